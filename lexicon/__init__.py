@@ -1,0 +1,1 @@
+"""Words: folding, the base dictionary, terms, snapshots, segmentation and dictionary formats."""

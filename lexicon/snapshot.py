@@ -1,0 +1,99 @@
+"""A lexicon in memory, changed in place, and the matching of its terms in text."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.lexicon.folding import LETTER, Batch, class_table, fold
+from shengci.lexicon.kernels import inlined, kernel
+from shengci.lexicon.prefixes import EMPTY_PREFIX, PrefixTable, extend, slot_of
+from shengci.lexicon.terms import Entry
+
+REJECTED, ABSENT, UNTYPED = -1, 0, 1
+
+_ENTRIES_AT_ONCE = 10_000
+
+
+class Snapshot:
+    """The active and rejected terms of a lexicon. One thread may `update` it while others read.
+
+    `table` holds REJECTED, ABSENT, or an active term's index in `types`, a list that only grows.
+    """
+
+    def __init__(self, entries: Iterable[Entry | str] = (), *, version: int = 0) -> None:
+        self.version = version
+        self.table = PrefixTable.with_room_for(0)
+        self.types: list[str | None] = [None, None]
+        self.typed_by_people: defaultdict[str, set[str]] = defaultdict(set)
+        self._filled = 0
+        self.update(Entry(entry) if isinstance(entry, str) else entry for entry in entries)
+
+    def update(self, entries: Iterable[Entry]) -> None:
+        """Add, retype, reject or (with the state `candidate`) remove terms, in order."""
+        remaining = iter(entries)
+        while chunk := list(islice(remaining, _ENTRIES_AT_ONCE)):
+            words = Batch.of([entry.text for entry in chunk])
+            values = np.array([self._value(entry) for entry in chunk], np.int32)
+            self.table = self.table.grown(self._filled + len(words.codes) - len(chunk))
+            self._filled += self.table.put(words, values)
+            for entry in chunk:
+                self._note_who_typed(entry)
+
+    def __contains__(self, term: str) -> bool:
+        return bool(self.table.get(Batch.of([term]))[0] > ABSENT)
+
+    def match(self, batch: Batch) -> NDArray[np.int64]:
+        """Rows of (start, end, index in `types`) for active terms: leftmost, longest, never overlapping.
+
+        Positions index `batch.codes`.
+        """
+        return _match(*self.table, batch.codes, class_table())
+
+    def _value(self, entry: Entry) -> int:
+        if entry.state != "active":
+            return REJECTED if entry.state == "rejected" else ABSENT
+        if entry.type not in self.types:
+            self.types.append(entry.type)
+        return self.types.index(entry.type, UNTYPED)
+
+    def _note_who_typed(self, entry: Entry) -> None:
+        if entry.typed_by_person or self.typed_by_people:
+            key = fold(entry.text)
+            for keys in self.typed_by_people.values():
+                keys.discard(key)
+            if entry.typed_by_person and entry.type and entry.state == "active":
+                self.typed_by_people[entry.type].add(key)
+
+
+@inlined
+def splits_run(codes: NDArray[np.uint32], classes: NDArray[np.uint8], position: int) -> bool:
+    """Whether a cut before `position` would fall inside a run of letters or a run of digits."""
+    kind = classes[codes[position]]
+    return bool(position > 0 and kind >= LETTER and kind == classes[codes[position - 1]])
+
+
+@kernel
+def _match(
+    hashes: NDArray[np.uint64], values: NDArray[np.int32], codes: NDArray[np.uint32], classes: NDArray[np.uint8]
+) -> NDArray[np.int64]:
+    matches = np.empty((len(codes), 3), np.int64)
+    count = start = 0
+    while start < len(codes):
+        end, value = start + 1, ABSENT
+        if not splits_run(codes, classes, start):
+            prefix = EMPTY_PREFIX
+            for position in range(start, len(codes) - 1):
+                prefix = extend(prefix, codes[position])
+                slot = slot_of(hashes, prefix)
+                if hashes[slot] == 0:
+                    break
+                if values[slot] > ABSENT and not splits_run(codes, classes, position + 1):
+                    end, value = position + 1, values[slot]
+        if value != ABSENT:
+            matches[count, 0], matches[count, 1], matches[count, 2] = start, end, value
+            count += 1
+        start = end
+    return matches[:count].copy()

@@ -1,0 +1,1 @@
+"""Text and a snapshot in, entities out."""

@@ -1,0 +1,1 @@
+"""All that has a socket, a clock or a command line."""

@@ -1,0 +1,1 @@
+"""Finds unknown Chinese entity words and puts them to work."""
