@@ -1,0 +1,66 @@
+"""Mining, then typing: the one pure function behind `shengci mine`, `shengci.mine` and each window of the stream."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from shengci.lexicon.errors import ShengciError
+from shengci.lexicon.terms import Term
+from shengci.miner import pipeline
+from shengci.miner.settings import Algorithm, Corpus, Counting, MiningSettings
+
+DEFAULT_MODELS = ("commerce", "org", "music")
+MAX_MEGABYTES = 500
+
+_EXAMPLES_KEPT = 3
+
+
+def discover(
+    corpus: Corpus,
+    settings: MiningSettings,
+    *,
+    models: Sequence[str | Path] = DEFAULT_MODELS,
+    keep: Literal["promoted", "plausible", "all"] = "promoted",
+) -> list[Term]:
+    """The terms of a corpus, best first, each typed by the votes of `models` over its contexts."""
+    return pipeline.mine(corpus, settings, keep=keep, examples=_EXAMPLES_KEPT)
+
+
+def mine(
+    texts: Iterable[str],
+    *,
+    algorithm: Algorithm = "ranked",
+    min_support: int = 3,
+    counting: Counting = "texts",
+    known: Iterable[str] = (),
+    all: bool = False,
+    models: Sequence[str | Path] = DEFAULT_MODELS,
+    threads: int | None = None,
+    max_megabytes: float = MAX_MEGABYTES,
+) -> list[Term]:
+    """Find the words in `texts` that neither jieba's dictionary nor `known` has, best first.
+
+    Gives the terms worth promoting, or with `all` every candidate. `models=()` leaves them untyped.
+    """
+    for name, value in ("texts", texts), ("known", known), ("models", models):
+        if isinstance(value, str | bytes):
+            raise ShengciError(f"{name} is a single {type(value).__name__}; pass a list of strings.")
+    settings = MiningSettings(
+        algorithm=algorithm, min_support=min_support, counting=counting, known=tuple(known), threads=threads
+    )
+    return discover(Corpus(_gather(texts, max_megabytes)), settings, models=models, keep="all" if all else "promoted")
+
+
+def _gather(texts: Iterable[str], max_megabytes: float) -> list[str]:
+    gathered: list[str] = []
+    room = max_megabytes * 1e6
+    for text in texts:
+        if not isinstance(text, str):
+            raise ShengciError(f"Text {len(gathered)} is a {type(text).__name__}; every text must be a str.")
+        room -= len(text.encode("utf-8", "surrogatepass")) + 1
+        if room < 0:
+            raise ShengciError(
+                f"The texts are over {max_megabytes:g} MB; raise max_megabytes, or stream them with `shengci run`."
+            )
+        gathered.append(text)
+    return gathered
