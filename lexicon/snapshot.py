@@ -20,13 +20,17 @@ _ENTRIES_AT_ONCE = 10_000
 class Snapshot:
     """The active and rejected terms of a lexicon. One thread may `update` it while others read.
 
-    `table` holds REJECTED, ABSENT, or an active term's index in `types`, a list that only grows.
+    `table` holds REJECTED, ABSENT, or an active term's index in `types` and `by_person`, which only grow.
+    `people_changes` counts the changes to `typed_by_people`, the keys that people gave each type.
     """
 
     def __init__(self, entries: Iterable[Entry | str] = (), *, version: int = 0) -> None:
         self.version = version
         self.table = PrefixTable.with_room_for(0)
         self.types: list[str | None] = [None, None]
+        self.by_person = [False, False]
+        self.people_changes = 0
+        self._values: dict[tuple[str | None, bool], int] = {(None, False): UNTYPED}
         self.typed_by_people: defaultdict[str, set[str]] = defaultdict(set)
         self._filled = 0
         self.update(Entry(entry) if isinstance(entry, str) else entry for entry in entries)
@@ -55,17 +59,23 @@ class Snapshot:
     def _value(self, entry: Entry) -> int:
         if entry.state != "active":
             return REJECTED if entry.state == "rejected" else ABSENT
-        if entry.type not in self.types:
+        kind = (entry.type, entry.typed_by_person)
+        if kind not in self._values:
+            self._values[kind] = len(self.types)
+            self.by_person.append(entry.typed_by_person)
             self.types.append(entry.type)
-        return self.types.index(entry.type, UNTYPED)
+        return self._values[kind]
 
     def _note_who_typed(self, entry: Entry) -> None:
         if entry.typed_by_person or self.typed_by_people:
             key = fold(entry.text)
             for keys in self.typed_by_people.values():
-                keys.discard(key)
+                if key in keys:
+                    keys.remove(key)
+                    self.people_changes += 1
             if entry.typed_by_person and entry.type and entry.state == "active":
                 self.typed_by_people[entry.type].add(key)
+                self.people_changes += 1
 
 
 @inlined

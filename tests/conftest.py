@@ -1,7 +1,13 @@
 import os
 
 import pytest
+import redis
 from hypothesis import settings
+
+from deploy.test_broker import broker
+from shengci.services.settings import load_settings
+from shengci.services.store.connection import open_store
+from tests.support import RedisServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")
@@ -14,3 +20,36 @@ def pytest_runtest_makereport(item, call):
         report.outcome = "failed"
         report.longrepr = f"A skip is a failure in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session")
+def redis_server(tmp_path_factory):
+    with RedisServer(tmp_path_factory.mktemp("redis")) as server:
+        yield server
+
+
+@pytest.fixture
+def redis_url(redis_server):
+    """An empty database."""
+    with redis.Redis.from_url(redis_server.url) as client:
+        client.flushall()
+    return redis_server.url
+
+
+@pytest.fixture
+def store(redis_url):
+    with open_store(load_settings(redis=redis_url)) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def needs_broker():
+    if not broker.can_run():
+        pytest.skip("the broker tests need Java 17 and Maven: apt-get install default-jre-headless maven")
+
+
+@pytest.fixture(scope="session")
+def kafka(needs_broker, tmp_path_factory):
+    """A running broker's address."""
+    with broker.Broker(tmp_path_factory.mktemp("kafka")) as running:
+        yield running.address

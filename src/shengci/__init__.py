@@ -1,1 +1,34 @@
-"""Finds unknown Chinese entity words and puts them to work."""
+"""Finds unknown Chinese entity words and puts them to work. Names load on first use, so importing is quick."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from shengci.discovery import mine
+    from shengci.lexicon.errors import ShengciError
+    from shengci.lexicon.segmentation import segment
+    from shengci.lexicon.snapshot import Snapshot
+    from shengci.lexicon.terms import Entry, Term
+    from shengci.recognizer.api import Recognizer
+    from shengci.recognizer.entities import Entity
+    from shengci.services.live_tokenizer import LiveTokenizer
+
+__all__ = ["Entity", "Entry", "LiveTokenizer", "Recognizer", "ShengciError", "Snapshot", "Term", "mine", "segment"]
+
+_MODULES = {
+    "Entity": "recognizer.entities",
+    "Entry": "lexicon.terms",
+    "LiveTokenizer": "services.live_tokenizer",
+    "Recognizer": "recognizer.api",
+    "ShengciError": "lexicon.errors",
+    "Snapshot": "lexicon.snapshot",
+    "Term": "lexicon.terms",
+    "mine": "discovery",
+    "segment": "lexicon.segmentation",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'shengci' has no attribute {name!r}")
+    return getattr(import_module(f"shengci.{_MODULES[name]}"), name)

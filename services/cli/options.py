@@ -1,0 +1,11 @@
+"""Options that several commands share. None means "not given", so that variables and the file apply."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Config = Annotated[Path | None, Option(help="A TOML file of settings.")]
+RedisUrl = Annotated[str | None, Option("--redis", metavar="URL", help="Your Redis; else the embedded server.")]
+DataDir = Annotated[Path | None, Option(help="The embedded server's folder.", show_default="shengci-data")]
+ChannelName = Annotated[str | None, Option("--channel", help="The kind of text.", show_default="product")]

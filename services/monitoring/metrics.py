@@ -1,0 +1,64 @@
+"""Every metric of every role. No label ever holds a term or a text."""
+
+from collections.abc import Sequence
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+_SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120)
+
+
+class Metrics:
+    """Counters are a process's own, to be summed. Gauges of stored state repeat in each worker: take the max."""
+
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+
+        self.role = self._gauge("role_up", "1 for each role of this process.", "role")
+        self.ready = self._gauge("ready", "1 when this process can reach all that it depends on.")
+        self.dependency_errors = self._counter("dependency_errors", "Failed calls to redis or kafka.", "dependency")
+
+        self.messages = self._counter(
+            "messages", "Messages ingested: stored, late, dead_letter or tombstone.", "channel", "outcome"
+        )
+        self.future_timestamps = self._counter("future_timestamps", "Records dated in the future.", "channel")
+        self.lost_messages = self._counter("lost_messages", "Offsets that Kafka deleted before ingest.", "channel")
+        self.source_resets = self._counter("source_resets", "Partitions found recreated or truncated.", "channel")
+        self.paused = self._gauge("ingest_paused", "1 while ingest waits for mining or for memory.", "channel")
+        self.consumer_lag = self._gauge("consumer_lag_messages", "Messages not yet read.", "channel", "role")
+
+        self.watermark_delay = self._gauge("watermark_delay_seconds", "How far event time is behind.", "channel")
+        self.jobs = self._gauge("jobs", "Window jobs that are pending or parked.", "channel", "state")
+        self.backlog = self._gauge("backlog_bytes", "Text that is stored and not yet mined.", "channel")
+        self.dead_letters = self._gauge("dead_letters", "Dead letters kept.", "channel")
+        self.windows = self._counter("windows", "Windows: mined, merged, failed or parked.", "channel", "outcome")
+        self.window_span = self._gauge("window_span_seconds", "Time that the last window covered.", "channel")
+        self.mining_seconds = self._histogram(
+            "mining_seconds", "A job's stages: load, mine, apply.", "channel", "stage"
+        )
+
+        self.term_changes = self._counter("term_changes", "Changes to a lexicon, by action.", "channel", "action")
+        self.lexicon_terms = self._gauge("lexicon_terms", "Terms in a lexicon, by state.", "channel", "state")
+        self.reader_lag = self._gauge(
+            "reader_lag_seconds", "How long a reader has been behind the lexicon's version.", "channel", "reader"
+        )
+
+        self.tagged = self._counter("tagged_messages", "Messages tagged or unreadable.", "channel", "outcome")
+        self.entities = self._counter("entities", "Entities found, by type.", "channel", "type")
+        self.tag_seconds = self._histogram("tag_seconds", "Time to tag one batch.", "channel")
+        self.http_seconds = self._histogram("http_request_seconds", "HTTP requests.", "route", "method", "status")
+
+    def _counter(self, name: str, about: str, *labels: str) -> Counter:
+        return Counter(name, about, labels, namespace="shengci", registry=self.registry)
+
+    def _gauge(self, name: str, about: str, *labels: str) -> Gauge:
+        return Gauge(name, about, labels, namespace="shengci", registry=self.registry)
+
+    def _histogram(self, name: str, about: str, *labels: str) -> Histogram:
+        return Histogram(name, about, labels, namespace="shengci", registry=self.registry, buckets=_SECONDS)
+
+
+def start_at_zero(counter: Counter, channel: str, values: Sequence[str]) -> None:
+    """Prometheus sees no increase in a series that is born above zero."""
+    for value in values:
+        counter.labels(channel, value)

@@ -1,0 +1,191 @@
+"""One settings model for flags, `SHENGCI_*` variables and the TOML file, in that order of precedence."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FilePath,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from shengci.lexicon.errors import ShengciError
+from shengci.miner.settings import Algorithm, Counting
+from shengci.services.units import parse_duration, parse_size
+
+Role = Literal["ingest", "mine", "tag", "serve"]
+
+CHANNEL_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
+_DEFAULT_MODELS = {"product": ("commerce",), "social": ("org", "music")}
+
+
+def check_channel(name: str) -> str:
+    if not re.fullmatch(CHANNEL_PATTERN, name):
+        raise ShengciError(f"{name!r} is no channel name: use up to 64 ASCII letters, digits, '-' and '_'.")
+    return name
+
+
+def _listed(value: object) -> object:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+Duration = Annotated[float, BeforeValidator(parse_duration)]
+Size = Annotated[int, BeforeValidator(parse_size), Field(gt=0)]
+ChannelName = Annotated[str, AfterValidator(check_channel)]
+Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
+Commas = BeforeValidator(_listed)
+
+
+class ChannelOptions(BaseModel):
+    """What may be set for all channels at once, or for one under `[channels.NAME]`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    window: Annotated[Duration, Field(ge=1, le=100 * 365 * 86400)] = 7 * 86400.0
+    hop: Annotated[Duration, Field(ge=0.5)] | None = None
+    grace: Duration = 30.0
+    idle: Duration = 10.0
+    retention: Duration = 0.0
+    window_cap: Size = 32 * 10**6
+    backlog_cap: Size = 512 * 10**6
+    max_pending_jobs: Annotated[int, Field(ge=1)] = 16
+    algorithm: Algorithm = "ranked"
+    min_support: Annotated[int, Field(ge=2)] = 3
+    counting: Counting = "texts"
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+    ranker: FilePath | None = None
+    known: Annotated[tuple[FilePath, ...], NoDecode, Commas] = ()
+    review: bool = False
+    models: Annotated[tuple[str, ...] | None, NoDecode, Commas] = None
+    text_field: str | None = None
+    ts_field: str | None = None
+    id_field: str | None = None
+    author_field: str | None = None
+    count_field: str | None = None
+    max_message: Size = 10**6
+    max_candidates: Annotated[int, Field(ge=1)] = 200_000
+    max_changes: Annotated[int, Field(ge=1)] = 200_000
+    max_dead_letters: Annotated[int, Field(ge=1)] = 10_000
+
+    @model_validator(mode="after")
+    def _hop_fits_window(self) -> Self:
+        if self.hop is not None and self.hop > self.window:
+            raise ValueError("hop is longer than window; shorten the one or lengthen the other")
+        return self
+
+
+class ChannelOverrides(ChannelOptions):
+    topics: Annotated[tuple[Topic, ...], Commas] = ()
+    entities_topic: Topic | None = None
+
+
+class Channel(ChannelOverrides):
+    """A channel's settings with every default filled in."""
+
+    name: str
+    hop: float
+    models: tuple[str, ...]
+    entities_topic: str
+
+
+class Settings(ChannelOptions, BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="SHENGCI_", env_nested_delimiter="__", env_ignore_empty=True, validate_default=False
+    )
+
+    channel: ChannelName = "product"
+    channels: dict[ChannelName, ChannelOverrides] = {}
+    roles: Annotated[tuple[Role, ...], NoDecode, Commas] = ()
+    once: bool = False
+    zone: ZoneInfo = ZoneInfo("Asia/Shanghai")
+    encoding: str | None = None
+    threads: Annotated[int, Field(ge=1)] | None = None
+    job_timeout: Annotated[Duration, Field(ge=1)] = 20.0
+    job_attempts: Annotated[int, Field(ge=1)] = 5
+    log_format: Literal["text", "json"] = "text"
+
+    data_dir: Path = Path("shengci-data")
+    redis: SecretStr | None = None
+    redis_password: SecretStr | None = None
+    key_prefix: Annotated[str, Field(pattern=r"^[A-Za-z0-9_:.-]{1,64}$")] = "shengci"
+
+    kafka: Annotated[tuple[str, ...], NoDecode, Commas] = ()
+    kafka_group: str = "shengci"
+    kafka_session_timeout: Annotated[Duration, Field(ge=1)] = 30.0
+    kafka_tls: bool = False
+    kafka_ca_file: FilePath | None = None
+    kafka_cert_file: FilePath | None = None
+    kafka_key_file: FilePath | None = None
+    kafka_sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    kafka_username: str | None = None
+    kafka_password: SecretStr | None = None
+
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65535)] | None = None
+    token: SecretStr | None = None
+    ik_key: SecretStr | None = None
+
+    def for_channel(self, name: str) -> Channel:
+        values = {field: getattr(self, field) for field in ChannelOptions.model_fields}
+        own = self.channels.get(check_channel(name), ChannelOverrides())
+        values |= {field: getattr(own, field) for field in own.model_fields_set}
+        values["hop"] = values["hop"] or (values["window"] / 2 if self.once else min(900.0, values["window"]))
+        if values["hop"] > values["window"]:
+            raise ShengciError(f"Channel {name}: hop is longer than window; shorten the one or lengthen the other.")
+        if values["models"] is None:
+            values["models"] = _DEFAULT_MODELS.get(name, ("commerce", "org", "music"))
+        values["entities_topic"] = own.entities_topic or f"shengci-entities-{name}"
+        return Channel.model_construct(name=name, **values)
+
+
+def load_settings(config: Path | None = None, **flags: Any) -> Settings:
+    """Flags that are None were not given. A flag also overrides what the file sets for single channels."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    config = config or (Path(path) if (path := os.environ.get("SHENGCI_CONFIG")) else None)
+    stored = _read_toml(config) if config else {}
+    if isinstance(channels := stored.get("channels"), dict):
+        stored["channels"] = {
+            name: {key: value for key, value in own.items() if key not in given} if isinstance(own, dict) else own
+            for name, own in channels.items()
+        }
+
+    class Layered(Settings):
+        @classmethod
+        def settings_customise_sources(cls, settings_cls: Any, *_: Any, **sources: Any) -> Any:
+            return sources["init_settings"], sources["env_settings"], _secret_files, lambda: stored
+
+    try:
+        return Layered(**given)
+    except ValidationError as error:
+        # Only the first line, and no input: the value might be a secret.
+        problem = error.errors()[0]
+        name = ".".join(map(str, problem["loc"]))
+        cause = "there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
+        cause = cause.removeprefix("Value error, ")
+        raise ShengciError(f"Bad setting {name}".strip() + f": {cause}. See docs/configuration.md.") from None
+    except ValueError as error:
+        raise ShengciError(f"Bad SHENGCI_* variable: {error}. See docs/configuration.md.") from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except ValueError as error:
+        raise ShengciError(f"{path} is not TOML in UTF-8: {error}.") from None
+
+
+def _secret_files() -> dict[str, str]:
+    names = ("redis", "redis_password", "kafka_password", "token", "ik_key")
+    paths = {name: os.environ.get(f"SHENGCI_{name.upper()}_FILE") for name in names}
+    return {name: Path(path).read_text("utf-8-sig").strip() for name, path in paths.items() if path}

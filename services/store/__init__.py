@@ -1,0 +1,1 @@
+"""Redis: the connection, key names and the embedded server."""

@@ -1,0 +1,3 @@
+from shengci.services.cli.app import main
+
+main()
