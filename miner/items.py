@@ -1,0 +1,103 @@
+"""Texts cut into lines, and lines into numbered items."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.lexicon.folding import BOUNDARY, DIGIT, HAN, LETTER, Batch, class_table
+from shengci.lexicon.kernels import inlined, kernel
+from shengci.lexicon.prefixes import EMPTY_PREFIX, extend, slot_of
+from shengci.lexicon.segmentation import INSIDE
+
+MAX_ITEMS = 16
+BREAK = 0
+JOINER = 4
+"""The kind of a space or mark inside a term, beside the character classes."""
+
+_NAME_DOT, _DOT, _SPACE, _HYPHEN, _PLUS, _AMPERSAND = map(ord, "·. -+&")
+_CONTINUES = 5
+_CODE_POINTS = 0x110000
+
+
+class Items(NamedTuple):
+    """A place is an index into these arrays. There is a BREAK before and after each line."""
+
+    ids: NDArray[np.int32]
+    """Equal items have equal ids, numbered by first appearance."""
+    texts: NDArray[np.int32]
+    offsets: NDArray[np.int32]
+    """The item at place `p` is `codes[offsets[p] : offsets[p + 1]]`."""
+    kinds: NDArray[np.uint8]
+    """By id: BOUNDARY, JOINER, or the class of the item's first character."""
+
+
+def finest_items(batch: Batch) -> Items:
+    """Han characters, runs of letters, and numbers."""
+    return Items(*_itemize(*batch, class_table(), np.empty(0, np.int32)))
+
+
+def word_items(batch: Batch, words: NDArray[np.int32]) -> Items:
+    """The words of a segmentation, as `cut` returns it."""
+    return Items(*_itemize(*batch, class_table(), words))
+
+
+@inlined
+def _kind_of_mark(code: np.uint32, before: int, after: int) -> int:
+    if code == _NAME_DOT:
+        return JOINER if before == HAN and after == HAN else BOUNDARY
+    if before < LETTER or after < LETTER:
+        return BOUNDARY
+    if code == _DOT and before == DIGIT and after == DIGIT:
+        return DIGIT
+    return JOINER if code in (_SPACE, _HYPHEN, _DOT, _PLUS, _AMPERSAND) else BOUNDARY
+
+
+@kernel
+def _itemize(
+    codes: NDArray[np.uint32], starts: NDArray[np.int64], classes: NDArray[np.uint8], words: NDArray[np.int32]
+) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32], NDArray[np.uint8]]:
+    marks = np.empty(len(codes), np.uint8)
+    places, long_items, before = 1, 0, BOUNDARY
+    for position in range(len(codes)):
+        kind = int(classes[codes[position]])
+        if kind == BOUNDARY and before != BOUNDARY and position + 1 < len(codes):
+            kind = _kind_of_mark(codes[position], classes[codes[position - 1]], classes[codes[position + 1]])
+        continues = kind == before and kind != HAN
+        if len(words) and BOUNDARY < kind < JOINER and BOUNDARY < before < JOINER:
+            continues = continues or words[position] == INSIDE
+        marks[position] = _CONTINUES if continues else kind
+        places += not continues
+        long_items += continues and kind != BOUNDARY and marks[position - 1] != _CONTINUES
+        before = kind
+
+    ids, texts = np.zeros(places, np.int32), np.zeros(places, np.int32)
+    offsets = np.zeros(places + 1, np.int32)
+    offsets[places] = len(codes)
+    kinds = np.zeros(places, np.uint8)
+    slots = 16
+    while slots < 2 * long_items:
+        slots *= 2
+    hashes, numbers = np.zeros(slots, np.uint64), np.zeros(slots + _CODE_POINTS, np.int32)
+    place = text = named = 0
+    for position in range(len(codes)):
+        if marks[position] == _CONTINUES:
+            continue
+        while starts[text + 1] <= position:
+            text += 1
+        place += 1
+        texts[place], offsets[place] = text, position
+        if marks[position] == BOUNDARY:
+            continue
+        slot = slots + int(codes[position])
+        if marks[position + 1] == _CONTINUES:
+            state, end = extend(EMPTY_PREFIX, codes[position]), position + 1
+            while marks[end] == _CONTINUES:
+                state, end = extend(state, codes[end]), end + 1
+            slot = np.int64(slot_of(hashes, state))
+            hashes[slot] = state
+        if numbers[slot] == 0:
+            named += 1
+            numbers[slot], kinds[named] = named, marks[position]
+        ids[place] = numbers[slot]
+    return ids, texts, offsets, kinds[: named + 1].copy()

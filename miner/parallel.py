@@ -1,0 +1,30 @@
+"""Kernels run side by side in threads. No result may depend on how the work is shared out."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Result = TypeVar("Result")
+
+# With less work than this a thread costs more than it saves.
+LEAST_SHARE = 100_000
+
+
+def in_shares(work: Callable[[int, int], Result], bounds: NDArray[Any], threads: int | None) -> list[Result]:
+    """`work(first, stop)` for consecutive shares of some rows. Row `i` costs `bounds[i + 1] - bounds[i]`."""
+    rows = len(bounds) - 1
+    shares = min(threads or _cores(), int(bounds[-1] - bounds[0]) // LEAST_SHARE)
+    if shares <= 1:
+        return [work(0, rows)]
+    inner = np.searchsorted(bounds, np.linspace(bounds[0], bounds[-1], shares + 1)[1:-1].astype(bounds.dtype))
+    with ThreadPoolExecutor(shares) as pool:
+        return list(pool.map(lambda share: work(*share), pairwise([0, *inner.tolist(), rows])))
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

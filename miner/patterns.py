@@ -1,0 +1,126 @@
+"""Frequent runs of items with the places where they occur, and the counting of support."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.lexicon.kernels import kernel
+from shengci.miner.items import BREAK
+
+
+class Patterns(NamedTuple):
+    """Pattern `i` is `lengths[i]` items long and starts at each of `places[bounds[i] : bounds[i + 1]]`, ascending."""
+
+    lengths: NDArray[np.int32]
+    supports: NDArray[np.int64]
+    bounds: NDArray[np.int64]
+    places: NDArray[np.int32]
+
+    @classmethod
+    def joined(cls, parts: Sequence["Patterns"]) -> "Patterns":
+        if len(parts) == 1:
+            return parts[0]
+        return cls(
+            np.concatenate([part.lengths for part in parts]),
+            np.concatenate([part.supports for part in parts]),
+            bounds_of(np.concatenate([np.diff(part.bounds) for part in parts])),
+            np.concatenate([part.places for part in parts]),
+        )
+
+    def take(self, chosen: NDArray[np.int64]) -> "Patterns":
+        bounds = bounds_of(self.bounds[chosen + 1] - self.bounds[chosen])
+        places = _take_places(self.bounds, self.places, chosen, bounds)
+        return Patterns(self.lengths[chosen], self.supports[chosen], bounds, places)
+
+    def first_places(self) -> NDArray[np.int32]:
+        return self.places[self.bounds[:-1]]
+
+
+class Support(NamedTuple):
+    """How support is counted: a text adds its weight once, or once for each occurrence if it has `least` of them."""
+
+    weights: NDArray[np.int64]
+    least: int
+    by_occurrence: bool
+
+
+def bounds_of(sizes: NDArray[Any]) -> NDArray[np.int64]:
+    bounds = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=bounds[1:])
+    return bounds
+
+
+_SIZE, _SUPPORT, _LAST_TEXT, _REPEATS = range(4)
+
+
+@kernel
+def split(
+    bounds: NDArray[np.int64],
+    places: NDArray[np.int32],
+    neighbours: NDArray[np.int32],
+    texts: NDArray[np.int32],
+    item_count: int,
+    support: Support,
+) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], NDArray[np.int32]]:
+    """Split each group of places by the item given beside each place, and keep the frequent parts.
+
+    Returns each part's group, its support, and the parts' bounds and places. BREAK is no item.
+    """
+    weights, least, by_occurrence = support
+    origin, total = bounds[0], bounds[-1] - bounds[0]
+    groups, supports = np.empty(total, np.int64), np.empty(total, np.int64)
+    new_bounds, new_places = np.empty(total + 1, np.int64), np.empty(total, np.int32)
+    owners = np.empty(total, np.int32)
+    for index in range(total):
+        owners[index] = texts[places[origin + index]]
+    tally, met = np.zeros((item_count, 4), np.int64), np.empty(item_count, np.int32)
+    parts = filled = 0
+    for group in range(len(bounds) - 1):
+        distinct = 0
+        for index in range(bounds[group] - origin, bounds[group + 1] - origin):
+            item, text = neighbours[index], owners[index]
+            if item == BREAK:
+                continue
+            if tally[item, _SIZE] == 0:
+                met[distinct], tally[item, _SUPPORT], tally[item, _LAST_TEXT] = item, 0, -1
+                distinct += 1
+            repeats = tally[item, _REPEATS] + 1 if tally[item, _LAST_TEXT] == text else 1
+            tally[item, _SIZE] += 1
+            tally[item, _LAST_TEXT], tally[item, _REPEATS] = text, repeats
+            if not by_occurrence:
+                tally[item, _SUPPORT] += weights[text] * (repeats == 1)
+            elif repeats >= least:
+                tally[item, _SUPPORT] += weights[text] * (least if repeats == least else 1)
+        # From here _SIZE is where the part's next place goes, or -1 for a part that is dropped.
+        filled_before = filled
+        for number in range(distinct):
+            item = met[number]
+            size, tally[item, _SIZE] = tally[item, _SIZE], -1
+            if tally[item, _SUPPORT] >= least:
+                groups[parts], supports[parts], new_bounds[parts] = group, tally[item, _SUPPORT], filled
+                tally[item, _SIZE] = filled
+                parts, filled = parts + 1, filled + size
+        if filled > filled_before:
+            for index in range(bounds[group] - origin, bounds[group + 1] - origin):
+                item = neighbours[index]
+                if item != BREAK and tally[item, _SIZE] >= 0:
+                    new_places[tally[item, _SIZE]] = places[origin + index]
+                    tally[item, _SIZE] += 1
+        for number in range(distinct):
+            tally[met[number], _SIZE] = 0
+    new_bounds[parts] = filled
+    return groups[:parts].copy(), supports[:parts].copy(), new_bounds[: parts + 1].copy(), new_places[:filled]
+
+
+@kernel
+def _take_places(
+    bounds: NDArray[np.int64], places: NDArray[np.int32], chosen: NDArray[np.int64], new_bounds: NDArray[np.int64]
+) -> NDArray[np.int32]:
+    taken = np.empty(new_bounds[-1], np.int32)
+    for row, pattern in enumerate(chosen):
+        shift = bounds[pattern] - new_bounds[row]
+        for index in range(new_bounds[row], new_bounds[row + 1]):
+            taken[index] = places[index + shift]
+    return taken

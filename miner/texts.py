@@ -1,0 +1,127 @@
+"""A corpus as arrays: each distinct text once, with its weight, in an order that only its content decides."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.lexicon.folding import DIGIT, LETTER, Batch, class_table, code_points, fold_table
+from shengci.lexicon.kernels import kernel
+from shengci.lexicon.prefixes import EMPTY_PREFIX, extend
+from shengci.miner.noise import NOISE
+from shengci.miner.settings import Corpus, Counting
+
+_BLANK = ord("\t")
+_AT, _BRACKET, _DOT, _COLON, _SLASH, _SPACE, _HYPHEN = map(ord, "@[.:/ -")
+
+
+@dataclass(frozen=True)
+class Texts:
+    batch: Batch
+    """Folded, with noise blanked out."""
+    spelled: NDArray[np.uint32]
+    """The same positions as they were written."""
+    sources: NDArray[np.int64]
+    """Each text's first index in the corpus."""
+    noisy: NDArray[np.bool_]
+    weights: NDArray[np.int64]
+    fresh_weights: NDArray[np.int64]
+    first_seen: NDArray[np.float64]
+    last_seen: NDArray[np.float64]
+
+
+def distinct_texts(corpus: Corpus, counting: Counting) -> Texts:
+    size = len(corpus.texts)
+    starts = np.zeros(size + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, corpus.texts), np.int64, size) + 1, out=starts[1:])
+    written = code_points("\n".join([*corpus.texts, ""]))
+    _, sources, distinct = np.unique(_fingerprints(written, starts), return_index=True, return_inverse=True)
+    spelled, codes, starts, noisy = _gather(written, starts, sources, fold_table(), class_table())
+    del written
+    for text in np.flatnonzero(noisy).tolist():
+        own = codes[starts[text] : starts[text + 1]]
+        for match in NOISE.finditer(string_of(own)):
+            own[match.start() : match.end()] = _BLANK
+
+    counted = _counted(corpus, counting, distinct, sources)
+    weights = np.bincount(distinct, counted, len(sources)).astype(np.int64)
+    fresh = np.bincount(distinct[corpus.fresh_from :], counted[corpus.fresh_from :], len(sources)).astype(np.int64)
+    first_seen, last_seen = np.full((2, len(sources)), np.nan)
+    if corpus.times is not None:
+        times = np.array(corpus.times, np.float64)
+        np.fmin.at(first_seen, distinct, times)
+        np.fmax.at(last_seen, distinct, times)
+    return Texts(Batch(codes, starts), spelled, sources, noisy, weights, fresh, first_seen, last_seen)
+
+
+def string_of(codes: NDArray[np.uint32]) -> str:
+    return str(codes.data, "utf-32-le", "surrogatepass")
+
+
+def _counted(
+    corpus: Corpus, counting: Counting, distinct: NDArray[np.int64], sources: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    """What each record adds to its text's weight."""
+    if counting == "messages":
+        return np.ones(len(distinct)) if corpus.counts is None else np.array(corpus.counts, np.float64)
+    counted = np.zeros(len(distinct))
+    if corpus.authors is not None and any(corpus.authors):
+        counted[_records_by_further_authors(distinct.tolist(), corpus.authors)] = 1
+    counted[sources] = 1
+    return counted
+
+
+def _records_by_further_authors(distinct: list[int], authors: Sequence[str | None]) -> list[int]:
+    """Records whose known author is new to their text, but for its first: an unsigned copy may be that author's."""
+    signed, seen, further = set(), set(), []
+    for record, (text, author) in enumerate(zip(distinct, authors, strict=True)):
+        if author and (text, author) not in seen:
+            seen.add((text, author))
+            if text in signed:
+                further.append(record)
+            signed.add(text)
+    return further
+
+
+@kernel
+def _fingerprints(codes: NDArray[np.uint32], starts: NDArray[np.int64]) -> NDArray[np.uint64]:
+    prints = np.empty(len(starts) - 1, np.uint64)
+    for text in range(len(prints)):
+        state = EMPTY_PREFIX
+        for position in range(starts[text], starts[text + 1]):
+            state = extend(state, codes[position])
+        prints[text] = state
+    return prints
+
+
+@kernel
+def _gather(
+    written: NDArray[np.uint32],
+    written_starts: NDArray[np.int64],
+    sources: NDArray[np.int64],
+    folding: NDArray[np.uint32],
+    classes: NDArray[np.uint8],
+) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.int64], NDArray[np.bool_]]:
+    """Copy and fold the chosen texts, and flag the few in which NOISE could match."""
+    starts = np.zeros(len(sources) + 1, np.int64)
+    for text, source in enumerate(sources):
+        starts[text + 1] = starts[text] + written_starts[source + 1] - written_starts[source]
+    spelled, codes = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.uint32)
+    noisy = np.zeros(len(sources), np.bool_)
+    for text, source in enumerate(sources):
+        shift = written_starts[source] - starts[text]
+        digits, before = 0, np.uint32(0)
+        for position in range(starts[text], starts[text + 1]):
+            spelled[position] = written[position + shift]
+            code = codes[position] = folding[spelled[position]]
+            kind = classes[code]
+            if kind == DIGIT:
+                digits += 1
+            elif code != _SPACE and code != _HYPHEN:
+                digits = 0
+            address = (before == _DOT and kind == LETTER) or (before == _COLON and code == _SLASH)
+            if code == _AT or code == _BRACKET or address or digits >= 7:  # noqa: SIM109
+                noisy[text] = True
+            before = code
+    return spelled, codes, starts, noisy
