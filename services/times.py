@@ -1,0 +1,83 @@
+"""Times as people and programs write them."""
+
+import re
+import unicodedata
+from datetime import UTC, date, datetime, tzinfo
+from functools import lru_cache
+
+_YEAR_2200 = 7_258_118_400
+_FIRST_MILLISECONDS = 10**11
+_LONGEST = 64
+
+_NUMBER = re.compile(r"\d+(\.\d+)?", re.ASCII)
+_COMPACT = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)([0-5]\d)?)?")
+_YEAR_FIRST = re.compile(
+    r"""(\d{4})\ ?[-/.年]\ ?(\d\d?)\ ?[-/.月]\ ?(\d\d?)(?!\d)\ ?[日号]?[\ ,T]*(?:(?:星期|周).\ *)?
+    (?:(?P<before>上午|下午)?\ *(\d\d?)[:时点](?:(\d\d?)(?:[:分](?:(\d\d?)(\.\d+)?秒?)?)?)?\ *(?P<after>[AP]M)?
+    \ *(?:(?P<utc>Z|UTC|GMT)?(?:(?P<sign>[-+])(\d\d?):?(\d\d)?)?))?""",
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+# As Weibo's API and HTTP write them. A zone's name is refused: CST is both China and Chicago.
+_NAMED_MONTH = ("%a %b %d %H:%M:%S %z %Y", "%a, %d %b %Y %H:%M:%S %z")
+
+
+def parse_time(value: object, zone: tzinfo) -> float:
+    """Epoch seconds. A time with no offset is in `zone`. Raises ValueError for all that is not plainly a time."""
+    if isinstance(value, str) and len(value) <= _LONGEST:
+        seconds = _parse_text(value, zone)
+    elif isinstance(value, int | float) and not isinstance(value, bool):
+        seconds = _parse_number(value, zone)
+    elif isinstance(value, date):
+        seconds = _parse_text(value.isoformat(), zone)
+    else:
+        raise ValueError
+    if not 0 <= seconds < _YEAR_2200:
+        raise ValueError
+    return float(seconds)
+
+
+def format_time(seconds: float | None, zone: tzinfo) -> str | None:
+    """ISO 8601 with an offset."""
+    return None if seconds is None else datetime.fromtimestamp(seconds, zone).isoformat(timespec="seconds")
+
+
+def _parse_number(number: float, zone: tzinfo) -> float:
+    if 10**9 <= number < _YEAR_2200:
+        return number
+    if not 0 <= number < 10**14:
+        raise ValueError
+    # 20260105 and 20260105080000 are dates. As epoch times they would fall in 1970 and 2612.
+    if compact := _COMPACT.fullmatch(str(int(number))):
+        year, month, day, hour, minute, second = map(int, compact.groups("0"))
+        return datetime(year, month, day, hour, minute, second, tzinfo=zone).timestamp()
+    return number / 1000 if number >= _FIRST_MILLISECONDS else number
+
+
+@lru_cache(4096)
+def _parse_text(text: str, zone: tzinfo) -> float:
+    if _NUMBER.fullmatch(text):
+        # In a table, a small number is a year or a spreadsheet's count of days, not a second in 1970.
+        if float(text) < 10**7:
+            raise ValueError
+        return _parse_number(float(text), zone)
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        plain = unicodedata.normalize("NFKC", text).strip()
+        if plain != text:
+            return _parse_text(plain, zone)
+        moment = _parse_written(text)
+    return (moment if moment.tzinfo else datetime.combine(moment, moment.time(), zone)).timestamp()
+
+
+def _parse_written(text: str) -> datetime:
+    if match := _YEAR_FIRST.fullmatch(text):
+        year, month, day, before, hour, minute, second, fraction, after, utc, sign, hours, minutes = match.groups("")
+        clock = int(hour or 0)
+        if half := (before or after).upper():
+            clock = clock % 12 + 12 * (half in ("下午", "PM")) if clock <= 12 else clock
+        offset = f"{sign}{hours:0>2}:{minutes:0>2}" if sign else "Z" * bool(utc)
+        return datetime.fromisoformat(
+            f"{year}-{month:0>2}-{day:0>2}T{clock:02}:{minute:0>2}:{second:0>2}{fraction}{offset}"
+        )
+    return datetime.strptime(text.replace("GMT", "+0000"), _NAMED_MONTH["," in text]).astimezone(UTC)
