@@ -36,23 +36,25 @@ class Runtime:
         for dependency in ("redis", "kafka"):
             self.metrics.dependency_errors.labels(dependency)
 
-    def keep_going(self, worker: str, step: Callable[[], object], *, pause: float = 0.0) -> None:
-        """Repeat a step until the process stops. In an outage, report not ready and back off."""
+    def keep_going(
+        self, worker: str, step: Callable[[], object], *, pause: float = 0.0, until: Callable[[], bool] = lambda: False
+    ) -> None:
+        """Repeat a step until told, or the process stops. In an outage, report not ready and back off."""
         backoff = 0.1
-        while not self.stopping.is_set():
+        while not (self.stopping.is_set() or until()):
             try:
                 step()
             except (*OUTAGES, KafkaOutageError) as error:
                 dependency = "kafka" if isinstance(error, KafkaOutageError) else "redis"
                 self.metrics.dependency_errors.labels(dependency).inc()
-                if worker not in self.troubles:
+                if self.troubles.get(worker) != f"waiting for {dependency}":
                     log.warning("%s waits for %s: %s", worker, dependency, error)
                 self.troubles[worker] = f"waiting for {dependency}"
                 if not self.stopping.wait(backoff) and dependency == "redis":
                     self.store.revive()
                 backoff = min(2 * backoff, _LONGEST_BACKOFF)
             else:
-                if self.troubles.pop(worker, None):
+                if self.troubles.pop(worker, "").startswith("waiting"):
                     log.info("%s is ready", worker)
                 backoff = 0.1
                 self.stopping.wait(pause)

@@ -3,6 +3,8 @@
 import os
 import re
 import tomllib
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -27,6 +29,7 @@ from shengci.services.units import parse_duration, parse_size
 Role = Literal["ingest", "mine", "tag", "serve"]
 
 CHANNEL_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
+_TOPIC_PATTERN = r"^[A-Za-z0-9._-]{1,249}$"
 _DEFAULT_MODELS = {"product": ("commerce",), "social": ("org", "music")}
 
 
@@ -43,7 +46,7 @@ def _listed(value: object) -> object:
 Duration = Annotated[float, BeforeValidator(parse_duration)]
 Size = Annotated[int, BeforeValidator(parse_size), Field(gt=0)]
 ChannelName = Annotated[str, AfterValidator(check_channel)]
-Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
+Topic = Annotated[str, Field(pattern=_TOPIC_PATTERN)]
 Commas = BeforeValidator(_listed)
 
 
@@ -176,6 +179,21 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
         raise ShengciError(f"Bad setting {name}".strip() + f": {cause}. See docs/configuration.md.") from None
     except ValueError as error:
         raise ShengciError(f"Bad SHENGCI_* variable: {error}. See docs/configuration.md.") from None
+
+
+def with_topics(settings: Settings, pairs: Sequence[str]) -> Settings:
+    """Settings whose channels read the topics given as CHANNEL=TOPIC, or as TOPIC for the default channel."""
+    topics = defaultdict(list)
+    for pair in pairs:
+        channel, _, topic = pair.rpartition("=")
+        if not re.fullmatch(_TOPIC_PATTERN, topic):
+            raise ShengciError(f"{pair!r} names no topic: write --topic CHANNEL=TOPIC.")
+        topics[check_channel(channel or settings.channel)].append(topic)
+    changed = {
+        name: settings.channels.get(name, ChannelOverrides()).model_copy(update={"topics": tuple(names)})
+        for name, names in topics.items()
+    }
+    return settings.model_copy(update={"channels": settings.channels | changed})
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

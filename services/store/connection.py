@@ -1,6 +1,8 @@
 """The connection to Redis, the names of keys, and the version of what is stored."""
 
 import logging
+import math
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -18,6 +20,8 @@ FORMAT_VERSION = 1
 
 OUTAGES = (redis.ConnectionError, redis.TimeoutError, redis.exceptions.OutOfMemoryError, redis.ReadOnlyError)
 """What Redis raises while it is down, loading, full or failing over. A write may have been applied all the same."""
+
+_MEMORY_SHARE = 0.75
 
 log = logging.getLogger("shengci")
 
@@ -40,6 +44,7 @@ class Store:
             raise ShengciError("The Redis URL is not valid: write it as redis://HOST:PORT/DB or rediss://...") from None
         self.prefix = prefix
         self.server = server
+        self._memory_checked, self._nearly_full = -math.inf, False
 
     @property
     def address(self) -> str:
@@ -86,6 +91,15 @@ class Store:
                 log.warning("Redis may evict the lexicon when it is full: set maxmemory-policy to noeviction.")
             if not info.get("aof_enabled"):
                 log.warning("Redis has no append-only file, so a crash loses recent changes: set appendonly yes.")
+
+    def is_nearly_full(self) -> bool:
+        """Whether what is left of `maxmemory` should be kept for mining, which is what frees it."""
+        if time.monotonic() - self._memory_checked > 0.05:
+            with suppress(redis.ResponseError):
+                memory = self.redis.info("memory")
+                self._nearly_full = 0 < _MEMORY_SHARE * memory.get("maxmemory", 0) < memory["used_memory"]
+            self._memory_checked = time.monotonic()
+        return self._nearly_full
 
     def revive(self) -> None:
         """After an outage: start the embedded server again if it has died."""

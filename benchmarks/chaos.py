@@ -1,0 +1,227 @@
+"""Sends real messages through seeded faults, and checks that none is lost or counted twice.
+
+python -m benchmarks.chaos --data DIR [--messages 200000] [--faults 50] [--seed 1]
+"""
+
+import argparse
+import gzip
+import json
+import random
+import signal
+import socket
+import socketserver
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from contextlib import ExitStack, closing, suppress
+from datetime import datetime
+from itertools import cycle, islice
+from pathlib import Path
+
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+
+from deploy.test_broker.broker import Broker
+from shengci.services.store.connection import Store
+from shengci.services.stream.keys import StreamKeys
+from shengci.services.stream.panes import read_rows, sealed_panes
+from tests.support import RedisServer, Service, create_topic, shengci
+
+PARTITIONS = 4
+TIMEOUT = 4
+SETTINGS = {
+    "SHENGCI_WINDOW": "14d",
+    "SHENGCI_HOP": "7d",
+    "SHENGCI_THREADS": "1",
+    "SHENGCI_JOB_TIMEOUT": f"{TIMEOUT}s",
+    "SHENGCI_KAFKA_SESSION_TIMEOUT": f"{TIMEOUT}s",
+    # Keep every pane for the count. Merge no window, and never take a pause in our sending for the stream's end.
+    "SHENGCI_RETENTION": "36500d",
+    "SHENGCI_MAX_PENDING_JOBS": "100000",
+    "SHENGCI_IDLE": "1h",
+}
+WRITES = {"a batch": b'"panes":["', "a job's terms": b"\r\nfinish\r\n", "a lexicon change": b":stream:terms:"}
+
+
+class LossyProxy(socketserver.ThreadingTCPServer):
+    """Stands before Redis. When armed, it lets one script through and cuts the line in place of the reply."""
+
+    daemon_threads = True
+
+    def __init__(self, redis_port):
+        super().__init__(("127.0.0.1", 0), None)
+        self.redis_port, self.armed, self.lost = redis_port, set(), 0
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def finish_request(self, client, _):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.redis_port)) as server:
+            for side in (client, server):
+                side.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            doomed = threading.Event()
+            threading.Thread(target=self._pass_requests, args=(client, server, doomed), daemon=True).start()
+            while reply := server.recv(1 << 16):
+                if doomed.is_set():
+                    self.lost += 1
+                    return
+                client.sendall(reply)
+
+    def _pass_requests(self, client, server, doomed):
+        with suppress(OSError):
+            while request := client.recv(1 << 16):
+                if b"EVALSHA" in request and (found := {marker for marker in self.armed.copy() if marker in request}):
+                    self.armed -= found
+                    doomed.set()
+                server.sendall(request)
+            server.shutdown(socket.SHUT_RDWR)
+
+
+class Rig:
+    def __init__(self, folder, stack, seed):
+        self.folder, self.stack, self.rng = folder, stack, random.Random(seed)
+        self.broker = stack.enter_context(Broker(folder))
+        self.redis = stack.enter_context(RedisServer(folder, "--auto-aof-rewrite-percentage", "0"))
+        self.proxy = stack.enter_context(LossyProxy(self.redis.port))
+        self.topic = create_topic(self.broker.address, PARTITIONS)
+        self.reading = ["--kafka", self.broker.address, "--topic", f"social={self.topic}"]
+        self.workers = {role: [] for role in ("ingest", "mine", "tag", "serve")}
+        for role in ("ingest", "ingest", "mine", "mine", "tag", "serve"):
+            self.join(role)
+        self.settle()
+
+    def join(self, role):
+        through_proxy = f"redis://127.0.0.1:{self.proxy.server_address[1]}/0"
+        worker = Service(self.folder, "--role", role, "--redis", through_proxy, *self.reading, env=SETTINGS)
+        self.workers[role].append(self.stack.enter_context(worker))
+
+    def settle(self):
+        for workers in self.workers.values():
+            for worker in workers:
+                worker.wait_until_ready()
+
+    def leave(self, role):
+        worker = self.workers[role].pop(self.rng.randrange(len(self.workers[role])))
+        assert worker.stop() == 0, worker.log.read_text()
+
+    def kill(self, role):
+        self.workers[role].pop(self.rng.randrange(len(self.workers[role]))).process.kill()
+        self.join(role)
+
+    def rotate(self, role):
+        self.join(role)
+        self.leave(role)
+
+    def freeze(self, role):
+        process = self.rng.choice(self.workers[role]).process
+        process.send_signal(signal.SIGSTOP)
+        time.sleep(TIMEOUT + 2)
+        process.send_signal(signal.SIGCONT)
+
+    def restart_broker(self):
+        self.broker.kill()
+        self.broker.start()
+
+    def kill_redis(self, lose_last_writes):
+        self.redis.kill()
+        if lose_last_writes:
+            [log] = self.folder.glob("appendonlydir/*.incr.aof")
+            with log.open("r+b") as file:
+                file.truncate(max(log.stat().st_size - self.rng.randint(1, 500_000), 0))
+        self.redis.start()
+
+    def lose_reply(self, write):
+        self.proxy.armed.add(WRITES[write])
+
+    def faults(self, count):
+        kinds = [
+            *((self.kill, role) for role in self.workers),
+            *((action, role) for action in (self.rotate, self.freeze) for role in ("ingest", "mine")),
+            (self.restart_broker,),
+            *((self.kill_redis, behind) for behind in (False, True)),
+            *((self.lose_reply, write) for write in WRITES),
+        ]
+        return self.rng.sample(list(islice(cycle(kinds), count)), count)
+
+    def send_through_faults(self, messages, fault_count):
+        faults = self.faults(fault_count)
+        size = -(-len(messages) // (len(faults) + 2))
+        options = {"linger_ms": 20, "batch_size": 1 << 17, "reconnect_backoff_max_ms": 500}
+        with closing(KafkaProducer(bootstrap_servers=self.broker.address, **options)) as producer:
+            for start in range(0, len(messages), size):
+                sent = [
+                    producer.send(self.topic, json.dumps(message).encode(), partition=number % PARTITIONS)
+                    for number, message in enumerate(messages[start : start + size])
+                ]
+                producer.flush()
+                assert all(future.succeeded() for future in sent)
+                if faults:
+                    # Soon enough that the workers are still busy with what was just sent.
+                    time.sleep(self.rng.uniform(0, 0.5))
+                    fault, *arguments = faults.pop()
+                    print(f"{start:>7} sent: {fault.__name__}", *arguments, file=sys.stderr)
+                    fault(*arguments)
+                    self.settle()
+        for role, workers in self.workers.items():
+            while workers:
+                self.leave(role)
+
+    def lexicon_after_a_single_run(self, name, roles):
+        env = SETTINGS | {"SHENGCI_KEY_PREFIX": name, "SHENGCI_KAFKA_GROUP": name, "SHENGCI_REDIS": self.redis.url}
+        shengci("run", "--once", *self.reading, env=env | {"SHENGCI_ROLES": roles})
+        listing = ["lexicon", "list", "--channel", "social", "--format", "jsonl", "--state"]
+        return [sorted(shengci(*listing, state, env=env).stdout.splitlines()) for state in ("active", "candidate")]
+
+    def stored(self):
+        keys = StreamKeys(Store(self.redis.url, prefix="shengci"), "social")
+        return Counter((ts, text) for chunk in read_rows(keys, sealed_panes(keys)) for ts, text, *_ in chunk)
+
+    def tagged(self):
+        partitions = [TopicPartition("shengci-entities-social", number) for number in range(PARTITIONS)]
+        keys = Counter()
+        with closing(KafkaConsumer(bootstrap_servers=self.broker.address, auto_offset_reset="earliest")) as consumer:
+            consumer.assign(partitions)
+            total = sum(consumer.end_offsets(partitions).values())
+            while keys.total() < total:
+                keys.update(message.key for batch in consumer.poll(1000, 50_000).values() for message in batch)
+        return keys
+
+
+def run_chaos(messages, *, faults, seed, folder):
+    """`messages` have `text` and a numeric `ts`, in time order. Returns what was seen; raises if a promise broke."""
+    with ExitStack() as stack:
+        rig = Rig(folder, stack, seed)
+        rig.send_through_faults(messages, faults)
+        ours = rig.lexicon_after_a_single_run("shengci", "ingest,mine,tag")
+        stored, sent = rig.stored(), Counter((message["ts"], message["text"]) for message in messages)
+        assert stored == sent, f"{(sent - stored).total()} lost, {(stored - sent).total()} counted twice"
+        tagged = rig.tagged()
+        assert len(tagged) == len(messages), f"{len(messages) - len(tagged)} messages were never tagged"
+        calm = rig.lexicon_after_a_single_run("calm", "ingest,mine")
+        assert ours == calm, f"the lexicons differ: {sorted({*ours[0], *ours[1]} ^ {*calm[0], *calm[1]})[:4]}"
+        return {
+            "messages": stored.total(),
+            "faults": faults,
+            "replies_lost": rig.proxy.lost,
+            "tagged_again": tagged.total() - len(tagged),
+            "active_terms": len(ours[0]),
+            "candidates": len(ours[1]),
+        }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--messages", type=int, default=200_000)
+    parser.add_argument("--faults", type=int, default=50)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    with gzip.open(options.data / "hot_searches.jsonl.gz", "rt", encoding="utf-8") as lines:
+        rows = map(json.loads, islice(lines, options.messages))
+        messages = [row | {"ts": datetime.fromisoformat(row["ts"]).timestamp()} for row in rows]
+    messages.sort(key=lambda message: message["ts"])
+    with tempfile.TemporaryDirectory() as folder:
+        print(run_chaos(messages, faults=options.faults, seed=options.seed, folder=Path(folder)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+"""What `make run` does: mine the sample (or the file in $INPUT), show what was found, then serve the page."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from shengci import Snapshot, segment
+from shengci.services.tables import harmless
+
+SHENGCI = [sys.executable, "-m", "shengci"]
+HERE = Path(__file__).parent
+SHOWN = 20
+
+
+def shengci(*arguments: str) -> str:
+    done = subprocess.run([*SHENGCI, *arguments], stdout=subprocess.PIPE, encoding="utf-8")
+    if done.returncode:
+        sys.exit(done.returncode)
+    return done.stdout
+
+
+def show(channel: str, path: str) -> None:
+    print(f"\n== {channel}: {path}", flush=True)
+    shengci("run", "--once", "--channel", channel, "--", path)
+    listed = shengci("lexicon", "list", "--channel", channel, "--format", "jsonl")
+    terms = [json.loads(line) for line in listed.splitlines()]
+    print(
+        f"{len(terms)} new terms:",
+        harmless("  ".join(term["term"] for term in terms[:SHOWN])),
+        "..." * (len(terms) > SHOWN),
+    )
+    examples = [example for term in terms[:SHOWN] for example in term["examples"]]
+    pairs = zip(segment(examples), segment(examples, Snapshot(term["term"] for term in terms)), strict=True)
+    if best := max(pairs, key=lambda pair: len(pair[0]) - len(pair[1]), default=None):
+        for name, words in zip(("before", "after"), best, strict=True):
+            print(f"{name:>6}:", harmless(" / ".join(word for word in words if word.strip())))
+
+
+def main() -> None:
+    own = os.environ.get("INPUT")
+    # The sample's invented brands stay out of the folder that your own text goes to.
+    os.environ.setdefault("SHENGCI_DATA_DIR", "shengci-data" if own else ".build/sample-data")
+    inputs = (
+        {"product": own} if own else {name: os.path.relpath(HERE / f"{name}.txt") for name in ("product", "social")}
+    )
+    for channel, path in inputs.items():
+        show(channel, str(Path(path).expanduser()))
+    print("\nServing the review page; Ctrl-C stops it.", flush=True)
+    os.execv(sys.executable, [*SHENGCI, "run"])
+
+
+if __name__ == "__main__":
+    main()

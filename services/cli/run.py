@@ -1,0 +1,72 @@
+"""`shengci run`."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from shengci.services.cli.options import ChannelName, Config, DataDir, RedisUrl
+
+
+def run(
+    files: Annotated[list[Path] | None, Argument(help="Files or folders to ingest; - is standard input.")] = None,
+    once: Annotated[bool, Option("--once", help="End when the input is mined and published.")] = False,
+    channel: ChannelName = None,
+    window: Annotated[str | None, Option(help="How much time is mined together.", show_default="7d")] = None,
+    hop: Annotated[
+        str | None, Option(help="How often a window closes.", show_default="15m; with --once, half the window")
+    ] = None,
+    role: Annotated[list[str] | None, Option(help="ingest, mine, tag or serve.", show_default="all")] = None,
+    kafka: Annotated[str | None, Option(metavar="HOST:PORT", help="Kafka's bootstrap servers.")] = None,
+    topic: Annotated[list[str] | None, Option(metavar="CHANNEL=TOPIC", help="A topic to read.")] = None,
+    algorithm: Annotated[str | None, Option(help="ranked, mc or fpc.", show_default="ranked")] = None,
+    min_support: Annotated[int | None, Option(help="The fewest texts for a term.", show_default="3")] = None,
+    known: Annotated[list[Path] | None, Option(help="A dictionary of words that are not news.")] = None,
+    review: Annotated[bool, Option("--review", help="Promote only what a person approves.")] = False,
+    field: Annotated[str | None, Option(help="The text's field or column.")] = None,
+    encoding: Annotated[str | None, Option(help="The files' encoding.")] = None,
+    host: Annotated[str | None, Option(help="The address to listen on.", show_default="127.0.0.1")] = None,
+    port: Annotated[int | None, Option(show_default="8470; without the serve role, the next free one")] = None,
+    redis: RedisUrl = None,
+    data_dir: DataDir = None,
+    config: Config = None,
+) -> None:
+    """Run the stream: ingest text, mine windows, tag messages, and serve the lexicon."""
+    import sys
+
+    from shengci.services import supervisor
+    from shengci.services.files.reader import expand
+    from shengci.services.monitoring.logs import format_logs
+    from shengci.services.settings import load_settings, with_topics
+
+    settings = load_settings(
+        config,
+        once=once or None,
+        channel=channel,
+        window=window,
+        hop=hop,
+        roles=role,
+        kafka=kafka,
+        algorithm=algorithm,
+        min_support=min_support,
+        known=known,
+        review=review or None,
+        text_field=field,
+        encoding=encoding,
+        host=host,
+        port=port,
+        redis=redis,
+        data_dir=data_dir,
+    )
+    settings = with_topics(settings, topic or [])
+    paths = expand(files) if files else []
+    if settings.log_format == "json" or not settings.once:
+        format_logs(as_json=settings.log_format == "json")
+    with ExitStack() as stack:
+        spinner = None
+        if settings.once and sys.stderr.isatty():
+            from rich.console import Console
+
+            spinner = stack.enter_context(Console(stderr=True).status("Starting"))
+        supervisor.run(settings, paths, report=spinner.update if spinner else lambda _: None)

@@ -1,0 +1,215 @@
+"""One process of the service: starts its roles as threads, and stops them in order.
+
+Each role's modules are imported only if it runs: ingest alone needs neither numba nor FastAPI.
+"""
+
+import logging
+import signal
+import socket
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from shengci.lexicon.errors import ShengciError
+from shengci.services.http.guards import check_exposure
+from shengci.services.monitoring.probes import listen, serve_probes
+from shengci.services.runtime import KafkaOutageError, Runtime
+from shengci.services.settings import Channel, Role, Settings
+from shengci.services.store.connection import open_store
+from shengci.services.stream.file_ingest import FileIngest
+from shengci.services.stream.progress import Progress
+from shengci.services.stream.windows import WindowCloser
+
+if TYPE_CHECKING:
+    from shengci.services.stream.kafka_client import Cluster
+
+_WATCH_SECONDS = 0.1
+
+log = logging.getLogger("shengci")
+
+
+class Reader(Protocol):
+    done: bool
+
+    def step(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def roles_of(settings: Settings, files: Sequence[Path]) -> tuple[Role, ...]:
+    has_topics = any(channel.topics for channel in settings.channels.values())
+    if has_topics and not settings.kafka:
+        raise ShengciError("A topic is set, but no broker: add --kafka HOST:PORT.")
+    tagging: tuple[Role, ...] = ("tag",) if settings.kafka else ()
+    roles = settings.roles or (("ingest", "mine") if settings.once else ("ingest", "mine", *tagging, "serve"))
+    if not has_topics and ("tag" in roles or (settings.kafka and "ingest" in roles)):
+        raise ShengciError("There is no topic to read: add --kafka HOST:PORT --topic CHANNEL=TOPIC.")
+    if files and "ingest" not in roles:
+        raise ShengciError("Only the ingest role reads files: add --role ingest, or leave the files out.")
+    return roles
+
+
+def run(settings: Settings, files: Sequence[Path], *, report: Callable[[str], None]) -> None:
+    """Run until a signal comes or, with `once`, until the input is mined. `report` is told what is left to do."""
+    roles = roles_of(settings, files)
+    if "serve" in roles:
+        check_exposure(settings)
+    with ExitStack() as stack:
+        listener = stack.enter_context(listen(settings, serving="serve" in roles))
+        store = stack.enter_context(open_store(settings))
+        Supervisor(Runtime(settings, store), roles, files, stack).run(listener, report)
+
+
+class Supervisor:
+    def __init__(self, runtime: Runtime, roles: Sequence[Role], files: Sequence[Path], stack: ExitStack) -> None:
+        self.runtime, self.roles, self.files, self.stack = runtime, roles, files, stack
+        self.settings = settings = runtime.settings
+        names = {*settings.channels, *([settings.channel] if files or not settings.channels else [])}
+        self.channels = [settings.for_channel(name) for name in sorted(names)]
+        self.topic_channels = [channel for channel in self.channels if channel.topics]
+        self.readers: list[Reader] = []
+        self.threads: list[threading.Thread] = []
+        self.failures: list[Exception] = []
+        self.finished = False
+
+    def run(self, listener: socket.socket, report: Callable[[str], None]) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._on_signal)
+        try:
+            self._start(listener)
+            if self.settings.once:
+                self._finish(report)
+            else:
+                self.runtime.stopping.wait()
+        finally:
+            self.runtime.stopping.set()
+            self.runtime.troubles["process"] = "stopping"
+            for thread in self.threads:
+                thread.join()
+        if self.failures:
+            raise self.failures[0]
+        if self.settings.once and not self.finished:
+            raise ShengciError("Stopped before the end of the input; the same command goes on from there.")
+
+    def _on_signal(self, number: int, _: object) -> None:
+        # A second signal ends the process at once, which loses nothing either.
+        signal.signal(number, signal.SIG_DFL)
+        # The interrupted thread may hold the event's lock.
+        threading.Thread(target=self.runtime.stopping.set).start()
+
+    def _start(self, listener: socket.socket) -> None:
+        runtime = self.runtime
+        runtime.troubles["process"] = "starting"
+        if self.topic_channels and {"ingest", "tag"} & set(self.roles):
+            self._check_kafka()
+        runtime.store.warn_if_unsafe()
+        for channel in self.channels:
+            runtime.store.register(channel.name)
+        for role in self.roles:
+            runtime.metrics.role.labels(role).set(1)
+        if "serve" in self.roles:
+            from shengci.services.http.server import serve
+
+            self._spawn("serve", partial(serve, runtime, listener))
+        else:
+            serve_probes(runtime, listener)
+        for role, start in (("ingest", self._start_ingest), ("mine", self._start_mine), ("tag", self._start_tag)):
+            if role in self.roles:
+                start()
+        del runtime.troubles["process"]
+        if not self.settings.once:
+            host, port = listener.getsockname()[:2]
+            address = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+            log.info("Running %s at %s%s", ", ".join(self.roles), address, "" if "serve" in self.roles else "metrics")
+
+    @cached_property
+    def _cluster(self) -> "Cluster":
+        from shengci.services.stream.kafka_client import Cluster
+
+        return self.stack.enter_context(closing(Cluster(self.settings)))
+
+    def _check_kafka(self) -> None:
+        """A service waits for a topic that does not exist yet; a single run does not."""
+        from shengci.services.stream.kafka_client import kafka_errors
+
+        try:
+            with kafka_errors():
+                self._cluster.topic_ids([topic for channel in self.topic_channels for topic in channel.topics])
+        except KafkaOutageError as error:
+            if self.settings.once:
+                raise ShengciError(f"Kafka: {error}.") from None
+
+    def _start_ingest(self) -> None:
+        if self.files:
+            self._read("ingest files", FileIngest(self.runtime, self._channel(self.settings.channel), self.files), True)
+        for channel in self.topic_channels:
+            from shengci.services.stream.kafka_ingest import KafkaIngest
+
+            self._read(f"ingest {channel.name}", KafkaIngest(self.runtime, channel, self._cluster), self.settings.once)
+
+    def _start_mine(self) -> None:
+        from shengci.services.stream.mining import MineRole
+
+        role = MineRole(self.runtime, self.channels)
+        for miner in role.miners.values():
+            miner.warm_up()
+        self._repeat("windows", role.watch, pause=_WATCH_SECONDS)
+        self._repeat("mine", role.work)
+
+    def _start_tag(self) -> None:
+        from shengci.services.stream.tagging import KafkaTagger
+
+        for channel in self.topic_channels:
+            tagger = KafkaTagger(self.runtime, channel, self._cluster)
+            self._repeat(f"follow {channel.name}", tagger.live.step)
+            self._read(f"tag {channel.name}", tagger, self.settings.once)
+
+    def _channel(self, name: str) -> Channel:
+        return next(channel for channel in self.channels if channel.name == name)
+
+    def _read(self, name: str, reader: Reader, ends: bool) -> None:
+        def work() -> None:
+            with closing(reader):
+                self.runtime.keep_going(name, reader.step, until=lambda: ends and reader.done)
+
+        self.readers.append(reader)
+        self.runtime.troubles[name] = "starting"
+        self._spawn(name, work)
+
+    def _repeat(self, name: str, step: Callable[[], None], *, pause: float = 0) -> None:
+        self._spawn(name, partial(self.runtime.keep_going, name, step, pause=pause))
+
+    def _spawn(self, name: str, work: Callable[[], None]) -> None:
+        def guarded() -> None:
+            try:
+                work()
+            except Exception as error:
+                self.failures.append(error)
+                self.runtime.stopping.set()
+
+        self.threads.append(threading.Thread(target=guarded, name=name, daemon=True))
+        self.threads[-1].start()
+
+    def _finish(self, report: Callable[[str], None]) -> None:
+        closers = [WindowCloser(self.runtime, channel) for channel in self.channels]
+        parked = 0
+
+        def check() -> None:
+            nonlocal parked
+            read = all(reader.done for reader in self.readers)
+            if read and "ingest" in self.roles:
+                for closer in closers:
+                    closer.close_all()
+            standing = [Progress.read(closer.keys) for closer in closers]
+            pending = sum(progress.pending_jobs for progress in standing)
+            backlog = sum(progress.backlog for progress in standing)
+            report(f"{'Mining' if read else 'Reading'}: {backlog / 1e6:.1f} MB and {pending} windows to mine")
+            parked = sum(progress.parked_jobs for progress in standing)
+            self.finished = read and not (pending and "mine" in self.roles)
+
+        self.runtime.keep_going("run", check, pause=_WATCH_SECONDS, until=lambda: self.finished)
+        if parked:
+            raise ShengciError(f"{parked} windows failed and are parked: see `shengci jobs list`, then `jobs retry`.")
