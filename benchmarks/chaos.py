@@ -3,8 +3,6 @@
 python -m benchmarks.chaos --data DIR [--messages 200000] [--faults 50] [--seed 1]
 """
 
-import argparse
-import gzip
 import json
 import random
 import signal
@@ -22,6 +20,7 @@ from pathlib import Path
 
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
+from benchmarks.common import command_line, corpus_rows
 from deploy.test_broker.broker import Broker
 from shengci.services.store.connection import Store
 from shengci.services.stream.keys import StreamKeys
@@ -209,15 +208,13 @@ def run_chaos(messages, *, faults, seed, folder):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
+    parser = command_line(__doc__)
     parser.add_argument("--messages", type=int, default=200_000)
     parser.add_argument("--faults", type=int, default=50)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    with gzip.open(options.data / "hot_searches.jsonl.gz", "rt", encoding="utf-8") as lines:
-        rows = map(json.loads, islice(lines, options.messages))
-        messages = [row | {"ts": datetime.fromisoformat(row["ts"]).timestamp()} for row in rows]
+    rows = islice(corpus_rows(options.data, "hot_searches"), options.messages)
+    messages = [row | {"ts": datetime.fromisoformat(row["ts"]).timestamp()} for row in rows]
     messages.sort(key=lambda message: message["ts"])
     with tempfile.TemporaryDirectory() as folder:
         print(run_chaos(messages, faults=options.faults, seed=options.seed, folder=Path(folder)))

@@ -82,6 +82,7 @@ class Supervisor:
             self._start(listener)
             if self.settings.once:
                 self._finish(report)
+                self._sum_up()
             else:
                 self.runtime.stopping.wait()
         finally:
@@ -213,3 +214,11 @@ class Supervisor:
         self.runtime.keep_going("run", check, pause=_WATCH_SECONDS, until=lambda: self.finished)
         if parked:
             raise ShengciError(f"{parked} windows failed and are parked: see `shengci jobs list`, then `jobs retry`.")
+
+    def _sum_up(self) -> None:
+        if "mine" in self.roles:
+            from shengci.services.lexicons.lexicon import Lexicon
+
+            for channel in self.channels:
+                sizes = Lexicon(self.runtime.store, channel).sizes()
+                log.info("%s has %d active terms and %d candidates.", channel.name, sizes["active"], sizes["candidate"])

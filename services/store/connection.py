@@ -75,13 +75,18 @@ class Store:
         try:
             stored = int(self.redis.get(f"{self.prefix}:format") or FORMAT_VERSION)
         except redis.RedisError as error:
-            cause = str(error).rstrip(".")
-            raise ShengciError(f"Cannot use Redis at {self.address}: {cause}. Start it, or correct --redis.") from None
+            raise self.failure(error) from None
         if stored > FORMAT_VERSION:
             raise ShengciError(
                 f"Redis at {self.address} holds format {stored}, and this release reads up to {FORMAT_VERSION}: "
                 "upgrade shengci."
             )
+
+    def failure(self, error: redis.RedisError) -> ShengciError:
+        # A failed pipeline's message quotes its command, which may hold users' text.
+        cause = str(error).rpartition("caused error: ")[2].rstrip(".")
+        remedy = "Start it, or correct --redis" if isinstance(error, redis.ConnectionError) else "Check the server"
+        return ShengciError(f"Cannot use Redis at {self.address}: {cause}. {remedy}.")
 
     def warn_if_unsafe(self) -> None:
         # INFO, since hosted servers often forbid CONFIG.
@@ -120,4 +125,7 @@ def open_store(settings: Settings) -> Iterator[Store]:
             store = Store(server.url, prefix=settings.key_prefix, server=server)
         stack.callback(store.redis.close)
         store.check()
-        yield store
+        try:
+            yield store
+        except redis.RedisError as error:
+            raise store.failure(error) from None

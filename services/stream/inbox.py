@@ -94,7 +94,9 @@ class Inbox:
         outcome = b"full" if records and self.store.is_nearly_full() else b"late"
         while outcome == b"late":
             batch = self._sort(records, closed)
-            counts = Counter(totals, stored=len(records) - batch.late, late=batch.late, dead_letter=len(dead))
+            counts = Counter(
+                {**totals, "stored": len(records) - batch.late, "late": batch.late, "dead_letter": len(dead)}
+            )
             header = guard | {
                 "panes": [f"{end:.3f}" for end in batch.panes],
                 "totals": dict(+counts),

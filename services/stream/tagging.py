@@ -66,6 +66,7 @@ class KafkaTagger(GroupReader):
         self.recognizer.tag("生词")
         self.producer: Any = None
         start_at_zero(runtime.metrics.tagged, channel.name, ["tagged", "unreadable", "too_large"])
+        runtime.metrics.reader_lag.labels(channel.name, "tag").set_function(self.live.lag)
 
     def survey(self) -> dict[Partition, int]:
         committed = self.cluster.committed(self.group)

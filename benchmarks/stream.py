@@ -1,0 +1,204 @@
+"""The stream's rates, latency and memory, on the real broker and Redis. Needs kcat, to fill topics quickly.
+
+python -m benchmarks.stream --data DIR [--only rates workers latency soak] [--soak-cap 32]
+"""
+
+import json
+import multiprocessing
+import random
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack, closing, contextmanager
+from itertools import accumulate, takewhile
+from pathlib import Path
+
+from kafka import KafkaConsumer
+
+import shengci
+from benchmarks.common import SPEED_CORPORA, command_line, corpus_texts, print_table
+from deploy.test_broker.broker import Broker
+from shengci.services.records import Record
+from shengci.services.runtime import Runtime
+from shengci.services.settings import load_settings
+from shengci.services.store.connection import Store
+from shengci.services.stream.inbox import Inbox
+from shengci.services.stream.progress import Progress
+from shengci.services.stream.windows import WindowCloser
+from tests import support
+from tests.support import RedisServer, Service, create_topic, eventually
+
+PARTITIONS = 4
+WINDOWS = 12
+HOUR = 3600
+START = 1_767_225_600
+TUMBLING = {"SHENGCI_WINDOW": "1h", "SHENGCI_HOP": "1h", "SHENGCI_IDLE": "0s"}
+
+
+def megabytes(texts):
+    return sum(len(text.encode()) for text in texts) / 1e6
+
+
+def seconds_until(condition):
+    started = time.perf_counter()
+    eventually(condition, 1800)
+    return time.perf_counter() - started
+
+
+def consume(address, topic, count):
+    """Seconds and CPU seconds for `count` messages, doing nothing with them, once the group is joined."""
+    options = {"group_id": f"bare-{time.time()}", "auto_offset_reset": "earliest", "max_poll_records": 20_000}
+    with closing(KafkaConsumer(topic, bootstrap_servers=address, **options)) as consumer:
+        while not (first := consumer.poll(1000)):
+            pass
+        started, cpu = time.perf_counter(), time.process_time()
+        read = before = sum(map(len, first.values()))
+        while read < count:
+            read += sum(map(len, consumer.poll(1000).values()))
+        whole = count / (count - before)
+        return (time.perf_counter() - started) * whole, (time.process_time() - cpu) * whole
+
+
+class Bench:
+    def __init__(self, folder, stack, texts):
+        self.folder, self.texts = folder, texts
+        self.kafka = stack.enter_context(Broker(folder)).address
+        self.store = Store(stack.enter_context(RedisServer(folder)).url, prefix="shengci")
+        self.url = f"redis://{self.store.address}"
+        self.runtime = Runtime(load_settings(window="1h", hop="1h"), self.store)
+        self.inbox = Inbox(self.runtime, self.runtime.settings.for_channel("product"))
+        self.topic = create_topic(self.kafka, PARTITIONS)
+        self.send(self.topic, texts, START, WINDOWS * HOUR)
+
+    def send(self, topic, texts, start, span):
+        lines = [
+            json.dumps({"text": text, "ts": round(start + span * number / len(texts), 3)}, ensure_ascii=False)
+            for number, text in enumerate(texts)
+        ]
+        for partition in range(PARTITIONS):
+            command = ["kcat", "-P", "-b", self.kafka, "-t", topic, "-p", str(partition)]
+            subprocess.run(command, input="\n".join(lines[partition::PARTITIONS]).encode(), check=True)
+
+    def reading(self, topic):
+        return ["--kafka", self.kafka, "--topic", topic]
+
+    @contextmanager
+    def workers(self, *roles, topic=None, **settings):
+        """A process for each role, on an empty Redis. Each is ready before the next starts."""
+        self.store.redis.flushall()
+        env = TUMBLING | {f"SHENGCI_{name.upper()}": str(value) for name, value in settings.items()}
+        env["SHENGCI_KAFKA_GROUP"] = f"bench-{time.time()}"
+        common = ["--redis", self.url, *(self.reading(topic) if topic else [])]
+        with ExitStack() as stack:
+            services = (Service(self.folder, "--role", role, *common, env=env) for role in roles)
+            yield [stack.enter_context(service).wait_until_ready() for service in services]
+
+    def stored(self):
+        return sum(map(int, filter(None, self.store.redis.hmget(self.inbox.keys["totals"], "stored", "late"))))
+
+    def is_mined(self):
+        return not Progress.read(self.inbox.keys).backlog
+
+    def redis_cpu(self):
+        used = self.store.redis.info("cpu")
+        return used["used_cpu_sys"] + used["used_cpu_user"]
+
+    def timed(self, workers, progress, finished):
+        """Seconds, and the workers' and Redis's CPU seconds, from the first message on, scaled to all of them."""
+
+        def cpu():
+            return sum(worker.metric("process_cpu_seconds_total") for worker in workers), self.redis_cpu()
+
+        before, cpu_before = eventually(progress), cpu()
+        seconds = seconds_until(lambda: progress() >= len(self.texts) and finished())
+        spent = [seconds, *(after - start for after, start in zip(cpu(), cpu_before, strict=True))]
+        return [figure * len(self.texts) / (len(self.texts) - before) for figure in spent]
+
+    def rates(self):
+        count = len(self.texts)
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            runs = {"bare kafka-python loop": [*pool.apply(consume, (self.kafka, self.topic, count)), 0]}
+        with self.workers("ingest", topic=self.topic) as workers:
+            runs["ingest"] = self.timed(workers, self.stored, lambda: True)
+            stored_bytes = self.store.redis.info("memory")["used_memory"] / count
+        with self.workers("mine", "ingest", topic=self.topic) as workers:
+            runs["Kafka to lexicon"] = self.timed(workers, self.stored, self.is_mined)
+        with self.workers("tag", topic=self.topic) as workers:
+            runs["tag"] = self.timed(workers, lambda: workers[0].metric("shengci_tagged_messages_total"), lambda: True)
+        bare = runs["bare kafka-python loop"][0]
+        print(f"{count:,} messages, {megabytes(self.texts):.1f} MB of text; {stored_bytes:.0f} bytes each in Redis\n")
+        print_table(
+            ["", "Messages a second", "Of the bare loop", "Worker CPU, µs each", "Redis CPU, µs each"],
+            [
+                [name, f"{count / seconds:,.0f}", f"{bare / seconds:.0%}", *(f"{1e6 * s / count:.1f}" for s in cpu)]
+                for name, (seconds, *cpu) in runs.items()
+            ],
+        )
+
+    def scaling(self):
+        seconds = {}
+        for count in (1, 2):
+            with self.workers(*["mine"] * count, threads=1) as workers:
+                for worker in workers:
+                    worker.process.send_signal(signal.SIGSTOP)
+                arguments = ["--once", "--role", "ingest", "--redis", self.url, *self.reading(self.topic)]
+                support.shengci("run", *arguments, env=TUMBLING)
+                for worker in workers:
+                    worker.process.send_signal(signal.SIGCONT)
+                seconds[count] = seconds_until(self.is_mined)
+        print_table(
+            ["Single-threaded mine workers", f"Seconds for {WINDOWS} windows", "Speed-up"],
+            [[count, f"{taken:.1f}", f"{seconds[1] / taken:.2f}"] for count, taken in seconds.items()],
+        )
+
+    def latency(self):
+        rows, models = [], self.inbox.channel.models
+        shengci.mine(self.texts[:1000], models=models)
+        for size in (0.1, 1, 8, 24):
+            totals = accumulate(len(text.encode()) for text in self.texts)
+            texts = self.texts[: sum(1 for _ in takewhile(lambda total, size=size: total <= size * 1e6, totals))]
+            direct = seconds_until(lambda texts=texts: shengci.mine(texts, models=models) is not None)
+            # Long enough a grace that only we close the window.
+            with self.workers("mine", grace="36500d"):
+                for start in range(0, len(texts), 5000):
+                    self.inbox.post([Record(text, START) for text in texts[start : start + 5000]], str(start))
+                WindowCloser(self.runtime, self.inbox.channel).close_all()
+                streamed = seconds_until(self.is_mined)
+            rows.append([f"{size} MB", f"{direct:.2f}", f"{streamed:.2f}", f"{1.5 * direct + 1:.2f}"])
+        print_table(["Window", "`shengci.mine`, s", "Closed to lexicon, s", "1.5 times, plus 1 s"], rows)
+
+    def soak(self, cap):
+        """Each text is the start of one real text and the end of another, so new combinations never run out."""
+        rng, topic, rows, sent = random.Random(0), create_topic(self.kafka, PARTITIONS), [], 0
+        count = round(len(self.texts) * cap / megabytes(self.texts))
+        with self.workers("ingest", "mine", topic=topic, window_cap=f"{cap}MB", window="7d") as workers:
+            for hour in range(10):
+                pairs = zip(rng.choices(self.texts, k=count), rng.choices(self.texts, k=count), strict=True)
+                texts = [head[: len(head) // 2] + tail[len(tail) // 2 :] for head, tail in pairs]
+                self.send(topic, texts, START + hour * HOUR, HOUR)
+                sent += count
+                eventually(lambda sent=sent: self.stored() == sent and self.is_mined(), 1800)
+                memory = [worker.metric("process_resident_memory_bytes") for worker in workers]
+                memory.append(self.store.redis.info("memory")["used_memory"])
+                terms = [workers[1].metric("shengci_lexicon_terms", state=state) for state in ("candidate", "active")]
+                rows.append([hour + 1, *(f"{size / 1e6:.0f}" for size in memory), *(f"{n:,.0f}" for n in terms)])
+        print_table([f"Caps of {cap} MB sent", "Ingest, MB", "Mine, MB", "Redis, MB", "Candidates", "Active"], rows)
+
+
+def main():
+    parser = command_line(__doc__)
+    parts = ["rates", "workers", "latency", "soak"]
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--soak-cap", type=int, default=32, help="the soak's window cap, in MB")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        bench = Bench(Path(folder), stack, corpus_texts(options.data, *SPEED_CORPORA))
+        runs = [bench.rates, bench.scaling, bench.latency, lambda: bench.soak(options.soak_cap)]
+        for name, run in zip(parts, runs, strict=True):
+            if name in options.only:
+                run()
+
+
+if __name__ == "__main__":
+    main()
