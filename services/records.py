@@ -101,7 +101,7 @@ class RecordDecoder:
             raise UnreadableError(f"byte {error.start} is not UTF-8") from None
 
     def line(self, line: str) -> Record:
-        """A message that is already known to be sound text within the limit."""
+        """A message that is known to be sound text within the limit."""
         return self.mapping(parse_json(line)) if _MEANT_AS_JSON.match(line) else Record(line)
 
     def mapping(self, row: Mapping[str, Any]) -> Record:

@@ -38,7 +38,7 @@ def render(columns: Sequence[str], rows: Iterable[Row], format: TableFormat) -> 
         return (json_lines([dict(zip(columns, row, strict=True)) for row in chunk]) for chunk in chunks)
     if format == "tsv":
         return (_joined("\t".join([harmless(_plain(cell)) for cell in row]) for row in chunk) for chunk in chunks)
-    return _csv(columns, chunks) if format == "csv" else _table(columns, chunks)
+    return _csv(columns, chunks) if format == "csv" else map(TerminalTable(columns).render, chunks)
 
 
 def render_lines(lines: Iterable[str]) -> Iterator[bytes]:
@@ -88,20 +88,26 @@ def _inert(cell: object) -> object:
     return "'" + text if FORMULA.match(text) else text
 
 
-def _table(columns: Sequence[str], chunks: Iterable[list[Row]]) -> Iterator[bytes]:
+class TerminalTable:
     """The first rows set the widths, so that any number can follow."""
-    widths: list[int] = []
-    for chunk in chunks:
-        cells = [[f"{cell:.2f}" if type(cell) is float else harmless(_plain(cell)) for cell in row] for row in chunk]
-        if not widths:
-            cells.insert(0, list(columns))
-            widths = [min(max(map(_width, column)), _WIDEST_COLUMN) for column in zip(*cells, strict=True)]
-            numeric = [isinstance(cell, int | float) for cell in chunk[0]]
-        yield _joined("  ".join(map(_padded, row, widths, numeric)).rstrip() for row in cells)
+
+    def __init__(self, columns: Sequence[str]) -> None:
+        self._columns = columns
+        self._widths: list[int] = []
+        self._numeric: list[bool] = []
+
+    def render(self, rows: Sequence[Row]) -> bytes:
+        cells = [[f"{cell:.2f}" if type(cell) is float else harmless(_plain(cell)) for cell in row] for row in rows]
+        if rows and not self._widths:
+            cells.insert(0, list(self._columns))
+            self._widths = [min(max(map(_width, column)), _WIDEST_COLUMN) for column in zip(*cells, strict=True)]
+            self._widths[-1] *= isinstance(rows[0][-1], int | float)
+            self._numeric = [isinstance(cell, int | float) for cell in rows[0]]
+        return _joined("  ".join(map(_padded, row, self._widths, self._numeric)).rstrip() for row in cells)
 
 
 def _padded(text: str, width: int, to_the_right: bool) -> str:
-    padding = " " * (width - _width(text))
+    padding = " " * (width and width - _width(text))
     return padding + text if to_the_right else text + padding
 
 

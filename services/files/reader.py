@@ -1,51 +1,170 @@
-import gzip
-import sys
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+"""The one reader behind every command: any file as records, as lines, or as a dictionary's entries."""
 
-import msgspec
+import logging
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
 
 from shengci.lexicon.errors import ShengciError
-from shengci.lexicon.formats import parse_dictionary
 from shengci.lexicon.terms import Entry
+from shengci.services.fields import text_candidates
+from shengci.services.files import documents, grids
+from shengci.services.files.dictionaries import entries
+from shengci.services.files.source import STDIN, UNDECODED, BadRow, Source, name_of, open_source
 from shengci.services.records import Record, RecordDecoder, UnreadableError
 
-STDIN = Path("-")
+__all__ = ["STDIN", "BadRow", "expand", "name_of", "read_dictionary", "read_lines", "read_records"]
 
+_READ_IN_FOLDERS = re.compile(r"\.(te?xt|log|(nd)?json|jsonl|[ct]sv|xls[xm]?|ods|html?|dict?|gz|\d+)|", re.IGNORECASE)
+_MOST_BYTES_IN_CHARACTER = 4
 
-class BadRow(msgspec.Struct, gc=False):
-    position: str
-    reason: str
-    payload: bytes
+log = logging.getLogger("shengci")
 
 
 def expand(paths: Iterable[Path]) -> list[Path]:
-    files: list[Path] = []
+    """Each folder replaced by its files, in the order of their names."""
+    files = []
     for path in paths:
-        if path != STDIN and not path.exists():
+        if path != STDIN and path.is_dir():
+            files += _files_in(path)
+        elif path == STDIN or path.exists():
+            files.append(path)
+        else:
             raise ShengciError(f"{path}: no such file or folder. Check the path.")
-        files += sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
     return files
 
 
-def _lines(path: Path) -> Iterator[bytes]:
-    with sys.stdin.buffer if path == STDIN else gzip.open(path) if path.suffix == ".gz" else path.open("rb") as stream:
-        for line in stream:
-            yield line.rstrip(b"\r\n")
+def _files_in(folder: Path) -> list[Path]:
+    files, others = [], []
+    for path in sorted(folder.rglob("*")):
+        parts = path.relative_to(folder).parts
+        # Hidden files, Office's locks, Spark's markers, and what a browser saves beside a page.
+        if path.is_file() and not any(part.startswith((".", "~$", "__MACOSX", "_SUCCESS")) for part in parts):
+            beside_page = any(_holds_parts_of_page(folder / parent) for parent in Path(*parts).parents[:-1])
+            readable = _READ_IN_FOLDERS.fullmatch(path.suffix)
+            (files if readable and not beside_page else others).append(path)
+    if not files:
+        raise ShengciError(f"{folder} has no text, JSON, CSV, xlsx or HTML files. Name the files to read.")
+    if others:
+        log.warning("%s: %d files of other kinds went unread, such as %r.", folder, len(others), others[0].name)
+    return files
 
 
-def read_records(path: Path, decoder: RecordDecoder, *, encoding: str | None = None) -> Iterator[Record | BadRow]:
-    for number, line in enumerate(_lines(path), 1):
-        try:
-            if line.strip():
-                yield decoder.message(line)
-        except UnreadableError as error:
-            yield BadRow(f"line {number}", str(error), line)
+def _holds_parts_of_page(folder: Path) -> bool:
+    page = folder.name.removesuffix("_files")
+    return page != folder.name and any(folder.with_name(page + suffix).exists() for suffix in (".html", ".htm"))
+
+
+def read_records(
+    path: Path, decoder: RecordDecoder, *, encoding: str | None = None, on_wait: Callable[[], object] = lambda: None
+) -> Iterator[Record | BadRow]:
+    """Every row that is not blank, in order. A fault of the whole file raises ShengciError.
+
+    `on_wait` is called before each read, which on a pipe may wait: the time to pass on what has come so far.
+    """
+    with open_source(path, encoding, on_wait) as source:
+        if documents.is_json_document(source):
+            yield from _of_json(source, decoder)
+        elif documents.is_page(source):
+            yield from _of_values(documents.page_texts(source), "block", decoder)
+        elif (tables := grids.tables(source, lambda row: text_candidates(row, decoder.text_field))) is not None:
+            for table in tables:
+                yield from _of_table(source, table, decoder)
+        else:
+            yield from _of_lines(source, decoder)
 
 
 def read_lines(path: Path, *, encoding: str | None = None) -> Iterator[str]:
-    return (line.decode(encoding or "utf-8-sig") for line in _lines(path))
+    """Every line, blank ones too, with no line ends."""
+    with open_source(path, encoding) as source:
+        yield from source.sound_lines()
 
 
 def read_dictionary(path: Path, *, encoding: str | None = None) -> Iterator[Entry]:
-    return parse_dictionary(read_lines(path, encoding=encoding))
+    """The entries of a word list, another tool's dictionary, a table of terms, or a folder of these."""
+    for file in expand([path]):
+        with open_source(file, encoding) as source:
+            yield from entries(source)
+
+
+def _of_lines(source: Source, decoder: RecordDecoder) -> Iterator[Record | BadRow]:
+    """Each line is a message."""
+    lines_before = 0
+    for lines in source.line_blocks(decoder.max_bytes):
+        joined = "".join(lines)
+        sound = _encodes(joined) and max(map(len, lines)) * _MOST_BYTES_IN_CHARACTER <= decoder.max_bytes
+        for number, line in enumerate(lines, lines_before + 1):
+            try:
+                if not sound:
+                    if UNDECODED.search(line):
+                        raise UnreadableError(source.undecoded_reason)
+                    decoder.checked_text(line)
+                if line and not line.isspace():
+                    yield decoder.line(line)
+            except UnreadableError as error:
+                yield BadRow.of(f"line {number}", error, line)
+        lines_before += len(lines)
+
+
+def _encodes(text: str) -> bool:
+    try:
+        text.encode("utf-32-le")
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def _of_json(source: Source, decoder: RecordDecoder) -> Iterator[Record | BadRow]:
+    def rows() -> Iterator[Any]:
+        for index, value in enumerate(documents.json_values(source)):
+            arrays = documents.wrapped_rows(value) if index == 0 and source.head.lstrip()[0] == "{" else []
+            arrays = [array for array in arrays if _has_text(array[0], decoder)]
+            if len(arrays) > 1:
+                raise source.error("more than one of its arrays holds texts; save the one to read by itself")
+            yield from arrays[0] if arrays and not ("text" in value or decoder.text_field in value) else [value]
+
+    return _of_values(rows(), "item", decoder)
+
+
+def _has_text(row: dict[str, Any], decoder: RecordDecoder) -> bool:
+    return bool(text_candidates(list(row), decoder.text_field and decoder.text_field.split(".")[0]))
+
+
+def _of_values(values: Iterable[Any], unit: str, decoder: RecordDecoder) -> Iterator[Record | BadRow]:
+    for number, value in enumerate(values, 1):
+        try:
+            yield Record(decoder.checked_text(value)) if isinstance(value, str) else decoder.mapping(value)
+        except UnreadableError as error:
+            yield BadRow.of(f"{unit} {number}", error, str(value))
+
+
+def _of_table(source: Source, table: grids.Table, decoder: RecordDecoder) -> Iterator[Record | BadRow]:
+    if table.header:
+        names = table.header
+    elif (decoder.text_field or "").isdecimal():
+        names = [str(number) for number in range(1, table.width + 1)]
+    elif table.width == 1 and not decoder.text_field:
+        names = ["text"]
+    else:
+        names = table.first_row
+    try:
+        layout = decoder.layout(tuple(names))
+    except UnreadableError as error:
+        numbers = "" if table.header else "; with no header, give the column's number, as in --field 2"
+        raise source.error(f"{error}{numbers}") from None
+    if layout.text not in names:
+        raise source.error(f"there is no column {decoder.text_field!r}; name another with --field")
+    blank = dict.fromkeys(names, "")
+    for row in table.rows:
+        if isinstance(row, BadRow):
+            yield row
+            continue
+        number, cells = row
+        try:
+            if len(cells) > len(names):
+                raise UnreadableError(f"{len(cells)} cells under {len(names)} columns; quote a text with a delimiter")
+            if cells != table.header or len(cells) == 1:
+                yield decoder.record(blank | dict(zip(names, cells, strict=False)), layout)
+        except UnreadableError as error:
+            yield BadRow.of(f"{table.unit} {number}", error, "\t".join(cells))

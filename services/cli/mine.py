@@ -1,0 +1,170 @@
+"""`shengci mine`: files in, terms out."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+from zoneinfo import ZoneInfo
+
+from typer import Option
+
+from shengci.lexicon.errors import ShengciError
+from shengci.miner.settings import Algorithm, Corpus, Counting, MiningSettings
+from shengci.services.cli import inputs
+from shengci.services.units import parse_size
+
+if TYPE_CHECKING:
+    from shengci.lexicon.terms import Term
+    from shengci.services.records import RecordDecoder
+
+Format = Literal["table", "tsv", "csv", "jsonl", "jieba", "ik", "hanlp", "pkuseg", "lac"]
+
+_UNTYPED_FORMATS = ("tsv", "ik")
+_FULL_FORMATS = ("csv", "jsonl")
+_FULL_COLUMNS = "term type score support promoted algorithm spellings first_seen last_seen evidence examples"
+
+log = logging.getLogger("shengci")
+
+
+def mine(
+    files: inputs.Files,
+    *,
+    algorithm: Annotated[Algorithm, Option(help="The ranker, or one of the two published methods.")] = "ranked",
+    min_support: Annotated[int, Option(help="The fewest texts that a term must be in.")] = 3,
+    every: Annotated[bool, Option("--all", help="Print every candidate, not only the terms worth promoting.")] = False,
+    known: Annotated[list[Path] | None, Option(metavar="DICT", help="A dictionary of words that are not news.")] = None,
+    format: Annotated[Format, Option(help="A table, data, or another tool's dictionary.")] = "table",
+    threshold: Annotated[float | None, Option(min=0, max=1, help="The score that promotes a term.")] = None,
+    counting: Annotated[Counting, Option(help="messages for query logs; occurrences for one long text.")] = "texts",
+    ranker: Annotated[Path | None, Option(help="A ranker of your own, from `shengci train ranker`.")] = None,
+    model: Annotated[list[str] | None, Option(help="A model that types the terms.", show_default="all three")] = None,
+    threads: Annotated[int | None, Option(min=1, envvar="SHENGCI_THREADS", show_default="one a core")] = None,
+    field: inputs.TextField = None,
+    ts_field: Annotated[str | None, Option(envvar="SHENGCI_TS_FIELD", help="The time's column, or none.")] = None,
+    author_field: Annotated[str | None, Option(envvar="SHENGCI_AUTHOR_FIELD", help="Likewise the author's.")] = None,
+    count_field: Annotated[str | None, Option(envvar="SHENGCI_COUNT_FIELD", help="Likewise the count's.")] = None,
+    zone: Annotated[str, Option(envvar="SHENGCI_ZONE", help="For times with no offset.")] = inputs.DEFAULT_ZONE,
+    encoding: inputs.Encoding = None,
+    max_size: Annotated[str, Option(envvar="SHENGCI_MAX_SIZE", help="The most input to hold in memory.")] = "500MB",
+    skip_bad: inputs.SkipBad = False,
+) -> None:
+    """Print the words in FILES that no dictionary has, best first."""
+    from shengci.services.fields import NO_FIELD
+    from shengci.services.files.reader import expand
+    from shengci.services.records import RecordDecoder
+
+    paths = expand(files)
+    try:
+        limit = parse_size(max_size)
+    except ValueError as error:
+        raise ShengciError(f"--max-size is {max_size!r}; {error}.") from None
+    if sum(path.stat().st_size for path in paths if path.is_file()) > limit:
+        raise _too_large(limit)
+    settings = MiningSettings(
+        algorithm=algorithm,
+        min_support=min_support,
+        counting=counting,
+        threshold=threshold,
+        ranker=ranker,
+        known=[entry.text for entry in inputs.dictionary_entries(known)],
+        threads=threads,
+    )
+    # A field that cannot change the result is not read, so it cannot stop the run either.
+    decoder = RecordDecoder(
+        text_field=field,
+        ts_field=ts_field if format in _FULL_FORMATS else NO_FIELD,
+        id_field=NO_FIELD,
+        author_field=author_field,
+        count_field=count_field if counting == "messages" else NO_FIELD,
+        zone=inputs.time_zone(zone),
+        max_bytes=limit,
+    )
+    with inputs.progress() as show:
+        corpus = _read(paths, decoder, encoding=encoding, skip_bad=skip_bad, show=show)
+        show(f"Mining {len(corpus.texts):,} texts")
+        from shengci.discovery import DEFAULT_MODELS, discover
+
+        models = () if format in _UNTYPED_FORMATS else model or DEFAULT_MODELS
+        terms = discover(corpus, settings, models=models, keep="all" if every else "promoted")
+    sys.stdout.buffer.writelines(_render(terms, format, decoder.zone))
+    sys.stdout.buffer.flush()
+    if not terms:
+        hint = "" if every else " --all shows weaker candidates."
+        log.info("No new terms in %s texts; a term must be in at least %d.%s", len(corpus.texts), min_support, hint)
+
+
+def _too_large(limit: int) -> ShengciError:
+    return ShengciError(
+        f"The input is over {limit / 1e6:g} MB, the most that `mine` holds in memory. "
+        "Stream it with `shengci run --once FILE...`, or raise --max-size."
+    )
+
+
+def _read(
+    paths: list[Path], decoder: "RecordDecoder", *, encoding: str | None, skip_bad: bool, show: Callable[[str], object]
+) -> Corpus:
+    from shengci.services.files.reader import BadRow, read_records
+
+    texts: list[str] = []
+    authors: list[str | None] = []
+    counts: list[int] = []
+    times: list[float | None] = []
+    measured = size = 0
+
+    def measure() -> None:
+        """A pipe or a gzipped file shows its size only as it is read."""
+        nonlocal measured, size
+        size += len("\n".join(texts[measured:]).encode())
+        measured = len(texts)
+        if size > decoder.max_bytes:
+            raise _too_large(decoder.max_bytes)
+        show(f"Reading: {measured:,} texts, {size / 1e6:,.0f} MB")
+
+    for path in paths:
+        for record in read_records(path, decoder, encoding=encoding, on_wait=measure):
+            if isinstance(record, BadRow):
+                inputs.report_bad_row(path, record, skip=skip_bad)
+            elif record.text:
+                texts.append(record.text)
+                authors.append(record.author)
+                counts.append(record.count)
+                times.append(record.ts)
+    measure()
+    return Corpus(
+        texts,
+        authors if any(authors) else None,
+        counts if counts.count(1) < len(counts) else None,
+        times if times.count(None) < len(times) else None,
+    )
+
+
+def _render(terms: list["Term"], format: Format, zone: ZoneInfo) -> Iterator[bytes]:
+    from shengci.lexicon.formats import LeftOut, describe_left_out, dictionary_lines
+    from shengci.lexicon.terms import Entry
+    from shengci.services.tables import render, render_lines
+
+    if format == "tsv":
+        yield from render((), ((term.text, round(term.score, 4), term.support) for term in terms), format)
+    elif format == "table":
+        rows = ((term.text, term.type, term.score, term.support, term.examples[:1]) for term in terms)
+        yield from render(("term", "type", "score", "support", "example"), rows, format)
+    elif format == "csv" or format == "jsonl":
+        yield from render(_FULL_COLUMNS.split(), (_full_row(term, zone) for term in terms), format)
+    else:
+        left_out: list[LeftOut] = []
+        entries = (Entry(term.text, type=term.type, spellings=term.spellings) for term in terms)
+        yield from render_lines(dictionary_lines(entries, format, left_out))
+        if left_out:
+            log.warning("%s", describe_left_out(left_out))
+
+
+def _full_row(term: "Term", zone: ZoneInfo) -> tuple[object, ...]:
+    from shengci.services.times import format_time
+
+    return (
+        *(term.text, term.type, round(term.score, 4), term.support, term.promoted, term.algorithm, term.spellings),
+        *(format_time(term.first_seen, zone), format_time(term.last_seen, zone)),
+        {name: round(value, 4) for name, value in term.evidence.items()},
+        term.examples,
+    )

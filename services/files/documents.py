@@ -1,0 +1,119 @@
+"""JSON documents and saved web pages."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from shengci.services.files.source import UNDECODED, Source
+
+MAX_JSON_VALUE = 100 * 10**6
+"""Characters in one value. The items of a top-level array are read one at a time, so it may be of any size."""
+MAX_PAGE_CHARACTERS = 20 * 10**6
+MAX_PAGE_TAGS = 200_000
+
+_ONE_VALUE_A_LINE = re.compile(r"\s*+[\[{].*[\]}][ \t]*+\n\s*+[^\s,\]]")
+_DOCUMENT = re.compile(
+    r"""\s*+(?: \{[ \t]*+\n\s*+" | \[\s*+(?: \{\s*+" | "[^"]*+"\s*+(?:,\s*+"|\]\s*+$) ) )""", re.VERBOSE
+)
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+
+_PAGE = re.compile(r"(?:\s|<\?xml[^>]*+>|<!--.*?-->)*+<(?:!doctype html|html|head|body)\b", re.IGNORECASE | re.DOTALL)
+_NOT_CONTENT = (
+    "script, style, noscript, template, svg, iframe, select, button, textarea, rt, nav, [hidden], [role=navigation], "
+    "[role=banner], [role=contentinfo], [style*='display:none'], [style*='display: none'], header, footer, aside, "
+    + ", ".join(
+        f".{name}, #{name}"
+        for name in ("nav", "navbar", "site-nav", "topbar", "menu", "breadcrumb", "crumb", "footer", "site-footer")
+    )
+)
+_BLOCKS = "p, div, br, hr, li, dt, dd, td, th, h1, h2, h3, h4, h5, h6, section, article, blockquote, pre, figcaption"
+_BREAK = "\u2029"
+
+
+def is_json_document(source: Source) -> bool:
+    if _ONE_VALUE_A_LINE.match(source.head):
+        return False
+    return bool(_DOCUMENT.match(source.head)) or (source.suffix == ".json" and source.head.lstrip()[:1] in ("[", "{"))
+
+
+def json_values(source: Source) -> Iterator[Any]:
+    """The items of a top-level array, or else each top-level value."""
+    decode = json.JSONDecoder(strict=False).raw_decode
+    blocks = source.blocks()
+    text, at, lines_before, in_array = "", 0, 0, False
+    while True:
+        at = _BETWEEN_VALUES.match(text, at).end()  # type: ignore[union-attr]
+        if text.startswith("]" if in_array else "[", at):
+            in_array, at = not in_array, at + 1
+            continue
+        try:
+            value, at = decode(text, at)
+        except RecursionError:
+            raise source.error("the JSON is nested too deeply") from None
+        except ValueError as error:
+            # The value may only be cut short. Doubling what is held keeps the retries linear.
+            lines_before += text.count("\n", 0, at)
+            rest = text[at:]
+            if len(rest) <= MAX_JSON_VALUE and (more := _at_least(len(rest) + 1, blocks)):
+                text, at = rest + more, 0
+                continue
+            if not rest and not in_array:
+                return
+            line = lines_before + text.count("\n", at, getattr(error, "pos", at)) + 1
+            size = f", or one value is over {MAX_JSON_VALUE // 10**6} MB" * (len(rest) > MAX_JSON_VALUE)
+            raise source.error(f"the JSON is broken or ends early at line {line}{size}; mend it") from None
+        yield value
+
+
+def _at_least(characters: int, blocks: Iterator[str]) -> str:
+    taken = []
+    for block in blocks:
+        taken.append(block)
+        if (characters := characters - len(block)) <= 0:
+            break
+    return "".join(taken)
+
+
+def wrapped_rows(value: Any, depth: int = 3) -> list[list[Any]]:
+    """The arrays of objects in a wrapper such as `{"code": 0, "data": {"items": [...]}}`."""
+    if isinstance(value, list):
+        return [value] if value and isinstance(value[0], dict) else []
+    if isinstance(value, dict) and depth:
+        return list(chain.from_iterable(wrapped_rows(inner, depth - 1) for inner in value.values()))
+    return []
+
+
+def is_page(source: Source) -> bool:
+    return source.suffix in (".html", ".htm") or bool(_PAGE.match(source.head))
+
+
+def page_texts(source: Source) -> list[str]:
+    """A text for each block of a page that a visitor would read, without its navigation."""
+    from selectolax.lexbor import LexborHTMLParser
+
+    markup = _at_least(MAX_PAGE_CHARACTERS + 1, source.blocks()).lstrip("\ufeff")
+    if len(markup) > MAX_PAGE_CHARACTERS or markup.count("<") > MAX_PAGE_TAGS:
+        raise source.error(
+            f"a page may have {MAX_PAGE_CHARACTERS:,} characters and {MAX_PAGE_TAGS:,} tags; save its text instead"
+        )
+    if UNDECODED.search(markup):
+        raise source.error(source.undecoded_reason)
+    page = LexborHTMLParser(markup)
+    if page.body is None:
+        return []
+    heading = page.css_first("h1")
+    around_heading = set()
+    while heading is not None:
+        around_heading.add(heading.mem_id)
+        heading = heading.parent
+    for node in page.body.css(_NOT_CONTENT):
+        if node.mem_id not in around_heading and node.tag != "body":
+            node.decompose(recursive=False)
+    for node in page.body.css(_BLOCKS):
+        node.insert_before(_BREAK)
+        node.insert_after(_BREAK)
+    title = None if around_heading else page.css_first("title")
+    blocks = [title.text() if title else "", *page.body.text().split(_BREAK)]
+    return [text for block in blocks if (text := " ".join(block.split()))]
