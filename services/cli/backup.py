@@ -1,0 +1,54 @@
+"""`shengci backup` and `shengci restore`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from shengci.lexicon.errors import ShengciError
+from shengci.services.cli.lexicon import By, connected, person
+from shengci.services.cli.options import Config, DataDir, RedisUrl
+
+OneChannel = Annotated[str | None, Option("--channel", help="Only this channel.", show_default="all")]
+
+log = logging.getLogger("shengci")
+
+
+def backup(
+    file: Annotated[Path, Argument(help="Where to write it.")],
+    channel: OneChannel = None,
+    redis: RedisUrl = None,
+    data_dir: DataDir = None,
+    config: Config = None,
+) -> None:
+    """Save the lexicons, with people's decisions and releases, to one file. The service may keep running."""
+    from shengci.services.lexicons.backup import write_backup
+    from shengci.services.lexicons.lexicon import Lexicon
+
+    with connected(config, redis=redis, data_dir=data_dir) as (settings, store):
+        names = [name for name in store.channels() if channel in (None, name)]
+        if not names:
+            # An empty backup would replace a good one.
+            raise ShengciError("There is no lexicon to back up here: check --channel, --redis and --data-dir.")
+        counts = write_backup([Lexicon(store, settings.for_channel(name)) for name in names], file)
+    for name, count in counts.items():
+        log.info("Saved %d terms of %s.", count, name)
+
+
+def restore(
+    file: Annotated[Path, Argument(help="A file from `shengci backup`.")],
+    replace: Annotated[bool, Option("--replace", help="Give up what the channels hold now.")] = False,
+    channel: OneChannel = None,
+    by: By = None,
+    redis: RedisUrl = None,
+    data_dir: DataDir = None,
+    config: Config = None,
+) -> None:
+    """Make each channel in a backup what it was then. Running readers follow."""
+    from shengci.services.lexicons.backup import restore_backup
+
+    with connected(config, redis=redis, data_dir=data_dir) as (settings, store):
+        counts = restore_backup(file, store, settings, only=channel, replace=replace, by=person(by))
+    for name, count in counts.items():
+        log.info("Restored %d terms of %s.", count, name)

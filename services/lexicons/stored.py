@@ -1,0 +1,87 @@
+"""What a lexicon keeps of a term, and how the miner's verdict and people's decisions make its standing."""
+
+from typing import Literal
+
+import msgspec
+
+from shengci.lexicon.terms import Entry, State
+from shengci.miner.history import History
+
+Action = Literal[
+    "promoted",
+    "retracted",
+    "retyped",
+    "respelled",
+    "added",
+    "approved",
+    "rejected",
+    "imported",
+    "undone",
+    "rolled_back",
+    "restored",
+]
+
+
+class Decision(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """All that people had settled about a term after one action. What is None is left to the miner."""
+
+    action: Action
+    by: str
+    at: float
+    """The same for all the terms of one action, so it also names that action."""
+    state: State | None = None
+    type: str | None = None
+    spellings: tuple[str, ...] = ()
+    imported: bool = False
+
+
+class StoredTerm(msgspec.Struct, array_like=True, gc=False):
+    history: History | None = None
+    promoted: bool = False
+    """The miner's verdict, as far as the channel lets it count."""
+    seen: float = 0.0
+    """The end of the last window that changed its history."""
+    since: float = 0.0
+    """The end of the window that first found it, or that promoted it."""
+    heat: float | None = None
+    """Its place among rising terms."""
+    decisions: tuple[Decision, ...] = ()
+    """The last is in force; the others are what undoing returns to."""
+
+    @property
+    def decision(self) -> Decision | None:
+        return self.decisions[-1] if self.decisions else None
+
+    @property
+    def ruling(self) -> Decision | None:
+        """The decision that set its state, if a person did. Giving it a type is no verdict on the term."""
+        if not (self.decisions and self.decisions[-1].state):
+            return None
+        return next((each for each in reversed(self.decisions) if each.action != "retyped"), self.decisions[0])
+
+    @property
+    def state(self) -> State:
+        return (self.decisions and self.decisions[-1].state) or ("active" if self.promoted else "candidate")
+
+    @property
+    def type(self) -> str | None:
+        return (self.decisions and self.decisions[-1].type) or (self.history.term.type if self.history else None)
+
+    @property
+    def entry(self) -> Entry:
+        decision = self.decision
+        spellings = decision.spellings if decision else ()
+        if self.history:
+            mined = self.history.term
+            spellings = tuple(dict.fromkeys((*spellings, mined.text, *sorted(mined.spellings))))
+        return Entry(spellings[0], self.state, self.type, bool(decision and decision.type), spellings)
+
+
+class Change(msgspec.Struct, array_like=True, gc=False):
+    """A line of the change log. It holds the term's whole new standing, so applying it twice does no harm."""
+
+    action: Action
+    entry: Entry
+    ts: float
+    by: str | None = None
+    version: int = 0
