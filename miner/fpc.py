@@ -1,6 +1,6 @@
 """FPC: FP-growth whose items carry their positions, so that patterns only ever grow by adjacent items.
 
-Lines are the transactions. A pattern belongs to its least frequent item, at that item's first position in it, and
+Stretches of frequent items are the transactions. A pattern belongs to its least frequent item, at that item's first position in it, and
 grows from that item's conditional tree: the nodes above its own. Asking for adjacency at each step replaces the
 paper's enumeration of every subset of a path.
 """
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from shengci.lexicon.kernels import kernel
 from shengci.lexicon.prefixes import EMPTY_PREFIX, extend, slot_of
-from shengci.miner.items import BREAK, MAX_ITEMS, Items
+from shengci.miner.items import MAX_ITEMS, Items
 from shengci.miner.mc import frequent_items
 from shengci.miner.parallel import in_shares
 from shengci.miner.patterns import Patterns, Support, split
@@ -33,13 +33,27 @@ def frequent_patterns(items: Items, support: Support, threads: int | None = None
     """The frequent runs of one item, of two, and so on to MAX_ITEMS."""
     # The header table: each frequent item's same-name links, held as the places that its nodes carry.
     header = frequent_items(items, support)
+    yield header
+    yield from longer_patterns(header, item_order(header, items), items, support, threads)
+
+
+def item_order(header: Patterns, items: Items) -> NDArray[np.int32]:
+    """The frequent items by falling support, then by first appearance."""
     named = items.ids[header.first_places()]
-    by_rank = named[np.lexsort((named, -header.supports))]
+    return np.asarray(named[np.lexsort((named, -header.supports))])
+
+
+def longer_patterns(
+    level: Patterns, by_rank: NDArray[np.int32], items: Items, support: Support, threads: int | None
+) -> Iterator[Patterns]:
+    """The levels after `level`. The transactions are the stretches that it covers, as no others hold a longer run."""
+    if not len(level.lengths):
+        return
+    length = int(level.lengths[0])
     ranks = np.full(len(items.kinds), -1, np.int32)
     ranks[by_rank] = np.arange(len(by_rank))
-    tree = Tree(*_build_tree(items.ids, ranks, by_rank))
-    level, leads = header, np.zeros(len(named), np.int64)
-    yield level
+    tree = Tree(*_build_tree(items.ids, _covered(level.places, length, len(items.ids)), ranks, by_rank))
+    leads = np.argmax([tree.nodes[level.first_places() + index] for index in range(length)], axis=0)
     while len(level.lengths) and level.lengths[0] < MAX_ITEMS:
         level, leads = _grown(level, leads, tree, items, support, threads)
         yield level
@@ -68,27 +82,38 @@ def _grown(
 
 
 @kernel
+def _covered(places: NDArray[np.int32], length: int, size: int) -> NDArray[np.bool_]:
+    covered = np.zeros(size, np.bool_)
+    for place in places:
+        for index in range(length):
+            covered[place + index] = True
+    return covered
+
+
+@kernel
 def _build_tree(
-    ids: NDArray[np.int32], ranks: NDArray[np.int32], by_rank: NDArray[np.int32]
+    ids: NDArray[np.int32], covered: NDArray[np.bool_], ranks: NDArray[np.int32], by_rank: NDArray[np.int32]
 ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-    """Insert each line's frequent items, commonest first."""
+    """Insert the items of each covered stretch, commonest first."""
     nodes, node_items = np.zeros(len(ids), np.int32), np.zeros(len(ids) + 1, np.int32)
-    slots = 16
-    while 2 * slots < 3 * len(ids):
+    # A node's first child is numbered next after it. Only further children need the table: one a stretch at most.
+    slots, stretches = 16, 0
+    for place in range(1, len(ids)):
+        stretches += covered[place] and not covered[place - 1]
+    while slots < 2 * stretches:
         slots *= 2
-    # A node's first child is numbered next after it. Only further children need the table.
     branches, children = np.zeros(slots, np.uint64), np.zeros(slots, np.int32)
     parents = np.zeros(len(ids) + 2, np.int32)
     path, line_nodes = np.empty(len(by_rank), np.int32), np.zeros(len(by_rank), np.int32)
     newest = start = depth = 0
     for end in range(len(ids)):
-        rank = ranks[ids[end]]
-        if rank >= 0 and line_nodes[rank] != -1:
-            line_nodes[rank], index = -1, depth
-            while index and path[index - 1] > rank:
-                path[index], index = path[index - 1], index - 1
-            path[index], depth = rank, depth + 1
-        if ids[end] != BREAK:
+        if covered[end]:
+            rank = ranks[ids[end]]
+            if line_nodes[rank] != -1:
+                line_nodes[rank], index = -1, depth
+                while index and path[index - 1] > rank:
+                    path[index], index = path[index - 1], index - 1
+                path[index], depth = rank, depth + 1
             continue
         node = _ROOT
         for step in range(depth):
@@ -105,8 +130,7 @@ def _build_tree(
                 newest, parents[child], node_items[child] = child, node, item
             node = line_nodes[path[step]] = child
         for place in range(start, end):
-            if ranks[ids[place]] >= 0:
-                nodes[place] = line_nodes[ranks[ids[place]]]
+            nodes[place] = line_nodes[ranks[ids[place]]]
         start, depth = end + 1, 0
     return node_items[: newest + 1], nodes
 

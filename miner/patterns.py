@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from shengci.lexicon.kernels import kernel
 from shengci.miner.items import BREAK
 
+MOST_REPEATS = 8
+"""As evidence, though not as support, one text counts so many times at most."""
+
 
 class Patterns(NamedTuple):
     """Pattern `i` is `lengths[i]` items long and starts at each of `places[bounds[i] : bounds[i + 1]]`, ascending."""

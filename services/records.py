@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from datetime import time
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
@@ -23,16 +22,19 @@ _LAYOUTS_KEPT = 256
 _MAX_FIELDS_KEPT = 512
 
 # [哈哈]好用 and {新品}面膜 are texts. What matches this was meant as JSON, whether or not it parses.
+# A text in quotes is taken for JSON only if it has escapes.
 _MEANT_AS_JSON = re.compile(
     r"""\s*+(?: \{\s*+(?: ["'] | \}?\s*+$ | \w++\s*+:.*\}\s*+$ )
-    | \[\s*+(?: \{\s*+" | (?:\[\s*+){3} | (?: ".*" | [\d.]++\s*+,[\d\s.,]*+ )?\s*+\]\s*+$ ) )""",
+    | \[\s*+(?: \{\s*+" | (?:\[\s*+){3} | (?: ".*" | [\d.]++\s*+,[\d\s.,]*+ )?\s*+\]\s*+$ )
+    | (?="[^\\]*+\\) "(?: [^"\\] | \\["\\/bfnrt] | \\u[0-9a-fA-F]{4} )*+"\s*+$ )""",
     re.VERBOSE | re.ASCII | re.DOTALL,
 )
 _CLOCK = re.compile(r"\s*(上午|下午)?\s*\d\d?:")
+_NO_VALUE = frozenset(["", "-", "--", "nan", "nat", "n/a", "#n/a", "na", "null", "none", "\\n", "无"])
 _decode_json = msgspec.json.Decoder().decode
 
-Place = str | tuple[str, ...]
-"""A field's name, or the steps of a dotted path."""
+Place = str | int | tuple[str, ...]
+"""A field's name, a column's index, or the steps of a dotted path."""
 
 
 class Record(msgspec.Struct, gc=False):
@@ -57,6 +59,13 @@ class Layout(NamedTuple):
     id: Place | None
     author: Place | None
     count: Place | None
+
+    def in_columns(self, names: Sequence[str]) -> "Layout":
+        """The same for rows that are lists of cells."""
+        text, *others = (names.index(place) if place in names else None for place in self)
+        if text is None:
+            raise UnreadableError(f"no such column among {listed(names)}; name another with --field")
+        return Layout(text, *others)
 
 
 class RecordDecoder:
@@ -84,7 +93,8 @@ class RecordDecoder:
             ts_field=options.ts_field,
             id_field=options.id_field,
             author_field=options.author_field,
-            count_field=options.count_field,
+            # Unless counts are used, a field called `count` may be the stock, and no reason to refuse a message.
+            count_field=options.count_field if options.counting == "messages" else fields.NO_FIELD,
             zone=zone,
             max_bytes=options.max_message,
         )
@@ -102,7 +112,11 @@ class RecordDecoder:
 
     def line(self, line: str) -> Record:
         """A message that is known to be sound text within the limit."""
-        return self.mapping(parse_json(line)) if _MEANT_AS_JSON.match(line) else Record(line)
+        return self.value(parse_json(line)) if _MEANT_AS_JSON.match(line) else Record(line)
+
+    def value(self, value: Any) -> Record:
+        """Parsed JSON: a text, or an object."""
+        return Record(self.checked_text(value)) if isinstance(value, str) else self.mapping(value)
 
     def mapping(self, row: Mapping[str, Any]) -> Record:
         if type(row) is not dict and not isinstance(row, Mapping):
@@ -110,17 +124,25 @@ class RecordDecoder:
         names = tuple(row)
         return self.record(row, self._layouts.get(names) or self.layout(names))
 
-    def record(self, row: Mapping[str, Any], layout: Layout) -> Record:
+    def record(self, row: Any, layout: Layout) -> Record:
+        # Every message passes through here, so a field that is not nested costs no call to find.
         text, ts, day, identity, author, count = layout
-        record = Record(self.checked_text(row[text] if isinstance(text, str) else self._nested_text(row, text)))
-        if ts:
-            record.ts = self._time(_value(row, ts), day and _value(row, day))
-        if identity:
-            record.id = _label(_value(row, identity))
-        if author:
-            record.author = _label(_value(row, author))
-        if count:
-            record.count = _count(_value(row, count))
+        record = Record(self.checked_text(self._nested_text(row, text) if type(text) is tuple else row[text]))
+        if ts is not None:
+            moment = _nested(row, ts) if type(ts) is tuple else row[ts]
+            if day is not None:
+                moment = _on_day(moment, row[day])
+            try:
+                record.ts = parse_time(moment, self.zone)
+            except (ValueError, OverflowError):
+                if not _is_missing(moment):
+                    raise _no_time(moment) from None
+        if identity is not None:
+            record.id = _label(_nested(row, identity) if type(identity) is tuple else row[identity])
+        if author is not None:
+            record.author = _label(_nested(row, author) if type(author) is tuple else row[author])
+        if count is not None:
+            record.count = _count(_nested(row, count) if type(count) is tuple else row[count])
         return record
 
     def checked_text(self, text: object) -> str:
@@ -167,8 +189,8 @@ class RecordDecoder:
             return tuple(self.text_field.split("."))
         raise self._no_text(names)
 
-    def _nested_text(self, row: Mapping[str, Any], path: Place) -> object:
-        if (text := _value(row, path, missing=...)) is ...:
+    def _nested_text(self, row: Mapping[str, Any], path: tuple[str, ...]) -> object:
+        if (text := _nested(row, path, missing=...)) is ...:
             raise self._no_text(tuple(row))
         return text
 
@@ -176,18 +198,24 @@ class RecordDecoder:
         wanted = f"field {self.text_field!r}" if self.text_field else "text field"
         return UnreadableError(f"no {wanted} among {listed(names)}; name it with --field (text_field)")
 
-    def _time(self, value: object, day: object) -> float | None:
-        if day and (not value or isinstance(value, time) or (isinstance(value, str) and _CLOCK.match(value))):
-            value = f"{day} {value}" if value else day
-        if value is None or value == "":
-            return None
-        try:
-            return parse_time(value, self.zone)
-        except (ValueError, OverflowError):
-            raise UnreadableError(
-                f"{_shown(value)} is no time from 1970 to 2199; write the year first, as in 2026-01-05 08:00, "
-                "or epoch seconds or milliseconds, or set ts_field (none reads no times)"
-            ) from None
+
+def _on_day(moment: object, day: object) -> object:
+    """For rows that keep the date and the time of day apart."""
+    if day and isinstance(moment, str) and _CLOCK.match(moment):
+        return f"{day} {moment}"
+    return day if _is_missing(moment) else moment
+
+
+def _no_time(value: object) -> UnreadableError:
+    return UnreadableError(
+        f"{_shown(value)} is no time from 1970 to 2199; write the year first, as in 2026-01-05 08:00, "
+        "or epoch seconds or milliseconds, or set ts_field (none reads no times)"
+    )
+
+
+def _is_missing(value: object) -> bool:
+    """As databases, pandas and people write "no value"."""
+    return value is None or (isinstance(value, str | float) and str(value).strip().lower() in _NO_VALUE)
 
 
 def parse_json(text: str | bytes) -> Any:
@@ -229,13 +257,11 @@ def _place(names: Sequence[str], setting: str | None, usual: str) -> Place | Non
     return tuple(setting.split(".")) if setting and "." in setting else None
 
 
-def _value(row: Any, place: Place, missing: object = None) -> Any:
-    if isinstance(place, str):
-        return row[place]
-    for step in place:
+def _nested(row: Any, path: tuple[str, ...], missing: object = None) -> Any:
+    for step in path:
         if isinstance(row, list) and step.isdecimal() and int(step) < len(row):
             row = row[int(step)]
-        elif isinstance(row, Mapping) and step in row:
+        elif isinstance(row, dict) and step in row:
             row = row[step]
         else:
             return missing
@@ -243,21 +269,21 @@ def _value(row: Any, place: Place, missing: object = None) -> Any:
 
 
 def _label(value: object) -> str | None:
-    if isinstance(value, dict):
-        value = value.get("id", value.get("name"))
     if isinstance(value, str):
         label = value[:_MAX_LABEL]
         return (label if label.isascii() else label.encode(errors="replace").decode()) or None
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return str(value) if type(value) is int else None
+    if type(value) is int or (type(value) is float and value.is_integer()):
+        return str(int(value))
+    if isinstance(value, dict) and not isinstance(inner := value.get("id", value.get("name")), dict):
+        return _label(inner)
+    return None
 
 
 def _count(value: Any) -> int:
-    if value is None or value == "":
+    if _is_missing(value):
         return 1
     try:
-        number = float(re.sub(r",(?=\d{3}\b)", "", value)) if isinstance(value, str) else value
+        number = float(re.sub(r"[,\s](?=\d{3}\b)", "", value)) if isinstance(value, str) else value
         if 1 <= number <= MAX_COUNT and number == int(number) and not isinstance(number, bool):
             return int(number)
     except (TypeError, ValueError):

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from datetime import UTC, date, datetime, tzinfo
+from contextlib import suppress
+from datetime import datetime, tzinfo
 from functools import lru_cache
 
 _YEAR_2200 = 7_258_118_400
@@ -17,18 +18,21 @@ _YEAR_FIRST = re.compile(
     \ *(?:(?P<utc>Z|UTC|GMT)?(?:(?P<sign>[-+])(\d\d?):?(\d\d)?)?))?""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
-# As Weibo's API and HTTP write them. A zone's name is refused: CST is both China and Chicago.
-_NAMED_MONTH = ("%a %b %d %H:%M:%S %z %Y", "%a, %d %b %Y %H:%M:%S %z")
+_WITHIN_HOUR = re.compile(r"([^:]*[ 日午]\d\d?):([0-5]\d)(?::([0-5]\d))?", re.ASCII)
+# As Weibo's API, HTTP and English write them. A zone's name is refused: CST is both China and Chicago.
+_NAMED_MONTH = (
+    "%a %b %d %H:%M:%S %z %Y",
+    "%a, %d %b %Y %H:%M:%S %z",
+    *(day + clock for day in ("%d %b %Y", "%b %d, %Y") for clock in ("", " %H:%M", " %H:%M:%S")),
+)
 
 
 def parse_time(value: object, zone: tzinfo) -> float:
     """Epoch seconds. A time with no offset is in `zone`. Raises ValueError for all that is not plainly a time."""
-    if isinstance(value, str) and len(value) <= _LONGEST:
+    if type(value) is int or type(value) is float:
+        seconds = value if 10**9 <= value < _YEAR_2200 else _parse_number(value, zone)
+    elif isinstance(value, str) and len(value) <= _LONGEST:
         seconds = _parse_text(value, zone)
-    elif isinstance(value, int | float) and not isinstance(value, bool):
-        seconds = _parse_number(value, zone)
-    elif isinstance(value, date):
-        seconds = _parse_text(value.isoformat(), zone)
     else:
         raise ValueError
     if not 0 <= seconds < _YEAR_2200:
@@ -42,10 +46,10 @@ def format_time(seconds: float | None, zone: tzinfo) -> str | None:
 
 
 def _parse_number(number: float, zone: tzinfo) -> float:
-    if 10**9 <= number < _YEAR_2200:
-        return number
     if not 0 <= number < 10**14:
         raise ValueError
+    if 10**12 <= number < 10**13:
+        return number / 1000
     # 20260105 and 20260105080000 are dates. As epoch times they would fall in 1970 and 2612.
     if compact := _COMPACT.fullmatch(str(int(number))):
         year, month, day, hour, minute, second = map(int, compact.groups("0"))
@@ -53,31 +57,42 @@ def _parse_number(number: float, zone: tzinfo) -> float:
     return number / 1000 if number >= _FIRST_MILLISECONDS else number
 
 
-@lru_cache(4096)
 def _parse_text(text: str, zone: tzinfo) -> float:
+    if text[4:5] == "-":
+        try:
+            return _seconds(datetime.fromisoformat(text), zone)
+        except ValueError:
+            pass
     if _NUMBER.fullmatch(text):
         # In a table, a small number is a year or a spreadsheet's count of days, not a second in 1970.
         if float(text) < 10**7:
             raise ValueError
-        return _parse_number(float(text), zone)
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        plain = unicodedata.normalize("NFKC", text).strip()
-        if plain != text:
-            return _parse_text(plain, zone)
-        moment = _parse_written(text)
-    return (moment if moment.tzinfo else datetime.combine(moment, moment.time(), zone)).timestamp()
+        return parse_time(float(text), zone)
+    # Rows share their hours, so the slow reading is seldom needed.
+    if match := _WITHIN_HOUR.fullmatch(text):
+        hour, minute, second = match.groups("0")
+        return _parse_written(hour + ":00", zone) + 60 * int(minute) + int(second)
+    return _parse_written(text, zone)
 
 
-def _parse_written(text: str) -> datetime:
+@lru_cache(1 << 15)
+def _parse_written(text: str, zone: tzinfo) -> float:
+    if (plain := unicodedata.normalize("NFKC", text).strip()) != text:
+        return _parse_text(plain, zone)
     if match := _YEAR_FIRST.fullmatch(text):
         year, month, day, before, hour, minute, second, fraction, after, utc, sign, hours, minutes = match.groups("")
         clock = int(hour or 0)
         if half := (before or after).upper():
             clock = clock % 12 + 12 * (half in ("下午", "PM")) if clock <= 12 else clock
         offset = f"{sign}{hours:0>2}:{minutes:0>2}" if sign else "Z" * bool(utc)
-        return datetime.fromisoformat(
-            f"{year}-{month:0>2}-{day:0>2}T{clock:02}:{minute:0>2}:{second:0>2}{fraction}{offset}"
-        )
-    return datetime.strptime(text.replace("GMT", "+0000"), _NAMED_MONTH["," in text]).astimezone(UTC)
+        text = f"{year}-{month:0>2}-{day:0>2}T{clock:02}:{minute:0>2}:{second:0>2}{fraction}{offset}"
+    if text[:4].isdecimal():
+        return _seconds(datetime.fromisoformat(text), zone)
+    for form in _NAMED_MONTH:
+        with suppress(ValueError):
+            return _seconds(datetime.strptime(text.replace("GMT", "+0000"), form), zone)  # noqa: DTZ007
+    raise ValueError
+
+
+def _seconds(moment: datetime, zone: tzinfo) -> float:
+    return (moment if moment.tzinfo else datetime.combine(moment, moment.time(), zone)).timestamp()

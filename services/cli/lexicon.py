@@ -257,7 +257,7 @@ def export_terms(
     from shengci.services.lexicons.browsing import Query
 
     with _Place(channel, redis, data_dir, config).export(form) as export:
-        _print(export.release(name, kind=kind) if name else export.terms(Query(states=("active",), type=kind)))
+        _print(export.terms(Query(states=("active",), type=kind), release=name))
 
 
 @app.command()

@@ -1,8 +1,10 @@
 """Users' dictionaries, in any form, as entries."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any, get_args
 
 from shengci.lexicon.formats import parse_dictionary
@@ -14,6 +16,7 @@ from shengci.services.records import UnreadableError, listed, parse_json
 from shengci.services.tables import FORMULA, LIST_SEPARATOR
 
 _NUMBER = re.compile(r"[\d.]*")
+_STATES: dict[str, State] = {state: state for state in get_args(State)}
 
 
 def entries(source: Source) -> Iterator[Entry]:
@@ -39,44 +42,54 @@ def _term_columns(names: Sequence[str]) -> list[str]:
 
 
 @lru_cache(64)
-def _columns(names: tuple[str, ...]) -> tuple[str | None, ...]:
+def _columns(names: tuple[str, ...]) -> tuple[int, ...]:
+    """Where the term, type, state and spellings are; -1 for one that is absent."""
     wanted = (TERM_NAMES, TYPE_NAMES, "state", "spellings")
-    return tuple(next(iter(named(names, usual.split())), None) for usual in wanted)
+    return tuple(next(map(names.index, named(names, usual.split())), -1) for usual in wanted)
 
 
 def _of_value(source: Source, position: str, value: Any) -> Iterator[Entry]:
     row = value if isinstance(value, dict) else {"term": value}
-    term, kind, state, spellings = (name and row[name] for name in _columns(tuple(row)))
+    term, kind, state, spellings = itemgetter(*_columns(tuple(row)))([*row.values(), None])
     if not isinstance(term, str):
         raise source.error(f"{position} has no term among {listed(list(row))}; call its field `term`")
-    spellings = spellings.split(LIST_SEPARATOR) if isinstance(spellings, str) else spellings or []
-    texts = [term, kind or "", *spellings] if isinstance(spellings, list) else [spellings]
+    texts = [term, kind or "", *(spellings if isinstance(spellings, list) else [spellings or ""])]
     if not all(isinstance(text, str) and (text.isprintable() or not UNDECODED.search(text)) for text in texts):
         raise source.error(f"{position} has a term, type or spelling that is not text; mend it")
     if term := term.strip():
-        state = state if state in get_args(State) else "active"
-        yield Entry(term, state, kind or None, bool(kind), tuple(filter(None, spellings)))
+        yield _entry(term, kind, str(state), spellings)
 
 
 def _of_table(source: Source, table: grids.Table) -> Iterator[Entry]:
     names = table.header or ["term", "type"]
-    if not table.header and table.width > 1 and (_NUMBER.fullmatch(table.first_row[0]) or _has_names(table)):
+    numbered = table.width > 1 and _NUMBER.fullmatch(table.first_row[0])
+    if not table.header and (numbered or named(table.first_row, [*TYPE_NAMES.split(), "id"])):
         raise source.error(f"there is no term column among {listed(table.first_row)}; call it `term`")
+    pick, blank = itemgetter(*_columns(tuple(names))), [""] * (len(names) + 1)
     for row in table.rows:
         if isinstance(row, BadRow):
             raise source.error(f"{row.position}: {row.reason}")
         number, cells = row
-        if cells == table.header:
-            continue
         if table.header and len(cells) > len(names):
             raise source.error(f"{table.unit} {number} has more cells than the header; quote a term with a delimiter")
-        # Our own CSV guards what a spreadsheet would take for a formula.
-        cells = [cell[1:] if cell[:1] == "'" and FORMULA.match(cell, 1) else cell for cell in cells]
-        if not table.header and len(cells) > 1 and _NUMBER.fullmatch(cells[1]):
-            del cells[1:]
-        row_by_name = dict.fromkeys(names, "") | dict(zip(names, cells, strict=False))
-        yield from _of_value(source, f"{table.unit} {number}", row_by_name)
+        term, kind, state, spellings = pick(cells + blank)
+        if term and cells != table.header:
+            yield _entry(_unguarded(term), _unguarded(kind), state, _unguarded(spellings))
 
 
-def _has_names(table: grids.Table) -> bool:
-    return bool(named(table.first_row, [*TYPE_NAMES.split(), "id"]))
+def _unguarded(cell: str) -> str:
+    """Our own CSV guards what a spreadsheet would take for a formula."""
+    return cell[1:] if cell[:1] == "'" and FORMULA.match(cell, 1) else cell
+
+
+def _entry(term: str, kind: str | None, state: str, spellings: str | list[str] | None) -> Entry:
+    kind = _plain_type(kind) if kind else None
+    listing = spellings.split(LIST_SEPARATOR) if isinstance(spellings, str) else spellings or ()
+    return Entry(term, _STATES.get(state.lower(), "active"), kind, bool(kind), tuple(filter(None, listing)))
+
+
+@lru_cache(256)
+def _plain_type(kind: str) -> str | None:
+    """`Brand` and `brand.` are one type. A number in its place is a count."""
+    plain = unicodedata.normalize("NFKC", kind).strip().rstrip(".。").lower()
+    return None if _NUMBER.fullmatch(plain) else plain

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from shengci.services.files.source import UNDECODED, Source
+from shengci.services.files.source import Source
 
 MAX_JSON_VALUE = 100 * 10**6
 """Characters in one value. The items of a top-level array are read one at a time, so it may be of any size."""
@@ -98,7 +98,7 @@ def page_texts(source: Source) -> list[str]:
         raise source.error(
             f"a page may have {MAX_PAGE_CHARACTERS:,} characters and {MAX_PAGE_TAGS:,} tags; save its text instead"
         )
-    if UNDECODED.search(markup):
+    if source.is_undecoded(markup):
         raise source.error(source.undecoded_reason)
     page = LexborHTMLParser(markup)
     if page.body is None:

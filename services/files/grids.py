@@ -10,7 +10,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from shengci.services.fields import is_usual_name
-from shengci.services.files.source import LONGEST_LINE, UNDECODED, BadRow, Source
+from shengci.services.files.source import LONGEST_LINE, BadRow, Source
 
 MAX_WORKBOOK_BYTES = 1000 * 10**6
 """Unpacked."""
@@ -108,36 +108,39 @@ def _trimmed(cells: Iterable[str]) -> list[str]:
 
 def _split(lines: Iterable[str], delimiter: str, source: Source) -> Iterator[Row | BadRow]:
     """Rows that are not blank. A stray quote costs at most its own line, never the rows after it."""
-    numbered = enumerate(lines, 1)
-    again: deque[tuple[int, str]] = deque()
-    taken: list[tuple[int, str]] = []
+    unread = iter(lines)
+    again: deque[str] = deque()
+    taken: list[str] = []
+    number = 1
 
-    def take() -> tuple[int, str] | None:
-        return again.popleft() if again else next(numbered, None)
+    def feed() -> Iterator[str]:
+        while len(taken) < _MOST_LINES_IN_ROW:
+            if (line := again.popleft() if again else next(unread, None)) is None:
+                return
+            taken.append(line)
+            yield line + "\n"
 
-    def rest_of_row() -> Iterator[str]:
-        while len(taken) < _MOST_LINES_IN_ROW and (following := take()):
-            taken.append(following)
-            yield following[1] + "\n"
-
-    for number, line in iter(take, None):
-        cells = line.split(delimiter)
-        if '"' in line:
-            taken.clear()
-            row_lines = chain([line + "\n"], rest_of_row())
+    def rows() -> Iterator[list[str] | None]:
+        while True:
             try:
-                cells = next(csv.reader(row_lines, delimiter=delimiter, strict=True, skipinitialspace=True))
-                line += "".join(text for _, text in taken)
+                yield from csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=True)
+                return
             except csv.Error:
-                again.extendleft(reversed(taken))
+                again.extendleft(reversed(taken[1:]))
+                del taken[1:]
                 # TSV is often written with no quoting at all.
-                if line.count('"') % 2 and delimiter != "\t":
-                    yield BadRow.of(f"line {number}", "a quote is opened and never closed; close it", line)
-                    continue
-        if not line.isprintable() and UNDECODED.search(line):
-            yield BadRow.of(f"line {number}", source.undecoded_reason, line)
+                yield None if taken[0].count('"') % 2 and delimiter != "\t" else taken[0].split(delimiter)
+
+    for cells in rows():
+        written = "\n".join(taken)
+        if cells is None:
+            yield BadRow.of(f"line {number}", "a quote is opened and never closed; close it", written)
+        elif source.is_undecoded(written):
+            yield BadRow.of(f"line {number}", source.undecoded_reason, written)
         elif cells := _trimmed(cells):
             yield number, cells
+        number += len(taken)
+        taken.clear()
 
 
 def _sheets(source: Source, find_column: FindColumn) -> list[Table]:

@@ -8,10 +8,10 @@ from typing import Any
 
 from shengci.lexicon.errors import ShengciError
 from shengci.lexicon.terms import Entry
-from shengci.services.fields import text_candidates
+from shengci.services.fields import NO_FIELD, named, plain_name, text_candidates
 from shengci.services.files import documents, grids
 from shengci.services.files.dictionaries import entries
-from shengci.services.files.source import STDIN, UNDECODED, BadRow, Source, name_of, open_source
+from shengci.services.files.source import STDIN, BadRow, Source, name_of, open_source
 from shengci.services.records import Record, RecordDecoder, UnreadableError
 
 __all__ = ["STDIN", "BadRow", "expand", "name_of", "read_dictionary", "read_lines", "read_records"]
@@ -92,12 +92,12 @@ def _of_lines(source: Source, decoder: RecordDecoder) -> Iterator[Record | BadRo
     """Each line is a message."""
     lines_before = 0
     for lines in source.line_blocks(decoder.max_bytes):
-        joined = "".join(lines)
-        sound = _encodes(joined) and max(map(len, lines)) * _MOST_BYTES_IN_CHARACTER <= decoder.max_bytes
+        short = max(map(len, lines)) * _MOST_BYTES_IN_CHARACTER <= decoder.max_bytes
+        sound = short and not source.is_undecoded("".join(lines))
         for number, line in enumerate(lines, lines_before + 1):
             try:
                 if not sound:
-                    if UNDECODED.search(line):
+                    if source.is_undecoded(line):
                         raise UnreadableError(source.undecoded_reason)
                     decoder.checked_text(line)
                 if line and not line.isspace():
@@ -105,14 +105,6 @@ def _of_lines(source: Source, decoder: RecordDecoder) -> Iterator[Record | BadRo
             except UnreadableError as error:
                 yield BadRow.of(f"line {number}", error, line)
         lines_before += len(lines)
-
-
-def _encodes(text: str) -> bool:
-    try:
-        text.encode("utf-32-le")
-    except UnicodeEncodeError:
-        return False
-    return True
 
 
 def _of_json(source: Source, decoder: RecordDecoder) -> Iterator[Record | BadRow]:
@@ -134,7 +126,7 @@ def _has_text(row: dict[str, Any], decoder: RecordDecoder) -> bool:
 def _of_values(values: Iterable[Any], unit: str, decoder: RecordDecoder) -> Iterator[Record | BadRow]:
     for number, value in enumerate(values, 1):
         try:
-            yield Record(decoder.checked_text(value)) if isinstance(value, str) else decoder.mapping(value)
+            yield decoder.value(value)
         except UnreadableError as error:
             yield BadRow.of(f"{unit} {number}", error, str(value))
 
@@ -149,13 +141,14 @@ def _of_table(source: Source, table: grids.Table, decoder: RecordDecoder) -> Ite
     else:
         names = table.first_row
     try:
-        layout = decoder.layout(tuple(names))
+        layout = decoder.layout(tuple(names)).in_columns(names)
     except UnreadableError as error:
         numbers = "" if table.header else "; with no header, give the column's number, as in --field 2"
         raise source.error(f"{error}{numbers}") from None
-    if layout.text not in names:
-        raise source.error(f"there is no column {decoder.text_field!r}; name another with --field")
-    blank = dict.fromkeys(names, "")
+    for field in decoder.other_fields:
+        if field and field != NO_FIELD and not named(names, [plain_name(field)]):
+            source.note(f"there is no column {field!r}, so it went unread")
+    blank = [""] * len(names)
     for row in table.rows:
         if isinstance(row, BadRow):
             yield row
@@ -165,6 +158,6 @@ def _of_table(source: Source, table: grids.Table, decoder: RecordDecoder) -> Ite
             if len(cells) > len(names):
                 raise UnreadableError(f"{len(cells)} cells under {len(names)} columns; quote a text with a delimiter")
             if cells != table.header or len(cells) == 1:
-                yield decoder.record(blank | dict(zip(names, cells, strict=False)), layout)
+                yield decoder.record(cells + blank[len(cells) :], layout)
         except UnreadableError as error:
             yield BadRow.of(f"{table.unit} {number}", error, "\t".join(cells))

@@ -30,6 +30,7 @@ _LONGEST_ASCII_HEAD = 1 << 22
 _PAYLOAD_KEPT = 1 << 16
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PARTS_OF_CHARACTERS = bytes(range(0x30, 0x100))
+_FENCE = re.compile(r"^\ufeff?```[a-z]*$", re.MULTILINE)
 _BIG5_READ_AS_GBK = re.compile("[\ue4c6-\ue765]")
 
 log = logging.getLogger("shengci")
@@ -70,7 +71,11 @@ class Source:
         self._stream, self._given_encoding, self._on_wait = stream, encoding, on_wait
         self._start = self._read_start(live=not path.is_file())
         self.is_workbook = self._start.startswith(_WORKBOOK_MAGIC)
-        self.head = "" if self.is_workbook else self._checked_head()
+        head = "" if self.is_workbook else self._checked_head()
+        # What is copied from a chat comes between Markdown's fences.
+        self._fenced = bool(_FENCE.match(head))
+        self.head = _FENCE.sub("", head) if self._fenced else head
+        self._damaged = False
 
     @cached_property
     def encoding(self) -> str:
@@ -99,6 +104,10 @@ class Source:
     def undecoded_reason(self) -> str:
         return f"bytes that are not {self.encoding}; mend them, or name the file's encoding with --encoding"
 
+    def is_undecoded(self, text: str) -> bool:
+        """Whether a part of what has been read holds bytes that the encoding does not allow."""
+        return self._damaged and bool(UNDECODED.search(text))
+
     def error(self, problem: object) -> ShengciError:
         return ShengciError(f"{self.name}: {problem}.")
 
@@ -117,7 +126,12 @@ class Source:
         """Text as it arrives, with every line end as a line feed."""
         decoder = self._decoder()
         for block in chain(self._byte_blocks(), [b""]):
-            yield decoder.decode(block, final=not block)
+            text = decoder.decode(block, final=not block)
+            try:
+                text.encode("utf-32-le")  # far quicker than a search
+            except UnicodeEncodeError:
+                self._damaged = True
+            yield _FENCE.sub("", text) if self._fenced else text
 
     def line_blocks(self, longest: int) -> Iterator[list[str]]:
         """Whole lines, with no line ends. A line far over `longest` characters is cut, but is still over it."""
@@ -146,7 +160,7 @@ class Source:
         for number, line in enumerate(self.lines(), 1):
             if len(line) > LONGEST_LINE:
                 raise self.error(f"line {number} is over {LONGEST_LINE:,} characters; split it")
-            if not line.isprintable() and UNDECODED.search(line):
+            if self.is_undecoded(line):
                 raise self.error(f"line {number} has {self.undecoded_reason}")
             yield line
 

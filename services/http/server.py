@@ -1,11 +1,157 @@
-"""The serve role's thread."""
+"""The serve role: one application behind one gate."""
 
+import asyncio
 import socket
+import time
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
 
-from shengci.services.monitoring.probes import serve_probes
-from shengci.services.runtime import Runtime
+import uvicorn
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from shengci.lexicon.errors import ShengciError
+from shengci.services.http import decisions, terms, texts, wire
+from shengci.services.http.channels import Channels, NotLoadedError
+from shengci.services.http.guards import IK_PREFIX, Guard
+from shengci.services.lexicons.lexicon import NotFoundError, VersionGoneError
+from shengci.services.lexicons.releases import ReleaseConflictError
+from shengci.services.runtime import PROBE_PATHS, Runtime
+from shengci.services.store.connection import OUTAGES
+from shengci.services.stream.inbox import BacklogFullError
+
+_PAGE = Path(__file__).with_name("page")
+_DRAIN_SECONDS = 10
+_METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE")
+_STATUSES = {
+    NotFoundError: 404,
+    ReleaseConflictError: 409,
+    VersionGoneError: 410,
+    BacklogFullError: 429,
+    NotLoadedError: 503,
+}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "private, no-cache, no-transform",
+}
+
+_outside_api = APIRouter(include_in_schema=False)
 
 
 def serve(runtime: Runtime, listener: socket.socket) -> None:
-    serve_probes(runtime, listener)
-    runtime.stopping.wait()
+    """Answer until the process stops."""
+
+    class Server(uvicorn.Server):
+        async def on_tick(self, counter: int) -> bool:
+            return await super().on_tick(counter) or runtime.stopping.is_set()
+
+    # asyncio turns Nagle's delay off only where the socket names its protocol; connections inherit this.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    with Channels(runtime) as channels:
+        config = uvicorn.Config(
+            build_app(channels),
+            log_config=None,
+            log_level="error",
+            access_log=False,  # it would hold the IK key
+            server_header=False,
+            lifespan="off",
+            ws="none",
+            timeout_graceful_shutdown=_DRAIN_SECONDS,
+        )
+        Server(config).run([listener])
+
+
+def build_app(channels: Channels) -> FastAPI:
+    # FastAPI's own documentation pages load scripts from other hosts.
+    app = FastAPI(
+        title="shengci",
+        version=version("shengci"),
+        openapi_url="/api/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers=dict.fromkeys((ShengciError, RequestValidationError, ClientDisconnect, *OUTAGES), _refuse),
+    )
+    app.state.channels, app.state.guard = channels, Guard(channels.runtime.settings)
+    for router in (_outside_api, texts.router, terms.router, decisions.router):
+        app.include_router(router)
+    app.mount("/page", StaticFiles(directory=_PAGE))
+    app.add_middleware(_Gate, runtime=channels.runtime, guard=app.state.guard)
+    routes_alone = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = routes_alone() | {"security": [{"token": []}, {}]}
+        schemes = {"token": {"type": "http", "scheme": "bearer"}}
+        return document | {"components": {"schemas": wire.SCHEMAS, "securitySchemes": schemes}}
+
+    app.openapi = openapi  # type: ignore[method-assign]
+    return app
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        return wire.problem(422, f"Bad {first['loc'][-1]}: {first['msg']}.")
+    if isinstance(error, OUTAGES):
+        return wire.problem(503, "Redis is away or full: try again.")
+    return wire.problem(_STATUSES.get(type(error), 422), str(error))
+
+
+class _Gate:
+    """Every request passes here: it is checked, timed, and answered with the headers that confine a browser."""
+
+    def __init__(self, app: ASGIApp, runtime: Runtime, guard: Guard) -> None:
+        self.app, self.runtime, self.guard = app, runtime, guard
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, started, status = Request(scope), time.perf_counter(), 500
+
+        async def send_confined(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        refusal = self.guard.refusal(scope["path"], request.headers, request.query_params.get("key", ""))
+        try:
+            await (wire.problem(*refusal) if refusal else self.app)(scope, receive, send_confined)
+        finally:
+            route = getattr(scope.get("route"), "path", "other")
+            method = request.method if request.method in _METHODS else "other"
+            # A request that waits for changes is slow on purpose.
+            if not (route.endswith("/changes") and "wait" in request.query_params):
+                self.runtime.metrics.http_seconds.labels(route, method, status).observe(time.perf_counter() - started)
+
+
+@_outside_api.api_route("/", methods=["GET", "HEAD"])
+async def page() -> Response:
+    return Response((_PAGE / "index.html").read_bytes(), media_type="text/html")
+
+
+@_outside_api.api_route(IK_PREFIX + "{channel}/ik.txt", methods=["GET", "HEAD"])
+async def ik_file(request: Request, served: wire.Loaded) -> Response:
+    """With an ETag and no Last-Modified: IK reloads when either differs, and only content agrees among replicas."""
+    file, body = served.ik, b""
+    head = file.head
+    if head.etag in request.headers.get("if-none-match", ""):
+        return Response(status_code=304, headers={"ETag": head.etag})
+    if request.method == "GET":
+        head, body = await asyncio.to_thread(file.read)
+    return Response(body, 200, {"ETag": head.etag, "Content-Length": str(head.size)}, "text/plain; charset=utf-8")
+
+
+async def probe(request: Request, channels: wire.AllChannels) -> Response:
+    status, content_type, body = channels.runtime.probe(request.scope["path"])
+    return Response(body, status, media_type=content_type)
+
+
+for _path in PROBE_PATHS:
+    _outside_api.add_api_route(_path, probe, methods=["GET", "HEAD"])

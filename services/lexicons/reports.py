@@ -72,6 +72,35 @@ class ChangeRow(msgspec.Struct, gc=False):
         entry, ts = change.entry, format_time(change.ts, zone)
         return cls(change.version, entry.text, change.action, ts, entry.state, entry.type, change.by, entry.spellings)
 
+    @property
+    def entry(self) -> Entry:
+        return Entry(self.term, self.state, self.type, spellings=self.spellings)
+
+
+class ChangePage(msgspec.Struct):
+    """`version` is the `since` of the next request."""
+
+    changes: list[ChangeRow]
+    version: int
+
+
+class EntryRow(msgspec.Struct, gc=False):
+    term: str
+    state: State
+    type: str | None
+    spellings: tuple[str, ...]
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(self.term, self.state, self.type, spellings=self.spellings)
+
+
+class EntryPage(msgspec.Struct):
+    """`cursor` is 0 after the last page."""
+
+    entries: list[EntryRow]
+    cursor: int
+
 
 class DecisionRow(msgspec.Struct):
     action: Action
@@ -137,7 +166,12 @@ class Export:
         self.lexicon, self.format, self.zone = lexicon, format, zone
         self.left_out: list[LeftOut] = []
 
-    def terms(self, query: Query, *, limit: int | None = None) -> Iterator[bytes]:
+    def terms(self, query: Query, *, limit: int | None = None, release: str | None = None) -> Iterator[bytes]:
+        """Of a release, only the query's type counts."""
+        if release:
+            return self._entries(
+                each for each in Releases(self.lexicon).entries(release) if query.type in (None, each.type)
+            )
         if self.format in DICTIONARY_FORMATS and query == Query(states=("active",)) and limit is None:
             return self._entries(ActiveEntries.of(self.lexicon).in_order())
         terms = every_term(self.lexicon, query) if limit is None else page(self.lexicon, query, limit=limit).terms
@@ -145,9 +179,6 @@ class Export:
             return self._entries(stored.entry for stored in terms)
         rows = (TermRow.of(stored, self.zone) for stored in terms)
         return render_structs(TermRow, rows, self.format, in_terminal=_TERM_COLUMNS_IN_A_TERMINAL)
-
-    def release(self, name: str, *, kind: str | None = None) -> Iterator[bytes]:
-        return self._entries(entry for entry in Releases(self.lexicon).entries(name) if kind in (None, entry.type))
 
     def _entries(self, entries: Iterable[Entry]) -> Iterator[bytes]:
         if self.format in DICTIONARY_FORMATS:

@@ -1,0 +1,58 @@
+"""A small network over hashed features: their vectors are summed, rectified, and read by a few logistic heads."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.lexicon.kernels import inlined, kernel
+
+WIDTH = 32
+HEADS = 8
+SLOT_BITS = 20
+LOGIT_STEPS = 12
+"""A head's output is its logit in steps of 1/12, offset by 128 to fit a byte."""
+
+PROBABILITIES = (1 / (1 + np.exp((128 - np.arange(256)) / LOGIT_STEPS))).astype(np.float32)
+
+
+class Network(NamedTuple):
+    rows: NDArray[np.uint16]
+    """For each slot, its row in `vectors`. Row 0 is all zeros, for features too rare to learn."""
+    vectors: NDArray[np.int8]
+    heads: NDArray[np.int32]
+    """HEADS rows of WIDTH weights and a bias, in 1/65536 of a logit step. Integers give one answer on any machine."""
+
+    def outputs(self, slots: NDArray[np.int32]) -> NDArray[np.uint8]:
+        """HEADS outputs for each row of feature slots."""
+        return _outputs(slots, *self)
+
+
+@inlined
+def feature(template: int, first: int, second: int) -> np.int32:
+    """The slot of a pair of values under one template."""
+    mixed = (np.uint64(first) * np.uint64(64) + np.uint64(template)) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(29)) ^ np.uint64(second)) * np.uint64(0xD6E8FEB86659FD93)
+    return np.int32(mixed >> np.uint64(64 - SLOT_BITS))
+
+
+@kernel
+def _outputs(
+    slots: NDArray[np.int32], rows: NDArray[np.uint16], vectors: NDArray[np.int8], heads: NDArray[np.int32]
+) -> NDArray[np.uint8]:
+    outputs = np.empty((len(slots), HEADS), np.uint8)
+    hidden = np.empty(WIDTH, np.int32)
+    for example in range(len(slots)):
+        hidden[:] = 0
+        for column in range(slots.shape[1]):
+            row = rows[np.uint32(slots[example, column])]
+            for unit in range(WIDTH):
+                hidden[unit] += vectors[row, unit]
+        for unit in range(WIDTH):
+            hidden[unit] = max(hidden[unit], 0)
+        for head in range(HEADS):
+            total = heads[head, WIDTH]
+            for unit in range(WIDTH):
+                total = np.int32(total + np.int32(hidden[unit] * heads[head, unit]))
+            outputs[example, head] = min(max((total >> 16) + 128, 0), 255)
+    return outputs

@@ -1,0 +1,74 @@
+"""All the evidence that one window holds about its candidates. Mining and training both see it through this class."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.lexicon.snapshot import Snapshot
+from shengci.miner.items import finest_items
+from shengci.miner.patterns import Support
+from shengci.miner.ranking import contexts
+from shengci.miner.ranking.candidates import COUNTS, Sieve, Window, find_candidates
+from shengci.miner.ranking.forms import form_features
+from shengci.miner.ranking.judge import Rows
+from shengci.miner.ranking.lattice import fit_usage
+from shengci.miner.ranking.network import LOGIT_STEPS, PROBABILITIES, Network
+from shengci.miner.ranking.reading import read
+from shengci.miner.ranking.rivals import claims, rival_evidence
+from shengci.miner.texts import Texts
+
+_COHESION = contexts.COLUMNS + COUNTS.index("weakest_bond")
+_AS_UNIT = contexts.COLUMNS + len(COUNTS) + 1
+
+
+def read_window(
+    texts: Texts, support: Support, gaps: Network, threads: int | None, hidden: Snapshot | None = None
+) -> Window:
+    items, hidden = finest_items(texts.batch), hidden or Snapshot()
+    return Window(texts, items, support, read(texts.batch, items, gaps, threads, hidden), hidden, threads)
+
+
+class Survey:
+    """Its methods take indexes into `patterns`, and give a row for each."""
+
+    def __init__(self, window: Window, sieve: Sieve, forms: Network) -> None:
+        self.window, self._forms = window, forms
+        self._candidates = find_candidates(window, sieve)
+        self._usage = fit_usage(window, self._candidates)
+        self.patterns = self._candidates.patterns
+        self.unknown = np.flatnonzero(self._candidates.words == 0)
+
+    def evidence(self, chosen: NDArray[np.int64]) -> Rows:
+        window, patterns, usage = self.window, self.patterns, self._usage
+        by_gap = (*window.reading, self._candidates.bonds, usage.cuts)
+        around = contexts.context_evidence(
+            chosen, patterns, window.items, window.support.weights, *by_gap, contexts.word_classes(), PROBABILITIES
+        )
+        firsts, uses = patterns.places[patterns.bounds[chosen]], usage.uses[chosen]
+        forms = self._forms.outputs(
+            form_features(window.texts.batch.codes, window.items, firsts, patterns.lengths[chosen])
+        )
+        shares = uses / usage.occurrences[chosen, None]
+        parts = [around, self._candidates.counts[chosen], shares, np.log(shares + 1e-4), np.log1p(uses)]
+        return np.hstack([*parts, (forms.astype(np.float32) - 128) / LOGIT_STEPS])
+
+    def note_verdicts(self, of_unknown: Rows) -> None:
+        """Take the first judge's probabilities, which `rivalry` needs."""
+        self._verdicts = np.zeros((len(self.patterns.lengths), 2), np.float32)
+        self._verdicts[self.unknown] = of_unknown[:, :2]
+        self._claims = claims(self.patterns, self._verdicts, len(self.window.items.ids))
+
+    def rivalry(self, chosen: NDArray[np.int64]) -> Rows:
+        words, lattice = self._candidates.words, self._usage.lattice
+        return rival_evidence(chosen, self.patterns, words, self._verdicts, self._claims, lattice)
+
+
+def readable(evidence: Rows) -> dict[str, Rows]:
+    """The evidence that a person can read, under the names that `describe` knows."""
+    return {
+        "wordings": np.rint(np.exp2(evidence[:, contexts.WORDINGS])),
+        "left_entropy": evidence[:, contexts.ENTROPY].copy(),
+        "right_entropy": evidence[:, contexts.SIDE + contexts.ENTROPY].copy(),
+        "cohesion": np.exp(evidence[:, _COHESION]),
+        "clean_edges": evidence[:, contexts.CLEAN_EDGES].copy(),
+        "as_unit": evidence[:, _AS_UNIT].copy(),
+    }

@@ -1,0 +1,1 @@
+"""Training of the ranker. Only this package needs LightGBM."""

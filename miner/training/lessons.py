@@ -1,0 +1,109 @@
+"""Windows of many kinds and sizes for the judges to learn from, each with the right answers."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.lexicon.folding import DIGIT, HAN, Batch, class_table, fold
+from shengci.lexicon.prefixes import PrefixTable
+from shengci.miner.ranking.candidates import Window
+from shengci.miner.ranking.judge import Rows
+from shengci.miner.reporting import excerpts
+from shengci.miner.training.corpora import SHOP, Corpora, Labelled, half_of, hidden_words
+
+Answer = tuple[float, float]
+"""Whether a string is a whole term, and if so whether it names something. NaN where the labels cannot tell."""
+
+UNSURE: Answer = (np.nan, np.nan)
+WRONG: Answer = (0, np.nan)
+WHOLE: Answer = (1, np.nan)
+
+_ENTITY_KINDS = {"brand", "product", "model", "person", "place", "org", "title", "noun"}
+
+
+class Answers:
+    """A string that is not listed is wrong."""
+
+    def __init__(self, answers: dict[str, Answer]) -> None:
+        keys = Batch.of(list(answers))
+        self._table = PrefixTable.with_room_for(len(keys.codes))
+        self._table.put(keys, np.arange(1, len(answers) + 1, dtype=np.int32))
+        self._targets = np.array([WRONG, *answers.values()], np.float32)
+
+    def __call__(self, keys: Batch) -> Rows:
+        return self._targets[self._table.get(keys)]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    source: str
+    half: int
+    """The half of the labelled texts that the networks reading this window must not have seen."""
+    texts: Sequence[str]
+    answers: Answers
+    hidden: frozenset[str] = frozenset()
+    """Dictionary words to treat as unknown."""
+    unlabelled: int = 0
+    """So many of the first texts are only there to make the window large."""
+    weight: float = 1
+
+    def targets(self, window: Window, firsts: NDArray[np.int32], lengths: NDArray[np.int32] | int) -> Rows:
+        offsets = window.items.offsets
+        keys = excerpts(window.texts.batch.codes, offsets[firsts].astype(np.int64), offsets[firsts + lengths])
+        targets, kinds = self.answers(keys), class_table()[keys.codes]
+        if self.source != SHOP and len(firsts):
+            # Only the shop labels say anything of strings with no Han character; others make words of dates.
+            targets[~np.logical_or.reduceat(kinds == HAN, keys.starts[:-1])] = UNSURE
+            targets[(kinds[keys.starts[:-1]] == DIGIT) & (targets[:, 0] > 0)] = UNSURE
+        return targets
+
+
+def lessons(corpora: Corpora) -> Iterator[Lesson]:
+    random = Random(0)
+    for half in (0, 1):
+        yield from _shop_lessons(corpora, half, random)
+        yield from _news_lessons(corpora, half, random)
+    for characters, size in [(300, 400), (800, 2000), (3000, 30_000)]:
+        alphabet = [chr(code) for code in random.sample(range(0x4E00, 0x9FA6), characters)]
+        yield Lesson("random", 0, ["".join(random.choices(alphabet, k=20)) for _ in range(size)], Answers({}))
+
+
+def _shop_lessons(corpora: Corpora, half: int, random: Random) -> Iterator[Lesson]:
+    labelled, hidden = corpora.labelled(SHOP), hidden_words(half, 2)
+    answers = Answers(dict.fromkeys(hidden, UNSURE) | _answers(labelled, least=3))
+    texts = [text for text, _, _ in labelled if half_of(text) == half]
+    yield Lesson(SHOP, half, texts, answers, weight=2)
+    yield Lesson(SHOP, half, texts, answers, hidden)
+    # In a small window a string is whole whether or not the rest of the set has it three times.
+    for size in (1000, 500, 200):
+        yield Lesson(SHOP, half, random.sample(texts, size), answers)
+    others = random.sample(corpora.texts("shop_titles"), [6000, 25_000][half])
+    yield Lesson(SHOP, half, others + texts, answers, unlabelled=len(others))
+
+
+def _news_lessons(corpora: Corpora, half: int, random: Random) -> Iterator[Lesson]:
+    for source, sizes in [("daily_train", [4000, 1200, 600, 200]), ("cluener", [5000])]:
+        labelled = corpora.labelled(source)
+        texts = [text for text, _, _ in labelled if half_of(text) == half]
+        hidden = hidden_words(half, 2)
+        answers = Answers(dict.fromkeys(hidden, UNSURE) | _answers(labelled, least=2))
+        for size in sizes:
+            first = random.randrange(len(texts) - size)
+            some = hidden_words(half, 6 if size > 2000 else 2)
+            yield Lesson(source, half, texts[first : first + size], answers, some, weight=0.5 if size > 2000 else 1)
+
+
+def _answers(labelled: Sequence[Labelled], least: int) -> dict[str, Answer]:
+    """A string is whole if it is labelled in `least` texts."""
+    texts: Counter[str] = Counter()
+    naming: Counter[str] = Counter()
+    for text, spans, words in labelled:
+        folded = fold(text)
+        kinds = {folded[start:end]: kind for start, end, kind in [*words, *spans] if end - start > 1}
+        texts.update(kinds.keys())
+        naming.update(key for key, kind in kinds.items() if kind in _ENTITY_KINDS)
+    return {key: (1, naming[key] / count) if count >= least else UNSURE for key, count in texts.items()}

@@ -1,0 +1,60 @@
+"""Counts over labelled text: where each word and name stands. The papers' scores are shares of these."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from shengci.lexicon.folding import Batch, fold
+from shengci.lexicon.segmentation import INSIDE, cut
+from shengci.recognizer.chain import Spans, as_spans
+from shengci.recognizer.labelled import Labelled
+
+
+def gold_spans(texts: Sequence[Labelled], batch: Batch, types: Sequence[str]) -> Spans:
+    kinds = {name: kind for kind, name in enumerate(types)}
+    return as_spans(
+        [
+            (offset + label.start, offset + label.end, kinds[label.type])
+            for offset, text in zip(batch.starts.tolist(), texts, strict=False)
+            for label in text.entities
+            if label.type in kinds
+        ]
+    )
+
+
+@dataclass
+class WordCounts:
+    """Of folded words. `left` and `right` count each word, with a kind, beside entities of that kind."""
+
+    total: Counter[str] = field(default_factory=Counter)
+    inside: Counter[str] = field(default_factory=Counter)
+    last: Counter[str] = field(default_factory=Counter)
+    left: Counter[tuple[str, int]] = field(default_factory=Counter)
+    right: Counter[tuple[str, int]] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, texts: Sequence[Labelled], types: Sequence[str]) -> "WordCounts":
+        batch = Batch.of([text.text for text in texts])
+        joined = fold("".join(text.text + "\n" for text in texts))
+        edges = np.append(np.flatnonzero(cut(batch) != INSIDE), len(joined))
+        words = [joined[start:end] for start, end in pairwise(edges.tolist())]
+        spans = gold_spans(texts, batch, types)
+        firsts, stops = np.searchsorted(edges, spans[:, 0], "right") - 1, np.searchsorted(edges, spans[:, 1])
+        counts = cls(Counter(words))
+        for first, stop, kind in zip(firsts.tolist(), stops.tolist(), spans[:, 2].tolist(), strict=True):
+            counts.inside.update(words[first:stop])
+            counts.last[words[stop - 1]] += 1
+            counts.left[words[first - 1], kind] += 1
+            counts.right[words[stop], kind] += 1
+        return counts
+
+    @classmethod
+    def sum(cls, parts: Sequence["WordCounts"]) -> "WordCounts":
+        whole = cls()
+        for part in parts:
+            for name, counter in vars(whole).items():
+                counter.update(getattr(part, name))
+        return whole

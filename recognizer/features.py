@@ -1,0 +1,87 @@
+"""Features, each a hash of up to three columns near a character, and the table of their weights."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.lexicon.kernels import inlined, kernel
+from shengci.recognizer.columns import Column, Columns
+
+Keys = NDArray[np.uint32]
+"""A feature for each template and character; 0 where the template's first column has nothing to say."""
+
+_SLOTS_A_FEATURE = 6
+
+
+def parse_templates(templates: Sequence[str]) -> NDArray[np.int64]:
+    """`char-1 char` is this character with the one before. A template becomes three pairs of (column, offset)."""
+    parsed = np.zeros((len(templates), 3, 2), np.int64)
+    for parts, template in zip(parsed, templates, strict=True):
+        for index, (name, offset) in enumerate(re.findall(r"(\w+)([-+]1)?", template)):
+            parts[index] = Column[name.upper()], int(offset or 0)
+    return parsed
+
+
+class Weights(NamedTuple):
+    """A key's low bits pick a slot, which holds the key's high bits and a row. Row 0 is all zeros.
+
+    Of two features that want one slot, only the stronger stays: so a lookup never branches.
+    """
+
+    slots: NDArray[np.uint32]
+    rows: NDArray[np.int8]
+
+    @classmethod
+    def of(cls, keys: NDArray[np.uint32], rows: NDArray[np.int8]) -> "Weights":
+        """From features in order of falling strength."""
+        slots = np.zeros(1 << (_SLOTS_A_FEATURE * len(keys) + 1).bit_length(), np.uint32)
+        mask = np.uint32(len(slots) - 1)
+        slots[keys[::-1] & mask] = keys[::-1] & ~mask | np.arange(len(keys), 0, -1, dtype=np.uint32)
+        return cls(slots, np.concatenate([np.zeros((1, rows.shape[1]), np.int8), rows]))
+
+    def emissions(self, keys: Keys) -> NDArray[np.float32]:
+        return _add_up(*self, keys)
+
+
+@kernel
+def feature_keys(columns: Columns, templates: NDArray[np.int64]) -> Keys:
+    length = columns.shape[1] - 2
+    keys = np.empty((len(templates), length), np.uint32)
+    for template in range(len(templates)):
+        parts = templates[template]
+        first = columns[parts[0, 0], 1 + parts[0, 1] :]
+        second = columns[parts[1, 0], 1 + parts[1, 1] :]
+        third = columns[parts[2, 0], 1 + parts[2, 1] :]
+        seed = _mix(np.uint32(template + 1))
+        row = keys[template]
+        for position in range(length):
+            key = _mix(np.uint32(_mix(np.uint32(_mix(first[position] ^ seed) + second[position])) + third[position]))
+            row[position] = key if first[position] else 0
+    return keys
+
+
+@inlined
+def _mix(value: np.uint32) -> np.uint32:
+    product = np.uint32(np.uint32(value) * np.uint32(0x9E3779B1))
+    return np.uint32(product ^ (product >> np.uint32(15)))
+
+
+@inlined
+def row_of(slots: NDArray[np.uint32], key: np.uint32) -> np.uint32:
+    mask = np.uint32(len(slots) - 1)
+    slot = slots[key & mask]
+    return np.uint32((slot & mask) * np.uint32(slot ^ key <= mask))
+
+
+@kernel
+def _add_up(slots: NDArray[np.uint32], rows: NDArray[np.int8], keys: Keys) -> NDArray[np.float32]:
+    emissions = np.zeros((keys.shape[1], rows.shape[1]), np.float32)
+    for template in range(len(keys)):
+        for position in range(keys.shape[1]):
+            row = row_of(slots, keys[template, position])
+            for state in range(rows.shape[1]):
+                emissions[position, state] += rows[row, state]
+    return emissions

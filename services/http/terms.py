@@ -1,0 +1,230 @@
+"""Routes that read a lexicon."""
+
+from itertools import chain
+from typing import Annotated, Literal, Self
+from urllib.parse import urlencode
+from zoneinfo import ZoneInfo
+
+import msgspec
+from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+
+from shengci.lexicon.folding import Batch
+from shengci.lexicon.formats import DICTIONARY_FORMATS, DictionaryFormat
+from shengci.lexicon.segmentation import segment
+from shengci.lexicon.snapshot import Snapshot
+from shengci.lexicon.terms import State
+from shengci.miner.evidence import describe
+from shengci.services.http.guards import credentials
+from shengci.services.http.wire import MAX_PAGE, AllChannels, Existing, reply, shapes
+from shengci.services.lexicons import browsing
+from shengci.services.lexicons.curation import MAX_TERM_CHARACTERS
+from shengci.services.lexicons.indexes import Order
+from shengci.services.lexicons.releases import Releases
+from shengci.services.lexicons.reports import (
+    ChangePage,
+    ChangeRow,
+    DecisionRow,
+    EntryPage,
+    EntryRow,
+    Export,
+    TermRow,
+    decision_rows,
+)
+from shengci.services.lexicons.stored import StoredTerm
+from shengci.services.lexicons.writing import TERMS_AT_ONCE
+from shengci.services.tables import MEDIA_TYPES
+
+MAX_WAIT_SECONDS = 25
+
+router = APIRouter(prefix="/api/channels", tags=["terms"])
+
+Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
+Kind = Annotated[str | None, Query(alias="type")]
+ReleaseName = Annotated[str | None, Query(description="A release instead of the live lexicon.")]
+
+
+class ChannelList(msgspec.Struct):
+    channels: list[str]
+    default: str
+    user: str
+    """The name given when signing in."""
+
+
+class Summary(msgspec.Struct):
+    """`revision` differs after every write, also one that touches only candidates."""
+
+    version: int
+    revision: str
+    review: bool
+    sizes: dict[State, int]
+    types: dict[str, int]
+    pinned: str | None
+    ik_path: str
+
+
+class ListedTerm(TermRow):
+    """`trend` pairs the ends of recent windows, in epoch seconds, with the support that was new in each."""
+
+    trend: list[tuple[float, int]] = []
+    rising: float = 0.0
+
+    @classmethod
+    def of(cls, stored: StoredTerm, zone: ZoneInfo) -> Self:
+        row = super().of(stored, zone)
+        if stored.history:
+            row.trend, row.rising = list(stored.history.points), stored.history.rising
+        return row
+
+
+class TermPage(msgspec.Struct):
+    """`next` is the offset of the next page. A search has no `total`."""
+
+    terms: list[ListedTerm]
+    total: int | None
+    next: int | None
+
+
+class Example(msgspec.Struct):
+    """`spans` are the term's places, in code points. `before` is cut by jieba's dictionary, `after` also by the term."""
+
+    text: str
+    spans: list[tuple[int, int]]
+    before: list[str]
+    after: list[str]
+
+
+class TermDetail(msgspec.Struct):
+    term: ListedTerm
+    reasons: list[str]
+    examples: list[Example]
+    decisions: list[DecisionRow]
+
+
+class Omission(msgspec.Struct):
+    term: str
+    reason: str
+
+
+class Omissions(msgspec.Struct):
+    left_out: list[Omission]
+    total: int
+
+
+@router.get("", **shapes(ChannelList))
+def list_channels(request: Request, channels: AllChannels) -> Response:
+    channels.discover()
+    return reply(
+        ChannelList(sorted(channels.served), channels.runtime.settings.channel, credentials(request.headers)[0])
+    )
+
+
+@router.get("/{channel}", **shapes(Summary))
+def summarize(request: Request, served: Existing) -> Response:
+    lexicon, key = served.lexicon, request.app.state.guard.ik_key
+    ik_path = f"/lexicons/{served.name}/ik.txt" + f"?{urlencode({'key': key})}" * bool(key)
+    version, revision, pinned = lexicon.version(), lexicon.revision().decode(), Releases(lexicon).pinned()
+    return reply(
+        Summary(
+            version, revision, lexicon.channel.review, lexicon.sizes(), lexicon.types(), pinned and pinned.name, ik_path
+        )
+    )
+
+
+async def _query(
+    state: Literal["active", "candidate", "rejected", "all"] = "active",
+    order: Order = "score",
+    kind: Kind = None,
+    search: Annotated[str, Query(max_length=MAX_TERM_CHARACTERS, description="Any part of a term.")] = "",
+) -> browsing.Query:
+    return browsing.Query(states=browsing.states_named(state), order=order, type=kind or None, search=search.strip())
+
+
+TermQuery = Annotated[browsing.Query, Depends(_query)]
+
+
+@router.get("/{channel}/terms", **shapes(TermPage))
+def list_terms(
+    served: Existing, query: TermQuery, offset: Annotated[int, Query(ge=0, le=10**9)] = 0, limit: Limit = 50
+) -> Response:
+    """A page of terms, the best first."""
+    found, zone = browsing.page(served.lexicon, query, offset=offset, limit=limit), served.runtime.settings.zone
+    return reply(TermPage([ListedTerm.of(stored, zone) for stored in found.terms], found.total, found.next))
+
+
+@router.get("/{channel}/term", **shapes(TermDetail))
+def show_term(served: Existing, text: str, language: Literal["en", "zh"] = "en") -> Response:
+    """One term's evidence, examples and decisions, by any of its spellings."""
+    stored, zone = served.lexicon.term(text), served.runtime.settings.zone
+    row = ListedTerm.of(stored, zone)
+    texts, alone = row.examples, Snapshot([row.term])
+    spans = [[(start, end) for start, end, _ in alone.match(Batch.of([text])).tolist()] for text in texts]
+    examples = list(map(Example, texts, spans, segment(texts), segment(texts, alone)))
+    return reply(TermDetail(row, describe(row.evidence, language), examples, decision_rows(stored, zone)))
+
+
+@router.get("/{channel}/changes", **shapes(ChangePage))
+async def list_changes(
+    served: Existing,
+    since: Annotated[int | None, Query(ge=0, le=2**53, description="By default, the oldest change kept.")] = None,
+    limit: Annotated[int, Query(ge=1, le=TERMS_AT_ONCE)] = TERMS_AT_ONCE,
+    wait: Annotated[float, Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for a change.")] = 0,
+) -> Response:
+    """The changes after a version, the oldest first. 410 if the log no longer reaches back to it."""
+    changes = await run_in_threadpool(served.lexicon.changes_after, since, limit=limit)
+    if wait and not changes:
+        await served.wait_for(lambda: served.version > (since or 0), wait)
+        changes = await run_in_threadpool(served.lexicon.changes_after, since, limit=limit)
+    rows = [ChangeRow.of(change, served.runtime.settings.zone) for change in changes]
+    return reply(ChangePage(rows, rows[-1].version if rows else since or 0))
+
+
+@router.get("/{channel}/activity", **shapes(list[ChangeRow]))
+def latest_changes(served: Existing, limit: Limit = 50) -> Response:
+    """The latest changes, the newest first."""
+    return reply(
+        [ChangeRow.of(change, served.runtime.settings.zone) for change in served.lexicon.latest_changes(limit)]
+    )
+
+
+@router.get("/{channel}/entries", **shapes(EntryPage))
+def scan_entries(served: Existing, cursor: Annotated[int, Query(ge=0, le=2**53)] = 0) -> Response:
+    """The active and rejected terms, in no order. To keep a copy, note the version, scan, then follow the changes."""
+    cursor, entries = served.lexicon.entries(cursor)
+    return reply(EntryPage([EntryRow(each.text, each.state, each.type, each.spellings) for each in entries], cursor))
+
+
+@router.get("/{channel}/export", **shapes(bytes))
+def export_terms(
+    served: Existing,
+    query: TermQuery,
+    format: Literal["jieba", "ik", "hanlp", "pkuseg", "lac", "csv", "tsv", "jsonl"] = "jieba",
+    release: ReleaseName = None,
+) -> Response:
+    """A file for another tool. For a dictionary, the header X-Left-Out counts the words that it cannot express."""
+    export = Export(served.lexicon, format, served.runtime.settings.zone)
+    chunks = export.terms(query, release=release)
+    name = f"{served.name}-{format}.txt" if format in DICTIONARY_FORMATS else f"{served.name}.{format}"
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    if format in DICTIONARY_FORMATS:
+        body = b"".join(chunks)
+        return Response(body, 200, headers | {"X-Left-Out": str(len(export.left_out))}, "text/plain")
+    # Read now, so that an outage is a status and not a short file.
+    first = next(chunks, b"")
+    return StreamingResponse(chain([first], chunks), 200, headers, MEDIA_TYPES[format])
+
+
+@router.get("/{channel}/left-out", **shapes(Omissions))
+def list_left_out(
+    served: Existing,
+    query: TermQuery,
+    format: DictionaryFormat = "jieba",
+    release: ReleaseName = None,
+    limit: Limit = 100,
+) -> Response:
+    """The words that the same export leaves out, and why."""
+    export = Export(served.lexicon, format, served.runtime.settings.zone)
+    for _ in export.terms(query, release=release):
+        pass
+    return reply(Omissions([Omission(*each) for each in export.left_out[:limit]], len(export.left_out)))

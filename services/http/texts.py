@@ -1,0 +1,71 @@
+"""Routes that take texts: to be mined, tagged or segmented."""
+
+import asyncio
+import secrets
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import APIRouter, Response
+
+from shengci.lexicon.errors import ShengciError
+from shengci.lexicon.segmentation import segment
+from shengci.recognizer.entities import Entity
+from shengci.services.http.wire import MAX_BATCH, AllChannels, ChannelName, Loaded, json_body, reply, shapes
+from shengci.services.records import Record, RecordDecoder, UnreadableError
+
+router = APIRouter(prefix="/api/channels/{channel}", tags=["texts"])
+
+
+class Messages(msgspec.Struct, forbid_unknown_fields=True):
+    """Each is a text, or an object with the channel's fields. A repeat of a `batch_id` within an hour is dropped."""
+
+    texts: Annotated[list[str | dict[str, Any]], msgspec.Meta(min_length=1, max_length=MAX_BATCH)]
+    batch_id: Annotated[str, msgspec.Meta(min_length=1, max_length=200)] | None = None
+
+
+class Stored(msgspec.Struct):
+    stored: int
+    duplicate: bool
+
+
+class Texts(msgspec.Struct, forbid_unknown_fields=True):
+    texts: Annotated[list[str], msgspec.Meta(max_length=MAX_BATCH)]
+
+
+class Tagged(msgspec.Struct):
+    version: int
+    entities: list[list[Entity]]
+
+
+class Segmented(msgspec.Struct):
+    version: int
+    words: list[list[str]]
+
+
+@router.post("/texts", **shapes(Stored, body=Messages))
+def post_texts(channel: ChannelName, channels: AllChannels, body: Annotated[Messages, json_body(Messages)]) -> Response:
+    """Store texts for mining, all or none. The reply comes once they are in Redis."""
+    settings = channels.runtime.settings
+    decoder, records = RecordDecoder.of(settings.for_channel(channel), settings.zone), []
+    for number, message in enumerate(body.texts):
+        try:
+            records.append(
+                Record(decoder.checked_text(message)) if isinstance(message, str) else decoder.mapping(message)
+            )
+        except UnreadableError as error:
+            raise ShengciError(f"texts[{number}]: {error}. Nothing was stored.") from None
+    is_new = channels.to_write(channel).inbox.post(records, body.batch_id or secrets.token_hex(16))
+    return reply(Stored(len(records) * is_new, not is_new))
+
+
+# These two use asyncio's threads, since in an outage FastAPI's may all be waiting for Redis.
+@router.post("/tag", **shapes(Tagged, body=Texts))
+async def tag_texts(served: Loaded, body: Annotated[Texts, json_body(Texts)]) -> Response:
+    """Each text's entities, by the channel's models and lexicon. Offsets are code points."""
+    return reply(Tagged(served.version, await asyncio.to_thread(served.tag, body.texts)))
+
+
+@router.post("/segment", **shapes(Segmented, body=Texts))
+async def segment_texts(served: Loaded, body: Annotated[Texts, json_body(Texts)]) -> Response:
+    """Each text's words, by jieba's dictionary and the lexicon."""
+    return reply(Segmented(served.version, await asyncio.to_thread(segment, body.texts, served.snapshot)))
