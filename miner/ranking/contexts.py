@@ -65,6 +65,12 @@ def word_classes() -> NDArray[np.uint8]:
     return classes
 
 
+def prose_likeness(shapes: NDArray[np.uint16]) -> float:
+    """From 0 for listings to 1 for running prose, by the share of characters in function words."""
+    sample = shapes[:: len(shapes) // 100_000 + 1]
+    return min(float(np.mean(word_classes()[sample >> TAG_SHIFT] == _CLASSES - 1)) / 0.12, 1)
+
+
 @inlined
 def _bits(value: np.uint64) -> int:
     count = 0

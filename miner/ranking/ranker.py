@@ -65,3 +65,7 @@ def first_verdicts(survey: Survey, judge: Judge) -> Rows:
     verdicts = np.concatenate(in_chunks(weigh, len(survey.unknown), survey.window.threads))
     survey.note_verdicts(verdicts)
     return verdicts
+
+
+def second_look(survey: Survey, verdicts: Rows) -> NDArray[np.int64]:
+    return survey.unknown[verdicts[:, 0] >= SECOND_LOOK]

@@ -35,6 +35,7 @@ class Survey:
         self._candidates = find_candidates(window, sieve)
         self._usage = fit_usage(window, self._candidates)
         self.patterns = self._candidates.patterns
+        self._prose = contexts.prose_likeness(window.reading.shapes)
         self.unknown = np.flatnonzero(self._candidates.words == 0)
 
     def evidence(self, chosen: NDArray[np.int64]) -> Rows:
@@ -49,17 +50,19 @@ class Survey:
         )
         shares = uses / usage.occurrences[chosen, None]
         parts = [around, self._candidates.counts[chosen], shares, np.log(shares + 1e-4), np.log1p(uses)]
-        return np.hstack([*parts, (forms.astype(np.float32) - 128) / LOGIT_STEPS])
+        return np.hstack([*parts, (forms.astype(np.float32) - 128) / LOGIT_STEPS, np.full_like(uses[:, :1], self._prose)])
 
     def note_verdicts(self, of_unknown: Rows) -> None:
-        """Take the first judge's probabilities, which `rivalry` needs."""
+        """Take the first judge's probabilities, which `full_evidence` needs."""
         self._verdicts = np.zeros((len(self.patterns.lengths), 2), np.float32)
         self._verdicts[self.unknown] = of_unknown[:, :2]
         self._claims = claims(self.patterns, self._verdicts, len(self.window.items.ids))
 
-    def rivalry(self, chosen: NDArray[np.int64]) -> Rows:
+    def full_evidence(self, chosen: NDArray[np.int64]) -> Rows:
+        """`evidence`, and how each candidate's rivals fared with the first judge."""
         words, lattice = self._candidates.words, self._usage.lattice
-        return rival_evidence(chosen, self.patterns, words, self._verdicts, self._claims, lattice)
+        rivalry = rival_evidence(chosen, self.patterns, words, self._verdicts, self._claims, lattice)
+        return np.hstack([self.evidence(chosen), rivalry])
 
 
 def readable(evidence: Rows) -> dict[str, Rows]:

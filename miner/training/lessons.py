@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from shengci.lexicon.folding import DIGIT, HAN, Batch, class_table, fold
 from shengci.lexicon.prefixes import PrefixTable
+from shengci.miner.patterns import Patterns
 from shengci.miner.ranking.candidates import Window
 from shengci.miner.ranking.judge import Rows
 from shengci.miner.reporting import excerpts
@@ -61,12 +62,22 @@ class Lesson:
             targets[(kinds[keys.starts[:-1]] == DIGIT) & (targets[:, 0] > 0)] = UNSURE
         return targets
 
+    def labels_cover(self, window: Window, patterns: Patterns) -> NDArray[np.bool_]:
+        """Whether the labelled texts hold each pattern often enough to have labelled it, were it a term."""
+        labelled = window.texts.sources[window.items.texts[patterns.places]] >= self.unlabelled
+        return np.asarray(np.diff(np.append(0, np.cumsum(labelled))[patterns.bounds]) >= 3)
 
-def lessons(corpora: Corpora) -> Iterator[Lesson]:
+
+def lessons(corpora: Corpora, further: Sequence[str] = ()) -> Iterator[Lesson]:
     random = Random(0)
     for half in (0, 1):
         yield from _shop_lessons(corpora, half, random)
         yield from _news_lessons(corpora, half, random)
+    for source in further:
+        labelled = corpora.labelled(source)
+        answers, texts = Answers(_answers(labelled, least=3)), [text for text, _, _ in labelled]
+        for half in (0, 1):
+            yield Lesson(source, half, texts if half else texts[:1500], answers, weight=2)
     for characters, size in [(300, 400), (800, 2000), (3000, 30_000)]:
         alphabet = [chr(code) for code in random.sample(range(0x4E00, 0x9FA6), characters)]
         yield Lesson("random", 0, ["".join(random.choices(alphabet, k=20)) for _ in range(size)], Answers({}))
