@@ -6,6 +6,8 @@ import msgspec
 
 State = Literal["candidate", "active", "rejected"]
 
+MAX_SPELLINGS = 16
+
 
 class Term(msgspec.Struct, kw_only=True, gc=False):
     """A term as found in one body of texts. Times are epoch seconds, and absent when the texts had none."""

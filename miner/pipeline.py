@@ -1,7 +1,5 @@
 """Texts in, terms out: the one function behind `shengci mine`, the Python API and each window of a stream."""
 
-from typing import Literal
-
 import numpy as np
 
 from shengci.lexicon.segmentation import cut
@@ -11,17 +9,19 @@ from shengci.miner.fpc import frequent_patterns
 from shengci.miner.items import word_items
 from shengci.miner.mc import combinations
 from shengci.miner.patterns import Support
+from shengci.miner.ranking.ranker import load_ranker
+from shengci.miner.ranking.verdicts import ranked_terms
 from shengci.miner.reporting import fresh_supports, is_news, terms_of
-from shengci.miner.settings import Corpus, MiningSettings
+from shengci.miner.settings import Corpus, Keep, MiningSettings
 from shengci.miner.texts import distinct_texts
-
-Keep = Literal["promoted", "plausible", "all"]
 
 
 def mine(corpus: Corpus, settings: MiningSettings, *, keep: Keep = "promoted", examples: int = 3) -> list[Term]:
     """The corpus's unknown terms, best first. Neither the order of the texts nor the number of threads matters."""
     texts = distinct_texts(corpus, settings.counting)
     support = Support(texts.weights, settings.min_support, settings.counting == "occurrences")
+    if settings.algorithm == "ranked":
+        return ranked_terms(texts, support, load_ranker(settings.ranker), settings, keep, examples)
     items = word_items(texts.batch, cut(texts.batch))
     find = combinations if settings.algorithm == "mc" else frequent_patterns
     patterns = filtered(find(items, support, settings.threads), items)
@@ -30,7 +30,6 @@ def mine(corpus: Corpus, settings: MiningSettings, *, keep: Keep = "promoted", e
         wanted &= fresh_supports(patterns, items, texts, support) > 0
     terms = terms_of(patterns.take(np.flatnonzero(wanted)), items, texts, support, examples)
     for term in terms:
-        term.score, term.promoted = 1.0, True
-        term.algorithm = "mc" if settings.algorithm == "mc" else "fpc"
-    terms.sort(key=lambda term: (-term.score, -term.support, term.text))
+        term.score, term.promoted, term.algorithm = 1.0, True, settings.algorithm
+    terms.sort(key=lambda term: (-term.support, term.text))
     return terms

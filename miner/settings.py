@@ -9,6 +9,10 @@ from shengci.lexicon.errors import ShengciError
 
 Algorithm = Literal["ranked", "mc", "fpc"]
 Counting = Literal["texts", "messages", "occurrences"]
+Keep = Literal["promoted", "plausible", "all"]
+"""Which terms mining reports. `plausible` is for a stream: those with fresh support that may yet be promoted."""
+
+THRESHOLD = 0.75
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,8 +21,8 @@ class MiningSettings:
     min_support: int = 3
     counting: Counting = "texts"
     """Support counts distinct texts, or every message (for query logs), or occurrences within one long text."""
-    threshold: float | None = None
-    """The score that promotes a term; by default the ranker's own."""
+    threshold: float = THRESHOLD
+    """The score that promotes a term within one window."""
     ranker: Path | None = None
     known: Sequence[str] = ()
     """Words that are not news, beside jieba's."""
@@ -28,6 +32,8 @@ class MiningSettings:
     def __post_init__(self) -> None:
         if self.min_support < 2:
             raise ShengciError(f"min_support is {self.min_support}; set it to 2 or more.")
+        if not 0 < self.threshold <= 1:
+            raise ShengciError(f"threshold is {self.threshold}; set it above 0 and up to 1.")
 
 
 @dataclass(frozen=True)

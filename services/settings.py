@@ -23,7 +23,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from shengci.lexicon.errors import ShengciError
-from shengci.miner.settings import Algorithm, Counting
+from shengci.miner.settings import THRESHOLD, Algorithm, Counting
 from shengci.services.units import parse_duration, parse_size
 
 Role = Literal["ingest", "mine", "tag", "serve"]
@@ -66,7 +66,7 @@ class ChannelOptions(BaseModel):
     algorithm: Algorithm = "ranked"
     min_support: Annotated[int, Field(ge=2)] = 3
     counting: Counting = "texts"
-    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+    threshold: Annotated[float, Field(gt=0, le=1)] = THRESHOLD
     ranker: FilePath | None = None
     known: Annotated[tuple[FilePath, ...], NoDecode, Commas] = ()
     review: bool = False

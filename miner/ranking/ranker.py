@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.lexicon.model_files import read_model, write_model
 from shengci.miner.parallel import in_chunks
 from shengci.miner.ranking.judge import Judge, Rows, probability
 from shengci.miner.ranking.network import Network
@@ -14,9 +15,10 @@ from shengci.miner.ranking.survey import Survey
 
 SHIPPED = Path(__file__).with_name("ranker.npz")
 
+_KIND, _FORMAT = "ranker", 1
+
 SIEVE_LOGIT = -5.5
-SECOND_LOOK = 0.02
-"""The first verdict that earns a candidate a second."""
+SECOND_LOOK_LOGIT = -4.0
 
 
 class Ranker(NamedTuple):
@@ -36,36 +38,32 @@ class Ranker(NamedTuple):
         for name in ("sieve", "first", "second"):
             judge = getattr(self, name)
             arrays |= {f"{name}.{index}": part for index, part in enumerate([judge.limits, *judge.layers])}
-        np.savez_compressed(path, allow_pickle=False, **arrays)
+        write_model(path, _KIND, _FORMAT, arrays)
 
     @classmethod
     def load(cls, path: Path) -> "Ranker":
-        with np.load(path) as stored:
-            parts = [[stored[key] for key in stored if key.startswith(f"{name}.")] for name in cls._fields]
+        stored = read_model(path, _KIND, _FORMAT)
+        parts = [[stored[key] for key in stored if key.startswith(f"{name}.")] for name in cls._fields]
         gaps, forms, *judges = parts
         sieve, first, second = (Judge(limits, tuple(layers)) for limits, *layers in judges)
         return cls(Network(*gaps), Network(*forms), sieve, first, second)
 
 
 @cache
-def shipped_ranker() -> Ranker:
-    return Ranker.load(SHIPPED)
+def load_ranker(path: Path | None) -> Ranker:
+    return Ranker.load(path or SHIPPED)
 
 
 def passes(sieve: Judge, glances: Rows, *_: object) -> NDArray[np.bool_]:
     return sieve.logits(glances)[:, 0] > SIEVE_LOGIT
 
 
-def first_verdicts(survey: Survey, judge: Judge) -> Rows:
-    """For each unknown candidate, the probabilities that it is a whole term and that, if so, it names something."""
+def first_look(survey: Survey, judge: Judge) -> NDArray[np.int64]:
+    """Judge every unknown candidate on its own evidence, and give those that deserve a second look."""
 
     def weigh(rows: slice) -> Rows:
-        return probability(judge.logits(survey.evidence(survey.unknown[rows])))
+        return judge.logits(survey.evidence(survey.unknown[rows]))
 
-    verdicts = np.concatenate(in_chunks(weigh, len(survey.unknown), survey.window.threads))
-    survey.note_verdicts(verdicts)
-    return verdicts
-
-
-def second_look(survey: Survey, verdicts: Rows) -> NDArray[np.int64]:
-    return survey.unknown[verdicts[:, 0] >= SECOND_LOOK]
+    logits = np.concatenate(in_chunks(weigh, len(survey.unknown), survey.window.threads))
+    survey.note_logits(logits)
+    return survey.unknown[logits[:, 0] > SECOND_LOOK_LOGIT]

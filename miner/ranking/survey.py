@@ -9,7 +9,7 @@ from shengci.miner.patterns import Support
 from shengci.miner.ranking import contexts
 from shengci.miner.ranking.candidates import COUNTS, Sieve, Window, find_candidates
 from shengci.miner.ranking.forms import form_features
-from shengci.miner.ranking.judge import Rows
+from shengci.miner.ranking.judge import Rows, probability
 from shengci.miner.ranking.lattice import fit_usage
 from shengci.miner.ranking.network import LOGIT_STEPS, PROBABILITIES, Network
 from shengci.miner.ranking.reading import read
@@ -35,7 +35,7 @@ class Survey:
         self._candidates = find_candidates(window, sieve)
         self._usage = fit_usage(window, self._candidates)
         self.patterns = self._candidates.patterns
-        self._prose = contexts.prose_likeness(window.reading.shapes)
+        self.prose = contexts.prose_likeness(window.reading.shapes)
         self.unknown = np.flatnonzero(self._candidates.words == 0)
 
     def evidence(self, chosen: NDArray[np.int64]) -> Rows:
@@ -50,19 +50,25 @@ class Survey:
         )
         shares = uses / usage.occurrences[chosen, None]
         parts = [around, self._candidates.counts[chosen], shares, np.log(shares + 1e-4), np.log1p(uses)]
-        return np.hstack([*parts, (forms.astype(np.float32) - 128) / LOGIT_STEPS, np.full_like(uses[:, :1], self._prose)])
+        form_logits = (forms.astype(np.float32) - 128) / LOGIT_STEPS
+        return np.hstack([*parts, form_logits, np.full_like(uses[:, :1], self.prose)])
 
-    def note_verdicts(self, of_unknown: Rows) -> None:
-        """Take the first judge's probabilities, which `full_evidence` needs."""
-        self._verdicts = np.zeros((len(self.patterns.lengths), 2), np.float32)
-        self._verdicts[self.unknown] = of_unknown[:, :2]
+    def uses_as_unit(self, chosen: NDArray[np.int64]) -> Rows:
+        """By the window's counts alone."""
+        return self._usage.uses[chosen, 0]
+
+    def note_logits(self, of_unknown: Rows) -> None:
+        """Take the first judge's logits, which `rivalry` needs."""
+        self.logits = np.full((len(self.patterns.lengths), 2), -np.inf, np.float32)
+        self.logits[self.unknown] = of_unknown
+        self._verdicts = probability(self.logits)
         self._claims = claims(self.patterns, self._verdicts, len(self.window.items.ids))
 
-    def full_evidence(self, chosen: NDArray[np.int64]) -> Rows:
-        """`evidence`, and how each candidate's rivals fared with the first judge."""
+    def rivalry(self, chosen: NDArray[np.int64]) -> Rows:
+        """How each candidate fared with the first judge, and how its rivals did."""
         words, lattice = self._candidates.words, self._usage.lattice
-        rivalry = rival_evidence(chosen, self.patterns, words, self._verdicts, self._claims, lattice)
-        return np.hstack([self.evidence(chosen), rivalry])
+        rivals = rival_evidence(chosen, self.patterns, words, self._verdicts, self._claims, lattice)
+        return np.hstack([self.logits[chosen], rivals])
 
 
 def readable(evidence: Rows) -> dict[str, Rows]:

@@ -10,12 +10,13 @@ from shengci.miner.ranking.judge import Judge, Rows, probability
 _BATCH = 512
 _RATE = 3e-3
 _DECAY = 0.05
-_NOISE = 0.25
-"""Inputs are blurred by so many standard deviations, so that no verdict rests on one kind of text's fine print."""
 
 
-def fit_judge(rows: Rows, targets: Rows, weights: Rows, widths: Sequence[int], steps: int) -> Judge:
-    """`targets` holds a probability for each row and head, or NaN. Rows are drawn in proportion to their weights."""
+def fit_judge(rows: Rows, targets: Rows, weights: Rows, widths: Sequence[int], steps: int, blur: float) -> Judge:
+    """`targets` holds a probability for each row and head, or NaN. Rows are drawn in proportion to their weights.
+
+    Inputs are blurred by `blur` standard deviations, so that no verdict rests on one kind of text's fine print.
+    """
     random = np.random.default_rng(0)
     mean, spread = rows.mean(axis=0, dtype=np.float64), np.maximum(rows.std(axis=0, dtype=np.float64), 0.1)
     mean, spread = mean.astype(np.float32), spread.astype(np.float32)
@@ -23,10 +24,10 @@ def fit_judge(rows: Rows, targets: Rows, weights: Rows, widths: Sequence[int], s
     layers = [random.normal(0, (1 / ins) ** 0.5, (ins + 1, outs)).astype(np.float32) for ins, outs in pairwise(sizes)]
     means, squares = [np.zeros_like(layer) for layer in layers], [np.zeros_like(layer) for layer in layers]
     drawn = random.choice(len(rows), (steps, _BATCH), p=weights / weights.sum(dtype=np.float64))
-    noise = _NOISE * random.standard_normal((64 * _BATCH, rows.shape[1]), np.float32)
+    noise = blur * random.standard_normal((64 * _BATCH, rows.shape[1]), np.float32)
     for step, batch in enumerate(drawn, 1):
-        blur = random.integers(len(noise) - _BATCH)
-        values = [(rows[batch] - mean) / spread + noise[blur : blur + _BATCH]]
+        first = random.integers(len(noise) - _BATCH)
+        values = [(rows[batch] - mean) / spread + noise[first : first + _BATCH]]
         for layer in layers[:-1]:
             values.append(np.maximum(values[-1] @ layer[:-1] + layer[-1], 0))
         slope = np.nan_to_num(probability(values[-1] @ layers[-1][:-1] + layers[-1][-1]) - targets[batch]) / _BATCH

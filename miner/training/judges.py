@@ -11,7 +11,7 @@ from shengci.miner.patterns import Support
 from shengci.miner.ranking.candidates import Window
 from shengci.miner.ranking.judge import Judge, Rows
 from shengci.miner.ranking.network import Network
-from shengci.miner.ranking.ranker import first_verdicts, passes, second_look
+from shengci.miner.ranking.ranker import first_look, passes
 from shengci.miner.ranking.survey import Survey, read_window
 from shengci.miner.settings import Corpus
 from shengci.miner.texts import distinct_texts
@@ -19,8 +19,8 @@ from shengci.miner.training.corpora import hiding
 from shengci.miner.training.dense import fit_judge
 from shengci.miner.training.lessons import Lesson
 
-Networks = Mapping[int, tuple[Network, Network]]
-"""For each half of the labelled texts, the networks for gaps and forms that never saw it."""
+Networks = Mapping[int | None, tuple[Network, Network]]
+"""For each half of the labelled texts, the networks for gaps and forms that never saw it. None has seen both."""
 
 _MOST_ROWS = 60_000
 """From one lesson."""
@@ -39,8 +39,12 @@ def fit_judges(
     windows = [_window(lesson, networks[lesson.half][0]) for lesson in lessons]
 
     report("Fitting the sieve")
-    glanced = [_glanced(lesson, window, networks, random) for lesson, window in zip(lessons, windows, strict=True)]
-    sieve = fit_judge(*_joined(glanced), widths=[16], steps=4000)
+    glanced = [
+        _glanced(lesson, window, networks, random)
+        for lesson, window in zip(lessons, windows, strict=True)
+        if not lesson.unlabelled
+    ]
+    sieve = fit_judge(*_joined(glanced), widths=[16], steps=4000, blur=0.25)
     surveys = [
         Survey(window, partial(passes, sieve), networks[lesson.half][1])
         for lesson, window in zip(lessons, windows, strict=True)
@@ -59,14 +63,15 @@ def fit_judges(
     first = fit_judge(
         *_joined([examples(lesson, survey, survey.unknown, survey.evidence) for lesson, survey in pairs]),
         widths=[32],
-        steps=8000,
+        steps=3000,
+        blur=0.5,
     )
     report("Fitting the second judge")
     contested = [
-        examples(lesson, survey, second_look(survey, first_verdicts(survey, first)), survey.full_evidence)
+        examples(lesson, survey, first_look(survey, first), survey.rivalry)
         for lesson, survey in pairs
     ]
-    return sieve, first, fit_judge(*_joined(contested), widths=[64, 32], steps=8000)
+    return sieve, first, fit_judge(*_joined(contested), widths=[8], steps=3000, blur=0.05)
 
 
 def _window(lesson: Lesson, gaps: Network) -> Window:
@@ -81,8 +86,6 @@ def _glanced(lesson: Lesson, window: Window, networks: Networks, random: np.rand
         seen.append((glances, lesson.targets(window, firsts, length)[:, :1]))
         return np.zeros(len(firsts), np.bool_)
 
-    if lesson.unlabelled:
-        return Examples(*(np.empty((0, *shape), np.float32) for shape in [(16,), (1,), ()]))
     Survey(window, note, networks[lesson.half][1])
     rows, targets = map(np.concatenate, zip(*seen, strict=True))
     kept, weights = _sample(targets, lesson.weight, random)

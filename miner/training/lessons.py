@@ -1,7 +1,7 @@
 """Windows of many kinds and sizes for the judges to learn from, each with the right answers."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
 
@@ -23,6 +23,7 @@ UNSURE: Answer = (np.nan, np.nan)
 WRONG: Answer = (0, np.nan)
 WHOLE: Answer = (1, np.nan)
 
+_SURE, _HOPELESS = 0.7, 0.1
 _ENTITY_KINDS = {"brand", "product", "model", "person", "place", "org", "title", "noun"}
 
 
@@ -68,16 +69,11 @@ class Lesson:
         return np.asarray(np.diff(np.append(0, np.cumsum(labelled))[patterns.bounds]) >= 3)
 
 
-def lessons(corpora: Corpora, further: Sequence[str] = ()) -> Iterator[Lesson]:
+def lessons(corpora: Corpora) -> Iterator[Lesson]:
     random = Random(0)
     for half in (0, 1):
         yield from _shop_lessons(corpora, half, random)
         yield from _news_lessons(corpora, half, random)
-    for source in further:
-        labelled = corpora.labelled(source)
-        answers, texts = Answers(_answers(labelled, least=3)), [text for text, _, _ in labelled]
-        for half in (0, 1):
-            yield Lesson(source, half, texts if half else texts[:1500], answers, weight=2)
     for characters, size in [(300, 400), (800, 2000), (3000, 30_000)]:
         alphabet = [chr(code) for code in random.sample(range(0x4E00, 0x9FA6), characters)]
         yield Lesson("random", 0, ["".join(random.choices(alphabet, k=20)) for _ in range(size)], Answers({}))
@@ -118,3 +114,18 @@ def _answers(labelled: Sequence[Labelled], least: int) -> dict[str, Answer]:
         texts.update(kinds.keys())
         naming.update(key for key, kind in kinds.items() if kind in _ENTITY_KINDS)
     return {key: (1, naming[key] / count) if count >= least else UNSURE for key, count in texts.items()}
+
+
+def headline_lessons(corpora: Corpora, hindsight: Mapping[str, float]) -> Iterator[Lesson]:
+    """Nobody has labelled headlines. Their answers are hidden words, listed names, and scores over all three years."""
+    random, texts = Random(0), [record.text for record in corpora.headlines]
+    listed = {name for names in corpora.names.values() for name in names}
+    verdicts = {
+        key: WHOLE if score > _SURE or key in listed else UNSURE for key, score in hindsight.items() if score > _HOPELESS
+    }
+    for half in (0, 1):
+        hidden = hidden_words(half, 2)
+        answers = Answers(verdicts | dict.fromkeys(hidden, WHOLE))
+        for size in (1000, 2000, 4000, 4000, 4000, 8000, 30_000):
+            first = random.randrange(len(texts) - size)
+            yield Lesson("headlines", half, texts[first : first + size], answers, hidden, weight=0.5)

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from typer import Option
 
 from shengci.lexicon.errors import ShengciError
-from shengci.miner.settings import Algorithm, Corpus, Counting, MiningSettings
+from shengci.miner.settings import THRESHOLD, Algorithm, Corpus, Counting, MiningSettings
 from shengci.services.cli import inputs
 from shengci.services.units import parse_size
 
@@ -35,7 +35,7 @@ def mine(
     every: Annotated[bool, Option("--all", help="Print every candidate, not only the terms worth promoting.")] = False,
     known: Annotated[list[Path] | None, Option(metavar="DICT", help="A dictionary of words that are not news.")] = None,
     format: Annotated[Format, Option(help="A table, data, or another tool's dictionary.")] = "table",
-    threshold: Annotated[float | None, Option(min=0, max=1, help="The score that promotes a term.")] = None,
+    threshold: Annotated[float, Option(help="The score that promotes a term.")] = THRESHOLD,
     counting: Annotated[Counting, Option(help="messages for query logs; occurrences for one long text.")] = "texts",
     ranker: Annotated[Path | None, Option(help="A ranker of your own, from `shengci train ranker`.")] = None,
     model: Annotated[list[str] | None, Option(help="A model that types the terms.", show_default="all three")] = None,

@@ -51,7 +51,7 @@ class WindowApplier:
         """Needs no turn: only windows change histories, and the result is dropped if another worker was first."""
         self.loaded = self.lexicon.get(keys_needed(terms))
         histories = {key: stored.history for key, stored in self.loaded.items() if stored.history}
-        changed = advance(histories, terms, self.window_end, settings)
+        changed = advance(histories, terms, self.window_end, self.channel.window, settings)
         updates: Part = list({**changed, **dict.fromkeys(self._expiring(changed))}.items())
         return [updates[start : start + TERMS_AT_ONCE] for start in range(0, len(updates) or 1, TERMS_AT_ONCE)]
 
