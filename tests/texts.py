@@ -1,4 +1,4 @@
-"""Invented listings, in varied wording."""
+"""Invented listings and posts, in varied wording."""
 
 import random
 
@@ -23,3 +23,17 @@ def listings(brand, count=30, seed=0):
 def invented_brands(count, seed=0):
     rng = random.Random(seed)
     return ["".join(rng.sample("琦芙缇岚珂薇黛娅蔻漾澜栖沐莱茜妮诺雅璐蒂翎萱瑟菲", 3)) for _ in range(count)]
+
+
+BEFORE, AFTER = map(
+    str.split,
+    [
+        "我觉得 今天看了 终于等到 大家都在说 有人推荐 朋友喜欢 网友评价 为什么 听说 没想到 原来 如何看待 最近迷上 昨晚聊到",
+        "真的不错 上了热搜 引发讨论 太有意思了 值得关注 又火了 是什么 很受欢迎 让人感动 已经回应 也来了 吗 的故事 非常好看",
+    ],
+)
+
+
+def posts(phrase, count=30, seed=0):
+    rng = random.Random(f"{phrase}{seed}")
+    return [rng.choice(["", *BEFORE]) + phrase + rng.choice(AFTER) for _ in range(count)]

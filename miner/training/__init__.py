@@ -1,1 +1,1 @@
-"""Training of the ranker. Only this package needs LightGBM."""
+"""Training of the ranker."""

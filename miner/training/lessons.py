@@ -1,5 +1,6 @@
 """Windows of many kinds and sizes for the judges to learn from, each with the right answers."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ WRONG: Answer = (0, np.nan)
 WHOLE: Answer = (1, np.nan)
 
 _SURE, _HOPELESS = 0.7, 0.1
+_SHORT_NAME, _LONG_TITLE = re.compile("[一-鿿]{3}"), re.compile("[一-鿿]{4,9}")
 _ENTITY_KINDS = {"brand", "product", "model", "person", "place", "org", "title", "noun"}
 
 
@@ -123,9 +125,19 @@ def headline_lessons(corpora: Corpora, hindsight: Mapping[str, float]) -> Iterat
     verdicts = {
         key: WHOLE if score > _SURE or key in listed else UNSURE for key, score in hindsight.items() if score > _HOPELESS
     }
+    spans = [(text[start:end], kind) for text, spans, _ in corpora.labelled("cluener") for start, end, kind in spans]
+    titles = sorted({fold(span) for span, kind in spans if kind == "title" and _LONG_TITLE.fullmatch(span)})
+    names = sorted(key for key, score in hindsight.items() if score > 0.95 and _SHORT_NAME.fullmatch(key))
     for half in (0, 1):
         hidden = hidden_words(half, 2)
-        answers = Answers(verdicts | dict.fromkeys(hidden, WHOLE))
+        answers = Answers(verdicts | dict.fromkeys(hidden, WHOLE) | dict.fromkeys(titles, (1, 1)))
         for size in (1000, 2000, 4000, 4000, 4000, 8000, 30_000):
             first = random.randrange(len(texts) - size)
-            yield Lesson("headlines", half, texts[first : first + size], answers, hidden, weight=0.5)
+            # Long titles are too rare to learn from, so they stand in for some of the names.
+            swaps = {name: random.choice(titles) for name in random.sample(names, len(names) // 3)}
+            window = _swapped(texts[first : first + size], swaps)
+            yield Lesson("headlines", half, window, answers, hidden, weight=0.5)
+
+
+def _swapped(texts: Sequence[str], swaps: Mapping[str, str]) -> list[str]:
+    return re.sub("|".join(swaps), lambda match: swaps[match[0]], "\n".join(texts)).split("\n")

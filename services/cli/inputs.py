@@ -1,6 +1,7 @@
-"""What `mine` and `tag` share: the options that say how to read files, and progress on a terminal."""
+"""What the commands that read files of text share: options, reading, and progress on a terminal."""
 
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,10 +12,12 @@ from zoneinfo import ZoneInfo
 from typer import Argument, Option
 
 from shengci.lexicon.errors import ShengciError
+from shengci.miner.settings import Corpus
 
 if TYPE_CHECKING:
     from shengci.lexicon.terms import Entry
     from shengci.services.files.reader import BadRow
+    from shengci.services.records import RecordDecoder
 
 DEFAULT_ZONE = "Asia/Shanghai"
 
@@ -68,3 +71,54 @@ def progress(*, shown: bool = True) -> Iterator[Callable[[str], object]]:
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
         task = display.add_task("Starting", total=None)
         yield lambda doing: display.update(task, description=doing)
+
+
+def too_large(limit: int) -> ShengciError:
+    return ShengciError(
+        f"The input is over {limit / 1e6:g} MB, the most that `mine` holds in memory. "
+        "Stream it with `shengci run --once FILE...`, or raise --max-size."
+    )
+
+
+def read_corpus(
+    paths: list[Path], decoder: "RecordDecoder", *, encoding: str | None, skip_bad: bool, show: Callable[[str], object]
+) -> Corpus:
+    from shengci.services.files.reader import BadRow, read_records
+
+    texts: list[str] = []
+    authors: list[str | None] = []
+    counts: list[int] = []
+    times: list[float | None] = []
+    measured = size = 0
+
+    def measure() -> None:
+        """A pipe or a gzipped file shows its size only as it is read."""
+        nonlocal measured, size
+        size += len("\n".join(texts[measured:]).encode())
+        measured = len(texts)
+        if size > decoder.max_bytes:
+            raise too_large(decoder.max_bytes)
+        show(f"Reading: {measured:,} texts, {size / 1e6:,.0f} MB")
+
+    for path in paths:
+        for record in read_records(path, decoder, encoding=encoding, on_wait=measure):
+            if isinstance(record, BadRow):
+                report_bad_row(path, record, skip=skip_bad)
+            elif record.text:
+                texts.append(record.text)
+                authors.append(record.author)
+                counts.append(record.count)
+                times.append(record.ts)
+    measure()
+    return Corpus(
+        texts,
+        authors if any(authors) else None,
+        counts if counts.count(1) < len(counts) else None,
+        times if times.count(None) < len(times) else None,
+    )
+
+
+def check_writable(output: Path) -> None:
+    """Before work whose result would be lost."""
+    if output.is_dir() or not os.access(output.parent, os.W_OK):
+        raise ShengciError(f"Cannot write {output}. Name a file in a folder that exists and that you may write to.")

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 from zoneinfo import ZoneInfo
@@ -10,13 +10,12 @@ from zoneinfo import ZoneInfo
 from typer import Option
 
 from shengci.lexicon.errors import ShengciError
-from shengci.miner.settings import THRESHOLD, Algorithm, Corpus, Counting, MiningSettings
+from shengci.miner.settings import THRESHOLD, Algorithm, Counting, MiningSettings
 from shengci.services.cli import inputs
 from shengci.services.units import parse_size
 
 if TYPE_CHECKING:
     from shengci.lexicon.terms import Term
-    from shengci.services.records import RecordDecoder
 
 Format = Literal["table", "tsv", "csv", "jsonl", "jieba", "ik", "hanlp", "pkuseg", "lac"]
 
@@ -60,7 +59,7 @@ def mine(
     except ValueError as error:
         raise ShengciError(f"--max-size is {max_size!r}; {error}.") from None
     if sum(path.stat().st_size for path in paths if path.is_file()) > limit:
-        raise _too_large(limit)
+        raise inputs.too_large(limit)
     settings = MiningSettings(
         algorithm=algorithm,
         min_support=min_support,
@@ -81,7 +80,7 @@ def mine(
         max_bytes=limit,
     )
     with inputs.progress() as show:
-        corpus = _read(paths, decoder, encoding=encoding, skip_bad=skip_bad, show=show)
+        corpus = inputs.read_corpus(paths, decoder, encoding=encoding, skip_bad=skip_bad, show=show)
         show(f"Mining {len(corpus.texts):,} texts")
         from shengci.discovery import DEFAULT_MODELS, discover
 
@@ -92,51 +91,6 @@ def mine(
     if not terms:
         hint = "" if every else " --all shows weaker candidates."
         log.info("No new terms in %s texts; a term must be in at least %d.%s", len(corpus.texts), min_support, hint)
-
-
-def _too_large(limit: int) -> ShengciError:
-    return ShengciError(
-        f"The input is over {limit / 1e6:g} MB, the most that `mine` holds in memory. "
-        "Stream it with `shengci run --once FILE...`, or raise --max-size."
-    )
-
-
-def _read(
-    paths: list[Path], decoder: "RecordDecoder", *, encoding: str | None, skip_bad: bool, show: Callable[[str], object]
-) -> Corpus:
-    from shengci.services.files.reader import BadRow, read_records
-
-    texts: list[str] = []
-    authors: list[str | None] = []
-    counts: list[int] = []
-    times: list[float | None] = []
-    measured = size = 0
-
-    def measure() -> None:
-        """A pipe or a gzipped file shows its size only as it is read."""
-        nonlocal measured, size
-        size += len("\n".join(texts[measured:]).encode())
-        measured = len(texts)
-        if size > decoder.max_bytes:
-            raise _too_large(decoder.max_bytes)
-        show(f"Reading: {measured:,} texts, {size / 1e6:,.0f} MB")
-
-    for path in paths:
-        for record in read_records(path, decoder, encoding=encoding, on_wait=measure):
-            if isinstance(record, BadRow):
-                inputs.report_bad_row(path, record, skip=skip_bad)
-            elif record.text:
-                texts.append(record.text)
-                authors.append(record.author)
-                counts.append(record.count)
-                times.append(record.ts)
-    measure()
-    return Corpus(
-        texts,
-        authors if any(authors) else None,
-        counts if counts.count(1) < len(counts) else None,
-        times if times.count(None) < len(times) else None,
-    )
 
 
 def _render(terms: list["Term"], format: Format, zone: ZoneInfo) -> Iterator[bytes]:

@@ -1,0 +1,103 @@
+"""`shengci train ranker`, `shengci evaluate terms` and `shengci evaluate emerging`."""
+
+import json
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from shengci.lexicon.errors import ShengciError
+from shengci.services.cli import inputs
+from shengci.services.cli.options import ChannelName, Config, DataDir, RedisUrl
+
+log = logging.getLogger("shengci")
+
+
+def train_ranker(
+    files: Annotated[list[Path] | None, Argument(help="The texts in which the decided terms were found.")] = None,
+    *,
+    output: Annotated[Path, Option(help="Where to write the ranker.")],
+    approved: Annotated[list[Path] | None, Option(metavar="DICT", help="Right terms.")] = None,
+    rejected: Annotated[list[Path] | None, Option(metavar="DICT", help="Wrong terms.")] = None,
+    data: Annotated[Path | None, Option(help="Instead, train the shipped ranker from this folder of corpora.")] = None,
+    field: inputs.TextField = None,
+    encoding: inputs.Encoding = None,
+    skip_bad: inputs.SkipBad = False,
+    channel: ChannelName = None,
+    redis: RedisUrl = None,
+    data_dir: DataDir = None,
+    config: Config = None,
+) -> None:
+    """Adapt the ranker to your approvals and rejections: those in two files, or else those in a channel's lexicon."""
+    from shengci.discovery import MAX_MEGABYTES
+    from shengci.miner.ranking.ranker import load_ranker
+    from shengci.miner.training.corpora import Corpora
+    from shengci.miner.training.recipe import train_from_corpora
+    from shengci.miner.training.tuning import tuned
+    from shengci.services.fields import NO_FIELD
+    from shengci.services.files.reader import expand
+    from shengci.services.records import RecordDecoder
+
+    if bool(files) == bool(data):
+        raise ShengciError("Give either FILES of your own texts, or --data with the folder of corpora.")
+    inputs.check_writable(output)
+    with inputs.progress() as show:
+        if data:
+            ranker = train_from_corpora(Corpora(data), show)
+        else:
+            if approved or rejected:
+                right, wrong = ([each.text for each in inputs.dictionary_entries(paths)] for paths in (approved, rejected))
+            else:
+                right, wrong = _decisions(config, channel=channel, redis=redis, data_dir=data_dir)
+            unread = dict.fromkeys(["ts_field", "id_field", "count_field"], NO_FIELD)
+            zone, most = inputs.time_zone(inputs.DEFAULT_ZONE), MAX_MEGABYTES * 10**6
+            decoder = RecordDecoder(text_field=field, **unread, zone=zone, max_bytes=most)
+            corpus = inputs.read_corpus(expand(files or []), decoder, encoding=encoding, skip_bad=skip_bad, show=show)
+            ranker = tuned(load_ranker(None), corpus, right, wrong)
+    ranker.save(output)
+    log.info("Wrote %s. Use it with `mine --ranker`, or a channel's `ranker` setting.", output)
+
+
+def _decisions(config: Path | None, **flags: object) -> tuple[list[str], list[str]]:
+    from shengci.services.cli.lexicon import connected
+    from shengci.services.lexicons.lexicon import Lexicon
+
+    with connected(config, **flags) as (settings, store):
+        lexicon = Lexicon(store, settings.for_channel(settings.channel))
+        states = {key: stored.state for key, stored in lexicon.terms() if stored.ruling}
+    return [key for key in states if states[key] == "active"], [key for key in states if states[key] == "rejected"]
+
+
+def evaluate_terms(
+    ranked: Annotated[Path, Argument(help="Terms, best first, as from `mine --all --format tsv`.")],
+    labelled: Annotated[Path, Argument(help="JSON Lines with `entities` or `tokens`.")],
+    seen: Annotated[Path | None, Argument(help="Leave out the terms labelled in this set.")] = None,
+) -> None:
+    """Print the average precision of a list of terms."""
+    from shengci.miner.evaluation import read_records, score_terms
+
+    print_scores(score_terms(_first_column(ranked), read_records(labelled), read_records(seen) if seen else ()))
+
+
+def evaluate_emerging(
+    changes: Annotated[Path, Argument(help="From `lexicon changes --format jsonl`.")],
+    terms: Annotated[Path, Argument(help="The terms that should be found, one a line.")],
+    stream: Annotated[Path, Argument(help="The JSON Lines, with `ts`, that were replayed.")],
+) -> None:
+    """Print how early a stream promoted some terms."""
+    from shengci.miner.evaluation import Change, read_lines, read_records, score_emerging
+
+    print_scores(score_emerging(read_lines(changes, Change), _first_column(terms), read_records(stream)))
+
+
+def _first_column(path: Path) -> list[str]:
+    try:
+        return [line.split("\t")[0] for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
+    except UnicodeDecodeError:
+        raise ShengciError(f"{path} is not UTF-8. Save it as UTF-8, one term a line.") from None
+
+
+def print_scores(scores: Mapping[str, object]) -> None:
+    print(json.dumps(json.loads(json.dumps(scores), parse_float=lambda text: round(float(text), 4)), ensure_ascii=False))

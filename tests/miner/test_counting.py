@@ -1,0 +1,60 @@
+"""MC and FPC against a count by brute force, and the papers' examples."""
+
+import random
+from collections import Counter
+
+import pytest
+
+import shengci
+from shengci.miner.fpc import frequent_patterns
+from shengci.miner.items import BREAK, MAX_ITEMS, finest_items
+from shengci.miner.mc import MC_ITEMS, combinations
+from shengci.miner.patterns import Support
+from shengci.miner.settings import Corpus
+from shengci.miner.texts import distinct_texts
+from tests.texts import listings
+
+
+def brute_force(items, longest, least):
+    texts = {}
+    ids = items.ids.tolist()
+    for start in range(len(ids)):
+        for end in range(start + 1, min(start + longest, len(ids)) + 1):
+            if ids[end - 1] == BREAK:
+                break
+            texts.setdefault(tuple(ids[start:end]), set()).add(int(items.texts[start]))
+    return {run: len(owners) for run, owners in texts.items() if len(owners) >= least and len(run) > 1}
+
+
+@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize(("find", "longest"), [(combinations, MC_ITEMS), (frequent_patterns, MAX_ITEMS)])
+def test_supports_equal_a_brute_force_count(find, longest, seed):
+    rng = random.Random(seed)
+    alphabet = "甲乙丙丁戊"[: rng.randint(2, 5)] * 4 + "，"
+    lines = ["".join(rng.choices(alphabet, k=rng.randint(1, 18))) for _ in range(rng.randint(3, 60))]
+    texts, least = distinct_texts(Corpus(lines), "texts"), rng.randint(2, 4)
+    items, found = finest_items(texts.batch), Counter()
+    for level in find(items, Support(texts.weights, least, False), None):
+        for first, length, support in zip(level.first_places(), level.lengths, level.supports, strict=True):
+            if length > 1:
+                found[tuple(items.ids[first : first + length].tolist())] += support
+    assert found == brute_force(items, longest, least)
+
+
+@pytest.mark.parametrize("algorithm", ["mc", "fpc", "ranked"])
+@pytest.mark.parametrize("brand", ["圣丽奴", "施华洛世奇"])
+def test_the_papers_examples_come_out_whole(algorithm, brand):
+    found = {term.text for term in shengci.mine(listings(brand), algorithm=algorithm, models=())}
+    assert {term for term in found if term in brand} == {brand}
+
+
+@pytest.mark.parametrize("algorithm", ["mc", "fpc", "ranked"])
+def test_long_repeats_give_few_candidates(algorithm):
+    lines = ["哈" * 10_000 + ending for ending in "甲乙丙丁"] + ["呵嘿" * 5000 + ending for ending in "甲乙丙丁"]
+    assert len(shengci.mine(lines, algorithm=algorithm, all=True, models=())) < 50
+
+
+@pytest.mark.parametrize("algorithm", ["mc", "fpc", "ranked"])
+@pytest.mark.parametrize("lines", [[], [""], ["。"], ["甲"], ["a b c"] * 5])
+def test_nothing_in_nothing_out(algorithm, lines):
+    assert shengci.mine(lines, algorithm=algorithm, all=True) == []

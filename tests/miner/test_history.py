@@ -1,0 +1,60 @@
+import pytest
+
+from shengci.lexicon.terms import Term
+from shengci.miner.history import advance, keys_needed
+from shengci.miner.pipeline import mine
+from shengci.miner.settings import Corpus, MiningSettings
+from tests.texts import listings
+
+SETTINGS = MiningSettings()
+
+
+def seen(text, *, score=0.5, support=4, fresh=None, promoted=False, wordings=4):
+    evidence = {"wordings": wordings, "left_entropy": 2, "right_entropy": 2, "clean_edges": 1}
+    fresh = support if fresh is None else fresh
+    return Term(text=text, score=score, support=support, fresh_support=fresh, promoted=promoted, evidence=evidence)
+
+
+def replay(*windows):
+    histories = {}
+    for end, terms in enumerate(windows, 1):
+        needed = {key: histories[key] for key in keys_needed(terms) if key in histories}
+        histories |= advance(needed, terms, end * 10.0, 10.0, SETTINGS)
+    return histories
+
+
+def test_weak_evidence_adds_up():
+    assert not replay([seen("岚朵")])["岚朵"].term.promoted
+    assert replay(*[[seen("岚朵")]] * 4)["岚朵"].term.promoted
+
+
+@pytest.mark.parametrize("weak", [seen("岚朵", score=0.15), seen("岚朵", score=0.99, wordings=1)])
+def test_an_unlikely_string_or_one_wording_never_adds_up(weak):
+    assert not replay(*[[weak]] * 50)["岚朵"].term.promoted
+
+
+@pytest.mark.parametrize("hop", [5, 10, 20])
+def test_each_text_counts_once_whatever_the_hop(hop):
+    texts = list(dict.fromkeys(listings("岚朵薇", 80)))[:60]
+    windows = [
+        mine(Corpus(texts[max(end - 20, 0) : end], fresh_from=min(end, 20) - hop), SETTINGS, keep="plausible")
+        for end in range(hop, 61, hop)
+    ]
+    history = replay(*windows)["岚朵薇"]
+    assert history.term.support == sum(support for _, support in history.points) == 60
+
+
+def test_a_fragment_is_retracted_when_its_whole_appears():
+    histories = replay([seen("岚朵", promoted=True)], [seen("岚朵薇", promoted=True, support=8, fresh=4)])
+    assert [key for key, history in histories.items() if history.term.promoted] == ["岚朵薇"]
+
+
+def test_a_word_with_a_life_of_its_own_is_not_a_fragment():
+    assert replay([seen("岚朵", promoted=True, support=40)], [seen("岚朵薇", promoted=True)])["岚朵"].term.promoted
+
+
+def test_rising_is_against_the_terms_own_past():
+    steady = [[seen("岚朵", support=100), seen("沐莱", support=4)]] * 8
+    histories = replay(*steady, [seen("岚朵", support=100), seen("沐莱", support=40)])
+    assert histories["岚朵"].rising == 0
+    assert histories["沐莱"].rising > 10
