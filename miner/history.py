@@ -67,7 +67,7 @@ def _accounts_for(whole: History, part: History, span: float) -> bool:
     return meanwhile >= _FRAGMENT_SHARE * part.term.support
 
 
-def _stands_free(term: Term) -> bool:
+def stands_free(term: Term) -> bool:
     evidence = term.evidence
     sides = min(evidence.get("left_entropy", 0), evidence.get("right_entropy", 0))
     return sides >= _FREE_BITS and evidence.get("clean_edges", 0) >= _CLEAN_EDGES
@@ -84,7 +84,7 @@ def _advanced(past: History | None, term: Term, window_end: float, span: float, 
     support = before.support + term.fresh_support
     score = before.score + (term.score - before.score) * term.fresh_support / max(support, 1)
     bar = settings.threshold * (1 - _MOST_LENIENCE * min(variety / _AMPLE_WORDINGS, 1))
-    earned = variety >= LEAST_WORDINGS and min(score, term.score) >= bar and _stands_free(term)
+    earned = variety >= LEAST_WORDINGS and min(score, term.score) >= bar and stands_free(term)
     usual = max(support - term.support, 0) / max((window_end - past.began) / span, 1)
     spellings = tuple(dict.fromkeys([*before.spellings, *term.spellings]))
     whole = replace(

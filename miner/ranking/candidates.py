@@ -22,8 +22,18 @@ from shengci.miner.ranking.network import PROBABILITIES
 from shengci.miner.ranking.reading import ENDS_WORD, IN_NAME, PHRASE_CUT, STARTS_WORD, WORD_CUT, Reading
 from shengci.miner.texts import Texts
 
-COUNTS = ("support", "prefix_share", "suffix_share", "weakest_bond", "strongest_bond", "head_bond", "tail_bond", "size")
-"""The columns of `Candidates.counts`, all logarithms. A bond is the pointwise mutual information of two parts."""
+COUNTS = (
+    *("support", "prefix_share", "suffix_share", "weakest_bond", "strongest_bond", "head_bond", "tail_bond", "size"),
+    "inseparability",
+)
+"""The columns of `Candidates.counts`, all logarithms.
+
+A bond is the pointwise mutual information of two parts. Inseparability is the share of the rarer part's support that
+lies in the whole, at the cut where that share is least.
+"""
+
+SET_PHRASE_ITEMS = 5
+SET_PHRASE_INSEPARABILITY = np.log(0.7)
 
 BOND_STEPS = 16
 _GLANCE_COLUMNS = 16
@@ -111,7 +121,11 @@ def _sift(
     glances[:, 0] = level.supports[rows]
     glances[:, 1] = level.supports[rows] - shorter.supports[level.prefixes[rows]]
     glances[:, 2] = level.supports[rows] - shorter.supports[level.suffixes[rows]]
-    passed = np.flatnonzero((words > 0) | ((words == 0) & sieve(glances, firsts, length)))
+    hopeful = sieve(glances, firsts, length)
+    if length >= SET_PHRASE_ITEMS:
+        free = np.flatnonzero(~hopeful & (glances[:, 3:5].min(axis=1) > 0.7) & (np.diff(bounds) > 5))
+        hopeful[free] = _counts(levels, free + rows.start, np.float32(0))[:, -1] >= SET_PHRASE_INSEPARABILITY
+    passed = np.flatnonzero((words > 0) | ((words == 0) & hopeful))
     return passed + rows.start, words[passed]
 
 
@@ -124,7 +138,7 @@ def _counts(levels: list[_Level], chosen: NDArray[np.int64], size: np.float32) -
         heads[index], tails[index] = levels[index].supports[prefixes], levels[index].supports[suffixes]
     bonds = own + size - heads - tails[::-1]
     columns = [own, own - heads[-1], own - tails[-1], bonds.min(0), bonds.max(0), bonds[0], bonds[-1]]
-    return np.stack([*columns, np.full(len(own), size)], axis=1)
+    return np.stack([*columns, np.full(len(own), size), own - np.minimum(heads, tails[::-1]).max(0)], axis=1)
 
 
 @kernel

@@ -36,16 +36,16 @@ _FUNCTION_WORDS = ("u", "p", "c", "d", "r", "y", "e")
 _CLASSES = 8
 
 # Columns. The left side's come first, then the same for the right, then those of the whole.
-ENTROPY, _TOP_SHARE, _AT_BREAK, _BOND, _DICTIONARY_CUT, _WORD_CUT, _PHRASE_CUT, _FITTED_CUT = range(8)
-_NAME_EDGE, _PERSON_EDGE, _OWN_RARITY, _OWN_IS_SINGLE, _NEXT_IS_SINGLE, _OWN_KIND, _OWN_CLASS = *range(8, 14), 15
+ENTROPY, _TOP_SHARE, AT_BREAK, _BOND, _DICTIONARY_CUT, _WORD_CUT, _PHRASE_CUT, _FITTED_CUT = range(8)
+_NAME_EDGE, _PERSON_EDGE, _OWN_RARITY, _OWN_IS_SINGLE, _NEXT_IS_SINGLE, OWN_KIND, _OWN_CLASS = *range(8, 14), 15
 _NEXT_CLASS = _OWN_CLASS + _CLASSES
 SIDE = _NEXT_CLASS + _CLASSES
 WORDINGS, CLEAN_EDGES, _SAMPLED, _ALONE, _AS_WORD, _AS_PHRASE, _AS_NAME, _AS_PERSON = range(2 * SIDE, 2 * SIDE + 8)
 _PRODUCT_END, _INNER_WORD_CUT, _INNER_PHRASE_CUT, _WORDS, _SINGLES, _COMMONEST, _INNER_FUNCTION, _JOINERS = range(
     2 * SIDE + 8, 2 * SIDE + 16
 )
-_LENGTH = _JOINERS + 1
-COLUMNS = _LENGTH + 5
+LENGTH = _JOINERS + 1
+COLUMNS = LENGTH + 5
 
 _SURROUNDINGS = 10
 """How many items on each side make up a wording."""
@@ -129,7 +129,7 @@ def context_evidence(
                 gap, own, beside = (end, end - 1, end) if side else (start, start, start - 1)
                 at, shape, next_shape = side * SIDE, shapes[own], shapes[beside]
                 neighbours[side, use] = ids[beside] if kinds[ids[beside]] != JOINER else BREAK
-                rows[row, at + _AT_BREAK] += neighbours[side, use] == BREAK
+                rows[row, at + AT_BREAK] += neighbours[side, use] == BREAK
                 rows[row, at + _BOND] += bonds[gap] / np.float32(BOND_STEPS)
                 rows[row, at + _DICTIONARY_CUT] += shapes[gap] & STARTS_WORD
                 rows[row, at + _WORD_CUT] += chances[gaps[gap, WORD_CUT]]
@@ -187,11 +187,11 @@ def context_evidence(
                 commonest, surprise = max(commonest, alike), surprise + logarithms[taken] - logarithms[alike]
             rows[row, side * SIDE + ENTROPY], rows[row, side * SIDE + _TOP_SHARE] = surprise / taken, commonest / taken
             kind = kinds[ids[sample[0] + side * (length - 1)]]
-            rows[row, side * SIDE + _OWN_KIND], rows[row, side * SIDE + _OWN_KIND + 1] = kind == LETTER, kind == DIGIT
+            rows[row, side * SIDE + OWN_KIND], rows[row, side * SIDE + OWN_KIND + 1] = kind == LETTER, kind == DIGIT
         rows[row, WORDINGS], rows[row, _SAMPLED] = logarithms[distinct], logarithms[taken]
         for column in range(_AS_WORD, _PRODUCT_END):
             rows[row, column] = np.sqrt(rows[row, column])
-        rows[row, _LENGTH], rows[row, _LENGTH + 1 + min(length, 5) - 2] = logarithms[length], 1
+        rows[row, LENGTH], rows[row, LENGTH + 1 + min(length, 5) - 2] = logarithms[length], 1
         for place in range(sample[0], sample[0] + length):
             shape, is_inner = shapes[place], sample[0] < place < sample[0] + length - 1
             rows[row, _WORDS] += shape & STARTS_WORD

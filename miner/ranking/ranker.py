@@ -11,7 +11,7 @@ from shengci.lexicon.model_files import read_model, write_model
 from shengci.miner.parallel import in_chunks
 from shengci.miner.ranking.judge import Judge, Rows, probability
 from shengci.miner.ranking.network import Network
-from shengci.miner.ranking.survey import Survey
+from shengci.miner.ranking.survey import Survey, is_set_phrase
 
 SHIPPED = Path(__file__).with_name("ranker.npz")
 
@@ -19,6 +19,7 @@ _KIND, _FORMAT = "ranker", 1
 
 SIEVE_LOGIT = -5.5
 SECOND_LOOK_LOGIT = -4.0
+SET_PHRASE_LOGIT = 1.5
 
 
 class Ranker(NamedTuple):
@@ -61,9 +62,11 @@ def passes(sieve: Judge, glances: Rows, *_: object) -> NDArray[np.bool_]:
 def first_look(survey: Survey, judge: Judge) -> NDArray[np.int64]:
     """Judge every unknown candidate on its own evidence, and give those that deserve a second look."""
 
-    def weigh(rows: slice) -> Rows:
-        return judge.logits(survey.evidence(survey.unknown[rows]))
+    def weigh(rows: slice) -> tuple[Rows, NDArray[np.bool_]]:
+        evidence = survey.evidence(survey.unknown[rows])
+        return judge.logits(evidence), is_set_phrase(evidence)
 
-    logits = np.concatenate(in_chunks(weigh, len(survey.unknown), survey.window.threads))
+    logits, settled = map(np.concatenate, zip(*in_chunks(weigh, len(survey.unknown), survey.window.threads), strict=True))
+    logits[settled] = np.maximum(logits[settled], SET_PHRASE_LOGIT)
     survey.note_logits(logits)
-    return survey.unknown[logits[:, 0] > SECOND_LOOK_LOGIT]
+    return survey.unknown[(logits[:, 0] > SECOND_LOOK_LOGIT) & ~settled]

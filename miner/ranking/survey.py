@@ -7,7 +7,7 @@ from shengci.lexicon.snapshot import Snapshot
 from shengci.miner.items import finest_items
 from shengci.miner.patterns import Support
 from shengci.miner.ranking import contexts
-from shengci.miner.ranking.candidates import COUNTS, Sieve, Window, find_candidates
+from shengci.miner.ranking.candidates import COUNTS, SET_PHRASE_INSEPARABILITY, SET_PHRASE_ITEMS, Sieve, Window, find_candidates
 from shengci.miner.ranking.forms import form_features
 from shengci.miner.ranking.judge import Rows, probability
 from shengci.miner.ranking.lattice import fit_usage
@@ -17,6 +17,7 @@ from shengci.miner.ranking.rivals import claims, rival_evidence
 from shengci.miner.texts import Texts
 
 _COHESION = contexts.COLUMNS + COUNTS.index("weakest_bond")
+_INSEPARABILITY = contexts.COLUMNS + COUNTS.index("inseparability")
 _AS_UNIT = contexts.COLUMNS + len(COUNTS) + 1
 
 
@@ -69,6 +70,24 @@ class Survey:
         words, lattice = self._candidates.words, self._usage.lattice
         rivals = rival_evidence(chosen, self.patterns, words, self._verdicts, self._claims, lattice)
         return np.hstack([self.logits[chosen], rivals])
+
+
+def is_set_phrase(evidence: Rows) -> NDArray[np.bool_]:
+    """A long run whose parts hardly occur apart, used freely in many wordings, as a title like 去有风的地方 is.
+
+    The labelled texts hold too few for a judge to learn that function words inside do not count against them.
+    """
+    sides = [0, contexts.SIDE]
+    return np.asarray(
+        (evidence[:, contexts.LENGTH] >= np.log2(SET_PHRASE_ITEMS - 0.5))
+        & (evidence[:, _INSEPARABILITY] >= SET_PHRASE_INSEPARABILITY)
+        & (evidence[:, contexts.WORDINGS] >= np.log2(5.5))
+        & (evidence[:, contexts.CLEAN_EDGES] >= 0.7)
+        & (evidence[:, np.add(sides, contexts.ENTROPY)].min(axis=1) >= 2.3)
+        & (evidence[:, np.add(sides, contexts.AT_BREAK)].sum(axis=1) <= 1.2)
+        & (evidence[:, np.add(sides, contexts.OWN_KIND)].max(axis=1) == 0)
+        & (evidence[:, -1] > 0.5)
+    )
 
 
 def readable(evidence: Rows) -> dict[str, Rows]:

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from shengci.lexicon.folding import DIGIT, class_table, fold
 from shengci.lexicon.terms import Term
-from shengci.miner.history import LEAST_WORDINGS, parts_of
+from shengci.miner.history import LEAST_WORDINGS, parts_of, stands_free
 from shengci.miner.mc import MC_ITEMS
 from shengci.miner.noise import is_count
 from shengci.miner.parallel import in_chunks
@@ -85,5 +85,10 @@ def _fragments(promoted: dict[str, Term]) -> set[str]:
         for key, whole in promoted.items()
         if len(key) > 2
         for part in promoted.keys() & parts_of(key)
-        if whole.support >= _WHOLLY_INSIDE * promoted[part].support and whole.score > promoted[part].score
+        if whole.support >= _WHOLLY_INSIDE * promoted[part].support and _is_likelier(whole, promoted[part])
     }
+
+
+def _is_likelier(whole: Term, part: Term) -> bool:
+    """A part that has always the same neighbour on one side loses to a whole that stands free, whatever its score."""
+    return whole.score > part.score or (stands_free(whole) and not stands_free(part))

@@ -5,14 +5,12 @@ import gzip
 import io
 import logging
 import re
-import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import cast
 
 import msgspec
 from charset_normalizer import from_bytes
@@ -194,6 +192,7 @@ class Source:
 @contextmanager
 def open_source(path: Path, encoding: str | None, on_wait: Callable[[], object] = lambda: None) -> Iterator[Source]:
     with ExitStack() as stack:
-        raw = cast(io.BufferedReader, sys.stdin.buffer) if path == STDIN else stack.enter_context(path.open("rb"))
+        # Not sys.stdin: a thread that waits on it holds its lock, and Python aborts if that is so at exit.
+        raw = stack.enter_context(open(0, "rb", closefd=False) if path == STDIN else path.open("rb"))
         packed = raw.peek(2).startswith(b"\x1f\x8b")
         yield Source(path, stack.enter_context(gzip.GzipFile(fileobj=raw)) if packed else raw, encoding, on_wait)

@@ -39,7 +39,7 @@ function steps.retire(packed)
   redis.call('HSET', state, 'applied', job.number)
   if job.failure then return 1 end
   redis.call('HDEL', parked, pin_of(job))
-  redis.call('HINCRBY', state, 'backlog', -job.size)
+  redis.call('HINCRBY', state, 'backlog', 0 - job.size)
   local pins = {}
   for index, pinned in ipairs(redis.call('HVALS', parked)) do pins[index] = cjson.decode(pinned) end
   for _, pane in ipairs(redis.call('ZRANGEBYSCORE', base .. 'sealed', 0, job.keep_from - 1)) do

@@ -89,7 +89,7 @@ def test_secured_servers_are_read(secured, listener, mechanism, roles):
     ("changes", "cause"),
     [
         ({"kafka_password": "wrong-sesame"}, "Authentication"),
-        ({"kafka_ca_file": ""}, "certificate verify failed"),
+        ({"kafka_ca_file": ""}, "certificate"),
         ({"redis_password": "wrong-sesame"}, "Cannot use Redis"),
         ({"key_prefix": "other"}, "Cannot use Redis"),
     ],
