@@ -1,36 +1,139 @@
 """Text and a snapshot in, entities out."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
+from shengci.lexicon.errors import ShengciError
 from shengci.lexicon.folding import Batch
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Entry
-from shengci.recognizer.entities import UNTYPED_TERM, Entity, Method
+from shengci.recognizer.chain import Spans
+from shengci.recognizer.columns import Description
+from shengci.recognizer.entities import METHODS, STAGES, UNTYPED_TERM, Entity, Method, Stage
+from shengci.recognizer.leaning import Leaning, Matches
+from shengci.recognizer.matching import settle, unrejected
+from shengci.recognizer.model import Model, load_model
+
+CHARACTERS_AT_ONCE = 8000
+"""Few enough for a batch's columns to stay in the processor's cache."""
+
+Finder = Callable[[Description, Matches], Spans]
 
 
 class Recognizer:
-    def __init__(self, lexicon: Snapshot) -> None:
-        self.lexicon = lexicon
+    """Tags the entities of some models, and the terms of `lexicon`, which may be changed or replaced at any time."""
+
+    def __init__(
+        self,
+        models: Iterable[Model],
+        lexicon: Snapshot | None = None,
+        method: Method = "best",
+        without: Collection[Stage] = (),
+        rules: Path | None = None,
+    ) -> None:
+        if method not in METHODS or not set(without) <= set(STAGES):
+            raise ShengciError(f"The methods are {' and '.join(METHODS)}, and the stages are {', '.join(STAGES)}.")
+        if method == "best" and (without or rules):
+            raise ShengciError("Only the method `paper` has stages to leave out, or a file of rules.")
+        self.lexicon = Snapshot() if lexicon is None else lexicon
+        self.types: list[str] = []
+        self._finders: list[tuple[Finder, int]] = []
+        for model in models:
+            self._finders.append((_finder(model, method, without, rules), len(self.types)))
+            self.types += model.types
 
     @classmethod
     def load(
-        cls, *models: str | Path, method: Method = "best", lexicon: Snapshot | Iterable[Entry | str] | None = None
+        cls,
+        *models: str | Path,
+        method: Method = "best",
+        lexicon: Snapshot | Iterable[Entry | str] | None = None,
+        without: Collection[Stage] = (),
+        rules: str | Path | None = None,
     ) -> "Recognizer":
-        return cls(lexicon if isinstance(lexicon, Snapshot) else Snapshot(lexicon or ()))
+        """`models` are `org`, `music`, `commerce` or files. With none, only the lexicon's terms are tagged."""
+        if isinstance(lexicon, str):
+            raise ShengciError("lexicon is a single str; pass a list of terms.")
+        snapshot = lexicon if isinstance(lexicon, Snapshot) else Snapshot(lexicon or ())
+        return cls(map(load_model, dict.fromkeys(models)), snapshot, method, without, Path(rules) if rules else None)
 
     def tag(self, text: str) -> list[Entity]:
+        """The text's entities, in order. They never overlap."""
         return self.tag_many([text])[0]
 
     def tag_many(self, texts: Iterable[str]) -> list[list[Entity]]:
-        texts = list(texts)
-        lexicon, batch = self.lexicon, Batch.of(texts)
-        rows = lexicon.match(batch)
-        owners = np.searchsorted(batch.starts, rows[:, 0], "right") - 1
-        rows[:, :2] -= batch.starts[owners, None]
+        if isinstance(texts, str):
+            raise ShengciError("texts is a single str; pass a list of strings, or use tag.")
+        lexicon = self.lexicon
+        return [entities for some in in_batches(texts) for entities in self._tag(some, lexicon)]
+
+    def _tag(self, texts: list[str], lexicon: Snapshot) -> list[list[Entity]]:
+        batch = Batch.of(texts)
+        matches = Matches(lexicon, lexicon.match(batch))
+        types, spans = self.types, matches.spans
+        if self._finders:
+            description = Description.of(batch)
+            found = [_renumbered(find(description, matches), first) for find, first in self._finders]
+            spans = found[0] if len(found) == 1 and not len(spans) else self._settled(found, matches, len(batch.codes))
+            spans = unrejected(spans, batch.codes, *lexicon.table)
+        if len(matches.spans):
+            types = [*types, *map(self._type_of_term, lexicon.types, lexicon.by_person)]
         entities: list[list[Entity]] = [[] for _ in texts]
-        for owner, (start, end, kind) in zip(owners.tolist(), rows.tolist(), strict=True):
-            entities[owner].append(Entity(start, end, lexicon.types[kind] or UNTYPED_TERM, texts[owner][start:end]))
+        starts, owner = batch.starts.tolist(), 0
+        for start, end, kind in spans.tolist():
+            while start >= starts[owner + 1]:
+                owner += 1
+            start, end = start - starts[owner], end - starts[owner]
+            entities[owner].append(Entity(start, end, types[kind], texts[owner][start:end]))
         return entities
+
+    def _settled(self, found: list[Spans], matches: Matches, length: int) -> Spans:
+        """The longer span wins; of equals, a person's term, then the earlier model. Other terms fill the gaps."""
+        terms, by_person = _renumbered(matches.spans.copy(), len(self.types)), matches.by_person()
+        contested = np.concatenate([terms[by_person], *found])
+        order = np.argsort(contested[:, 0] - contested[:, 1], kind="stable")
+        return settle(np.concatenate([contested[order], terms[~by_person]]), length)
+
+    def _type_of_term(self, kind: str | None, by_person: bool) -> str:
+        """A voted type stands unless a model that knows the type has seen this context and said no."""
+        return kind if kind and (by_person or kind not in self.types) else UNTYPED_TERM
+
+
+def in_batches(texts: Iterable[str]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    size = 0
+    for text in texts:
+        if not isinstance(text, str):
+            raise ShengciError(f"A text is a {type(text).__name__}; every text must be a str.")
+        batch.append(text)
+        size += len(text) + 1
+        if size >= CHARACTERS_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _finder(model: Model, method: Method, without: Collection[Stage], rules: Path | None) -> Finder:
+    leaning = Leaning(model)
+    if method == "best":
+        return lambda description, matches: model.decode(description, *leaning.of(description, matches))
+    if "hmm.emissions" in model.arrays:
+        from shengci.recognizer.paper.music import MusicMethod
+
+        return MusicMethod(model, without, rules).find
+    if "thresholds" in model.arrays:
+        from shengci.recognizer.paper.organisations import find_organisations
+
+        return partial(find_organisations, model, leaning, without)
+    raise ShengciError(f"The model {model.name} has no published method; only org and music do. Use the method `best`.")
+
+
+def _renumbered(spans: Spans, first_kind: int) -> NDArray[np.int64]:
+    if first_kind:
+        spans[:, 2] += first_kind
+    return spans

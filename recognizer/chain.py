@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.kernels import kernel
+from shengci.lexicon.kernels import inlined, kernel
 
 Spans = NDArray[np.int64]
 """Rows of (start, end, kind), in order. What a kind stands for is up to their source."""
@@ -38,6 +38,7 @@ class Chain(NamedTuple):
         return _viterbi(*self, emissions, codes)
 
 
+@inlined
 def state_of(kind: int, place: int) -> int:
     """In a chain over characters, state 0 is outside any entity and each type has a state for each place."""
     return 1 + 4 * kind + place
@@ -49,9 +50,10 @@ def allowed_steps(types: int) -> NDArray[np.bool_]:
     return np.asarray(np.outer(closes, opens) | np.outer(~closes, ~opens) & np.equal.outer(kinds, kinds))
 
 
+@kernel
 def states_of(spans: Spans, length: int) -> NDArray[np.int32]:
     states = np.zeros(length, np.int32)
-    for start, end, kind in spans.tolist():
+    for start, end, kind in spans:
         states[start:end] = state_of(kind, MIDDLE)
         states[start] = state_of(kind, FIRST)
         states[end - 1] = state_of(kind, LAST if end - start > 1 else WHOLE)

@@ -59,11 +59,6 @@ class Column(IntEnum):
     CORE_AHEAD = 35
     CORE_SCORE = 36
     CLUSTER = 37
-    TERM = 38
-    X1 = 39
-    X2 = 40
-    X3 = 41
-    X4 = 42
 
 
 _COLUMNS = len(Column)

@@ -1,10 +1,14 @@
 """What recognition reports. Light to import: no kernels."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 
 Method = Literal["best", "paper"]
+Stage = Literal["rules", "correction", "unigram"]
+"""The parts of the published methods that can be left out."""
+
+METHODS, STAGES = get_args(Method), get_args(Stage)
 
 SHIPPED_MODELS = ("org", "music", "commerce")
 UNTYPED_TERM = "term"

@@ -1,19 +1,16 @@
 """What a model has counted in its training text, as further columns: the papers' scores, and names seen before."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.folding import BOUNDARY, Batch, class_table
+from shengci.lexicon.folding import BOUNDARY, class_table
 from shengci.lexicon.kernels import inlined, kernel
 from shengci.lexicon.prefixes import PrefixTable, slot_of
 from shengci.recognizer.chain import LINE_FEED, Spans
 from shengci.recognizer.columns import Column, Columns, Description, place_in, roughly
-from shengci.recognizer.matching import find_all, table_of
+from shengci.recognizer.matching import find_all
 
 # A name's value: its kind and share in the model's own conventions (9 bits), the same in borrowed ones (9 bits),
 # its kind in the starter library (6 bits), and its kind as a cue (6 bits).
@@ -36,15 +33,6 @@ class Evidence(NamedTuple):
         columns[Column.NAME_STARTS :] = 0
         _mark_names(columns, codes, find_all(self.names, codes), self.clusters)
         _mark_words(columns, codes, class_table(), words.edges, words.hashes, *self.words)
-
-
-@kernel
-def mark_terms(columns: Columns, terms: Spans, kinds: NDArray[np.int64]) -> None:
-    """Show the lexicon's terms. `kinds` turns a term's kind in the snapshot into the model's."""
-    for term in range(len(terms)):
-        start, end, kind = terms[term, 0], terms[term, 1], kinds[terms[term, 2]]
-        for position in range(start, end):
-            columns[Column.TERM.value, position + 1] = 4 * (kind + 2) + place_in(position, start, end)
 
 
 @kernel

@@ -1,8 +1,5 @@
 """Labelled text, to train on and to score against."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import msgspec
 
 

@@ -193,6 +193,6 @@ class Source:
 def open_source(path: Path, encoding: str | None, on_wait: Callable[[], object] = lambda: None) -> Iterator[Source]:
     with ExitStack() as stack:
         # Not sys.stdin: a thread that waits on it holds its lock, and Python aborts if that is so at exit.
-        raw = stack.enter_context(open(0, "rb", closefd=False) if path == STDIN else path.open("rb"))
+        raw = stack.enter_context(open(0 if path == STDIN else path, "rb", closefd=path != STDIN))
         packed = raw.peek(2).startswith(b"\x1f\x8b")
         yield Source(path, stack.enter_context(gzip.GzipFile(fileobj=raw)) if packed else raw, encoding, on_wait)

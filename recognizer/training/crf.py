@@ -22,8 +22,8 @@ class Schedule:
     dropout: float = 0.3
     margin: float = 2.0
     most_features: int = 300_000
-    damping: float = 1.0
     miss: float = 0.0
+    """A further margin against missing an entity."""
     seed: int = 0
 
 
@@ -62,7 +62,7 @@ def fit(lines: Lines, allowed: NDArray[np.bool_], schedule: Schedule, progress: 
         order = random.permutation(np.repeat(np.arange(len(visits)), visits))
         used = _epoch(
             *lines[:4], order, slots, keys, weights, squares, used, sources, targets, steps,
-            schedule.rate, schedule.dropout, schedule.margin, schedule.miss, schedule.damping, random.integers(1, 1 << 62),
+            schedule.rate, schedule.dropout, schedule.margin, schedule.miss, random.integers(1, 1 << 62),
         )  # fmt: skip
         if epoch >= schedule.epochs - averaged:
             total[:used] += weights[:used] / averaged
@@ -98,7 +98,6 @@ def _epoch(
     dropout: float,
     margin: float,
     miss: float,
-    damping: float,
     noise: int,
 ) -> int:
     templates, states = len(line_keys), weights.shape[1]
@@ -142,7 +141,7 @@ def _epoch(
                 row = row_of(slots, key)
                 if row:
                     squares[row] += size
-                    pace = np.float32(rate / np.sqrt(squares[row] + damping))
+                    pace = np.float32(rate / np.sqrt(squares[row] + 1))
                     for state in range(states):
                         weights[row, state] -= pace * errors[position, state]
     return used

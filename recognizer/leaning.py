@@ -1,0 +1,58 @@
+"""How a lexicon's terms bear on one model: typed terms pull towards their type, and the others towards staying whole."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.lexicon.snapshot import Snapshot
+from shengci.recognizer.chain import Spans
+from shengci.recognizer.columns import Description
+from shengci.recognizer.model import NO_KIND, Model
+from shengci.recognizer.unigram import ACCEPTED, ORG, Unigram
+
+# In nats for each character.
+_BY_PERSON, _BY_VOTE, _BY_UNIGRAM, _WHOLENESS = 8.0, 4.0, 1.5, 1.0
+_NO_NATS = np.zeros(0, np.float32)
+
+
+class Matches(NamedTuple):
+    """A lexicon, and where its terms are in a batch."""
+
+    lexicon: Snapshot
+    spans: Spans
+
+    def by_person(self) -> NDArray[np.bool_]:
+        return np.array(self.lexicon.by_person)[self.spans[:, 2]]
+
+    def as_kinds_of(self, model: Model) -> Spans:
+        kinds = [model.types.index(kind) if kind in model.types else NO_KIND for kind in self.lexicon.types]
+        spans = self.spans.copy()
+        spans[:, 2] = np.array(kinds)[spans[:, 2]]
+        return spans
+
+
+class Leaning:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._taught: tuple[Snapshot, int, Unigram] | None = None
+
+    def of(self, description: Description, matches: Matches) -> tuple[Spans, NDArray[np.float32]]:
+        if not len(matches.spans):
+            return matches.spans, _NO_NATS
+        terms, by_person = matches.as_kinds_of(self._model), matches.by_person()
+        nats = np.where(terms[:, 2] == NO_KIND, _WHOLENESS, np.where(by_person, _BY_PERSON, _BY_VOTE))
+        if unigram := self.unigram(matches.lexicon):
+            untyped = np.array([kind is None for kind in matches.lexicon.types])[matches.spans[:, 2]]
+            likely = untyped & (unigram.probabilities(description.words, terms) > ACCEPTED)
+            terms[likely, 2], nats[likely] = self._model.types.index(ORG), _BY_UNIGRAM
+        return terms, nats.astype(np.float32)
+
+    def unigram(self, lexicon: Snapshot) -> Unigram | None:
+        """The model's, with the counts of the names that people have typed as organisations."""
+        if self._model.unigram is None:
+            return None
+        if self._taught is None or self._taught[:2] != (lexicon, lexicon.people_changes):
+            names = lexicon.typed_by_people.get(ORG, set()).copy()
+            self._taught = lexicon, lexicon.people_changes, self._model.unigram.taught_by(names)
+        return self._taught[2]

@@ -1,0 +1,96 @@
+"""A trained recognizer and its file."""
+
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.lexicon.cache import Arrays
+from shengci.lexicon.errors import ShengciError
+from shengci.lexicon.kernels import kernel
+from shengci.lexicon.model_files import read_model, write_model
+from shengci.lexicon.prefixes import PrefixTable
+from shengci.recognizer.chain import FIRST, LAST, MIDDLE, WHOLE, Chain, Spans, spans_of, state_of
+from shengci.recognizer.columns import Description
+from shengci.recognizer.entities import SHIPPED_MODELS
+from shengci.recognizer.evidence import Evidence
+from shengci.recognizer.features import Weights, feature_keys, parse_templates
+from shengci.recognizer.unigram import Unigram
+
+SHIPPED = Path(__file__).with_name("models")
+NO_KIND = -1
+
+_KIND, _FORMAT = "recognizer", 1
+
+
+class Model:
+    """`arrays` is all that the file holds. docs/storage.md lists them."""
+
+    def __init__(self, arrays: Arrays, name: str = "") -> None:
+        self.arrays, self.name = arrays, name
+        self.types: list[str] = arrays["types"].tolist()
+        self._templates = parse_templates(arrays["templates"].tolist())
+        self._weights = Weights.of(arrays["keys"], arrays["rows"])
+        self._chain = Chain.of(arrays["transitions"])
+        self._nat = float(arrays["unit"])
+        self.evidence = Evidence(self.table("names"), self.table("words"), arrays["clusters"])
+
+    def table(self, name: str) -> PrefixTable:
+        return PrefixTable(self.arrays[f"{name}.hashes"], self.arrays[f"{name}.values"])
+
+    @cached_property
+    def unigram(self) -> Unigram | None:
+        """Only a model of organisations has one."""
+        return Unigram(self.table("counted"), self.arrays["counts"]) if "counts" in self.arrays else None
+
+    def save(self, path: Path) -> None:
+        write_model(path, _KIND, _FORMAT, self.arrays)
+
+    def decode(self, description: Description, terms: Spans, nats: NDArray[np.float32]) -> Spans:
+        """The entities. Each of `terms` leans by its `nats` a character towards its kind, or with NO_KIND, wholeness."""
+        self.evidence.fill(description)
+        emissions = self._weights.emissions(feature_keys(description.columns, self._templates))
+        if len(terms):
+            _lean(emissions, terms, nats, self._nat)
+        return spans_of(self._chain.decode(emissions, description.codes), len(self.types))
+
+
+def table_arrays(name: str, table: PrefixTable) -> Arrays:
+    return {f"{name}.hashes": table.hashes, f"{name}.values": table.values}
+
+
+def load_model(name: str | Path) -> Model:
+    path = SHIPPED / f"{name}.npz" if name in SHIPPED_MODELS else Path(name)
+    if not path.exists():
+        raise ShengciError(f"There is no model {str(name)!r}. Name {', '.join(SHIPPED_MODELS)}, or a file of your own.")
+    return _load(path, path.stat().st_mtime_ns)
+
+
+@cache
+def _load(path: Path, _modified: int) -> Model:
+    try:
+        return Model(read_model(path, _KIND, _FORMAT), path.stem)
+    except KeyError as error:
+        raise ShengciError(f"{path} is damaged: it lacks {error}. Train it again.") from error
+
+
+@kernel
+def _lean(emissions: NDArray[np.float32], terms: Spans, nats: NDArray[np.float32], nat: float) -> None:
+    kinds = emissions.shape[1] // 4
+    for term in range(len(terms)):
+        start, end, kind, bonus = terms[term, 0], terms[term, 1], terms[term, 2], nats[term] * nat
+        if kind == NO_KIND:
+            for position in range(start, end):
+                for other in range(kinds):
+                    emissions[position, state_of(other, FIRST)] -= bonus * (position > start)
+                    emissions[position, state_of(other, LAST)] -= bonus * (position < end - 1)
+                    emissions[position, state_of(other, WHOLE)] -= bonus * (end - start > 1)
+        elif end - start == 1:
+            emissions[start, state_of(kind, WHOLE)] += bonus
+        else:
+            # A term may also be part of a longer entity of its kind, as 北大 is of 北大附中.
+            emissions[start, state_of(kind, FIRST)] += bonus
+            emissions[end - 1, state_of(kind, LAST)] += bonus
+            for position in range(start, end):
+                emissions[position, state_of(kind, MIDDLE)] += bonus if start < position < end - 1 else bonus / 2

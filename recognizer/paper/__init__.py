@@ -1,0 +1,1 @@
+"""The published methods, kept to measure `best` against."""

@@ -1,0 +1,1 @@
+"""Training of recognizers: the trainers, and the recipes of the shipped models."""

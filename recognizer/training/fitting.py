@@ -1,0 +1,175 @@
+"""Training the `best` method."""
+
+from bisect import bisect
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.lexicon.folding import Batch, fold
+from shengci.recognizer.chain import LINE_FEED, allowed_steps, states_of
+from shengci.recognizer.columns import Description
+from shengci.recognizer.evidence import (
+    BORROWED_SHIFT,
+    CORE_SHIFT,
+    CUE_SHIFT,
+    LEFT_SHIFT,
+    LIBRARY_SHIFT,
+    RIGHT_SHIFT,
+    Evidence,
+)
+from shengci.recognizer.features import feature_keys, parse_templates
+from shengci.recognizer.labelled import Labelled
+from shengci.recognizer.matching import find_all, table_of
+from shengci.recognizer.model import Model, table_arrays
+from shengci.recognizer.training import crf
+from shengci.recognizer.training.counts import WordCounts, gold_spans
+
+MAX_TYPES = 32
+
+TEMPLATES = (
+    *("class", "char", "char-1", "char+1", "char_2_before", "char_2_after", "char-1 char", "char char+1"),
+    *("char-1 char+1", "char_2_before char-1", "char+1 char_2_after", "class-1 class class+1"),
+    *("word place", "word_before place", "word_after place", "tag place suffix", "tag_before tag place"),
+    *("tag tag_after place", "cluster-1 cluster", "cluster cluster+1", "shape place"),
+    *("name", "name_starts", "name_ends", "name-1 name name+1", "shares place", "left_rule place", "right_rule place"),
+)
+"""Features that serve any kind of entity. columns.py says what each column holds."""
+
+_FOLDS = 8
+_GRADES = (0.01, 0.05, 0.15, 0.35, 0.6, 0.8)
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Source:
+    texts: Sequence[Labelled]
+    visits: float = 1.0
+    """How often an epoch sees each text, on average."""
+    convention: int = 0
+    """Other than 0 for text that was labelled by other rules than the model is to follow."""
+    counted: bool = True
+    """Whether its names and words become evidence. Those of invented text should not."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    types: Sequence[str]
+    hidden_types: Sequence[str] = ()
+    """Learned, because they mark the others' edges, but never reported."""
+    templates: Sequence[str] = TEMPLATES
+    library: Mapping[str, str] = field(default_factory=dict)
+    """Strings with their types. One whose type the model lacks is a cue, as 专辑 is."""
+    clusters: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(1, np.uint8))
+    schedule: crf.Schedule = field(default_factory=crf.Schedule)
+
+    @property
+    def all_types(self) -> list[str]:
+        return [*self.types, *self.hidden_types]
+
+
+def fit_model(sources: Sequence[Source], recipe: Recipe, progress: Callable[[], object] = lambda: None) -> Model:
+    """Each text is described by what was counted in the other texts, as a new one will be."""
+    tallies, templates = _Tallies(sources, recipe), parse_templates(recipe.templates)
+    keys, states, lengths, conventions, visits = [], [], [], [], []
+    for number in range(_FOLDS):
+        evidence = tallies.evidence(without=number)
+        for source in sources:
+            if texts := _fold_of(source, number):
+                batch = Batch.of([text.text for text in texts])
+                description = Description.of(batch)
+                evidence.fill(description)
+                keys.append(feature_keys(description.columns, templates))
+                states.append(states_of(gold_spans(texts, batch, recipe.all_types), len(batch.codes)))
+                lengths.append(np.diff(np.flatnonzero(batch.codes == LINE_FEED), prepend=-1))
+                conventions.append(np.full(len(lengths[-1]), source.convention, np.uint32))
+                visits.append(np.full(len(lengths[-1]), source.visits, np.float64))
+    starts = np.append(0, np.cumsum(np.concatenate(lengths)))
+    lines = crf.Lines(np.hstack(keys), np.hstack(states), starts, np.hstack(conventions), np.hstack(visits))
+    keys.clear()
+    fitted = crf.fit(lines, allowed_steps(len(recipe.all_types)), recipe.schedule, progress)
+    evidence = tallies.evidence(without=None)
+    about = {"types": recipe.types, "templates": recipe.templates, "clusters": recipe.clusters, **fitted._asdict()}
+    tables = table_arrays("names", evidence.names) | table_arrays("words", evidence.words)
+    return Model({name: np.asarray(value) for name, value in about.items()} | tables)
+
+
+def _fold_of(source: Source, number: int) -> Sequence[Labelled]:
+    """Consecutive texts, because neighbours share their names."""
+    return source.texts[len(source.texts) * number // _FOLDS : len(source.texts) * (number + 1) // _FOLDS]
+
+
+class _Tallies:
+    """For each fold: its words, and its names as labelled and as seen, in own conventions and in borrowed ones."""
+
+    def __init__(self, sources: Sequence[Source], recipe: Recipe) -> None:
+        self._recipe = recipe
+        own = [source for source in sources if source.counted and not source.convention]
+        borrowed = [source for source in sources if source.counted and source.convention]
+        sides = [
+            [[text for source in side for text in _fold_of(source, number)] for number in range(_FOLDS)]
+            for side in (own, borrowed)
+        ]
+        self._words = [WordCounts.of(ours + theirs, recipe.types) for ours, theirs in zip(*sides, strict=True)]
+        self._labelled = [[Counter(self._names_in(texts)) for texts in side] for side in sides]
+        names = list(dict.fromkeys(name for side in self._labelled for counts in side for name, _ in counts))
+        table = table_of({name: number for number, name in enumerate(names, 1)})
+
+        def seen_in(texts: Sequence[Labelled]) -> Counter[str]:
+            numbers = find_all(table, Batch.of([text.text for text in texts]).codes)[:, 2]
+            return Counter(names[number - 1] for number in numbers.tolist())
+
+        self._seen = [list(map(seen_in, side)) for side in sides]
+
+    def _names_in(self, texts: Sequence[Labelled]) -> Iterable[tuple[str, int]]:
+        kinds = {name: kind for kind, name in enumerate(self._recipe.all_types)}
+        for text in texts:
+            for label in text.entities:
+                if label.type in kinds and label.end - label.start > 1:
+                    yield fold(text.text[label.start : label.end]), kinds[label.type]
+
+    def evidence(self, without: int | None) -> Evidence:
+        seen = [_sum(side, without) for side in self._seen]
+        own, borrowed = map(_strongest, [_sum(side, without) for side in self._labelled], seen)
+        names = Counter(own)
+        for name, value in borrowed.items():
+            # 1 or 2: our own texts hold it, and did not label it.
+            names[name] = value << BORROWED_SHIFT | own.get(name, min(seen[0][name], 2))
+        types, library = list(self._recipe.types), self._recipe.library
+        cues = sorted(set(library.values()) - set(types))
+        for name, kind in library.items():
+            is_name = kind in types
+            names[fold(name)] |= types.index(kind) + 1 << LIBRARY_SHIFT if is_name else cues.index(kind) + 1 << CUE_SHIFT
+        counts = WordCounts.sum([part for number, part in enumerate(self._words) if number != without])
+        left, right = _strongest(counts.left, counts.total), _strongest(counts.right, counts.total)
+        words = {
+            word: _grade(counts.inside[word], total)
+            | _grade(counts.last[word], total) << CORE_SHIFT
+            | left.get(word, 0) << LEFT_SHIFT
+            | right.get(word, 0) << RIGHT_SHIFT
+            for word, total in counts.total.items()
+            if total > 2 or word in counts.inside
+        }
+        return Evidence(table_of(names), table_of(words), self._recipe.clusters)
+
+
+def _sum(parts: Sequence[Counter[Key]], without: int | None) -> Counter[Key]:
+    whole: Counter[Key] = Counter()
+    for number, part in enumerate(parts):
+        if number != without:
+            whole.update(part)
+    return whole
+
+
+def _grade(part: int, whole: int) -> int:
+    """A share as 1 to 7. It takes several occurrences to reach either end."""
+    return 1 + bisect(_GRADES, (part + 0.1) / (whole + 1))
+
+
+def _strongest(counts: Counter[tuple[str, int]], totals: Counter[str]) -> dict[str, int]:
+    """For each string, its commonest kind and that kind's share, in 9 bits."""
+    return {key: (kind + 1) * 8 + _grade(count, totals[key]) for (key, kind), count in reversed(counts.most_common())}
