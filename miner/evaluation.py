@@ -1,6 +1,5 @@
 """Scoring of discovered terms against labelled texts, and of how early a stream promoted emerging terms."""
 
-import gzip
 import re
 import statistics
 import unicodedata
@@ -9,20 +8,18 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 
 from shengci.lexicon.dictionary import jieba_folder
 from shengci.lexicon.errors import ShengciError
+from shengci.lexicon.json_lines import read_lines
 
 LEAST_LABELLED = 3
 EARLY_MENTIONS = 30
 NEVER = 10**6
 
 _HAN = re.compile("[一-鿿]")
-
-Line = TypeVar("Line")
 
 
 class LabelledSpan(msgspec.Struct, gc=False):
@@ -47,17 +44,6 @@ class Change(msgspec.Struct, gc=False):
     term: str
     action: str
     ts: datetime
-
-
-def read_lines(path: Path, kind: type[Line]) -> list[Line]:
-    """A JSON Lines file, gzipped or not."""
-    try:
-        content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-        return msgspec.json.Decoder(kind).decode_lines(content.decode("utf-8-sig"))
-    except OSError as error:
-        raise ShengciError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from error
-    except (msgspec.DecodeError, UnicodeDecodeError, EOFError) as error:
-        raise ShengciError(f"Cannot use {path}: {error}. Give UTF-8 JSON Lines, one object a line.") from error
 
 
 def read_records(path: Path) -> list[Record]:

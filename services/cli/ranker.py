@@ -87,7 +87,8 @@ def evaluate_emerging(
     stream: Annotated[Path, Argument(help="The JSON Lines, with `ts`, that were replayed.")],
 ) -> None:
     """Print how early a stream promoted some terms."""
-    from shengci.miner.evaluation import Change, read_lines, read_records, score_emerging
+    from shengci.lexicon.json_lines import read_lines
+    from shengci.miner.evaluation import Change, read_records, score_emerging
 
     print_scores(score_emerging(read_lines(changes, Change), _first_column(terms), read_records(stream)))
 

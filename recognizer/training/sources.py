@@ -1,0 +1,102 @@
+"""The corpora that the shipped models learn from, as labelled text."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+from random import Random
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.lexicon.json_lines import read_lines
+from shengci.recognizer.labelled import Label, Labelled
+from shengci.recognizer.training.clusters import character_clusters
+
+_UNLABELLED = ("hot_searches", "shop_titles", "shop_queries", "shop_reviews", "msra_train", "cluener")
+_HERE = Path(__file__).parent
+
+
+class _Record(msgspec.Struct, gc=False):
+    text: str
+    type: str = ""
+    entities: list[Label] = []
+    tokens: list[tuple[str, str | None]] = []
+
+
+class Sources:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._records: dict[str, list[_Record]] = {}
+
+    def records(self, name: str) -> list[_Record]:
+        if name not in self._records:
+            self._records[name] = read_lines(self._folder / f"{name}.jsonl.gz", _Record)
+        return self._records[name]
+
+    def labelled(self, name: str, renamed: Mapping[str, str] | None = None) -> list[Labelled]:
+        """With `renamed`, only its types, and People's Daily's names of people and places."""
+        if renamed is None:
+            return [Labelled(record.text, record.entities) for record in self.records(name)]
+        return [Labelled(record.text, list(_relabelled(record, renamed))) for record in self.records(name)]
+
+    def bare(self, name: str, count: int, unless: str = "(?!)") -> list[Labelled]:
+        """Some texts that are taken to hold no entity."""
+        texts = [text for text in dict.fromkeys(each.text for each in self.records(name)) if not re.search(unless, text)]
+        return list(map(Labelled, Random(0).sample(texts, count)))
+
+    def names(self, name: str, kind: str) -> list[str]:
+        return [record.text for record in self.records(name) if record.type == kind]
+
+    @cached_property
+    def clusters(self) -> NDArray[np.uint8]:
+        return character_clusters([record.text for name in _UNLABELLED for record in self.records(name)])
+
+
+def _relabelled(record: _Record, renamed: Mapping[str, str]) -> Iterator[Label]:
+    labels = list(record.entities)
+    for (word, tag), end in zip(record.tokens, accumulate(len(word) for word, _ in record.tokens), strict=True):
+        start = end - len(word)
+        if tag in renamed and not any(each.start <= start < each.end for each in record.entities):
+            is_given_name = tag == "nr" and labels and labels[-1] == Label(start - 1, start, tag)
+            labels.append(Label(labels.pop().start if is_given_name else start, end, tag))
+    for label in sorted(labels):
+        quoted = record.text[label.start] + record.text[label.end - 1] == "《》"
+        if label.type in renamed:
+            yield Label(label.start + quoted, label.end - quoted, renamed[label.type])
+
+
+def strings_of(texts: Sequence[Labelled], kind: str) -> list[str]:
+    return sorted({text.text[each.start : each.end] for text in texts for each in text.entities if each.type == kind})
+
+
+def written_lines(name: str) -> list[list[str]]:
+    """One of the files beside this one, as the words of each line."""
+    lines = (_HERE / name).read_text("utf-8").splitlines()
+    return [[word.replace("_", " ") for word in line.split()] for line in lines if not line.startswith("#")]
+
+
+def filled(template: str, fills: Mapping[str, Sequence[tuple[str, Sequence[str]]]], random: Random) -> Labelled:
+    """Each {X} becomes a string from one of its pools, with that pool's type if it has one."""
+    text, labels = "", []
+    for index, piece in enumerate(re.split("[{}]", template)):
+        if index % 2:
+            kind, pool = random.choice(fills[piece])
+            piece = random.choice(pool)
+            if kind:
+                labels.append(Label(len(text), len(text) + len(piece), kind))
+        text += piece
+    return Labelled(text, labels)
+
+
+def with_names_swapped(text: Labelled, pools: Mapping[str, Sequence[str]], random: Random) -> Labelled:
+    """The same sentence about other entities of the same types."""
+    swapped, labels, end = "", [], 0
+    for label in text.entities:
+        swapped += text.text[end : label.start]
+        name = random.choice(pools[label.type]) if label.type in pools else text.text[label.start : label.end]
+        labels.append(Label(len(swapped), len(swapped) + len(name), label.type))
+        swapped, end = swapped + name, label.end
+    return Labelled(swapped + text.text[end:], labels)
