@@ -34,7 +34,8 @@ bench: .venv/installed-dev redis
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name --data $(DATA) || exit; done
 
 models: .venv/installed-dev
-	$(BIN)/shengci train models --data $(DATA)
+	$(BIN)/shengci train ranker --data $(DATA) --output miner/ranking/ranker.npz
+	$(BIN)/shengci train models --data $(DATA) --output recognizer/models
 
 lock:
 	uv pip compile --quiet --universal --all-extras --python-version 3.11 --no-header --no-annotate \

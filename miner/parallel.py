@@ -13,7 +13,6 @@ Result = TypeVar("Result")
 
 # With less work than this a thread costs more than it saves.
 LEAST_SHARE = 100_000
-ROWS_AT_ONCE = 4096
 
 
 def in_shares(work: Callable[[int, int], Result], bounds: NDArray[Any], threads: int | None) -> list[Result]:
@@ -27,9 +26,9 @@ def in_shares(work: Callable[[int, int], Result], bounds: NDArray[Any], threads:
         return list(pool.map(lambda share: work(*share), pairwise([0, *inner.tolist(), rows])))
 
 
-def in_chunks(work: Callable[[slice], Result], rows: int, threads: int | None) -> list[Result]:
-    """`work` for each few thousand of some costly rows, so that what it makes of them stays small. Never empty."""
-    chunks = [slice(first, min(first + ROWS_AT_ONCE, rows)) for first in range(0, max(rows, 1), ROWS_AT_ONCE)]
+def in_chunks(work: Callable[[slice], Result], rows: int, threads: int | None, at_once: int = 4096) -> list[Result]:
+    """`work` for each chunk of some costly rows, so that what it makes of them stays small. Never empty."""
+    chunks = [slice(first, min(first + at_once, rows)) for first in range(0, max(rows, 1), at_once)]
     workers = min(threads or _cores(), len(chunks) // 2)
     if workers <= 1:
         return list(map(work, chunks))

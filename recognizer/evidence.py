@@ -57,8 +57,9 @@ def _mark_names(columns: Columns, codes: NDArray[np.uint32], found: Spans, clust
 
     first = 0
     for stop in range(len(codes)):
-        columns[Column.CLUSTER.value, stop + 1] = 1 + clusters[min(codes[stop], len(clusters) - 1)]
-        if codes[stop] == LINE_FEED:
+        if codes[stop] != LINE_FEED:
+            columns[Column.CLUSTER.value, stop + 1] = 1 + clusters[min(codes[stop], len(clusters) - 1)]
+        else:
             _mark_nearest(columns, Column.CUE_BEFORE.value, ends, 0, first, stop, 1)
             _mark_nearest(columns, Column.CUE_AFTER.value, starts, 0, stop - 1, first - 1, -1)
             _mark_nearest(columns, Column.NAME_BEFORE.value, ends, 1, first, stop, 1)

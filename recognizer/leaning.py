@@ -12,7 +12,7 @@ from shengci.recognizer.model import NO_KIND, Model
 from shengci.recognizer.unigram import ACCEPTED, ORG, Unigram
 
 # In nats for each character.
-_BY_PERSON, _BY_VOTE, _BY_UNIGRAM, _WHOLENESS = 8.0, 4.0, 1.5, 1.0
+_BY_PERSON, _BY_UNIGRAM, _WHOLENESS = 8.0, 1.0, 0.5
 _NO_NATS = np.zeros(0, np.float32)
 
 
@@ -41,7 +41,7 @@ class Leaning:
         if not len(matches.spans):
             return matches.spans, _NO_NATS
         terms, by_person = matches.as_kinds_of(self._model), matches.by_person()
-        nats = np.where(terms[:, 2] == NO_KIND, _WHOLENESS, np.where(by_person, _BY_PERSON, _BY_VOTE))
+        nats = np.where(terms[:, 2] == NO_KIND, _WHOLENESS, np.where(by_person, _BY_PERSON, self._model.trust_in_votes))
         if unigram := self.unigram(matches.lexicon):
             untyped = np.array([kind is None for kind in matches.lexicon.types])[matches.spans[:, 2]]
             likely = untyped & (unigram.probabilities(description.words, terms) > ACCEPTED)

@@ -21,6 +21,8 @@ from shengci.recognizer.unigram import Unigram
 SHIPPED = Path(__file__).with_name("models")
 NO_KIND = -1
 
+_AGAINST_NOTHING = 4.0
+"""In nats for each character of a typed term: whatever the context makes of it, it is seldom no entity at all."""
 _KIND, _FORMAT = "recognizer", 1
 
 
@@ -33,6 +35,7 @@ class Model:
         self._templates = parse_templates(arrays["templates"].tolist())
         self._weights = Weights.of(arrays["keys"], arrays["rows"])
         self._chain = Chain.of(arrays["transitions"])
+        self.trust_in_votes = float(arrays["trust_in_votes"])
         self._nat = float(arrays["unit"])
         self.evidence = Evidence(self.table("names"), self.table("words"), arrays["clusters"])
 
@@ -86,7 +89,9 @@ def _lean(emissions: NDArray[np.float32], terms: Spans, nats: NDArray[np.float32
                     emissions[position, state_of(other, FIRST)] -= bonus * (position > start)
                     emissions[position, state_of(other, LAST)] -= bonus * (position < end - 1)
                     emissions[position, state_of(other, WHOLE)] -= bonus * (end - start > 1)
-        elif end - start == 1:
+            continue
+        emissions[start:end, 0] -= _AGAINST_NOTHING * nat
+        if end - start == 1:
             emissions[start, state_of(kind, WHOLE)] += bonus
         else:
             # A term may also be part of a longer entity of its kind, as 北大 is of 北大附中.

@@ -11,7 +11,7 @@ from shengci.recognizer.columns import Description
 from shengci.recognizer.model import NO_KIND, Model
 from shengci.recognizer.unigram import ACCEPTED, ORG
 
-TERMS_AT_ONCE = 100
+TERMS_AT_ONCE = 64
 
 _LEAST_VOTES, _LEAST_SHARE = 2, 0.4
 _HELD_WHOLE = 30.0

@@ -37,3 +37,26 @@ BEFORE, AFTER = map(
 def posts(phrase, count=30, seed=0):
     rng = random.Random(f"{phrase}{seed}")
     return [rng.choice(["", *BEFORE]) + phrase + rng.choice(AFTER) for _ in range(count)]
+
+
+CLEAR_CONTEXTS = {
+    "band": "摇滚乐队{}发布了新专辑 {}主唱接受采访 民谣组合{}开始巡演 音乐节请来乐队{}压轴 我喜欢{}这支乐队 {}的鼓手受伤了 "
+    "昨晚去看了乐队{}的演出 {}宣布解散，歌迷很难过",
+    "org": "{}宣布裁员三百人 记者从{}获悉 {}董事长出席会议 他曾在{}担任工程师 {}与银行签署协议 据{}发言人介绍 {}总部迁往上海 "
+    "双方由{}牵头成立研究中心",
+    "brand": "{}薯片番茄味大包装 {}夹心饼干休闲零食 【包邮】{}牛肉干五香味 {}坚果礼盒 新货{}海苔儿童零食 {}辣条整箱 {}果冻",
+}
+
+
+def in_clear_contexts(name, kind):
+    return [context.format(name) for context in CLEAR_CONTEXTS[kind].split()]
+
+
+def invented_names(kind, count, seed=0):
+    """Bands are two odd nouns; organisations are two lucky characters and a trade; snack brands are cute."""
+    first, second, endings = {
+        "band": ("锈雾霓柠鲸苔岛焰砂橘蓝野", "鹿猫岸鸦桥藻灯鲨钟狐", ["电波", "公园", "列车", "信号", "旅馆", "计划"]),
+        "org": ("恒鼎瑞睿晟昊泓骏锦盛腾铭", "驰远泽拓迅沃创联通宸", ["科技", "电信", "重工", "证券", "航空", "控股"]),
+        "brand": ("咔啵嘟萌脆馋趣啾嗨酥", "滋乐啦咪噜米豆仔", ["熊", "猴", "喵", "君", "兔", "多"]),
+    }[kind]
+    return random.Random(seed).sample([a + b + ending for a in first for b in second for ending in endings], count)

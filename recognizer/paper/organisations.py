@@ -18,6 +18,7 @@ from shengci.recognizer.unigram import ACCEPTED, AS_LAST, INSIDE, TOTAL, Unigram
 
 _DISCOUNT, _UNSEEN = 0.04, 0.4
 _LEAST_CORE_USES, _LEAST_CORE_SHARE = 3, 0.2
+_NAME_SHARE = 0.85
 _DELIMITER_SHARE = 0.03
 _MOST_WORDS = 10
 _NAMING_TAGS = ("nt", "j", "nz")
@@ -51,7 +52,8 @@ def core_word_names(
     shares = np.where(counts[:, TOTAL] > 1, (1 - _DISCOUNT) * counts[:, INSIDE] / totals + _DISCOUNT * _UNSEEN, _UNSEEN)
     shares[(class_table()[description.codes[words.edges[:-1]]] == BOUNDARY) | (shares < _DELIMITER_SHARE)] = 0
     cores = (counts[:, AS_LAST] >= _LEAST_CORE_USES) & (counts[:, AS_LAST] >= _LEAST_CORE_SHARE * totals)
-    is_name = (words.tags == base_dictionary().tag_names.index("nt")) & (np.diff(words.edges) > 2)
+    listed = words.tags == base_dictionary().tag_names.index("nt")
+    is_name = (listed | (counts[:, AS_LAST] > _NAME_SHARE * totals)) & (np.diff(words.edges) > 2)
     return _run_leftwards(words.edges, cores | is_name, is_name, shares, tag_shares[words.tags], by_words, by_tags)
 
 
@@ -65,7 +67,7 @@ def _run_leftwards(
     by_words: float,
     by_tags: float,
 ) -> Spans:
-    """A core word alone is a name only if the dictionary says so, as it does of 国务院."""
+    """A core word alone is a name only if the dictionary or its counts say so, as of 国务院."""
     found, count = np.zeros((len(cores), 3), np.int64), 0
     last = len(cores) - 1
     while last >= 0:
@@ -77,7 +79,7 @@ def _run_leftwards(
                 if of_words <= by_words or of_tags <= by_tags:
                     break
                 first -= 1
-            if first < last or (is_name[last] and shares[last] > _UNSEEN):
+            if first < last or (is_name[last] and shares[last] >= _UNSEEN):
                 found[count, 0], found[count, 1], count = edges[first], edges[last + 1], count + 1
         last = first - 1
     return found[:count]

@@ -65,6 +65,8 @@ class Recipe:
     library: Mapping[str, str] = field(default_factory=dict)
     """Strings with their types. One whose type the model lacks is a cue, as 专辑 is."""
     clusters: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(1, np.uint8))
+    trust_in_votes: float = 3.0
+    """How far a term's voted type outweighs its context, in nats for each character."""
     schedule: crf.Schedule = field(default_factory=crf.Schedule)
 
     @property
@@ -94,6 +96,7 @@ def fit_model(sources: Sequence[Source], recipe: Recipe, progress: Callable[[], 
     fitted = crf.fit(lines, allowed_steps(len(recipe.all_types)), recipe.schedule, progress)
     evidence = tallies.evidence(without=None)
     about = {"types": recipe.types, "templates": recipe.templates, "clusters": recipe.clusters, **fitted._asdict()}
+    about["trust_in_votes"] = recipe.trust_in_votes
     tables = table_arrays("names", evidence.names) | table_arrays("words", evidence.words)
     return Model({name: np.asarray(value) for name, value in about.items()} | tables)
 

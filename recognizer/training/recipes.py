@@ -13,7 +13,7 @@ from shengci.recognizer.paper.rules import write_rules
 from shengci.recognizer.training.crf import Schedule
 from shengci.recognizer.training.fitting import TEMPLATES, Recipe, Source, fit_model
 from shengci.recognizer.training.papers import count_music, count_organisations, learn_rules
-from shengci.recognizer.training.sources import Sources, filled, strings_of, with_names_swapped, written_lines
+from shengci.recognizer.training.sources import Sources, invented, strings_of, with_names_swapped, written_lines
 
 _ORG_TEMPLATES = (
     *("core_ahead place", "core_score place", "core_score tag place", "word word_after place", "word_before word place"),
@@ -28,6 +28,10 @@ _MUSIC_TEMPLATES = (
     *("bracket cues", "cue_before tag place", "cue_after tag place", "name_before bracket", "name_after tag"),
     *("name cues", "cues tag", "from_start", "to_end", "name_before cue_before", "word_2_before bracket"),
 )
+_TRADES = (
+    "科技 电子 通信 电信 网络 软件 智能 数码 传媒 影业 文化 教育 医药 生物 制药 医疗 健康 能源 电力 石化 化工 钢铁 矿业 重工 "
+    "机械 汽车 航空 物流 快递 地产 置业 建设 控股 股份 集团 实业 国际 资本 投资 证券 基金 保险 信托 银行 金融 食品 乳业 电器"
+)
 _OF_MUSIC = "[歌唱曲乐]|专辑"
 _OF_ORGANISATIONS = "公司|大学|集团|[厂院局社队部]"
 
@@ -37,11 +41,21 @@ def organisation_model(sources: Sources) -> Model:
     organisations = dict.fromkeys(["org", "organization", "company", "government", "ORG.NAM"], "org")
     renamed = organisations | people_and_places | {"address": "place", "PER.NAM": "person", "GPE.NAM": "place"}
     daily, msra = sources.labelled("daily_train", renamed), sources.labelled("msra_train", renamed)
+    news, random = sources.labelled("cluener", renamed), Random(0)
+    stems = [brand for brand in sources.brands if re.fullmatch("[一-鿿]{2,3}", brand)]
+    firms = [stem + random.choice(_TRADES.split()) for stem in stems]
+    fills = {
+        "O": [("org", firms), ("org", firms), ("org", stems), ("org", strings_of(news, "org"))],
+        "P": [("person", strings_of(daily, "person"))],
+        "C": [("place", strings_of(daily, "place"))],
+        "T": [("", stems)],
+    }
     model = fit_model(
         [
             Source(daily),
-            Source(msra[: len(msra) * 9 // 10], visits=0.7, convention=1),
-            Source(sources.labelled("cluener", renamed), visits=0.5, convention=2),
+            Source(invented("org_sentences.txt", fills, 6000, random), visits=0.3, counted=False),
+            Source(msra[: len(msra) * 9 // 10], convention=1),
+            Source(news, visits=0.5, convention=2),
             Source(sources.labelled("weibo_ner", renamed), convention=2),
             Source(sources.bare("shop_titles", 3000, unless=_OF_ORGANISATIONS), visits=0.5, counted=False),
         ],
@@ -50,7 +64,7 @@ def organisation_model(sources: Sources) -> Model:
             hidden_types=["person", "place"],
             templates=TEMPLATES + _ORG_TEMPLATES,
             clusters=sources.clusters,
-            schedule=Schedule(most_features=250_000),
+            schedule=Schedule(epochs=16, miss=2, most_features=300_000),
         ),
     )
     return Model(model.arrays | count_organisations(daily))
@@ -58,9 +72,7 @@ def organisation_model(sources: Sources) -> Model:
 
 def commerce_model(sources: Sources, titles: Sequence[Labelled] | None = None) -> Model:
     titles, random = titles or sources.labelled("jd_train"), Random(0)
-    brands = [part for name in sources.names("names_shop", "brand") for part in re.split("[（）]", name) if len(part) > 1]
-    pools = {"brand": [brand for brand in brands if len(brand) < 12]}
-    swapped = [with_names_swapped(title, pools, random) for title in titles]
+    swapped = [with_names_swapped(title, {"brand": sources.brands}, random) for title in titles]
     return fit_model(
         [
             Source(titles),
@@ -73,6 +85,8 @@ def commerce_model(sources: Sources, titles: Sequence[Labelled] | None = None) -
             hidden_types=["other"],
             templates=TEMPLATES + _COMMERCE_TEMPLATES,
             clusters=sources.clusters,
+            # The same string is a product in one title and a use in the next: 手机, 适用手机.
+            trust_in_votes=0.3,
             schedule=Schedule(epochs=20, most_features=200_000),
         ),
     )
@@ -104,20 +118,15 @@ def music_model(sources: Sources, news: Sequence[Labelled]) -> Model:
         "D": [("", [f"{1980 + number}年{number % 12 + 1}月" for number in range(45)] + ["今年", "下月", "5月20日"])],
         "C": [("", ["北京", "上海", "广州", "成都", "台北", "香港", "东京", "伦敦", "武汉", "西安"])],
     }
-    clauses = [clause for line in written_lines("music_sentences.txt") for clause in line]
-    invented = [
-        filled("，".join(random.sample(clauses, random.randint(1, 3))) + random.choice(["。", ""]), fills, random)
-        for _ in range(12_000)
-    ]
     pools = {"singer": listed["singer"] + people, "band": listed["band"], "song": titles, "album": titles}
     swapped = [with_names_swapped(text, pools, random) for text in [*news] * 4]
     headlines = sources.bare("hot_searches", 3000, unless="|".join(map(re.escape, library)))
     model = fit_model(
         [
             Source(news, visits=2),
-            Source(commands),
+            Source(commands, visits=1.5),
             Source(swapped, visits=0.25, counted=False),
-            Source(invented, visits=0.2, counted=False),
+            Source(invented("music_sentences.txt", fills, 12_000, random), visits=0.2, counted=False),
             Source(other_news, visits=0.1, counted=False),
             Source(headlines + sources.bare("shop_titles", 1000, unless=_OF_MUSIC), visits=0.2, counted=False),
         ],
@@ -127,7 +136,7 @@ def music_model(sources: Sources, news: Sequence[Labelled]) -> Model:
             templates=TEMPLATES + _MUSIC_TEMPLATES,
             library=library,
             clusters=sources.clusters,
-            schedule=Schedule(epochs=20, most_features=120_000),
+            schedule=Schedule(epochs=20, miss=1, most_features=120_000),
         ),
     )
     return Model(model.arrays | count_music([*news, *commands], library))

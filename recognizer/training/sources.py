@@ -18,6 +18,8 @@ from shengci.recognizer.training.clusters import character_clusters
 _UNLABELLED = ("hot_searches", "shop_titles", "shop_queries", "shop_reviews", "msra_train", "cluener")
 _HERE = Path(__file__).parent
 
+Fills = Mapping[str, Sequence[tuple[str, Sequence[str]]]]
+
 
 class _Record(msgspec.Struct, gc=False):
     text: str
@@ -51,6 +53,11 @@ class Sources:
         return [record.text for record in self.records(name) if record.type == kind]
 
     @cached_property
+    def brands(self) -> list[str]:
+        parts = (part for name in self.names("names_shop", "brand") for part in re.split("[（）]", name))
+        return [part for part in parts if 1 < len(part) < 12]
+
+    @cached_property
     def clusters(self) -> NDArray[np.uint8]:
         return character_clusters([record.text for name in _UNLABELLED for record in self.records(name)])
 
@@ -78,7 +85,14 @@ def written_lines(name: str) -> list[list[str]]:
     return [[word.replace("_", " ") for word in line.split()] for line in lines if not line.startswith("#")]
 
 
-def filled(template: str, fills: Mapping[str, Sequence[tuple[str, Sequence[str]]]], random: Random) -> Labelled:
+def invented(name: str, fills: Fills, count: int, random: Random) -> list[Labelled]:
+    """Sentences of one to three clauses from a file beside this one."""
+    clauses = [clause for line in written_lines(name) for clause in line]
+    sentences = ("，".join(random.sample(clauses, random.randint(1, 3))) + random.choice(["。", ""]) for _ in range(count))
+    return [_filled(sentence, fills, random) for sentence in sentences]
+
+
+def _filled(template: str, fills: Fills, random: Random) -> Labelled:
     """Each {X} becomes a string from one of its pools, with that pool's type if it has one."""
     text, labels = "", []
     for index, piece in enumerate(re.split("[{}]", template)):

@@ -45,10 +45,7 @@ def build_app(first_word: str = "") -> typer.Typer:
     for path, place in (branch or _COMMANDS).items():
         group, _, name = path.rpartition(" ")
         module, attribute = place.split(":")
-        try:
-            command = getattr(import_module(f"shengci.services.cli.{module}"), attribute)
-        except ModuleNotFoundError:
-            continue
+        command = getattr(import_module(f"shengci.services.cli.{module}"), attribute)
         if isinstance(command, typer.Typer):
             groups[group].add_typer(command, name=name)
         else:

@@ -3,17 +3,27 @@
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 from typer import Option
 
 from shengci.lexicon.errors import ShengciError
+from shengci.recognizer.entities import Method
 from shengci.services.cli import inputs
 
 if TYPE_CHECKING:
-    from shengci.recognizer.entities import Entity
+    from shengci.recognizer.api import Recognizer
+    from shengci.recognizer.entities import Entity, Stage
 
 Format = Literal["table", "jsonl"]
+
+Models = Annotated[
+    list[str] | None, Option(help="org, music, commerce, or a file from `shengci train recognizer`. Repeatable.")
+]
+MethodName = Annotated[Method, Option(help="The most accurate, or the published one.")]
+Without = Annotated[list[str] | None, Option(help="A stage of `paper` to leave out: rules, correction or unigram.")]
+RulesFile = Annotated[Path | None, Option(help="For `paper`, your own copy of music_rules.tsv.")]
+Dictionaries = Annotated[list[Path] | None, Option(metavar="DICT", help="A dictionary of terms to tag too.")]
 
 _TEXTS_AT_ONCE = 5000
 _CONTEXT = 12
@@ -22,11 +32,11 @@ _CONTEXT = 12
 def tag(
     files: inputs.Files,
     *,
-    model: Annotated[
-        list[str] | None, Option(help="org, music, commerce, or a file from `shengci train recognizer`. Repeatable.")
-    ] = None,
-    method: Annotated[Literal["best", "paper"], Option(help="The most accurate, or the published one.")] = "best",
-    lexicon: Annotated[list[Path] | None, Option(metavar="DICT", help="A dictionary of terms to tag too.")] = None,
+    model: Models = None,
+    method: MethodName = "best",
+    without: Without = None,
+    rules: RulesFile = None,
+    lexicon: Dictionaries = None,
     format: Annotated[Format, Option(help="A row for each entity, or a line for each text.")] = "table",
     field: inputs.TextField = None,
     encoding: inputs.Encoding = None,
@@ -38,16 +48,10 @@ def tag(
     from shengci.services.files.source import LONGEST_LINE
     from shengci.services.records import RecordDecoder
 
-    if not model and not lexicon:
-        raise ShengciError("Nothing to tag with; add --model org, music or commerce, or --lexicon DICT.")
     paths = expand(files)
     unread = dict.fromkeys(("ts_field", "id_field", "author_field", "count_field"), NO_FIELD)
     decoder = RecordDecoder(text_field=field, **unread, zone=inputs.time_zone("UTC"), max_bytes=LONGEST_LINE)
-    entries = inputs.dictionary_entries(lexicon)
-
-    from shengci.recognizer.api import Recognizer
-
-    recognizer = Recognizer.load(*model or (), method=method, lexicon=entries or None)
+    recognizer = load_recognizer(model, method, without, rules, lexicon)
     printer = _Printer(format)
     texts: list[str] = []
 
@@ -71,6 +75,19 @@ def tag(
                 if len(texts) == _TEXTS_AT_ONCE:
                     flush()
         flush()
+
+
+def load_recognizer(
+    models: list[str] | None, method: Method, without: list[str] | None, rules: Path | None, lexicon: list[Path] | None
+) -> "Recognizer":
+    if not models and not lexicon:
+        raise ShengciError("Nothing to tag with; add --model org, music or commerce, or --lexicon DICT.")
+    entries = inputs.dictionary_entries(lexicon)
+
+    from shengci.recognizer.api import Recognizer
+
+    stages = cast("list[Stage]", without or [])
+    return Recognizer.load(*models or (), method=method, lexicon=entries, without=stages, rules=rules)
 
 
 class _Printer:

@@ -1,18 +1,21 @@
 """Mining, then typing: the one pure function behind `shengci mine`, `shengci.mine` and each window of the stream."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Literal
 
 from shengci.lexicon.errors import ShengciError
 from shengci.lexicon.terms import Term
 from shengci.miner import pipeline
-from shengci.miner.settings import Algorithm, Corpus, Counting, MiningSettings
+from shengci.miner.parallel import in_chunks
+from shengci.miner.settings import Algorithm, Corpus, Counting, Keep, MiningSettings
+from shengci.recognizer.model import load_model
+from shengci.recognizer.voting import TERMS_AT_ONCE, vote_types
 
-DEFAULT_MODELS = ("commerce", "org", "music")
+DEFAULT_MODELS = ("music", "org", "commerce")
 MAX_MEGABYTES = 500
 
-_EXAMPLES_KEPT = 3
+_CONTEXTS, _EXAMPLES_KEPT = 5, 3
 
 
 def discover(
@@ -20,10 +23,16 @@ def discover(
     settings: MiningSettings,
     *,
     models: Sequence[str | Path] = DEFAULT_MODELS,
-    keep: Literal["promoted", "plausible", "all"] = "promoted",
+    keep: Keep = "promoted",
 ) -> list[Term]:
     """The terms of a corpus, best first, each typed by the votes of `models` over its contexts."""
-    return pipeline.mine(corpus, settings, keep=keep, examples=_EXAMPLES_KEPT)
+    voters = [load_model(name) for name in dict.fromkeys(models)]
+    terms = pipeline.mine(corpus, settings, keep=keep, examples=_CONTEXTS if voters else _EXAMPLES_KEPT)
+    if voters:
+        votes = in_chunks(lambda rows: vote_types(terms[rows], voters), len(terms), settings.threads, TERMS_AT_ONCE)
+        for term, kind in zip(terms, chain.from_iterable(votes), strict=True):
+            term.type, term.examples = kind, term.examples[:_EXAMPLES_KEPT]
+    return terms
 
 
 def mine(

@@ -1,0 +1,101 @@
+"""Exact-span scores of the shipped models by both methods, of the music recipe over five folds, and of discovery's worth."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import shengci
+from benchmarks.common import command_line, corpus_texts, print_table
+from shengci.recognizer.evaluation import ALL_TYPES, score_spans
+from shengci.recognizer.labelled import Labelled
+from shengci.recognizer.paper.music import RULES_FILE
+from shengci.recognizer.training.recipes import write_music
+from shengci.recognizer.training.sources import Sources, strings_of
+
+FOLDS = 5
+FLOORS = {"daily_test": 0.87, "msra_train, last tenth": 0.64, "jd_test": 0.82, "music_commands_test": 0.86}
+FLOORS |= {"music_news, five folds": 0.78}
+LEAST_FOR_A_MUSIC_TYPE = 0.65
+MUSIC_STAGES = {"HMM alone": ["rules", "correction"], "with rules": ["correction"], "with rules and correction": []}
+
+
+def as_named(*types):
+    return {kind: kind for kind in types}
+
+
+def tagged(texts, model, **options):
+    return shengci.Recognizer.load(model, **options).tag_many(text.text for text in texts)
+
+
+def shipped_scores(sources):
+    daily, msra = sources.labelled("daily_test"), sources.labelled("msra_train")
+    commands, performers = sources.labelled("music_commands_test"), as_named("song", "singer") | {"band": "singer"}
+    runs = [
+        ("daily_test", "best", daily, "org", {}),
+        ("daily_test", "paper: core words", daily, "org", {"method": "paper", "without": ["unigram"]}),
+        ("daily_test", "paper: with unigrams", daily, "org", {"method": "paper"}),
+        ("msra_train, last tenth", "best", msra[len(msra) * 9 // 10 :], "org", {}),
+        ("jd_test", "best", sources.labelled("jd_test"), "commerce", {}),
+        ("music_commands_test", "best", commands, "music", {}),
+    ]
+    for label, without in MUSIC_STAGES.items():
+        runs.append(("music_commands_test", f"paper: {label}", commands, "music", {"method": "paper", "without": without}))
+    types = {"org": as_named("org"), "commerce": as_named("brand", "product", "model"), "music": performers}
+    for name, method, texts, model, options in runs:
+        yield name, method, score_spans(tagged(texts, model, **options), texts, types[model])
+
+
+def fold_scores(sources):
+    news = sources.labelled("music_news")
+    found = {method: [] for method in ["best", *(f"paper: {label}" for label in MUSIC_STAGES)]}
+    for fold in range(FOLDS):
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            write_music(sources, [text for line, text in enumerate(news) if line % FOLDS != fold], folder)
+            found["best"] += tagged(news[fold::FOLDS], folder / "music.npz")
+            for label, without in MUSIC_STAGES.items():
+                options = {"method": "paper", "without": without, "rules": folder / RULES_FILE}
+                found[f"paper: {label}"] += tagged(news[fold::FOLDS], folder / "music.npz", **options)
+    in_order = [text for fold in range(FOLDS) for text in news[fold::FOLDS]]
+    for method, entities in found.items():
+        yield "music_news, five folds", method, score_spans(entities, in_order, as_named("singer", "band", "song", "album"))
+
+
+def worth_of_discovery(sources, data):
+    """For an empty lexicon and a mined one: recall of the brands that training never saw, and F1."""
+    titles, seen = sources.labelled("jd_test"), {brand.lower() for brand in strings_of(sources.labelled("jd_train"), "brand")}
+    unseen = [
+        Labelled(title.text, [each for each in title.entities if title.text[each.start : each.end].lower() not in seen])
+        for title in titles
+    ]
+    terms = shengci.mine(corpus_texts(data, "shop_titles", "jd_test"), models=["commerce"])
+    for lexicon in [], [shengci.Entry(term.text, type=term.type) for term in terms]:
+        found = tagged(titles, "commerce", lexicon=lexicon)
+        overall = score_spans(found, titles, as_named("brand", "product", "model"))[ALL_TYPES]
+        yield len(lexicon), score_spans(found, unseen, as_named("brand"))["brand"]["recall"], overall["f1"]
+
+
+def main():
+    parser = command_line(__doc__)
+    parser.add_argument("--check", action="store_true", help="fail if a figure is under its floor")
+    arguments = parser.parse_args()
+    sources, rows, checks = Sources(arguments.data), [], {}
+    for name, method, scores in [*shipped_scores(sources), *fold_scores(sources)]:
+        overall = scores.pop(ALL_TYPES)
+        by_type = ", ".join(f"{kind} {score['f1']:.2f}" for kind, score in scores.items()) if len(scores) > 1 else ""
+        rows.append([name, method, *(f"{overall[key]:.3f}" for key in ("precision", "recall", "f1")), by_type])
+        if method == "best":
+            checks[name] = overall["f1"] >= FLOORS[name]
+            if name.startswith("music_news"):
+                checks["each music type"] = min(score["f1"] for score in scores.values()) >= LEAST_FOR_A_MUSIC_TYPE
+    print_table(["Set", "Method", "Precision", "Recall", "F1", "F1 by type"], rows)
+    empty, mined = worth_of_discovery(sources, arguments.data)
+    checks["the worth of discovery"] = mined[1] > empty[1] and mined[2] >= empty[2]
+    rows = [[f"{terms:,}", f"{recall:.3f}", f"{f1:.3f}"] for terms, recall, f1 in (empty, mined)]
+    print_table(["Terms in the lexicon", "Recall of unseen brands", "F1"], rows)
+    if arguments.check and not all(checks.values()):
+        sys.exit("Under the floor: " + ", ".join(name for name, passed in checks.items() if not passed))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""Users' labelled text: JSON Lines with `entities`, or CoNLL columns with BIO, BIOES or BMES tags."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby
+from pathlib import Path
+
+import msgspec
+
+from shengci.lexicon.errors import ShengciError
+from shengci.recognizer.labelled import Label, Labelled
+from shengci.services.files.reader import read_lines
+from shengci.services.files.source import name_of
+
+_TAG = re.compile(r"O|([BIMESLU])[-_](\S+)")
+_CONLL_COMMENT = re.compile(r"-DOCSTART-|# \w+ = ")
+
+Line = tuple[int, str]
+
+
+class _Record(msgspec.Struct):
+    text: str
+    entities: list[Label]
+
+
+class _LineError(ValueError):
+    pass
+
+
+def read_labelled(path: Path, *, encoding: str | None = None) -> list[Labelled]:
+    lines = enumerate(read_lines(path, encoding=encoding), 1)
+    first = next((line for line in lines if line[1].strip()), None)
+    if first is None:
+        raise ShengciError(f"{name_of(path)} is empty. Give JSON Lines with `text` and `entities`, or CoNLL BIO.")
+    is_json = re.match(r'\s*\{\s*"', first[1])
+    try:
+        return list((_of_json if is_json else _of_conll)(chain([first], lines)))
+    except _LineError as error:
+        raise ShengciError(f"{name_of(path)}, line {error.args[0]}: {error.args[1]}.") from None
+
+
+def _of_json(lines: Iterable[Line]) -> Iterator[Labelled]:
+    decode = msgspec.json.Decoder(_Record).decode
+    for number, line in lines:
+        if not line.strip():
+            continue
+        try:
+            record = decode(line)
+        except msgspec.DecodeError as error:
+            raise _LineError(number, f"{error}. A line has `text`, and `entities` with start, end and type") from None
+        labels, free_from = sorted(set(record.entities)), 0
+        for label in labels:
+            if not (0 <= label.start < label.end <= len(record.text) and label.type):
+                raise _LineError(number, f"{label} is not a typed span of the text; `end` is exclusive, in characters")
+            if label.start < free_from or "\n" in record.text[label.start : label.end]:
+                raise _LineError(number, f"{label} overlaps another entity or a line break; keep only outermost ones")
+            free_from = label.end
+        yield Labelled(record.text, labels)
+
+
+def _of_conll(lines: Iterable[Line]) -> Iterator[Labelled]:
+    uncommented = (line for line in lines if not _CONLL_COMMENT.match(line[1]))
+    for has_tokens, sentence in groupby(uncommented, lambda line: bool(line[1].strip())):
+        if has_tokens:
+            yield _sentence(sentence)
+
+
+def _sentence(lines: Iterable[Line]) -> Labelled:
+    text, labels, open_type = "", list[Label](), None
+    for number, line in lines:
+        columns = line.split()
+        tag = _TAG.fullmatch(columns[-1])
+        if not tag or (len(columns) == 1 and not line[0].isspace()):
+            raise _LineError(number, "it is not a token and a tag such as B-brand, I-brand or O")
+        token, (place, kind) = columns[0] if len(columns) > 1 else line[0], tag.groups()
+        if kind:
+            start = labels.pop().start if kind == open_type and place in "IMEL" else len(text)
+            labels.append(Label(start, len(text) + len(token), kind))
+        text, open_type = text + token, kind if kind and place in "BIM" else None
+    return Labelled(text, labels)

@@ -1,0 +1,21 @@
+from collections import Counter
+
+import pytest
+
+import shengci
+from tests.texts import in_clear_contexts, invented_names
+
+
+@pytest.mark.parametrize("kind", ["band", "org", "brand"])
+def test_discovered_names_get_their_type(kind):
+    types = Counter()
+    for name in invented_names(kind, 50):
+        found = shengci.mine(in_clear_contexts(name, kind), all=True)
+        types.update(term.type for term in found if term.text == name)
+    assert types[kind] >= 40, types
+    assert kind == "org" or types["org"] <= 2, types
+
+
+def test_a_name_in_unclear_contexts_stays_untyped():
+    texts = [f"{opening}锈鹿电波{ending}" for opening, ending in zip("说是和就像", "吧吗呢啊了", strict=True)]
+    assert [term.type for term in shengci.mine(texts, all=True) if term.text == "锈鹿电波"] == [None]
