@@ -1,4 +1,4 @@
-"""Exact-span scores of the shipped models by both methods, of the music recipe over five folds, and of discovery's worth."""
+"""Exact-span scores of the shipped models by both methods, of the music recipe in five folds, and discovery's worth."""
 
 import sys
 import tempfile
@@ -39,7 +39,9 @@ def shipped_scores(sources):
         ("music_commands_test", "best", commands, "music", {}),
     ]
     for label, without in MUSIC_STAGES.items():
-        runs.append(("music_commands_test", f"paper: {label}", commands, "music", {"method": "paper", "without": without}))
+        runs.append(
+            ("music_commands_test", f"paper: {label}", commands, "music", {"method": "paper", "without": without})
+        )
     types = {"org": as_named("org"), "commerce": as_named("brand", "product", "model"), "music": performers}
     for name, method, texts, model, options in runs:
         yield name, method, score_spans(tagged(texts, model, **options), texts, types[model])
@@ -58,12 +60,19 @@ def fold_scores(sources):
                 found[f"paper: {label}"] += tagged(news[fold::FOLDS], folder / "music.npz", **options)
     in_order = [text for fold in range(FOLDS) for text in news[fold::FOLDS]]
     for method, entities in found.items():
-        yield "music_news, five folds", method, score_spans(entities, in_order, as_named("singer", "band", "song", "album"))
+        yield (
+            "music_news, five folds",
+            method,
+            score_spans(entities, in_order, as_named("singer", "band", "song", "album")),
+        )
 
 
 def worth_of_discovery(sources, data):
     """For an empty lexicon and a mined one: recall of the brands that training never saw, and F1."""
-    titles, seen = sources.labelled("jd_test"), {brand.lower() for brand in strings_of(sources.labelled("jd_train"), "brand")}
+    titles, seen = (
+        sources.labelled("jd_test"),
+        {brand.lower() for brand in strings_of(sources.labelled("jd_train"), "brand")},
+    )
     unseen = [
         Labelled(title.text, [each for each in title.entities if title.text[each.start : each.end].lower() not in seen])
         for title in titles

@@ -1,8 +1,8 @@
 """FPC: FP-growth whose items carry their positions, so that patterns only ever grow by adjacent items.
 
-Stretches of frequent items are the transactions. A pattern belongs to its least frequent item, at that item's first position in it, and
-grows from that item's conditional tree: the nodes above its own. Asking for adjacency at each step replaces the
-paper's enumeration of every subset of a path.
+Stretches of frequent items are the transactions. A pattern belongs to its least frequent item, at that item's first
+position in it, and grows from that item's conditional tree: the nodes above its own. Asking for adjacency at each step
+replaces the paper's enumeration of every subset of a path.
 """
 
 from collections.abc import Iterator

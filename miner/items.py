@@ -89,7 +89,7 @@ def _itemize(
         texts[place], offsets[place] = text, position
         if marks[position] == BOUNDARY:
             continue
-        slot = slots + int(codes[position])
+        slot = np.int64(slots + codes[position])
         if marks[position + 1] == _CONTINUES:
             state, end = extend(EMPTY_PREFIX, codes[position]), position + 1
             while marks[end] == _CONTINUES:

@@ -48,8 +48,8 @@ def is_news(patterns: Patterns, items: Items, texts: Texts, known: Sequence[str]
     starts, ends = spans_of(patterns, items)
     keys = excerpts(texts.batch.codes, starts, np.minimum(ends, starts + MAX_CHARACTERS))
     news = (base_dictionary().table.get(keys) == 0) & (ends - starts > 1) & (ends - starts <= MAX_CHARACTERS)
-    suspects = np.logical_or.reduceat(class_table()[keys.codes] == DIGIT, keys.starts[:-1]) | bool(known)
-    suspects = np.flatnonzero(suspects & news)
+    is_suspect = np.logical_or.reduceat(class_table()[keys.codes] == DIGIT, keys.starts[:-1]) | bool(known)
+    suspects = np.flatnonzero(is_suspect & news)
     known_keys = set(map(fold, known))
     strings = strings_of(excerpts(texts.batch.codes, starts[suspects], ends[suspects]))
     news[suspects] = [key not in known_keys and not is_never_a_candidate(key) for key in strings]

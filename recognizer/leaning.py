@@ -1,4 +1,4 @@
-"""How a lexicon's terms bear on one model: typed terms pull towards their type, and the others towards staying whole."""
+"""How a lexicon's terms bear on one model: typed terms pull towards their type, the others towards staying whole."""
 
 from typing import NamedTuple
 

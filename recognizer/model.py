@@ -51,7 +51,7 @@ class Model:
         write_model(path, _KIND, _FORMAT, self.arrays)
 
     def decode(self, description: Description, terms: Spans, nats: NDArray[np.float32]) -> Spans:
-        """The entities. Each of `terms` leans by its `nats` a character towards its kind, or with NO_KIND, wholeness."""
+        """Each of `terms` leans by its `nats` a character towards its kind, or with NO_KIND, wholeness."""
         self.evidence.fill(description)
         emissions = self._weights.emissions(feature_keys(description.columns, self._templates))
         if len(terms):

@@ -47,7 +47,10 @@ class Unigram(NamedTuple):
         lessons = self.lessons[places] * (self.taught[places] == words.hashes)
         shares = (counts[:, INSIDE] + lessons + _UNSEEN) / (counts[:, TOTAL] + lessons + 1)
         sums = np.append(0, np.cumsum(np.log(shares)))
-        firsts, stops = np.searchsorted(words.edges, spans[:, 0], "right") - 1, np.searchsorted(words.edges, spans[:, 1])
+        firsts, stops = (
+            np.searchsorted(words.edges, spans[:, 0], "right") - 1,
+            np.searchsorted(words.edges, spans[:, 1]),
+        )
         return np.asarray(np.exp(sums[stops] - sums[firsts]))
 
 

@@ -58,7 +58,7 @@ class Layout(NamedTuple):
     day: Place | None
     id: Place | None
     author: Place | None
-    count: Place | None
+    repeats: Place | None
 
     def in_columns(self, names: Sequence[str]) -> "Layout":
         """The same for rows that are lists of cells."""

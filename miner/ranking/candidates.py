@@ -78,7 +78,7 @@ Sieve = Callable[[Rows, NDArray[np.int32], int], NDArray[np.bool_]]
 
 def find_candidates(window: Window, sieve: Sieve) -> Candidates:
     items = window.items
-    size = np.float32(np.log(max(np.diff(window.texts.batch.starts) @ window.support.weights, 1)))
+    size = np.float32(np.log(np.maximum(np.diff(window.texts.batch.starts) @ window.support.weights, 1)))
     at_place, bonds = np.zeros(len(items.ids), np.int32), np.zeros(len(items.ids), np.uint8)
     levels: list[_Level] = []
     kept = []

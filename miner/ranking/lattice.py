@@ -73,7 +73,7 @@ def fit_usage(window: Window, candidates: Candidates) -> Usage:
     uses = np.repeat(occurrences[:, None] / np.where(links[:, :1] == 1, 4, 1), MODELS, axis=1)
     for _ in range(_ROUNDS):
         weights = (uses * others * penalties + priors).astype(np.float32)
-        uses = sum(in_shares(partial(expect, weights), text_places, window.threads)) / _WHOLE_USE
+        uses = np.sum(in_shares(partial(expect, weights), text_places, window.threads), axis=0) / _WHOLE_USE
     return Usage(Lattice(longest, links), uses[singles:].astype(np.float32), occurrences[singles:], cuts)
 
 
@@ -114,7 +114,7 @@ def _expect(
 ) -> NDArray[np.int64]:
     """Forward-backward over each stretch: a line, or as much of one as floating point can hold."""
     uses = np.zeros((len(links), MODELS), np.int64)
-    # Both by distance from the stretch's end: the weight of all readings from a place on, and the chance of a cut there.
+    # Both by distance from the stretch's end: the weight of all readings from a place on, and the chance of a cut.
     onward, reached = np.empty((2, _LONGEST_STRETCH + 1, MODELS))
     # The edges that leave each place: a unit (BREAK for a dictionary word too rare to be one), its end, its chance.
     edges = np.empty((_LONGEST_STRETCH * (MAX_ITEMS + 1), 3), np.int32)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from shengci.lexicon.model_files import read_model, write_model
 from shengci.miner.parallel import in_chunks
-from shengci.miner.ranking.judge import Judge, Rows, probability
+from shengci.miner.ranking.judge import Judge, Rows
 from shengci.miner.ranking.network import Network
 from shengci.miner.ranking.survey import Survey, is_set_phrase
 
@@ -66,7 +66,9 @@ def first_look(survey: Survey, judge: Judge) -> NDArray[np.int64]:
         evidence = survey.evidence(survey.unknown[rows])
         return judge.logits(evidence), is_set_phrase(evidence)
 
-    logits, settled = map(np.concatenate, zip(*in_chunks(weigh, len(survey.unknown), survey.window.threads), strict=True))
+    logits, settled = map(
+        np.concatenate, zip(*in_chunks(weigh, len(survey.unknown), survey.window.threads), strict=True)
+    )
     logits[settled] = np.maximum(logits[settled], SET_PHRASE_LOGIT)
     survey.note_logits(logits)
-    return survey.unknown[(logits[:, 0] > SECOND_LOOK_LOGIT) & ~settled]
+    return np.asarray(survey.unknown[(logits[:, 0] > SECOND_LOOK_LOGIT) & ~settled])

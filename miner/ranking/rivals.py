@@ -17,7 +17,7 @@ _NEGLIGIBLE = 0.05
 
 @kernel
 def claims(patterns: Patterns, verdicts: Rows, size: int) -> NDArray[np.uint8]:
-    """For the gap before each place, the best verdict, out of 255, of a candidate that spans, ends at or starts at it."""
+    """For the gap before each place, the best verdict (of 255) of a candidate that spans, ends at or starts at it."""
     lengths, _, bounds, places = patterns
     best = np.zeros((size, 3), np.uint8)
     for row, length in enumerate(lengths):

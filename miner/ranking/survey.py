@@ -7,7 +7,14 @@ from shengci.lexicon.snapshot import Snapshot
 from shengci.miner.items import finest_items
 from shengci.miner.patterns import Support
 from shengci.miner.ranking import contexts
-from shengci.miner.ranking.candidates import COUNTS, SET_PHRASE_INSEPARABILITY, SET_PHRASE_ITEMS, Sieve, Window, find_candidates
+from shengci.miner.ranking.candidates import (
+    COUNTS,
+    SET_PHRASE_INSEPARABILITY,
+    SET_PHRASE_ITEMS,
+    Sieve,
+    Window,
+    find_candidates,
+)
 from shengci.miner.ranking.forms import form_features
 from shengci.miner.ranking.judge import Rows, probability
 from shengci.miner.ranking.lattice import fit_usage
@@ -56,7 +63,7 @@ class Survey:
 
     def uses_as_unit(self, chosen: NDArray[np.int64]) -> Rows:
         """By the window's counts alone."""
-        return self._usage.uses[chosen, 0]
+        return np.asarray(self._usage.uses[chosen, 0])
 
     def note_logits(self, of_unknown: Rows) -> None:
         """Take the first judge's logits, which `rivalry` needs."""

@@ -67,10 +67,7 @@ def fit_judges(
         blur=0.5,
     )
     report("Fitting the second judge")
-    contested = [
-        examples(lesson, survey, first_look(survey, first), survey.rivalry)
-        for lesson, survey in pairs
-    ]
+    contested = [examples(lesson, survey, first_look(survey, first), survey.rivalry) for lesson, survey in pairs]
     return sieve, first, fit_judge(*_joined(contested), widths=[8], steps=3000, blur=0.05)
 
 

@@ -123,7 +123,9 @@ def headline_lessons(corpora: Corpora, hindsight: Mapping[str, float]) -> Iterat
     random, texts = Random(0), [record.text for record in corpora.headlines]
     listed = {name for names in corpora.names.values() for name in names}
     verdicts = {
-        key: WHOLE if score > _SURE or key in listed else UNSURE for key, score in hindsight.items() if score > _HOPELESS
+        key: WHOLE if score > _SURE or key in listed else UNSURE
+        for key, score in hindsight.items()
+        if score > _HOPELESS
     }
     spans = [(text[start:end], kind) for text, spans, _ in corpora.labelled("cluener") for start, end, kind in spans]
     titles = sorted({fold(span) for span, kind in spans if kind == "title" and _LONG_TITLE.fullmatch(span)})

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import msgspec
 import numpy as np
@@ -14,7 +14,8 @@ from shengci.lexicon.folding import fold
 from shengci.recognizer.chain import Spans, as_spans
 from shengci.recognizer.matching import find_all, settle, table_of
 
-TYPES = ("singer", "band", "song", "album")
+MusicType = Literal["singer", "band", "song", "album"]
+TYPES: tuple[MusicType, ...] = get_args(MusicType)
 PUNCTUATION = "\n,。、;:!?()"
 """Folded. It bounds every type."""
 
@@ -25,7 +26,7 @@ _MARKS = re.compile('[《》“”"]')
 
 
 class Rule(NamedTuple):
-    type: Literal["singer", "band", "song", "album"]
+    type: MusicType
     side: Literal["left", "right"]
     word: str
     probability: float

@@ -19,7 +19,9 @@ def character_clusters(texts: Sequence[str]) -> NDArray[np.uint8]:
     ranks[commonest] = np.arange(_CHARACTERS)
     own, contexts = ranks[codes], np.minimum(ranks[codes], _CONTEXTS - 1)
     sides = [own[1:] * _CONTEXTS + contexts[:-1], own[:-1] * _CONTEXTS + contexts[1:]]
-    counts = np.hstack([np.bincount(side, minlength=(_CHARACTERS + 1) * _CONTEXTS).reshape(-1, _CONTEXTS) for side in sides])
+    counts = np.hstack(
+        [np.bincount(side, minlength=(_CHARACTERS + 1) * _CONTEXTS).reshape(-1, _CONTEXTS) for side in sides]
+    )
     damped = np.sqrt(counts[:_CHARACTERS].astype(np.float32))
     expected = np.outer(damped.sum(axis=1) + 1, damped.sum(axis=0) + 1) / damped.sum()
     association = np.log(np.maximum(damped / expected, 1))

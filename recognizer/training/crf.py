@@ -62,7 +62,7 @@ def fit(lines: Lines, allowed: NDArray[np.bool_], schedule: Schedule, progress: 
         order = random.permutation(np.repeat(np.arange(len(visits)), visits))
         used = _epoch(
             *lines[:4], order, slots, keys, weights, squares, used, sources, targets, steps,
-            schedule.rate, schedule.dropout, schedule.margin, schedule.miss, random.integers(1, 1 << 62),
+            schedule.rate, schedule.dropout, schedule.margin, schedule.miss, int(random.integers(1, 1 << 62)),
         )  # fmt: skip
         if epoch >= schedule.epochs - averaged:
             total[:used] += weights[:used] / averaged

@@ -146,7 +146,9 @@ class _Tallies:
         cues = sorted(set(library.values()) - set(types))
         for name, kind in library.items():
             is_name = kind in types
-            names[fold(name)] |= types.index(kind) + 1 << LIBRARY_SHIFT if is_name else cues.index(kind) + 1 << CUE_SHIFT
+            names[fold(name)] |= (
+                types.index(kind) + 1 << LIBRARY_SHIFT if is_name else cues.index(kind) + 1 << CUE_SHIFT
+            )
         counts = WordCounts.sum([part for number, part in enumerate(self._words) if number != without])
         left, right = _strongest(counts.left, counts.total), _strongest(counts.right, counts.total)
         words = {

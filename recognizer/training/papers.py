@@ -76,16 +76,24 @@ def learn_rules(texts: Sequence[Labelled]) -> list[Rule]:
     totals = np.bincount(find_all(table_of(numbers), codes)[:, 2], minlength=len(numbers) + 1)
     rules = []
     for kind, is_right in product(range(len(TYPES)), (False, True)):
-        shares = {key[2]: count / (totals[numbers[key[2]]] + 2) for key, count in beside.items() if key[:2] == (kind, is_right)}
+        shares = {
+            key[2]: count / (totals[numbers[key[2]]] + 2)
+            for key, count in beside.items()
+            if key[:2] == (kind, is_right)
+        }
         for word in sorted(shares, key=lambda word: -shares[word])[: len(shares) // 2]:
-            rules.append(Rule(TYPES[kind], "right" if is_right else "left", word, round(min(float(shares[word]), 1), 3)))
+            rules.append(
+                Rule(TYPES[kind], "right" if is_right else "left", word, round(min(float(shares[word]), 1), 3))
+            )
     return rules
 
 
 def count_music(texts: Sequence[Labelled], library: Mapping[str, str]) -> Arrays:
     """Each half of the texts is seen twice: bare, and through the rules that the other half gives."""
     names = {fold(text.text[each.start : each.end]): each.type for text in texts for each in text.entities}
-    performers = {fold(name): TYPES.index(kind) + 1 for name, kind in (names | dict(library)).items() if kind in TYPES[:SONG]}
+    performers = {
+        fold(name): TYPES.index(kind) + 1 for name, kind in (names | dict(library)).items() if kind in TYPES[:SONG]
+    }
     performer_table = table_of(performers)
     pairs: Counter[tuple[str, int]] = Counter()
     by_class, steps = np.full((CLASSES, len(STATES)), 0.01), np.full((len(STATES), len(STATES)), 0.001)
@@ -128,7 +136,9 @@ def _path(words: list[str], edges: NDArray[np.int64], gold: Spans, performers: M
         states[first - 1], states[stop] = "&" if joins else "UVW"[context], "XYZ"[context]
     for first, stop, start, end, kind in runs:
         letters = ENTITY_STATES[kind]
-        states[first:stop] = ["N" if kind >= SONG and word in performers else letters[MIDDLE] for word in words[first:stop]]
+        states[first:stop] = [
+            "N" if kind >= SONG and word in performers else letters[MIDDLE] for word in words[first:stop]
+        ]
         states[first], states[stop - 1] = letters[FIRST], letters[LAST if stop - first > 1 else WHOLE]
         if kind < SONG and stop - first > 1:
             states[first] = letters[_FUSED_BEFORE if edges[first] < start else FIRST]

@@ -16,7 +16,13 @@ from shengci.recognizer.training.papers import count_music, count_organisations,
 from shengci.recognizer.training.sources import Sources, invented, strings_of, with_names_swapped, written_lines
 
 _ORG_TEMPLATES = (
-    *("core_ahead place", "core_score place", "core_score tag place", "word word_after place", "word_before word place"),
+    *(
+        "core_ahead place",
+        "core_score place",
+        "core_score tag place",
+        "word word_after place",
+        "word_before word place",
+    ),
     *("tag_2_before tag_before tag", "tag tag_after tag_2_after", "word_2_after place", "bracket"),
 )
 _COMMERCE_TEMPLATES = (
@@ -29,8 +35,9 @@ _MUSIC_TEMPLATES = (
     *("name cues", "cues tag", "from_start", "to_end", "name_before cue_before", "word_2_before bracket"),
 )
 _TRADES = (
-    "科技 电子 通信 电信 网络 软件 智能 数码 传媒 影业 文化 教育 医药 生物 制药 医疗 健康 能源 电力 石化 化工 钢铁 矿业 重工 "
-    "机械 汽车 航空 物流 快递 地产 置业 建设 控股 股份 集团 实业 国际 资本 投资 证券 基金 保险 信托 银行 金融 食品 乳业 电器"
+    "科技 电子 通信 电信 网络 软件 智能 数码 传媒 影业 文化 教育 医药 生物 制药 医疗 健康 能源 电力 石化 化工 "
+    "钢铁 矿业 重工 机械 汽车 航空 物流 快递 地产 置业 建设 控股 股份 集团 实业 国际 资本 "
+    "投资 证券 基金 保险 信托 银行 金融 食品 乳业 电器"
 )
 _OF_MUSIC = "[歌唱曲乐]|专辑"
 _OF_ORGANISATIONS = "公司|大学|集团|[厂院局社队部]"

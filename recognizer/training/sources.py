@@ -46,7 +46,9 @@ class Sources:
 
     def bare(self, name: str, count: int, unless: str = "(?!)") -> list[Labelled]:
         """Some texts that are taken to hold no entity."""
-        texts = [text for text in dict.fromkeys(each.text for each in self.records(name)) if not re.search(unless, text)]
+        texts = [
+            text for text in dict.fromkeys(each.text for each in self.records(name)) if not re.search(unless, text)
+        ]
         return list(map(Labelled, Random(0).sample(texts, count)))
 
     def names(self, name: str, kind: str) -> list[str]:
@@ -66,7 +68,7 @@ def _relabelled(record: _Record, renamed: Mapping[str, str]) -> Iterator[Label]:
     labels = list(record.entities)
     for (word, tag), end in zip(record.tokens, accumulate(len(word) for word, _ in record.tokens), strict=True):
         start = end - len(word)
-        if tag in renamed and not any(each.start <= start < each.end for each in record.entities):
+        if tag and tag in renamed and not any(each.start <= start < each.end for each in record.entities):
             is_given_name = tag == "nr" and labels and labels[-1] == Label(start - 1, start, tag)
             labels.append(Label(labels.pop().start if is_given_name else start, end, tag))
     for label in sorted(labels):
@@ -88,7 +90,9 @@ def written_lines(name: str) -> list[list[str]]:
 def invented(name: str, fills: Fills, count: int, random: Random) -> list[Labelled]:
     """Sentences of one to three clauses from a file beside this one."""
     clauses = [clause for line in written_lines(name) for clause in line]
-    sentences = ("，".join(random.sample(clauses, random.randint(1, 3))) + random.choice(["。", ""]) for _ in range(count))
+    sentences = (
+        "，".join(random.sample(clauses, random.randint(1, 3))) + random.choice(["。", ""]) for _ in range(count)
+    )
     return [_filled(sentence, fills, random) for sentence in sentences]
 
 

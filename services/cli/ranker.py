@@ -48,7 +48,9 @@ def train_ranker(
             ranker = train_from_corpora(Corpora(data), show)
         else:
             if approved or rejected:
-                right, wrong = ([each.text for each in inputs.dictionary_entries(paths)] for paths in (approved, rejected))
+                right, wrong = (
+                    [each.text for each in inputs.dictionary_entries(paths)] for paths in (approved, rejected)
+                )
             else:
                 right, wrong = _decisions(config, channel=channel, redis=redis, data_dir=data_dir)
             unread = dict.fromkeys(["ts_field", "id_field", "count_field"], NO_FIELD)
@@ -101,4 +103,6 @@ def _first_column(path: Path) -> list[str]:
 
 
 def print_scores(scores: Mapping[str, object]) -> None:
-    print(json.dumps(json.loads(json.dumps(scores), parse_float=lambda text: round(float(text), 4)), ensure_ascii=False))
+    print(
+        json.dumps(json.loads(json.dumps(scores), parse_float=lambda text: round(float(text), 4)), ensure_ascii=False)
+    )

@@ -36,7 +36,8 @@ def expand(paths: Iterable[Path]) -> list[Path]:
 
 
 def _files_in(folder: Path) -> list[Path]:
-    files, others = [], []
+    files: list[Path] = []
+    others: list[Path] = []
     for path in sorted(folder.rglob("*")):
         parts = path.relative_to(folder).parts
         # Hidden files, Office's locks, Spark's markers, and what a browser saves beside a page.

@@ -54,7 +54,7 @@ class ServedChannel:
         releases = Releases(self.lexicon)
         with suppress(NotFoundError):  # unpinned and deleted while it was being read
             if (release := releases.pinned()) != self.pinned:
-                self._pinned = release and (release, IkFile(releases.read(release)))
+                self._pinned = (release, IkFile(releases.read(release))) if release else None
             self.follower.step()
 
     @cached_property

@@ -22,7 +22,7 @@ class Head(NamedTuple):
 class IkFile:
     """One thread may `update` it while others read.
 
-    The digest is the XOR of each term's own, so it depends on the content alone, and a change costs the same at any size.
+    The digest is the XOR of each term's own: it depends on content alone, and a change costs the same at any size.
     """
 
     def __init__(self, entries: Iterable[Entry] = ()) -> None:

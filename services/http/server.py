@@ -28,7 +28,7 @@ from shengci.services.stream.inbox import BacklogFullError
 _PAGE = Path(__file__).with_name("page")
 _DRAIN_SECONDS = 10
 _METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE")
-_STATUSES = {
+_STATUSES: dict[type[Exception], int] = {
     NotFoundError: 404,
     ReleaseConflictError: 409,
     VersionGoneError: 410,
@@ -87,7 +87,7 @@ def build_app(channels: Channels) -> FastAPI:
     routes_alone = app.openapi
 
     def openapi() -> dict[str, Any]:
-        document = routes_alone() | {"security": [{"token": []}, {}]}
+        document: dict[str, Any] = routes_alone() | {"security": [{"token": []}, {}]}
         schemes = {"token": {"type": "http", "scheme": "bearer"}}
         return document | {"components": {"schemas": wire.SCHEMAS, "securitySchemes": schemes}}
 

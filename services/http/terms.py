@@ -11,7 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from shengci.lexicon.folding import Batch
-from shengci.lexicon.formats import DICTIONARY_FORMATS, DictionaryFormat
+from shengci.lexicon.formats import DictionaryFormat
 from shengci.lexicon.segmentation import segment
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import State
@@ -31,6 +31,7 @@ from shengci.services.lexicons.reports import (
     Export,
     TermRow,
     decision_rows,
+    is_dictionary,
 )
 from shengci.services.lexicons.stored import StoredTerm
 from shengci.services.lexicons.writing import TERMS_AT_ONCE
@@ -67,14 +68,14 @@ class Summary(msgspec.Struct):
 class ListedTerm(TermRow):
     """`trend` pairs the ends of recent windows, in epoch seconds, with the support that was new in each."""
 
-    trend: list[tuple[float, int]] = []
+    trend: tuple[tuple[float, int], ...] = ()
     rising: float = 0.0
 
     @classmethod
     def of(cls, stored: StoredTerm, zone: ZoneInfo) -> Self:
         row = super().of(stored, zone)
         if stored.history:
-            row.trend, row.rising = list(stored.history.points), stored.history.rising
+            row.trend, row.rising = tuple(stored.history.points), stored.history.rising
         return row
 
 
@@ -87,7 +88,7 @@ class TermPage(msgspec.Struct):
 
 
 class Example(msgspec.Struct):
-    """`spans` are the term's places, in code points. `before` is cut by jieba's dictionary, `after` also by the term."""
+    """`spans` hold the term, in code points. `before` is cut by jieba's dictionary, `after` also by the term."""
 
     text: str
     spans: list[tuple[int, int]]
@@ -125,11 +126,8 @@ def summarize(request: Request, served: Existing) -> Response:
     lexicon, key = served.lexicon, request.app.state.guard.ik_key
     ik_path = f"/lexicons/{served.name}/ik.txt" + f"?{urlencode({'key': key})}" * bool(key)
     version, revision, pinned = lexicon.version(), lexicon.revision().decode(), Releases(lexicon).pinned()
-    return reply(
-        Summary(
-            version, revision, lexicon.channel.review, lexicon.sizes(), lexicon.types(), pinned and pinned.name, ik_path
-        )
-    )
+    pin = pinned.name if pinned else None
+    return reply(Summary(version, revision, lexicon.channel.review, lexicon.sizes(), lexicon.types(), pin, ik_path))
 
 
 async def _query(
@@ -205,9 +203,9 @@ def export_terms(
     """A file for another tool. For a dictionary, the header X-Left-Out counts the words that it cannot express."""
     export = Export(served.lexicon, format, served.runtime.settings.zone)
     chunks = export.terms(query, release=release)
-    name = f"{served.name}-{format}.txt" if format in DICTIONARY_FORMATS else f"{served.name}.{format}"
+    name = f"{served.name}-{format}.txt" if is_dictionary(format) else f"{served.name}.{format}"
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    if format in DICTIONARY_FORMATS:
+    if is_dictionary(format):
         body = b"".join(chunks)
         return Response(body, 200, headers | {"X-Left-Out": str(len(export.left_out))}, "text/plain")
     # Read now, so that an outage is a status and not a short file.

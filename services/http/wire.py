@@ -62,7 +62,7 @@ async def raw_body(request: Request) -> bytes:
     return bytes(body)
 
 
-def json_body(kind: type) -> Any:
+def json_body(kind: type[msgspec.Struct]) -> Any:
     decode = msgspec.json.Decoder(kind).decode
 
     async def read(request: Request) -> object:

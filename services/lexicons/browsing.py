@@ -43,7 +43,7 @@ class Page(NamedTuple):
 
 
 class _Range(NamedTuple):
-    index: str
+    key: str
     first: int
     size: int
 

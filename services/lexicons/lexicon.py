@@ -70,7 +70,7 @@ class Lexicon:
 
     def get(self, keys: Sequence[str]) -> dict[str, StoredTerm]:
         """The terms that are stored under these keys, in the same order."""
-        found = {}
+        found: dict[str, StoredTerm] = {}
         for start in range(0, len(keys), TERMS_AT_ONCE):
             some = keys[start : start + TERMS_AT_ONCE]
             packed = self.redis.hmget(self.key("terms"), some)

@@ -5,6 +5,7 @@ from typing import Self
 from zoneinfo import ZoneInfo
 
 import msgspec
+from typing_extensions import TypeIs
 
 from shengci.lexicon.formats import DICTIONARY_FORMATS, DictionaryFormat, LeftOut, dictionary_lines
 from shengci.lexicon.terms import Entry, State, Term
@@ -159,6 +160,10 @@ def render_changes(changes: Iterable[Change], format: TableFormat, zone: ZoneInf
     return render_structs(ChangeRow, (ChangeRow.of(change, zone) for change in changes), format, in_terminal=-1)
 
 
+def is_dictionary(format: str) -> TypeIs[DictionaryFormat]:
+    return format in DICTIONARY_FORMATS
+
+
 class Export:
     """Terms in one format. Once the bytes have been read, `left_out` holds what the format could not express."""
 
@@ -172,16 +177,16 @@ class Export:
             return self._entries(
                 each for each in Releases(self.lexicon).entries(release) if query.type in (None, each.type)
             )
-        if self.format in DICTIONARY_FORMATS and query == Query(states=("active",)) and limit is None:
+        if is_dictionary(self.format) and query == Query(states=("active",)) and limit is None:
             return self._entries(ActiveEntries.of(self.lexicon).in_order())
         terms = every_term(self.lexicon, query) if limit is None else page(self.lexicon, query, limit=limit).terms
-        if self.format in DICTIONARY_FORMATS:
+        if is_dictionary(self.format):
             return self._entries(stored.entry for stored in terms)
         rows = (TermRow.of(stored, self.zone) for stored in terms)
         return render_structs(TermRow, rows, self.format, in_terminal=_TERM_COLUMNS_IN_A_TERMINAL)
 
     def _entries(self, entries: Iterable[Entry]) -> Iterator[bytes]:
-        if self.format in DICTIONARY_FORMATS:
+        if is_dictionary(self.format):
             return render_lines(dictionary_lines(entries, self.format, self.left_out))
         rows = ((entry.text, entry.type, entry.spellings) for entry in entries)
         return render(("term", "type", "spellings"), rows, self.format)

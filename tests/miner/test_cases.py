@@ -40,7 +40,9 @@ def test_a_word_is_found_without_its_function_words():
 
 
 def test_a_word_survives_among_others_with_its_first_character():
-    others = [line for word in ["小朋友", "小时", "小心", "小区", "小说", "小吃", "小狗", "小姐"] for line in posts(word)]
+    others = [
+        line for word in ["小朋友", "小时", "小心", "小区", "小说", "小吃", "小狗", "小姐"] for line in posts(word)
+    ]
     assert "小红书" in found([*others, *posts("小红书")], [])
 
 
@@ -88,7 +90,16 @@ def test_spellings_pool_under_the_commonest(spellings):
 
 @pytest.mark.parametrize(
     "noise",
-    ["13812345678", "11010519491231002X", "https://t.cn/A6xyz", "ab@example.com", "@小岚朵 ", "[哈哈]", "99元", "500ml"],
+    [
+        "13812345678",
+        "11010519491231002X",
+        "https://t.cn/A6xyz",
+        "ab@example.com",
+        "@小岚朵 ",
+        "[哈哈]",
+        "99元",
+        "500ml",
+    ],
 )
 def test_noise_is_never_a_term(noise):
     assert not [text for text in found(listings(f" {noise} "), [], all=True) if text.strip() in noise]

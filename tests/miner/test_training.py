@@ -18,7 +18,12 @@ def write(path, lines):
 def test_decisions_carry_over_to_terms_of_the_same_kind(tmp_path):
     brands, codes = invented_brands(60), [f"{letter}x{number}" for letter in "abcdef" for number in range(10, 20)]
     texts = write(tmp_path / "texts.txt", [line for term in brands + codes for line in listings(term, 12)])
-    decisions = ["--approved", write(tmp_path / "yes.txt", brands[:40]), "--rejected", write(tmp_path / "no", codes[:40])]
+    decisions = [
+        "--approved",
+        write(tmp_path / "yes.txt", brands[:40]),
+        "--rejected",
+        write(tmp_path / "no", codes[:40]),
+    ]
     shengci("train", "ranker", texts, *decisions, "--output", tmp_path / "ranker.npz")
 
     def promoted(*options):
@@ -50,7 +55,9 @@ def test_a_file_that_is_no_ranker_is_named(tmp_path):
 
 
 def test_evaluate_gives_average_precision(tmp_path):
-    rows = [{"text": f"{term}{n}", "entities": [{"start": 0, "end": 3}]} for term in ["岚朵薇", "沐莱茜"] for n in "甲乙丙"]
+    rows = [
+        {"text": f"{term}{n}", "entities": [{"start": 0, "end": 3}]} for term in ["岚朵薇", "沐莱茜"] for n in "甲乙丙"
+    ]
     labelled = write(tmp_path / "set.jsonl", map(json.dumps, rows))
     ranked = write(tmp_path / "terms.tsv", ["岚朵薇\t1", "朵薇\t1", "手机\t1", "沐莱茜\t1"])
     assert json.loads(shengci("evaluate", "terms", ranked, labelled).stdout)["ap"] == round((1 + 2 / 3) / 2, 4)

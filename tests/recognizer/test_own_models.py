@@ -36,7 +36,8 @@ def test_train_evaluate_and_tag_with_a_type_of_ones_own(tmp_path):
     "content",
     [
         "吃 O\n岚 B-drug\n朵 I-drug\n  O\n片 B-form\n好 O\n\n好 O\n",
-        "-DOCSTART- O\r\n\r\n吃\tv\tO\r\n岚\tn\tB-drug\r\n朵\tn\tE-drug\r\n \tO\r\n片\tn\tS-form\r\n好\ta\tO\r\n\r\n\r\n好\tO",
+        "-DOCSTART- O\r\n\r\n吃\tv\tO\r\n岚\tn\tB-drug\r\n朵\tn\tE-drug\r\n"
+        " \tO\r\n片\tn\tS-form\r\n好\ta\tO\r\n\r\n\r\n好\tO",
         "吃 O\n岚朵 I-drug\n  O\n片 I-form\n好 O\n\n好 O\n",
     ],
 )

@@ -39,7 +39,9 @@ def test_shipped_models_work_at_once(method):
 
 
 def test_commerce():
-    assert {("华为", "brand"), ("手机", "product")} <= set(tags(Recognizer.load("commerce"), "华为 Mate60 全网通手机 黑色"))
+    assert {("华为", "brand"), ("手机", "product")} <= set(
+        tags(Recognizer.load("commerce"), "华为 Mate60 全网通手机 黑色")
+    )
 
 
 def test_the_published_hmm_has_29_states():
@@ -54,7 +56,19 @@ def test_traditional_text_and_emoji_keep_their_offsets():
 @pytest.mark.parametrize(("models", "method"), RECOGNIZERS)
 def test_any_text_gives_ordered_spans_whatever_its_batch(models, method):
     rng = random.Random(0)
-    pieces = [*"《》“”，。\n\r\0 😄\ud800İß", "", "SU7", "ａｂ", "清华大学", "周杰伦", "演唱", "公司", "晴天", "岚朵", "手机"]
+    pieces = [
+        *"《》“”，。\n\r\0 😄\ud800İß",
+        "",
+        "SU7",
+        "ａｂ",
+        "清华大学",
+        "周杰伦",
+        "演唱",
+        "公司",
+        "晴天",
+        "岚朵",
+        "手机",
+    ]
     texts = ["".join(rng.choices(pieces, k=rng.randrange(12))) for _ in range(300)] + ["", "only latin"]
     recognizer = Recognizer.load(*models, method=method, lexicon=["岚朵", Entry("晴天", type="song")])
     for text, entities in zip(texts, recognizer.tag_many(texts), strict=True):
@@ -96,14 +110,18 @@ def test_names_that_people_type_teach_the_unigram_model(method):
     lexicon, text = Snapshot(["昊驰"]), "他后来去了昊驰。"
     recognizer = Recognizer.load("org", method=method, lexicon=lexicon)
     assert tags(recognizer, text) == [("昊驰", "term")]
-    lexicon.update(Entry(name, type="org", typed_by_person=True) for name in ["昊远", "昊泽", "昊拓", "骏驰", "锦驰", "晟驰"])
+    lexicon.update(
+        Entry(name, type="org", typed_by_person=True) for name in ["昊远", "昊泽", "昊拓", "骏驰", "锦驰", "晟驰"]
+    )
     assert tags(recognizer, text) == [("昊驰", "org")]
 
 
 def test_rules_can_be_edited(tmp_path):
     rules, text = tmp_path / "rules.tsv", "力荐岚朵薇哟"
     rules.write_text("\ufeffband\tleft\t力荐\t0.9\r\n\r\nband right 哟 0.9\r\n", "utf-8")
-    assert tags(Recognizer.load("music", method="paper", rules=rules, without=["correction"]), text) == [("岚朵薇", "band")]
+    assert tags(Recognizer.load("music", method="paper", rules=rules, without=["correction"]), text) == [
+        ("岚朵薇", "band")
+    ]
     rules.write_text("band\tabove\t力荐\t0.9\n", "utf-8")
     with pytest.raises(ShengciError, match=r"rules\.tsv, line 1"):
         Recognizer.load("music", method="paper", rules=rules)
