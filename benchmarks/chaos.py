@@ -192,7 +192,7 @@ def run_chaos(messages, *, faults, seed, folder):
         rig.send_through_faults(messages, faults)
         ours = rig.lexicon_after_a_single_run("shengci", "ingest,mine,tag")
         stored, sent = rig.stored(), Counter((message["ts"], message["text"]) for message in messages)
-        assert stored == sent, f"{(sent - stored).total()} lost, {(stored - sent).total()} counted twice"
+        assert stored == sent, f"lost: {list(sent - stored)[:3]}; stored but not sent: {list(stored - sent)[:3]}"
         tagged = rig.tagged()
         assert len(tagged) == len(messages), f"{len(messages) - len(tagged)} messages were never tagged"
         calm = rig.lexicon_after_a_single_run("calm", "ingest,mine")

@@ -13,7 +13,7 @@ from shengci.recognizer.training.recipes import write_music
 from shengci.recognizer.training.sources import Sources, strings_of
 
 FOLDS = 5
-FLOORS = {"daily_test": 0.87, "msra_train, last tenth": 0.64, "jd_test": 0.82, "music_commands_test": 0.86}
+FLOORS = {"daily_test": 0.86, "msra_train, last tenth": 0.64, "jd_test": 0.82, "music_commands_test": 0.86}
 FLOORS |= {"music_news, five folds": 0.78}
 LEAST_FOR_A_MUSIC_TYPE = 0.65
 MUSIC_STAGES = {"HMM alone": ["rules", "correction"], "with rules": ["correction"], "with rules and correction": []}

@@ -11,6 +11,7 @@ import urllib.request
 import uuid
 from contextlib import closing
 
+import httpx
 from kafka import KafkaAdminClient, KafkaProducer
 
 from deploy.test_broker.broker import free_port, wait_for_port
@@ -93,6 +94,10 @@ class Service:
             return error.code, error.read().decode()
         except OSError:
             return 0, ""
+
+    def api(self, channel, **options):
+        """A client for one channel's routes."""
+        return httpx.Client(base_url=f"{self.url}/api/channels/{channel}", timeout=60, trust_env=False, **options)
 
     def wait_until_ready(self):
         eventually(lambda: self.get("/readyz")[0] == 200, 240)

@@ -89,6 +89,18 @@ def _fragments(promoted: dict[str, Term]) -> set[str]:
     }
 
 
+def longer_readings(terms: list[Term]) -> list[tuple[Term, Term]]:
+    """Each plausible term that stands free but lost to a part of itself that hardly occurs elsewhere, and that part."""
+    bound = {fold(term.text): term for term in terms if term.promoted and not stands_free(term)}
+    return [
+        (whole, bound[part])
+        for whole in terms
+        if not whole.promoted and whole.score >= PLAUSIBLE and stands_free(whole)
+        for part in sorted(bound.keys() & parts_of(fold(whole.text)))
+        if whole.support >= _WHOLLY_INSIDE * bound[part].support
+    ]
+
+
 def _is_likelier(whole: Term, part: Term) -> bool:
     """A part that has always the same neighbour on one side loses to a whole that stands free, whatever its score."""
     return whole.score > part.score or (stands_free(whole) and not stands_free(part))

@@ -63,10 +63,14 @@ class MusicMethod:
         text = codes.tobytes().decode("utf-32-le", "surrogatepass")
         terms = matches.as_kinds_of(self._model)
         terms = terms[terms[:, 2] != NO_KIND]
-        words, classes = Observed.of(codes, settle(np.concatenate([terms, self._rules.find(codes, text)]), len(codes)))
+        ruled = self._rules.find(codes, text, description.words.edges)
+        words, classes = Observed.of(codes, settle(np.concatenate([terms, ruled]), len(codes)))
         by_word = arrays["hmm.emissions"][rows_of(self._model.table("hmm.words"), words.hashes)]
         path = self._chain.decode(np.log(by_word + arrays["hmm.classes"][classes]), codes[words.edges[:-1]])
         found = _entities("".join(STATES[state] for state in path.tolist()), words.edges.tolist())
+        # The HMM sees only the marks beside a quoted title; a rule has also seen the word before them.
+        titles = {(start, end): kind for start, end, kind in ruled.tolist() if kind >= SONG}
+        found = [[start, end, titles.get((start, end), kind) if kind >= SONG else kind] for start, end, kind in found]
         return self._corrected(found, terms, codes, text) if self._corrects else as_spans(found)
 
     def _corrected(self, found: list[list[int]], terms: Spans, codes: NDArray[np.uint32], text: str) -> Spans:

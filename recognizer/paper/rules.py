@@ -60,13 +60,15 @@ class Rules:
         for kind, side, word, probability in rules:
             self._probabilities[numbers[fold(word)], int(side == "right"), TYPES.index(kind)] = probability
 
-    def find(self, codes: NDArray[np.uint32], text: str) -> Spans:
-        """Text of a plausible length between a left and a right rule. Of overlapping spans, the more probable stays."""
+    def find(self, codes: NDArray[np.uint32], text: str, edges: NDArray[np.int64]) -> Spans:
+        """Whole words between a left and a right rule. Of overlapping spans, the more probable stays."""
         found, stops = find_all(self._table, codes), np.isin(codes, list(map(ord, PUNCTUATION)))
         lefts, rights = np.zeros((2, len(codes) + 1, len(TYPES)))
         lefts[np.append(True, stops)], rights[np.append(stops, False)] = _AT_PUNCTUATION, _AT_PUNCTUATION
         np.maximum.at(lefts, found[:, 1], self._probabilities[found[:, 2], 0])
         np.maximum.at(rights, found[:, 0], self._probabilities[found[:, 2], 1])
+        inside_words = np.isin(np.arange(len(codes) + 1), edges, invert=True)
+        lefts[inside_words] = rights[inside_words] = 0
         stops[[mark.start() for mark in _MARKS.finditer(text)]] = True
         stops_before = np.append(0, np.cumsum(stops))
         candidates = []

@@ -1,8 +1,8 @@
 """Training the published methods, which is counting."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import pairwise, product
+from itertools import compress, pairwise, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,32 +88,39 @@ def learn_rules(texts: Sequence[Labelled]) -> list[Rule]:
     return rules
 
 
-def count_music(texts: Sequence[Labelled], library: Mapping[str, str]) -> Arrays:
-    """Each half of the texts is seen twice: bare, and through the rules that the other half gives."""
-    names = {fold(text.text[each.start : each.end]): each.type for text in texts for each in text.entities}
+def count_music(genres: Sequence[Sequence[Labelled]], library: Mapping[str, str]) -> Arrays:
+    """Each half of the texts is seen twice: bare, and through the rules that the other half gives.
+
+    The genres weigh the same. Otherwise the many unquoted songs of commands make every title in 《》 an album.
+    """
+    everything = [text for genre in genres for text in genre]
+    names = {fold(text.text[each.start : each.end]): each.type for text in everything for each in text.entities}
     performers = {
         fold(name): TYPES.index(kind) + 1 for name, kind in (names | dict(library)).items() if kind in TYPES[:SONG]
     }
     performer_table = table_of(performers)
-    pairs: Counter[tuple[str, int]] = Counter()
+    pairs: defaultdict[tuple[str, int], float] = defaultdict(float)
     by_class, steps = np.full((CLASSES, len(STATES)), 0.01), np.full((len(STATES), len(STATES)), 0.001)
-    for half, ruled in product((0, 1), (False, True)):
-        (codes, _, _), gold = _described(texts[half::2], TYPES)
+    rules = [Rules(learn_rules([text for genre in genres for text in genre[half::2]])) for half in (1, 0)]
+    for texts, half, ruled in product(genres, (0, 1), (False, True)):
+        weight = min(map(len, genres)) / len(texts)
+        (codes, bare, _), gold = _described(texts[half::2], TYPES)
         text = "".join(fold(each.text) + "\n" for each in texts[half::2])
-        words, classes = Observed.of(codes, Rules(learn_rules(texts[1 - half :: 2]) if ruled else []).find(codes, text))
+        words, classes = Observed.of(codes, (rules[half] if ruled else Rules([])).find(codes, text, bare.edges))
         strings = [text[start:end] for start, end in pairwise(words.edges.tolist())]
         path = _path(strings, words.edges, gold, performers)
-        np.add.at(by_class, (classes, path), 1)
-        np.add.at(steps, (np.roll(path, 1), path), 1)
+        np.add.at(by_class, (classes, path), weight)
+        np.add.at(steps, (np.roll(path, 1), path), weight)
         plain = classes < CLASSES - len(TYPES)
-        pairs.update((word, state) for word, state, kept in zip(strings, path.tolist(), plain, strict=True) if kept)
+        for pair in compress(zip(strings, path.tolist(), strict=True), plain):
+            pairs[pair] += weight
     rows = {word: row for row, word in enumerate(dict.fromkeys(word for word, _ in pairs), 1)}
     by_word = np.zeros((len(rows) + 1, len(STATES)))
     for (word, state), count in pairs.items():
         by_word[rows[word], state] = count
     uses = by_class.sum(axis=0)
     # Witten and Bell's smoothing: a state that has emitted many different words expects more new ones.
-    novelty = (np.count_nonzero(by_word, axis=0) + 1) / (uses + 1)
+    novelty = (np.minimum(by_word, 1).sum(axis=0) + 1) / (uses + 1)
     by_class[: -len(TYPES)] *= _CLASS_WEIGHT * novelty
     arrays = {
         "hmm.emissions": by_word / uses,

@@ -146,7 +146,7 @@ def music_model(sources: Sources, news: Sequence[Labelled]) -> Model:
             schedule=Schedule(epochs=20, miss=1, most_features=120_000),
         ),
     )
-    return Model(model.arrays | count_music([*news, *commands], library))
+    return Model(model.arrays | count_music([news, commands], library))
 
 
 def write_music(sources: Sources, news: Sequence[Labelled], folder: Path) -> None:

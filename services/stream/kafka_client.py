@@ -73,9 +73,11 @@ class Cluster:
         try:
             self.admin = KafkaAdminClient(**client_options(settings), request_timeout_ms=TIMEOUT_MS)
         except (errors.KafkaError, OSError, ValueError) as error:
+            # A broker may hang up on a wrong password before it has said why.
+            login = " the user name, the password," * bool(settings.kafka_sasl)
             raise ShengciError(
                 f"Cannot use Kafka at {','.join(settings.kafka)}: {complaint.message or error}. "
-                "Start it, or correct --kafka and the kafka_* settings."
+                f"Start it, or correct{login} --kafka or the kafka_* settings."
             ) from None
 
     def topic_ids(self, topics: Sequence[str]) -> dict[Any, str]:

@@ -8,6 +8,7 @@ from shengci.lexicon.errors import ShengciError
 from shengci.lexicon.terms import Term
 from shengci.miner import pipeline
 from shengci.miner.parallel import in_chunks
+from shengci.miner.ranking.verdicts import longer_readings
 from shengci.miner.settings import Algorithm, Corpus, Counting, Keep, MiningSettings
 from shengci.recognizer.model import load_model
 from shengci.recognizer.voting import TERMS_AT_ONCE, vote_types
@@ -16,6 +17,7 @@ DEFAULT_MODELS = ("music", "org", "commerce")
 MAX_MEGABYTES = 500
 
 _CONTEXTS, _EXAMPLES_KEPT = 5, 3
+_NAMED_IN_SEVERAL_WORDS = ("band", "org", "song", "album")
 
 
 def discover(
@@ -27,12 +29,21 @@ def discover(
 ) -> list[Term]:
     """The terms of a corpus, best first, each typed by the votes of `models` over its contexts."""
     voters = [load_model(name) for name in dict.fromkeys(models)]
-    terms = pipeline.mine(corpus, settings, keep=keep, examples=_CONTEXTS if voters else _EXAMPLES_KEPT)
-    if voters:
-        votes = in_chunks(lambda rows: vote_types(terms[rows], voters), len(terms), settings.threads, TERMS_AT_ONCE)
-        for term, kind in zip(terms, chain.from_iterable(votes), strict=True):
-            term.type, term.examples = kind, term.examples[:_EXAMPLES_KEPT]
-    return terms
+    if not voters:
+        return pipeline.mine(corpus, settings, keep=keep, examples=_EXAMPLES_KEPT)
+    terms = pipeline.mine(corpus, settings, keep="plausible" if keep == "promoted" else keep, examples=_CONTEXTS)
+    rivals = longer_readings(terms)
+    if keep == "promoted":
+        wholes = {whole.text for whole, _ in rivals}
+        terms = [term for term in terms if term.promoted or term.text in wholes]
+    votes = in_chunks(lambda rows: vote_types(terms[rows], voters), len(terms), settings.threads, TERMS_AT_ONCE)
+    for term, kind in zip(terms, chain.from_iterable(votes), strict=True):
+        term.type, term.examples = kind, term.examples[:_EXAMPLES_KEPT]
+    # Counts cannot tell the band 锈鹿电波 from a brand 锈鹿 that always comes with one product. Its sentences can.
+    for whole, part in rivals:
+        if whole.type in _NAMED_IN_SEVERAL_WORDS and part.type is None:
+            whole.promoted, whole.score, part.promoted = True, max(whole.score, part.score), False
+    return [term for term in terms if term.promoted or keep != "promoted"]
 
 
 def mine(

@@ -117,11 +117,10 @@ def test_names_that_people_type_teach_the_unigram_model(method):
 
 
 def test_rules_can_be_edited(tmp_path):
-    rules, text = tmp_path / "rules.tsv", "力荐岚朵薇哟"
-    rules.write_text("\ufeffband\tleft\t力荐\t0.9\r\n\r\nband right 哟 0.9\r\n", "utf-8")
-    assert tags(Recognizer.load("music", method="paper", rules=rules, without=["correction"]), text) == [
-        ("岚朵薇", "band")
-    ]
+    rules, text = tmp_path / "rules.tsv", "他的力作《岚朵薇》来了"
+    for kind in ("song", "album"):
+        rules.write_text(f"\ufeff{kind}\tleft\t力作《\t0.9\r\n\r\n{kind} right 》 0.9\r\n", "utf-8")
+        assert tags(Recognizer.load("music", method="paper", rules=rules), text) == [("岚朵薇", kind)]
     rules.write_text("band\tabove\t力荐\t0.9\n", "utf-8")
     with pytest.raises(ShengciError, match=r"rules\.tsv, line 1"):
         Recognizer.load("music", method="paper", rules=rules)

@@ -16,6 +16,12 @@ def test_discovered_names_get_their_type(kind):
     assert kind == "org" or types["org"] <= 2, types
 
 
+def test_a_band_whose_name_ends_in_a_known_word_is_reported_whole():
+    assert [(term.text, term.type) for term in shengci.mine(in_clear_contexts("锈鹿电波", "band"))] == [
+        ("锈鹿电波", "band")
+    ]
+
+
 def test_a_name_in_unclear_contexts_stays_untyped():
     texts = [f"{opening}锈鹿电波{ending}" for opening, ending in zip("说是和就像", "吧吗呢啊了", strict=True)]
     assert [term.type for term in shengci.mine(texts, all=True) if term.text == "锈鹿电波"] == [None]

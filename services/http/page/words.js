@@ -75,7 +75,8 @@ const PHRASES = {
   "action respelled": ["新写法", "Respelled"],
   "action imported": ["已导入", "Imported"],
   "action undone": ["已撤销", "Undone"],
-  "action rolled back": ["已回滚", "Rolled back"],
+  "action rolled_back": ["已回滚", "Rolled back"],
+  "action restored": ["已恢复", "Restored"],
 };
 
 const CHINESE_TYPES = new Map(

@@ -11,7 +11,7 @@ from tests.texts import invented_brands, listings
 def test_one_fault_of_each_kind_loses_nothing_and_counts_nothing_twice(needs_broker, tmp_path):
     rng = random.Random(0)
     messages = [
-        {"text": text, "ts": MONDAY + (day + rng.randrange(20)) * DAY}
+        {"text": text, "ts": MONDAY + (day // 2 + rng.randrange(20)) * DAY}
         for day, brand in enumerate(invented_brands(400))
         for text in listings(brand)
     ]

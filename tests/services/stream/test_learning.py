@@ -30,4 +30,4 @@ def test_names_learned_in_clear_sentences_are_tagged_in_unclear_ones(kafka, redi
                 assert name not in dict(tags(in_clear_contexts(name, kind)[0]))
 
             learn_and_forget("锈鹿电波", "band", "周末和朋友聊起锈鹿电波，大家都很开心。")
-            learn_and_forget("昊驰控股", "org", "说起昊驰控股，大家都笑了。")
+            learn_and_forget("岚骏拓", "org", "说起岚骏拓，大家都笑了。")

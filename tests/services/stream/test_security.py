@@ -88,7 +88,7 @@ def test_secured_servers_are_read(secured, listener, mechanism, roles):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"kafka_password": "wrong-sesame"}, "Authentication"),
+        ({"kafka_password": "wrong-sesame"}, "the password"),
         ({"kafka_ca_file": ""}, "certificate"),
         ({"redis_password": "wrong-sesame"}, "Cannot use Redis"),
         ({"key_prefix": "other"}, "Cannot use Redis"),

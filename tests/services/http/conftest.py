@@ -1,0 +1,26 @@
+import uuid
+
+import pytest
+
+from tests.support import RedisServer, Service
+
+QUICK = {"SHENGCI_GRACE": "0s", "SHENGCI_IDLE": "1s", "SHENGCI_HOP": "1s"}
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("service")
+    with RedisServer(folder) as redis, Service(folder, "--redis", redis.url, env=QUICK) as running:
+        running.redis = redis
+        yield running.wait_until_ready()
+
+
+@pytest.fixture
+def channel():
+    return f"c{uuid.uuid4().hex[:8]}"
+
+
+@pytest.fixture
+def api(service, channel):
+    with service.api(channel) as client:
+        yield client
