@@ -1,9 +1,13 @@
-"""What every benchmark needs: its command line, the corpora, and a table for the result."""
+"""What every benchmark needs: its command line, the corpora, clocks, and a table for the result."""
 
 import argparse
 import gzip
 import json
+import subprocess
+import tempfile
+import time
 from pathlib import Path
+from typing import NamedTuple
 
 SPEED_CORPORA = ("shop_titles", "shop_queries", "shop_reviews", "shop_deals", "hot_searches")
 """Together, 31 MB of text."""
@@ -23,6 +27,32 @@ def corpus_rows(data, *names):
 
 def corpus_texts(data, *names):
     return [row["text"] for row in corpus_rows(data, *names)]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu: float
+    megabytes: float
+
+
+def measure(command):
+    """A whole process, by GNU time: a child forked from here would start with this process's memory."""
+    with tempfile.NamedTemporaryFile("r") as report:
+        timed = ["time", "-f", "%e %U %S %M", "-o", report.name, *command]
+        done = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+        assert done.returncode == 0, done.stderr[-2000:]
+        seconds, user, system, kilobytes = map(float, report.read().split())
+    return Cost(seconds, user + system, kilobytes / 1000)
+
+
+def timings(action, repeats):
+    """The seconds that each call took, the quickest first."""
+    seconds = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        action()
+        seconds.append(time.perf_counter() - started)
+    return sorted(seconds)
 
 
 def print_table(header, rows):

@@ -50,7 +50,7 @@ async function refresh() {
   const name = channel();
   const summary = await get("");
   if (name !== channel()) return;
-  Object.assign(byId("status"), { textContent: say("live", summary.version.toLocaleString()), className: "live" });
+  Object.assign(byId("status"), { textContent: say("live"), className: "live" });
   if (shown.name === name && shown.revision === summary.revision) return;
   list.showSummary(summary);
   showUndo();

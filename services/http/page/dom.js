@@ -43,7 +43,7 @@ function shape(tag, attributes) {
 export function sparkline(points, [first, last], width = 96, height = 22) {
   const chart = shape("svg", { viewBox: `0 0 ${width} ${height}`, width, height, class: "spark", "aria-hidden": true });
   const highest = Math.max(1, ...points.map(([, support]) => support));
-  const thickness = width / 32;
+  const thickness = Math.max(2.5, width / 90);
   chart.append(shape("rect", { y: height - 1, width, height: 1, class: "axis" }));
   for (const [time, support] of points) {
     const tall = Math.max(1, (support / highest) * height);

@@ -3,7 +3,7 @@ const PHRASES = {
   otherLanguage: ["English", "中文"],
   channel: ["频道", "Channel"],
   yourName: ["审核人", "Your name"],
-  live: ["实时 · 词库版本 {}", "Live · lexicon version {}"],
+  live: ["实时更新", "Live"],
   offline: ["连接中断，正在重试", "Connection lost; retrying"],
   newest: ["新词", "New"],
   rising: ["上升", "Rising"],
