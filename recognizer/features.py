@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.lexicon.kernels import inlined, kernel
+from shengci.lexicon.lanes import LANES, add_lanes
 from shengci.recognizer.columns import Column, Columns
 
 Keys = NDArray[np.uint32]
@@ -33,6 +34,7 @@ class Weights(NamedTuple):
 
     slots: NDArray[np.uint32]
     rows: NDArray[np.int8]
+    states: int
 
     @classmethod
     def of(cls, keys: NDArray[np.uint32], rows: NDArray[np.int8]) -> "Weights":
@@ -40,7 +42,7 @@ class Weights(NamedTuple):
         slots = np.zeros(1 << (_SLOTS_A_FEATURE * len(keys) + 1).bit_length(), np.uint32)
         mask = np.uint32(len(slots) - 1)
         slots[keys[::-1] & mask] = keys[::-1] & ~mask | np.arange(len(keys), 0, -1, dtype=np.uint32)
-        return cls(slots, np.concatenate([np.zeros((1, rows.shape[1]), np.int8), rows]))
+        return cls(slots, np.pad(rows, ((1, 0), (0, -rows.shape[1] % LANES))), rows.shape[1])
 
     def emissions(self, keys: Keys) -> NDArray[np.float32]:
         return _add_up(*self, keys)
@@ -77,11 +79,18 @@ def row_of(slots: NDArray[np.uint32], key: np.uint32) -> np.uint32:
 
 
 @kernel
-def _add_up(slots: NDArray[np.uint32], rows: NDArray[np.int8], keys: Keys) -> NDArray[np.float32]:
-    emissions = np.zeros((keys.shape[1], rows.shape[1]), np.float32)
+def _add_up(slots: NDArray[np.uint32], rows: NDArray[np.int8], states: int, keys: Keys) -> NDArray[np.float32]:
+    sums = np.zeros((keys.shape[1], rows.shape[1]), np.int16)
+    found = np.empty(keys.shape[1], np.uint32)
     for template in range(len(keys)):
-        for position in range(keys.shape[1]):
-            row = row_of(slots, keys[template, position])
-            for state in range(rows.shape[1]):
-                emissions[position, state] += rows[row, state]
+        # In a loop of their own, many lookups wait for memory at once.
+        for position in range(len(found)):
+            found[position] = row_of(slots, keys[template, position])
+        for state in range(0, states, LANES):
+            for position in range(len(found)):
+                add_lanes(sums, position, rows, found[position], state)
+    emissions = np.empty((len(sums), states), np.float32)
+    for position in range(len(sums)):
+        for state in range(states):
+            emissions[position, state] = sums[position, state]
     return emissions

@@ -11,19 +11,22 @@ from shengci.recognizer.columns import Description
 from shengci.recognizer.model import NO_KIND, Model
 from shengci.recognizer.unigram import ACCEPTED, ORG
 
-TERMS_AT_ONCE = 64
+TERMS_AT_ONCE = 256
 
 _LEAST_VOTES, _LEAST_SHARE = 2, 0.4
 _HELD_WHOLE = 30.0
+_MARGIN = 7
+"""Characters on each side of a term. Those further off cost time and seldom change a vote."""
 
 
 def vote_types(terms: Sequence[Term], models: Sequence[Model]) -> list[str | None]:
     """Each term's examples are its contexts. No lexicon takes part, so that no guess feeds back into itself."""
     contexts = [
-        (number, example, start, start + len(term.text))
+        (number, example[left : start + len(term.text) + _MARGIN], start - left, start - left + len(term.text))
         for number, term in enumerate(terms)
         for example in term.examples
         if (start := fold(example).find(fold(term.text))) >= 0
+        for left in [max(start - _MARGIN, 0)]
     ]
     if not contexts:
         return [None] * len(terms)

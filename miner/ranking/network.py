@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.lexicon.kernels import inlined, kernel
+from shengci.lexicon.lanes import LANES, add_lanes, rectified_dot
 
 WIDTH = 32
 HEADS = 8
@@ -41,18 +42,16 @@ def _outputs(
     slots: NDArray[np.int32], rows: NDArray[np.uint16], vectors: NDArray[np.int8], heads: NDArray[np.int32]
 ) -> NDArray[np.uint8]:
     outputs = np.empty((len(slots), HEADS), np.uint8)
-    hidden = np.empty(WIDTH, np.int32)
-    for example in range(len(slots)):
-        hidden[:] = 0
-        for column in range(slots.shape[1]):
+    hidden = np.zeros((len(slots), WIDTH), np.int16)
+    for column in range(slots.shape[1]):
+        for example in range(len(slots)):
             row = rows[np.uint32(slots[example, column])]
-            for unit in range(WIDTH):
-                hidden[unit] += vectors[row, unit]
-        for unit in range(WIDTH):
-            hidden[unit] = max(hidden[unit], 0)
+            for unit in range(0, WIDTH, LANES):
+                add_lanes(hidden, example, vectors, row, unit)
+    for example in range(len(slots)):
         for head in range(HEADS):
             total = heads[head, WIDTH]
-            for unit in range(WIDTH):
-                total = np.int32(total + np.int32(hidden[unit] * heads[head, unit]))
+            for unit in range(0, WIDTH, LANES):
+                total = np.int32(total + rectified_dot(hidden, example, heads, head, unit))
             outputs[example, head] = min(max((total >> 16) + 128, 0), 255)
     return outputs

@@ -1,5 +1,6 @@
 """The command tree, and the turning of errors into one line."""
 
+import gc
 import logging
 import os
 import signal
@@ -58,6 +59,8 @@ def build_app(first_word: str = "") -> typer.Typer:
 def main() -> None:
     # Nothing here multiplies matrices, and starting OpenBLAS's threads slows every command.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and mining make many objects and few cycles.
+    gc.set_threshold(50_000)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     logging.basicConfig(format="%(message)s")
