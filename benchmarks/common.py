@@ -3,6 +3,7 @@
 import argparse
 import gzip
 import json
+import random
 import subprocess
 import tempfile
 import time
@@ -27,6 +28,11 @@ def corpus_rows(data, *names):
 
 def corpus_texts(data, *names):
     return [row["text"] for row in corpus_rows(data, *names)]
+
+
+def invented_terms(count, seed=0, length=4):
+    rng, characters = random.Random(seed), [chr(code) for code in range(0x4E00, 0x6E00)]
+    return ["".join(rng.choices(characters, k=length)) for _ in range(count)]
 
 
 class Cost(NamedTuple):

@@ -39,7 +39,9 @@ def _rectified_dot(_: Any, sums: Any, row: Any, weights: Any, weight_row: Any, c
     """The positive part of LANES int16 sums, times as many int32 weights."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        inputs = builder.load(_lanes_at(context, builder, sums, *values[:2], values[4]), align=1, typ=_vector(16))
+        inputs = builder.load(
+            _lanes_at(context, builder, sums, values[0], values[1], values[4]), align=1, typ=_vector(16)
+        )
         factors = builder.load(_lanes_at(context, builder, weights, *values[2:]), align=1, typ=_vector(32))
         zeros = ir.Constant(_vector(16), None)
         positive = builder.sext(builder.select(builder.icmp_signed(">", inputs, zeros), inputs, zeros), _vector(32))

@@ -1,0 +1,19 @@
+FROM python:3.13.7-slim-bookworm AS build
+COPY . /source
+RUN python -m venv /opt/shengci \
+    && /opt/shengci/bin/pip install --no-cache-dir --constraint /source/requirements.lock /source
+
+FROM python:3.13.7-slim-bookworm
+RUN useradd --create-home --uid 10001 shengci
+COPY --from=build /opt/shengci /opt/shengci
+ENV PATH=/opt/shengci/bin:$PATH
+USER 10001
+WORKDIR /home/shengci
+# Compiles the kernels into the user's cache. On another kind of processor they are compiled again at the first start.
+COPY samples/product.txt samples/social.txt samples/
+RUN shengci mine samples >/dev/null \
+    && shengci tag samples --model commerce --model org --model music >/dev/null
+EXPOSE 8470
+HEALTHCHECK --start-period=3m CMD ["python", "-c", "import urllib.request as web; web.urlopen('http://127.0.0.1:8470/readyz')"]
+ENTRYPOINT ["shengci"]
+CMD ["run"]
