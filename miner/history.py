@@ -53,7 +53,7 @@ def advance(
     changed = {key: _advanced(histories.get(key), term, window_end, span, settings) for key, term in seen.items()}
     for key in [key for key, term in seen.items() if term.promoted]:
         # This window held each part as often as the whole, and did not find it even plausible.
-        for part in sorted((histories.keys() & parts_of(key)) - seen.keys()):
+        for part in sorted(part for part in parts_of(key) if part in histories and part not in seen):
             past = histories[part]
             if past.term.promoted and _accounts_for(changed[key], past, span):
                 changed[part] = replace(past, term=replace(past.term, promoted=False, score=0.0), rising=0.0)
