@@ -108,6 +108,7 @@ class Rig:
 
     def rotate(self, role):
         self.join(role)
+        self.settle()
         self.leave(role)
 
     def freeze(self, role):

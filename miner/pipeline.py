@@ -1,5 +1,7 @@
 """Texts in, terms out: the one function behind `shengci mine`, the Python API and each window of a stream."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from shengci.lexicon.segmentation import cut
@@ -18,7 +20,7 @@ from shengci.miner.texts import distinct_texts
 
 def mine(corpus: Corpus, settings: MiningSettings, *, keep: Keep = "promoted", examples: int = 3) -> list[Term]:
     """The corpus's unknown terms, best first. Neither the order of the texts nor the number of threads matters."""
-    texts = distinct_texts(corpus, settings.counting)
+    texts = distinct_texts(replace(corpus, texts=[text.strip() for text in corpus.texts]), settings.counting)
     support = Support(texts.weights, settings.min_support, settings.counting == "occurrences")
     if settings.algorithm == "ranked":
         return ranked_terms(texts, support, load_ranker(settings.ranker), settings, keep, examples)

@@ -128,3 +128,8 @@ def test_known_words_are_not_news():
 def test_neither_order_nor_threads_matter():
     texts = [line for brand in invented_brands(400, seed=3) for line in listings(brand)]
     assert shengci.mine(texts, all=True, threads=1) == shengci.mine(texts[::-1], all=True, threads=3)
+
+
+def test_spaces_around_texts_change_nothing():
+    texts = listings("岚朵薇")
+    assert shengci.mine([f" {text}\u3000" for text in texts] + texts) == shengci.mine(texts) != []
