@@ -20,7 +20,7 @@ from shengci.recognizer.paper.rules import TYPES, Rules, read_rules
 from shengci.recognizer.unigram import rows_of
 
 RULES_FILE = "music_rules.tsv"
-SINGER, BAND, SONG, ALBUM = range(4)
+SONG, ALBUM = TYPES.index("song"), TYPES.index("album")
 
 STATES = ".&" + "abcdef" + "ghijkl" + "mnop" + "qrst" + "N" + "UVW" + "XYZ"
 """A letter for each state: other and connector; for singer and band, first, middle, last, whole, fused with the word
