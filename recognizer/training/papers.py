@@ -40,7 +40,7 @@ def count_organisations(texts: Sequence[Labelled]) -> Arrays:
         return len(found & wanted) / (len(found) + len(wanted))
 
     thresholds, unigram = max(product(_THRESHOLDS, _THRESHOLDS), key=f1), _unigram(texts)
-    arrays = {"counts": unigram.counts, "tag_shares": tag_shares, "thresholds": np.array(thresholds)}
+    arrays: Arrays = {"counts": unigram.counts, "tag_shares": tag_shares, "thresholds": np.array(thresholds)}
     return arrays | table_arrays("counted", unigram.table)
 
 
