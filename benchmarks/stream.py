@@ -172,7 +172,9 @@ class Bench:
         """Each text is the start of one real text and the end of another, so new combinations never run out."""
         rng, topic, rows, sent = random.Random(0), create_topic(self.kafka, PARTITIONS), [], 0
         count = round(len(self.texts) * cap / megabytes(self.texts))
-        with self.workers("ingest", "mine", topic=topic, window_cap=f"{cap}MB", window="7d") as workers:
+        with self.workers(
+            "ingest", "mine", topic=topic, window_cap=f"{cap}MB", window="7d", max_candidates="50000"
+        ) as workers:
             for hour in range(10):
                 pairs = zip(rng.choices(self.texts, k=count), rng.choices(self.texts, k=count), strict=True)
                 texts = [head[: len(head) // 2] + tail[len(tail) // 2 :] for head, tail in pairs]
