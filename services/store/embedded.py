@@ -88,6 +88,8 @@ class EmbeddedServer:
             "unixsocketperm": "600",
             "appendonly": "yes",
             "appendfsync": "always",
+            # Redis and Valkey cannot read each other's snapshots, and either may be the one found next time.
+            "aof-use-rdb-preamble": "no",
             "save": "",
         }
         with (self.folder / "redis.log").open("w") as log:
