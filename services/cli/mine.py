@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 Format = Literal["table", "tsv", "csv", "jsonl", "jieba", "ik", "hanlp", "pkuseg", "lac"]
 
-_UNTYPED_FORMATS = ("tsv", "ik")
 _FULL_FORMATS = ("csv", "jsonl")
 _FULL_COLUMNS = "term type score support promoted algorithm spellings first_seen last_seen evidence examples"
 
@@ -84,8 +83,7 @@ def mine(
         show(f"Mining {len(corpus.texts):,} texts")
         from shengci.discovery import DEFAULT_MODELS, discover
 
-        models = () if format in _UNTYPED_FORMATS else model or DEFAULT_MODELS
-        terms = discover(corpus, settings, models=models, keep="all" if every else "promoted")
+        terms = discover(corpus, settings, models=model or DEFAULT_MODELS, keep="all" if every else "promoted")
     sys.stdout.buffer.writelines(_render(terms, format, decoder.zone))
     sys.stdout.buffer.flush()
     if not terms:

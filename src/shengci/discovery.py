@@ -60,7 +60,8 @@ def mine(
 ) -> list[Term]:
     """Find the words in `texts` that neither jieba's dictionary nor `known` has, best first.
 
-    Gives the terms worth promoting, or with `all` every candidate. `models=()` leaves them untyped.
+    Gives the terms worth promoting, or with `all` every candidate. `models=()` leaves them untyped, and lets
+    counts alone decide where a name ends.
     """
     for name, value in ("texts", texts), ("known", known), ("models", models):
         if isinstance(value, str | bytes):

@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 import shengci
+from tests import support
 from tests.texts import in_clear_contexts, invented_names
 
 
@@ -20,6 +21,12 @@ def test_a_band_whose_name_ends_in_a_known_word_is_reported_whole():
     assert [(term.text, term.type) for term in shengci.mine(in_clear_contexts("锈鹿电波", "band"))] == [
         ("锈鹿电波", "band")
     ]
+
+
+@pytest.mark.parametrize("format", ["tsv", "ik", "jieba"])
+def test_the_format_does_not_change_the_terms(format):
+    printed = support.shengci("mine", "-", "--format", format, stdin="\n".join(in_clear_contexts("锈鹿电波", "band")))
+    assert [line.split()[0] for line in printed.stdout.splitlines()] == ["锈鹿电波"]
 
 
 def test_a_name_in_unclear_contexts_stays_untyped():
