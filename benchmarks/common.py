@@ -30,6 +30,10 @@ def corpus_texts(data, *names):
     return [row["text"] for row in corpus_rows(data, *names)]
 
 
+def megabytes(texts):
+    return sum(len(text.encode()) for text in texts) / 1e6
+
+
 def invented_terms(count, seed=0, length=4):
     rng, characters = random.Random(seed), [chr(code) for code in range(0x4E00, 0x6E00)]
     return ["".join(rng.choices(characters, k=length)) for _ in range(count)]

@@ -14,7 +14,7 @@ from pathlib import Path
 import openpyxl
 
 import shengci
-from benchmarks.common import command_line, corpus_rows, corpus_texts, invented_terms, print_table, timings
+from benchmarks.common import command_line, corpus_rows, corpus_texts, invented_terms, megabytes, print_table, timings
 from tests import support
 
 SIZES = (500, 50_000)
@@ -92,7 +92,7 @@ def main():
     texts, labelled = corpus_texts(data, "shop_reviews"), list(corpus_rows(data, "cluener"))
     shengci.mine(texts[-500:])
     columns = [seconds(texts[:size], labelled[: size // 25]) for size in SIZES]
-    sizes = [f"{len(''.join(texts[:size]).encode()) / 1e6:.1f} MB, {2 * size:,} terms" for size in SIZES]
+    sizes = [f"{megabytes(texts[:size]):.1f} MB, {2 * size:,} terms" for size in SIZES]
     print_table(["Seconds", *sizes], [[name, *(column[name] for column in columns)] for name in columns[0]])
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from kafka import KafkaConsumer
 
 import shengci
-from benchmarks.common import SPEED_CORPORA, command_line, corpus_texts, print_table
+from benchmarks.common import SPEED_CORPORA, command_line, corpus_texts, megabytes, print_table
 from deploy.test_broker.broker import Broker
 from shengci.services.records import Record
 from shengci.services.runtime import Runtime
@@ -34,10 +34,6 @@ WINDOWS = 12
 HOUR = 3600
 START = 1_767_225_600
 TUMBLING = {"SHENGCI_WINDOW": "1h", "SHENGCI_HOP": "1h", "SHENGCI_IDLE": "0s"}
-
-
-def megabytes(texts):
-    return sum(len(text.encode()) for text in texts) / 1e6
 
 
 def seconds_until(condition):

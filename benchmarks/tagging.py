@@ -14,7 +14,7 @@ from statistics import median
 
 import jieba.posseg
 
-from benchmarks.common import command_line, corpus_texts, invented_terms, print_table, timings
+from benchmarks.common import command_line, corpus_texts, invented_terms, megabytes, print_table, timings
 from shengci import Recognizer
 from shengci.services.lexicons.curation import Curator
 from shengci.services.lexicons.follower import LiveSnapshot
@@ -31,11 +31,11 @@ def against_jieba(data):
     rows = []
     for model, corpus in CORPORA.items():
         texts = random.Random(0).sample(corpus_texts(data, corpus), 10_000)
-        recognizer, megabytes = Recognizer.load(model), sum(len(text.encode()) for text in texts) / 1e6
+        recognizer, size = Recognizer.load(model), megabytes(texts)
         ours = timings(partial(recognizer.tag_many, texts), 5)[0]
         theirs = timings(lambda texts=texts: [jieba.posseg.lcut(text) for text in texts], 2)[0]
         short = [median(timings(partial(tag, SHORT), 2000)) * 1e6 for tag in (recognizer.tag, jieba.posseg.lcut)]
-        rates = [f"{megabytes / ours:.1f}", f"{megabytes / theirs:.2f}", f"{theirs / ours:.0f}"]
+        rates = [f"{size / ours:.1f}", f"{size / theirs:.2f}", f"{theirs / ours:.0f}"]
         rows.append([model, corpus, *rates, *(f"{each:.0f}" for each in short)])
     print_table(["Model", "Text", "MB/s", "posseg MB/s", "Ratio", "Short text, µs", "posseg, µs"], rows)
 

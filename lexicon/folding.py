@@ -80,6 +80,10 @@ def code_points(text: str) -> NDArray[np.uint32]:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
+def string_of(codes: NDArray[np.uint32]) -> str:
+    return str(codes.data, "utf-32-le", "surrogatepass")
+
+
 class Batch(NamedTuple):
     """Folded texts in one array. Text `i` is `codes[starts[i] : starts[i + 1] - 1]`; a line feed follows it."""
 

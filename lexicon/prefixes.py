@@ -50,6 +50,14 @@ def extend(prefix: np.uint64, code: np.uint32) -> np.uint64:
 
 
 @inlined
+def hash_of(codes: NDArray[np.uint32], start: int, stop: int) -> np.uint64:
+    prefix = EMPTY_PREFIX
+    for position in range(start, stop):
+        prefix = extend(prefix, codes[position])
+    return prefix
+
+
+@inlined
 def slot_of(hashes: NDArray[np.uint64], prefix: np.uint64) -> np.uint64:
     """Where the prefix is, or the empty slot where it would be."""
     mask = np.uint64(len(hashes) - 1)
@@ -88,9 +96,7 @@ def _get(
 ) -> NDArray[np.int32]:
     found = np.zeros(len(starts) - 1, np.int32)
     for word in range(len(found)):
-        prefix = EMPTY_PREFIX
-        for position in range(starts[word], starts[word + 1] - 1):
-            prefix = extend(prefix, codes[position])
+        prefix = hash_of(codes, starts[word], starts[word + 1] - 1)
         found[word] = values[slot_of(hashes, prefix)]
     return found
 

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.lexicon.dictionary import base_dictionary
-from shengci.lexicon.folding import DIGIT, Batch, class_table, fold
+from shengci.lexicon.folding import DIGIT, Batch, class_table, fold, string_of
 from shengci.lexicon.kernels import kernel
 from shengci.lexicon.prefixes import EMPTY_PREFIX, extend
 from shengci.lexicon.terms import MAX_SPELLINGS, Term
 from shengci.miner.items import Items
 from shengci.miner.noise import is_never_a_candidate, mask_personal
 from shengci.miner.patterns import Patterns, Support, bounds_of
-from shengci.miner.texts import Texts, string_of
+from shengci.miner.texts import Texts
 
 MAX_CHARACTERS = 48
 """Items are few, but one run of letters can be any length."""

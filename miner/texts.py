@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.folding import DIGIT, LETTER, Batch, class_table, code_points, fold_table
+from shengci.lexicon.folding import DIGIT, LETTER, Batch, class_table, code_points, fold_table, string_of
 from shengci.lexicon.kernels import kernel
-from shengci.lexicon.prefixes import EMPTY_PREFIX, extend
+from shengci.lexicon.prefixes import hash_of
 from shengci.miner.noise import NOISE
 from shengci.miner.settings import Corpus, Counting
 
@@ -55,10 +55,6 @@ def distinct_texts(corpus: Corpus, counting: Counting) -> Texts:
     return Texts(Batch(codes, starts), spelled, sources, noisy, weights, fresh, first_seen, last_seen)
 
 
-def string_of(codes: NDArray[np.uint32]) -> str:
-    return str(codes.data, "utf-32-le", "surrogatepass")
-
-
 def _counted(
     corpus: Corpus, counting: Counting, distinct: NDArray[np.int64], sources: NDArray[np.int64]
 ) -> NDArray[np.float64]:
@@ -88,10 +84,7 @@ def _records_by_further_authors(distinct: list[int], authors: Sequence[str | Non
 def _fingerprints(codes: NDArray[np.uint32], starts: NDArray[np.int64]) -> NDArray[np.uint64]:
     prints = np.empty(len(starts) - 1, np.uint64)
     for text in range(len(prints)):
-        state = EMPTY_PREFIX
-        for position in range(starts[text], starts[text + 1]):
-            state = extend(state, codes[position])
-        prints[text] = state
+        prints[text] = hash_of(codes, starts[text], starts[text + 1])
     return prints
 
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from shengci.lexicon.folding import Batch, class_table
 from shengci.lexicon.kernels import kernel
-from shengci.lexicon.prefixes import EMPTY_PREFIX, PrefixTable, extend, slot_of
+from shengci.lexicon.prefixes import EMPTY_PREFIX, PrefixTable, extend, hash_of, slot_of
 from shengci.lexicon.snapshot import REJECTED, splits_run
 from shengci.recognizer.chain import Spans
 
@@ -80,8 +80,5 @@ def unrejected(spans: Spans, codes: NDArray[np.uint32], hashes: NDArray[np.uint6
     """Those whose text a snapshot's table has not rejected."""
     kept = np.empty(len(spans), np.bool_)
     for span in range(len(spans)):
-        prefix = EMPTY_PREFIX
-        for position in range(spans[span, 0], spans[span, 1]):
-            prefix = extend(prefix, codes[position])
-        kept[span] = values[slot_of(hashes, prefix)] != REJECTED
+        kept[span] = values[slot_of(hashes, hash_of(codes, spans[span, 0], spans[span, 1]))] != REJECTED
     return spans[kept]

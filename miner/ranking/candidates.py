@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.kernels import kernel
-from shengci.lexicon.prefixes import EMPTY_PREFIX, PrefixTable, extend, slot_of
+from shengci.lexicon.prefixes import PrefixTable, hash_of, slot_of
 from shengci.lexicon.snapshot import REJECTED, Snapshot
 from shengci.miner.fpc import item_order, longer_patterns
 from shengci.miner.items import BREAK, JOINER, Items
@@ -167,9 +167,7 @@ def _look_up(
         if kinds[ids[place]] == JOINER or kinds[ids[place + length - 1]] == JOINER:
             words[row] = _NO_TERM
             continue
-        state = EMPTY_PREFIX
-        for position in range(offsets[place], offsets[place + length]):
-            state = extend(state, codes[position])
+        state = hash_of(codes, offsets[place], offsets[place + length])
         if hidden_values[slot_of(hidden_hashes, state)] != REJECTED:
             words[row] = numbers[slot_of(hashes, state)]
     return words

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.folding import BOUNDARY, HAN, Batch, class_table
+from shengci.lexicon.folding import BOUNDARY, HAN, Batch, class_table, string_of
 from shengci.lexicon.segmentation import cut
 from shengci.recognizer.chain import Chain, Spans, as_spans
 from shengci.recognizer.columns import Description, Words
@@ -60,7 +60,7 @@ class MusicMethod:
 
     def find(self, description: Description, matches: Matches) -> Spans:
         codes, arrays = description.codes, self._model.arrays
-        text = codes.tobytes().decode("utf-32-le", "surrogatepass")
+        text = string_of(codes)
         terms = matches.as_kinds_of(self._model)
         terms = terms[terms[:, 2] != NO_KIND]
         ruled = self._rules.find(codes, text, description.words.edges)

@@ -12,13 +12,12 @@ from msgspec.structs import replace
 
 from shengci.lexicon.errors import ShengciError
 from shengci.lexicon.folding import fold
-from shengci.lexicon.terms import Entry, State
+from shengci.lexicon.terms import MAX_SPELLINGS, Entry, State
 from shengci.services.lexicons.lexicon import Lexicon
 from shengci.services.lexicons.stored import Action, Change, Decision, StoredTerm
 from shengci.services.lexicons.writing import TERMS_AT_ONCE, Turn
 
 MAX_TERM_CHARACTERS = 64
-MAX_SPELLINGS = 16
 MAX_UNDO = 10
 WHY_NOT_IMPORTED = (
     f"rejected here, marked as candidates, not 1 to {MAX_TERM_CHARACTERS} printable characters, or of no valid type"
