@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.cache import Arrays, cached_arrays
+from shengci.core.cache import Arrays, cached_arrays
 from shengci.lexicon.folding import Batch, fold
 from shengci.lexicon.prefixes import PrefixTable
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.cache import Arrays, cached_arrays
+from shengci.core.cache import Arrays, cached_arrays
 
 BOUNDARY, HAN, LETTER, DIGIT = range(4)
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.folding import Batch
-from shengci.lexicon.kernels import inlined, kernel
 
 EMPTY_PREFIX = np.uint64(0x243F6A8885A308D3)
 

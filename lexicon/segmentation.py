@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.kernels import kernel
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import LETTER, Batch, class_table
-from shengci.lexicon.kernels import kernel
 from shengci.lexicon.prefixes import EMPTY_PREFIX, PrefixTable, extend, slot_of
 from shengci.lexicon.snapshot import REJECTED, Snapshot
 

@@ -7,8 +7,8 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.folding import LETTER, Batch, class_table, fold
-from shengci.lexicon.kernels import inlined, kernel
 from shengci.lexicon.prefixes import EMPTY_PREFIX, PrefixTable, extend, slot_of
 from shengci.lexicon.terms import Entry
 

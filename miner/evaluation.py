@@ -11,9 +11,9 @@ from pathlib import Path
 
 import msgspec
 
+from shengci.core.errors import ShengciError
+from shengci.core.json_lines import read_lines
 from shengci.lexicon.dictionary import jieba_folder
-from shengci.lexicon.errors import ShengciError
-from shengci.lexicon.json_lines import read_lines
 
 LEAST_LABELLED = 3
 EARLY_MENTIONS = 30

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.kernels import kernel
+from shengci.core.kernels import kernel
 from shengci.lexicon.prefixes import EMPTY_PREFIX, extend, slot_of
 from shengci.miner.items import MAX_ITEMS, Items
 from shengci.miner.mc import frequent_items

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.folding import BOUNDARY, DIGIT, HAN, LETTER, Batch, class_table
-from shengci.lexicon.kernels import inlined, kernel
 from shengci.lexicon.prefixes import EMPTY_PREFIX, extend, slot_of
 from shengci.lexicon.segmentation import INSIDE
 

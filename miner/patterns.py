@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.kernels import kernel
+from shengci.core.kernels import kernel
 from shengci.miner.items import BREAK
 
 MOST_REPEATS = 8

@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.kernels import kernel
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import DIGIT, Batch, class_table, fold, string_of
-from shengci.lexicon.kernels import kernel
 from shengci.lexicon.prefixes import EMPTY_PREFIX, extend
 from shengci.lexicon.terms import MAX_SPELLINGS, Term
 from shengci.miner.items import Items

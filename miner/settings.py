@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 
 Algorithm = Literal["ranked", "mc", "fpc"]
 Counting = Literal["texts", "messages", "occurrences"]

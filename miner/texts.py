@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.kernels import kernel
 from shengci.lexicon.folding import DIGIT, LETTER, Batch, class_table, code_points, fold_table, string_of
-from shengci.lexicon.kernels import kernel
 from shengci.lexicon.prefixes import hash_of
 from shengci.miner.noise import NOISE
 from shengci.miner.settings import Corpus, Counting

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import Batch
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Entry

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.kernels import inlined, kernel
+from shengci.core.kernels import inlined, kernel
 
 Spans = NDArray[np.int64]
 """Rows of (start, end, kind), in order. What a kind stands for is up to their source."""

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import BOUNDARY, DIGIT, HAN, LETTER, Batch, class_table
-from shengci.lexicon.kernels import inlined, kernel
 from shengci.lexicon.prefixes import EMPTY_PREFIX, extend
 from shengci.lexicon.segmentation import INSIDE, cut
 from shengci.recognizer.chain import FIRST, LAST, LINE_FEED, MIDDLE, WHOLE

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.folding import BOUNDARY, class_table
-from shengci.lexicon.kernels import inlined, kernel
 from shengci.lexicon.prefixes import PrefixTable, slot_of
 from shengci.recognizer.chain import LINE_FEED, Spans
 from shengci.recognizer.columns import Column, Columns, Description, place_in, roughly

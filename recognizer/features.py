@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.kernels import inlined, kernel
-from shengci.lexicon.lanes import LANES, add_lanes
+from shengci.core.kernels import inlined, kernel
+from shengci.core.lanes import LANES, add_lanes
 from shengci.recognizer.columns import Column, Columns
 
 Keys = NDArray[np.uint32]

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.kernels import kernel
 from shengci.lexicon.folding import Batch, class_table
-from shengci.lexicon.kernels import kernel
 from shengci.lexicon.prefixes import EMPTY_PREFIX, PrefixTable, extend, hash_of, slot_of
 from shengci.lexicon.snapshot import REJECTED, splits_run
 from shengci.recognizer.chain import Spans

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.cache import Arrays
-from shengci.lexicon.errors import ShengciError
-from shengci.lexicon.kernels import kernel
-from shengci.lexicon.model_files import read_model, write_model
+from shengci.core.cache import Arrays
+from shengci.core.errors import ShengciError
+from shengci.core.kernels import kernel
+from shengci.core.model_files import read_model, write_model
 from shengci.lexicon.prefixes import PrefixTable
 from shengci.recognizer.chain import FIRST, LAST, MIDDLE, WHOLE, Chain, Spans, spans_of, state_of
 from shengci.recognizer.columns import Description

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.kernels import kernel
 from shengci.lexicon.folding import Batch
-from shengci.lexicon.kernels import kernel
 from shengci.lexicon.prefixes import PrefixTable, slot_of
 from shengci.lexicon.segmentation import cut
 from shengci.recognizer.chain import Spans

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from redis import RedisError
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Entry
 from shengci.services.lexicons.follower import Follower

@@ -22,7 +22,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.miner.settings import THRESHOLD, Algorithm, Counting
 from shengci.services.units import parse_duration, parse_size
 

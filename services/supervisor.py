@@ -13,7 +13,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.services.http.guards import check_exposure
 from shengci.services.monitoring.probes import listen, serve_probes
 from shengci.services.runtime import KafkaOutageError, Runtime

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.kernels import kernel
 from shengci.lexicon.dictionary import base_dictionary
-from shengci.lexicon.kernels import kernel
 from shengci.lexicon.prefixes import PrefixTable, hash_of, slot_of
 from shengci.lexicon.snapshot import REJECTED, Snapshot
 from shengci.miner.fpc import item_order, longer_patterns

@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import DIGIT, HAN, LETTER
-from shengci.lexicon.kernels import inlined, kernel
 from shengci.miner.items import BREAK, JOINER, Items
 from shengci.miner.patterns import MOST_REPEATS, Patterns
 from shengci.miner.ranking.candidates import BOND_STEPS

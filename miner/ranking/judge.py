@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.kernels import kernel
+from shengci.core.kernels import kernel
 
 Rows = NDArray[np.float32]
 

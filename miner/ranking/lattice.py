@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.kernels import kernel
 from shengci.lexicon.dictionary import base_dictionary
-from shengci.lexicon.kernels import kernel
 from shengci.miner.items import BREAK, MAX_ITEMS
 from shengci.miner.parallel import in_shares
 from shengci.miner.patterns import MOST_REPEATS, Patterns

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.kernels import inlined, kernel
-from shengci.lexicon.lanes import LANES, add_lanes, rectified_dot
+from shengci.core.kernels import inlined, kernel
+from shengci.core.lanes import LANES, add_lanes, rectified_dot
 
 WIDTH = 32
 HEADS = 8

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.model_files import read_model, write_model
+from shengci.core.model_files import read_model, write_model
 from shengci.miner.parallel import in_chunks
 from shengci.miner.ranking.judge import Judge, Rows
 from shengci.miner.ranking.network import Network

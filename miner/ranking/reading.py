@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import DIGIT, LETTER, Batch
-from shengci.lexicon.kernels import inlined, kernel
 from shengci.lexicon.segmentation import INSIDE, cut
 from shengci.lexicon.snapshot import Snapshot
 from shengci.miner.items import BREAK, Items

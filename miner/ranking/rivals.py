@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.kernels import kernel
+from shengci.core.kernels import kernel
 from shengci.miner.items import BREAK, MAX_ITEMS
 from shengci.miner.patterns import Patterns
 from shengci.miner.ranking.judge import Rows

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.kernels import kernel
+from shengci.core.kernels import kernel
 from shengci.miner.ranking.network import HEADS, LOGIT_STEPS, SLOT_BITS, WIDTH, Network
 
 UNKNOWN = -1

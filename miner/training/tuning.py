@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import fold
 from shengci.miner.patterns import Support
 from shengci.miner.ranking.judge import probability

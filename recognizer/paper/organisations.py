@@ -5,9 +5,9 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.kernels import kernel
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import BOUNDARY, class_table
-from shengci.lexicon.kernels import kernel
 from shengci.recognizer.chain import Spans
 from shengci.recognizer.columns import Description
 from shengci.recognizer.entities import Stage

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import fold
 from shengci.recognizer.chain import Spans, as_spans
 from shengci.recognizer.matching import find_all, settle, table_of

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.kernels import inlined, kernel
+from shengci.core.kernels import inlined, kernel
 from shengci.recognizer.chain import IMPOSSIBLE
 from shengci.recognizer.features import Keys, row_of
 

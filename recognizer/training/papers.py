@@ -7,7 +7,7 @@ from itertools import compress, pairwise, product
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.cache import Arrays
+from shengci.core.cache import Arrays
 from shengci.lexicon.folding import Batch, fold
 from shengci.recognizer.chain import FIRST, LAST, MIDDLE, WHOLE, Spans, states_of
 from shengci.recognizer.columns import Description

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.json_lines import read_lines
+from shengci.core.json_lines import read_lines
 from shengci.recognizer.labelled import Label, Labelled
 from shengci.recognizer.training.clusters import character_clusters
 

@@ -9,7 +9,7 @@ from importlib import import_module
 
 import typer
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 
 _COMMANDS = {
     "mine": "mine:mine",

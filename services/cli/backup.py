@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.services.cli.lexicon import By, connected, person
 from shengci.services.cli.options import Config, DataDir, RedisUrl
 

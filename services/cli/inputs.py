@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from typer import Argument, Option
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.miner.settings import Corpus
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from typer import Option
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.miner.settings import THRESHOLD, Algorithm, Counting, MiningSettings
 from shengci.services.cli import inputs
 from shengci.services.units import parse_size

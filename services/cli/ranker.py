@@ -8,7 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.services.cli import inputs
 from shengci.services.cli.options import ChannelName, Config, DataDir, RedisUrl
 
@@ -89,7 +89,7 @@ def evaluate_emerging(
     stream: Annotated[Path, Argument(help="The JSON Lines, with `ts`, that were replayed.")],
 ) -> None:
     """Print how early a stream promoted some terms."""
-    from shengci.lexicon.json_lines import read_lines
+    from shengci.core.json_lines import read_lines
     from shengci.miner.evaluation import Change, read_records, score_emerging
 
     print_scores(score_emerging(read_lines(changes, Change), _first_column(terms), read_records(stream)))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.recognizer.labelled import Label, Labelled
 from shengci.services.files.reader import read_lines
 from shengci.services.files.source import name_of

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.lexicon.terms import Entry
 from shengci.services.fields import NO_FIELD, named, plain_name, text_candidates
 from shengci.services.files import documents, grids

@@ -15,7 +15,7 @@ from pathlib import Path
 import msgspec
 from charset_normalizer import from_bytes
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 
 STDIN = Path("-")
 LONGEST_LINE = 64 * 10**6

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Entry
 from shengci.recognizer.api import Recognizer

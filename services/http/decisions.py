@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import msgspec
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.lexicon.terms import Entry
 from shengci.services.files.reader import read_dictionary
 from shengci.services.http.channels import ServedChannel

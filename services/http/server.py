@@ -15,7 +15,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.services.http import decisions, terms, texts, wire
 from shengci.services.http.channels import Channels, NotLoadedError
 from shengci.services.http.guards import IK_PREFIX, Guard

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import APIRouter, Response
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.lexicon.segmentation import segment
 from shengci.recognizer.entities import Entity
 from shengci.services.http.wire import MAX_BATCH, AllChannels, ChannelName, Loaded, json_body, reply, shapes

@@ -6,7 +6,7 @@ import msgspec
 from fastapi import Depends, HTTPException, Path, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.services.http.channels import Channels, ServedChannel
 from shengci.services.settings import CHANNEL_PATTERN
 

@@ -13,7 +13,7 @@ from tempfile import NamedTemporaryFile
 
 import msgspec
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.lexicon.terms import Entry
 from shengci.services.lexicons.curation import check_person
 from shengci.services.lexicons.lexicon import Lexicon

@@ -10,7 +10,7 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import MAX_SPELLINGS, Entry, State
 from shengci.services.lexicons.lexicon import Lexicon

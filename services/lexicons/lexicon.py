@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Entry, State, Term
 from shengci.miner.settings import MiningSettings

@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Entry
 from shengci.services.lexicons.curation import Curator, Outcome, check_person

@@ -9,7 +9,7 @@ from urllib.parse import urlencode, urlsplit
 
 import msgspec
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.lexicon.terms import Entry
 from shengci.services.lexicons.follower import Source
 from shengci.services.lexicons.lexicon import Lexicon, VersionGoneError

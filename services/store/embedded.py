@@ -21,7 +21,7 @@ from urllib.parse import quote
 
 import redis
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 
 _LONGEST_SOCKET_PATH = 100
 _START_SECONDS = 300

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.services.monitoring.metrics import start_at_zero
 from shengci.services.records import Record
 from shengci.services.runtime import Runtime

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from kafka import KafkaAdminClient, TopicPartition, errors
 from kafka.protocol.consumer import IsolationLevel, OffsetSpec
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.services.runtime import KafkaOutageError
 from shengci.services.settings import Settings
 

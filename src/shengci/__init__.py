@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from shengci.core.errors import ShengciError
     from shengci.discovery import mine
-    from shengci.lexicon.errors import ShengciError
     from shengci.lexicon.segmentation import segment
     from shengci.lexicon.snapshot import Snapshot
     from shengci.lexicon.terms import Entry, Term
@@ -20,7 +20,7 @@ _MODULES = {
     "Entry": "lexicon.terms",
     "LiveTokenizer": "services.live_tokenizer",
     "Recognizer": "recognizer.api",
-    "ShengciError": "lexicon.errors",
+    "ShengciError": "core.errors",
     "Snapshot": "lexicon.snapshot",
     "Term": "lexicon.terms",
     "mine": "discovery",

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.lexicon.terms import Term
 from shengci.miner import pipeline
 from shengci.miner.parallel import in_chunks

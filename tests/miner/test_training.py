@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from shengci.lexicon.errors import ShengciError
-from shengci.lexicon.model_files import write_model
+from shengci.core.errors import ShengciError
+from shengci.core.model_files import write_model
 from shengci.miner.ranking.ranker import SHIPPED, Ranker
 from tests.support import shengci
 from tests.texts import invented_brands, listings

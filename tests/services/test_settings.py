@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.services.settings import ChannelOverrides, Settings, load_settings, with_topics
 
 

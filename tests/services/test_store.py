@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 from shengci.services.settings import load_settings
 from shengci.services.store.connection import FORMAT_VERSION, OUTAGES, open_store
 from tests.support import eventually

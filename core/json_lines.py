@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
-from shengci.lexicon.errors import ShengciError
+from shengci.core.errors import ShengciError
 
 Line = TypeVar("Line")
 

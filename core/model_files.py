@@ -10,8 +10,8 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 from numpy.typing import NDArray
 
-from shengci.lexicon.cache import Arrays
-from shengci.lexicon.errors import ShengciError
+from shengci.core.cache import Arrays
+from shengci.core.errors import ShengciError
 
 
 def write_model(path: Path, kind: str, version: int, arrays: Mapping[str, NDArray[Any]]) -> None:

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, compiled kernels, caches, and the files of models and corpora."""
