@@ -6,11 +6,11 @@ import numpy as np
 
 from shengci.lexicon.segmentation import cut
 from shengci.lexicon.terms import Term
-from shengci.miner.filters import filtered
-from shengci.miner.fpc import frequent_patterns
-from shengci.miner.items import word_items
-from shengci.miner.mc import combinations
-from shengci.miner.patterns import Support
+from shengci.miner.counting.filters import filtered
+from shengci.miner.counting.fpc import frequent_patterns
+from shengci.miner.counting.items import word_items
+from shengci.miner.counting.mc import combinations
+from shengci.miner.counting.patterns import Support
 from shengci.miner.ranking.ranker import load_ranker
 from shengci.miner.ranking.verdicts import ranked_terms
 from shengci.miner.reporting import fresh_supports, is_news, terms_of

@@ -12,11 +12,11 @@ from shengci.core.kernels import kernel
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.prefixes import PrefixTable, hash_of, slot_of
 from shengci.lexicon.snapshot import REJECTED, Snapshot
-from shengci.miner.fpc import item_order, longer_patterns
-from shengci.miner.items import BREAK, JOINER, Items
-from shengci.miner.mc import combinations
+from shengci.miner.counting.fpc import item_order, longer_patterns
+from shengci.miner.counting.items import BREAK, JOINER, Items
+from shengci.miner.counting.mc import combinations
+from shengci.miner.counting.patterns import Patterns, Support
 from shengci.miner.parallel import in_chunks
-from shengci.miner.patterns import Patterns, Support
 from shengci.miner.ranking.judge import Rows
 from shengci.miner.ranking.network import PROBABILITIES
 from shengci.miner.ranking.reading import ENDS_WORD, IN_NAME, PHRASE_CUT, STARTS_WORD, WORD_CUT, Reading

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import DIGIT, HAN, LETTER
-from shengci.miner.items import BREAK, JOINER, Items
-from shengci.miner.patterns import MOST_REPEATS, Patterns
+from shengci.miner.counting.items import BREAK, JOINER, Items
+from shengci.miner.counting.patterns import MOST_REPEATS, Patterns
 from shengci.miner.ranking.candidates import BOND_STEPS
 from shengci.miner.ranking.judge import Rows
 from shengci.miner.ranking.reading import (

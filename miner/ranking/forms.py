@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.kernels import kernel
-from shengci.miner.items import MAX_ITEMS, Items
+from shengci.miner.counting.items import MAX_ITEMS, Items
 from shengci.miner.ranking.network import feature
 from shengci.miner.ranking.reading import symbol_at
 

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from shengci.core.kernels import kernel
 from shengci.lexicon.dictionary import base_dictionary
-from shengci.miner.items import BREAK, MAX_ITEMS
+from shengci.miner.counting.items import BREAK, MAX_ITEMS
+from shengci.miner.counting.patterns import MOST_REPEATS, Patterns
 from shengci.miner.parallel import in_shares
-from shengci.miner.patterns import MOST_REPEATS, Patterns
 from shengci.miner.ranking.candidates import Candidates, Window
 from shengci.miner.ranking.judge import Rows
 from shengci.miner.ranking.network import LOGIT_STEPS

@@ -11,7 +11,7 @@ from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import DIGIT, LETTER, Batch
 from shengci.lexicon.segmentation import INSIDE, cut
 from shengci.lexicon.snapshot import Snapshot
-from shengci.miner.items import BREAK, Items
+from shengci.miner.counting.items import BREAK, Items
 from shengci.miner.parallel import in_shares
 from shengci.miner.ranking.network import HEADS, Network, feature
 

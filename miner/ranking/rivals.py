@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.kernels import kernel
-from shengci.miner.items import BREAK, MAX_ITEMS
-from shengci.miner.patterns import Patterns
+from shengci.miner.counting.items import BREAK, MAX_ITEMS
+from shengci.miner.counting.patterns import Patterns
 from shengci.miner.ranking.judge import Rows
 from shengci.miner.ranking.lattice import Lattice
 

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.lexicon.snapshot import Snapshot
-from shengci.miner.items import finest_items
-from shengci.miner.patterns import Support
+from shengci.miner.counting.items import finest_items
+from shengci.miner.counting.patterns import Support
 from shengci.miner.ranking import contexts
 from shengci.miner.ranking.candidates import (
     COUNTS,

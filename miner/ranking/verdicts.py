@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 
 from shengci.lexicon.folding import DIGIT, class_table, fold
 from shengci.lexicon.terms import Term
+from shengci.miner.counting.mc import MC_ITEMS
+from shengci.miner.counting.patterns import Support
 from shengci.miner.history import LEAST_WORDINGS, parts_of, stands_free
-from shengci.miner.mc import MC_ITEMS
 from shengci.miner.noise import is_count
 from shengci.miner.parallel import in_chunks
-from shengci.miner.patterns import Support
 from shengci.miner.ranking.judge import Rows, probability
 from shengci.miner.ranking.ranker import Ranker, first_look, passes
 from shengci.miner.ranking.survey import Survey, read_window, readable

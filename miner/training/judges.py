@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.miner.patterns import Support
+from shengci.miner.counting.patterns import Support
 from shengci.miner.ranking.candidates import Window
 from shengci.miner.ranking.judge import Judge, Rows
 from shengci.miner.ranking.network import Network

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from shengci.lexicon.folding import DIGIT, HAN, Batch, class_table, fold
 from shengci.lexicon.prefixes import PrefixTable
-from shengci.miner.patterns import Patterns
+from shengci.miner.counting.patterns import Patterns
 from shengci.miner.ranking.candidates import Window
 from shengci.miner.ranking.judge import Rows
 from shengci.miner.reporting import excerpts

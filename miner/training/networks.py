@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.lexicon.folding import Batch, fold
-from shengci.miner.items import BREAK, MAX_ITEMS, finest_items
+from shengci.miner.counting.items import BREAK, MAX_ITEMS, finest_items
 from shengci.miner.ranking import reading
 from shengci.miner.ranking.forms import FORMS, form_features
 from shengci.miner.ranking.network import HEADS, Network

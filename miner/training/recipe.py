@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from shengci.lexicon.folding import fold
-from shengci.miner.patterns import Support
+from shengci.miner.counting.patterns import Support
 from shengci.miner.ranking.ranker import Ranker
 from shengci.miner.ranking.verdicts import ranked_terms
 from shengci.miner.settings import Corpus, MiningSettings

@@ -7,7 +7,7 @@ import numpy as np
 
 from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import fold
-from shengci.miner.patterns import Support
+from shengci.miner.counting.patterns import Support
 from shengci.miner.ranking.judge import probability
 from shengci.miner.ranking.ranker import Ranker, passes
 from shengci.miner.ranking.survey import Survey, read_window

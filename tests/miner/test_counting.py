@@ -6,10 +6,10 @@ from collections import Counter
 import pytest
 
 import shengci
-from shengci.miner.fpc import frequent_patterns
-from shengci.miner.items import BREAK, MAX_ITEMS, finest_items
-from shengci.miner.mc import MC_ITEMS, combinations
-from shengci.miner.patterns import Support
+from shengci.miner.counting.fpc import frequent_patterns
+from shengci.miner.counting.items import BREAK, MAX_ITEMS, finest_items
+from shengci.miner.counting.mc import MC_ITEMS, combinations
+from shengci.miner.counting.patterns import Support
 from shengci.miner.settings import Corpus
 from shengci.miner.texts import distinct_texts
 from tests.texts import listings

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.miner.items import JOINER, Items
-from shengci.miner.patterns import Patterns
+from shengci.miner.counting.items import JOINER, Items
+from shengci.miner.counting.patterns import Patterns
 
 
 def has_whole_ends(patterns: Patterns, items: Items) -> NDArray[np.bool_]:

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from shengci.core.kernels import kernel
 from shengci.lexicon.prefixes import EMPTY_PREFIX, extend, slot_of
-from shengci.miner.items import MAX_ITEMS, Items
-from shengci.miner.mc import frequent_items
+from shengci.miner.counting.items import MAX_ITEMS, Items
+from shengci.miner.counting.mc import frequent_items
+from shengci.miner.counting.patterns import Patterns, Support, split
 from shengci.miner.parallel import in_shares
-from shengci.miner.patterns import Patterns, Support, split
 
 _ROOT = 0
 

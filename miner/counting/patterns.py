@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.kernels import kernel
-from shengci.miner.items import BREAK
+from shengci.miner.counting.items import BREAK
 
 MOST_REPEATS = 8
 """As evidence, though not as support, one text counts so many times at most."""

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from shengci.miner.items import Items
+from shengci.miner.counting.items import Items
+from shengci.miner.counting.patterns import Patterns, Support, split
 from shengci.miner.parallel import in_shares
-from shengci.miner.patterns import Patterns, Support, split
 
 MC_ITEMS = 5
 

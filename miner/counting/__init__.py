@@ -1,0 +1,1 @@
+"""Frequent runs of items: MC, FPC and the paper's two filters."""
