@@ -23,8 +23,8 @@ from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from benchmarks.common import command_line, corpus_rows
 from deploy.test_broker.broker import Broker
 from shengci.services.store.connection import Store
-from shengci.services.stream.keys import StreamKeys
-from shengci.services.stream.panes import read_rows, sealed_panes
+from shengci.services.windows.keys import StreamKeys
+from shengci.services.windows.panes import read_rows, sealed_panes
 from tests.support import RedisServer, Service, create_topic, shengci
 
 PARTITIONS = 4

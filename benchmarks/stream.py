@@ -19,13 +19,13 @@ from kafka import KafkaConsumer
 import shengci
 from benchmarks.common import SPEED_CORPORA, command_line, corpus_texts, megabytes, print_table
 from deploy.test_broker.broker import Broker
-from shengci.services.records import Record
+from shengci.services.ingest.inbox import Inbox
+from shengci.services.records.decoder import Record
 from shengci.services.runtime import Runtime
 from shengci.services.settings import load_settings
 from shengci.services.store.connection import Store
-from shengci.services.stream.inbox import Inbox
-from shengci.services.stream.progress import Progress
-from shengci.services.stream.windows import WindowCloser
+from shengci.services.windows.closing import WindowCloser
+from shengci.services.windows.progress import Progress
 from tests import support
 from tests.support import RedisServer, Service, create_topic, eventually
 

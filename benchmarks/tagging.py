@@ -16,9 +16,9 @@ import jieba.posseg
 
 from benchmarks.common import command_line, corpus_texts, invented_terms, megabytes, print_table, timings
 from shengci import Recognizer
-from shengci.services.lexicons.curation import Curator
-from shengci.services.lexicons.follower import LiveSnapshot
-from shengci.services.lexicons.lexicon import Lexicon
+from shengci.services.lexicon_store.curation import Curator
+from shengci.services.lexicon_store.follower import LiveSnapshot
+from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.settings import load_settings
 from shengci.services.store.connection import open_store
 from tests.support import SHENGCI, RedisServer

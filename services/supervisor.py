@@ -15,16 +15,16 @@ from typing import TYPE_CHECKING, Protocol
 
 from shengci.core.errors import ShengciError
 from shengci.services.http.guards import check_exposure
-from shengci.services.monitoring.probes import listen, serve_probes
+from shengci.services.ingest.file_ingest import FileIngest
+from shengci.services.probes import listen, serve_probes
 from shengci.services.runtime import KafkaOutageError, Runtime
 from shengci.services.settings import Channel, Role, Settings
 from shengci.services.store.connection import open_store
-from shengci.services.stream.file_ingest import FileIngest
-from shengci.services.stream.progress import Progress
-from shengci.services.stream.windows import WindowCloser
+from shengci.services.windows.closing import WindowCloser
+from shengci.services.windows.progress import Progress
 
 if TYPE_CHECKING:
-    from shengci.services.stream.kafka_client import Cluster
+    from shengci.services.ingest.kafka_client import Cluster
 
 _WATCH_SECONDS = 0.1
 
@@ -128,13 +128,13 @@ class Supervisor:
 
     @cached_property
     def _cluster(self) -> "Cluster":
-        from shengci.services.stream.kafka_client import Cluster
+        from shengci.services.ingest.kafka_client import Cluster
 
         return self.stack.enter_context(closing(Cluster(self.settings)))
 
     def _check_kafka(self) -> None:
         """A service waits for a topic that does not exist yet; a single run does not."""
-        from shengci.services.stream.kafka_client import kafka_errors
+        from shengci.services.ingest.kafka_client import kafka_errors
 
         try:
             with kafka_errors():
@@ -147,12 +147,12 @@ class Supervisor:
         if self.files:
             self._read("ingest files", FileIngest(self.runtime, self._channel(self.settings.channel), self.files), True)
         for channel in self.topic_channels:
-            from shengci.services.stream.kafka_ingest import KafkaIngest
+            from shengci.services.ingest.kafka_ingest import KafkaIngest
 
             self._read(f"ingest {channel.name}", KafkaIngest(self.runtime, channel, self._cluster), self.settings.once)
 
     def _start_mine(self) -> None:
-        from shengci.services.stream.mining import MineRole
+        from shengci.services.windows.mine_worker import MineRole
 
         role = MineRole(self.runtime, self.channels)
         for miner in role.miners.values():
@@ -161,7 +161,7 @@ class Supervisor:
         self._repeat("mine", role.work)
 
     def _start_tag(self) -> None:
-        from shengci.services.stream.tagging import KafkaTagger
+        from shengci.services.tagging import KafkaTagger
 
         for channel in self.topic_channels:
             tagger = KafkaTagger(self.runtime, channel, self._cluster)
@@ -217,7 +217,7 @@ class Supervisor:
 
     def _sum_up(self) -> None:
         if "mine" in self.roles:
-            from shengci.services.lexicons.lexicon import Lexicon
+            from shengci.services.lexicon_store.lexicon import Lexicon
 
             for channel in self.channels:
                 sizes = Lexicon(self.runtime.store, channel).sizes()

@@ -46,7 +46,7 @@ Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
-class Source:
+class TrainingSet:
     texts: Sequence[Labelled]
     visits: float = 1.0
     """How often an epoch sees each text, on average."""
@@ -74,7 +74,7 @@ class Recipe:
         return [*self.types, *self.hidden_types]
 
 
-def fit_model(sources: Sequence[Source], recipe: Recipe, progress: Callable[[], object] = lambda: None) -> Model:
+def fit_model(sources: Sequence[TrainingSet], recipe: Recipe, progress: Callable[[], object] = lambda: None) -> Model:
     """Each text is described by what was counted in the other texts, as a new one will be."""
     tallies, templates = _Tallies(sources, recipe), parse_templates(recipe.templates)
     keys, states, lengths, conventions, visits = [], [], [], [], []
@@ -101,7 +101,7 @@ def fit_model(sources: Sequence[Source], recipe: Recipe, progress: Callable[[], 
     return Model({name: np.asarray(value) for name, value in about.items()} | tables)
 
 
-def _fold_of(source: Source, number: int) -> Sequence[Labelled]:
+def _fold_of(source: TrainingSet, number: int) -> Sequence[Labelled]:
     """Consecutive texts, because neighbours share their names."""
     return source.texts[len(source.texts) * number // _FOLDS : len(source.texts) * (number + 1) // _FOLDS]
 
@@ -109,7 +109,7 @@ def _fold_of(source: Source, number: int) -> Sequence[Labelled]:
 class _Tallies:
     """For each fold: its words, and its names as labelled and as seen, in own conventions and in borrowed ones."""
 
-    def __init__(self, sources: Sequence[Source], recipe: Recipe) -> None:
+    def __init__(self, sources: Sequence[TrainingSet], recipe: Recipe) -> None:
         self._recipe = recipe
         own = [source for source in sources if source.counted and not source.convention]
         borrowed = [source for source in sources if source.counted and source.convention]

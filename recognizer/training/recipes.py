@@ -11,7 +11,7 @@ from shengci.recognizer.paper.music import RULES_FILE
 from shengci.recognizer.paper.rules import TYPES as MUSIC_TYPES
 from shengci.recognizer.paper.rules import write_rules
 from shengci.recognizer.training.crf import Schedule
-from shengci.recognizer.training.fitting import TEMPLATES, Recipe, Source, fit_model
+from shengci.recognizer.training.fitting import TEMPLATES, Recipe, TrainingSet, fit_model
 from shengci.recognizer.training.papers import count_music, count_organisations, learn_rules
 from shengci.recognizer.training.sources import Sources, invented, strings_of, with_names_swapped, written_lines
 
@@ -59,12 +59,12 @@ def organisation_model(sources: Sources) -> Model:
     }
     model = fit_model(
         [
-            Source(daily),
-            Source(invented("org_sentences.txt", fills, 6000, random), visits=0.3, counted=False),
-            Source(msra[: len(msra) * 9 // 10], convention=1),
-            Source(news, visits=0.5, convention=2),
-            Source(sources.labelled("weibo_ner", renamed), convention=2),
-            Source(sources.bare("shop_titles", 3000, unless=_OF_ORGANISATIONS), visits=0.5, counted=False),
+            TrainingSet(daily),
+            TrainingSet(invented("org_sentences.txt", fills, 6000, random), visits=0.3, counted=False),
+            TrainingSet(msra[: len(msra) * 9 // 10], convention=1),
+            TrainingSet(news, visits=0.5, convention=2),
+            TrainingSet(sources.labelled("weibo_ner", renamed), convention=2),
+            TrainingSet(sources.bare("shop_titles", 3000, unless=_OF_ORGANISATIONS), visits=0.5, counted=False),
         ],
         Recipe(
             types=["org"],
@@ -82,10 +82,10 @@ def commerce_model(sources: Sources, titles: Sequence[Labelled] | None = None) -
     swapped = [with_names_swapped(title, {"brand": sources.brands}, random) for title in titles]
     return fit_model(
         [
-            Source(titles),
-            Source(swapped, visits=0.3, counted=False),
-            Source(sources.bare("daily_train", 1500), visits=0.3, counted=False),
-            Source(sources.bare("music_commands_train", 1000), visits=0.3, counted=False),
+            TrainingSet(titles),
+            TrainingSet(swapped, visits=0.3, counted=False),
+            TrainingSet(sources.bare("daily_train", 1500), visits=0.3, counted=False),
+            TrainingSet(sources.bare("music_commands_train", 1000), visits=0.3, counted=False),
         ],
         Recipe(
             types=["brand", "product", "model"],
@@ -130,12 +130,12 @@ def music_model(sources: Sources, news: Sequence[Labelled]) -> Model:
     headlines = sources.bare("hot_searches", 3000, unless="|".join(map(re.escape, library)))
     model = fit_model(
         [
-            Source(news, visits=2),
-            Source(commands, visits=1.5),
-            Source(swapped, visits=0.25, counted=False),
-            Source(invented("music_sentences.txt", fills, 12_000, random), visits=0.2, counted=False),
-            Source(other_news, visits=0.1, counted=False),
-            Source(headlines + sources.bare("shop_titles", 1000, unless=_OF_MUSIC), visits=0.2, counted=False),
+            TrainingSet(news, visits=2),
+            TrainingSet(commands, visits=1.5),
+            TrainingSet(swapped, visits=0.25, counted=False),
+            TrainingSet(invented("music_sentences.txt", fills, 12_000, random), visits=0.2, counted=False),
+            TrainingSet(other_news, visits=0.1, counted=False),
+            TrainingSet(headlines + sources.bare("shop_titles", 1000, unless=_OF_MUSIC), visits=0.2, counted=False),
         ],
         Recipe(
             types=MUSIC_TYPES,

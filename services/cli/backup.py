@@ -23,8 +23,8 @@ def backup(
     config: Config = None,
 ) -> None:
     """Save the lexicons, with people's decisions and releases, to one file. The service may keep running."""
-    from shengci.services.lexicons.backup import write_backup
-    from shengci.services.lexicons.lexicon import Lexicon
+    from shengci.services.lexicon_store.backup import write_backup
+    from shengci.services.lexicon_store.lexicon import Lexicon
 
     with connected(config, redis=redis, data_dir=data_dir) as (settings, store):
         names = [name for name in store.channels() if channel in (None, name)]
@@ -46,7 +46,7 @@ def restore(
     config: Config = None,
 ) -> None:
     """Make each channel in a backup what it was then. Running readers follow."""
-    from shengci.services.lexicons.backup import restore_backup
+    from shengci.services.lexicon_store.backup import restore_backup
 
     with connected(config, redis=redis, data_dir=data_dir) as (settings, store):
         counts = restore_backup(file, store, settings, only=channel, replace=replace, by=person(by))

@@ -17,7 +17,7 @@ from shengci.miner.settings import Corpus
 if TYPE_CHECKING:
     from shengci.lexicon.terms import Entry
     from shengci.services.files.reader import BadRow
-    from shengci.services.records import RecordDecoder
+    from shengci.services.records.decoder import RecordDecoder
 
 DEFAULT_ZONE = "Asia/Shanghai"
 

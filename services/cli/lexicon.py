@@ -14,10 +14,10 @@ from shengci.core.errors import ShengciError
 from shengci.services.cli.options import ChannelName, Config, DataDir, RedisUrl
 
 if TYPE_CHECKING:
-    from shengci.services.lexicons.curation import Curator, Outcome
-    from shengci.services.lexicons.lexicon import Lexicon
-    from shengci.services.lexicons.releases import Releases
-    from shengci.services.lexicons.reports import Export
+    from shengci.services.lexicon_store.curation import Curator, Outcome
+    from shengci.services.lexicon_store.lexicon import Lexicon
+    from shengci.services.lexicon_store.releases import Releases
+    from shengci.services.lexicon_store.reports import Export
     from shengci.services.settings import Settings
     from shengci.services.store.connection import Store
 
@@ -67,7 +67,7 @@ class _Place(NamedTuple):
 
     @contextmanager
     def open(self, *, may_be_new: bool = False) -> Iterator[tuple["Lexicon", "Settings"]]:
-        from shengci.services.lexicons.lexicon import Lexicon
+        from shengci.services.lexicon_store.lexicon import Lexicon
 
         flags = {"channel": self.channel, "redis": self.redis, "data_dir": self.data_dir}
         with connected(self.config, **flags) as (settings, store):
@@ -78,14 +78,14 @@ class _Place(NamedTuple):
 
     @contextmanager
     def curator(self, by: str | None) -> Iterator["Curator"]:
-        from shengci.services.lexicons.curation import Curator
+        from shengci.services.lexicon_store.curation import Curator
 
         with self.open(may_be_new=True) as (lexicon, _):
             yield Curator(lexicon, by=person(by))
 
     @contextmanager
     def releases(self) -> Iterator["Releases"]:
-        from shengci.services.lexicons.releases import Releases
+        from shengci.services.lexicon_store.releases import Releases
 
         with self.open() as (lexicon, _):
             yield Releases(lexicon)
@@ -93,7 +93,7 @@ class _Place(NamedTuple):
     @contextmanager
     def export(self, form: AnyFormat) -> Iterator["Export"]:
         from shengci.lexicon.formats import describe_left_out
-        from shengci.services.lexicons.reports import Export
+        from shengci.services.lexicon_store.reports import Export
 
         with self.open() as (lexicon, settings):
             export = Export(lexicon, form, settings.zone)
@@ -132,7 +132,7 @@ def list_terms(
     config: Config = None,
 ) -> None:
     """Show terms, the best first."""
-    from shengci.services.lexicons.browsing import Query, states_named
+    from shengci.services.lexicon_store.browsing import Query, states_named
 
     with _Place(channel, redis, data_dir, config).export(form) as export:
         _print(export.terms(Query(states=states_named(state), order=order, type=kind, search=search), limit=limit))
@@ -143,7 +143,7 @@ def show(
     term: str, channel: ChannelName = None, redis: RedisUrl = None, data_dir: DataDir = None, config: Config = None
 ) -> None:
     """Show one term's evidence, examples and decisions."""
-    from shengci.services.lexicons.reports import describe_term
+    from shengci.services.lexicon_store.reports import describe_term
     from shengci.services.tables import harmless
 
     with _Place(channel, redis, data_dir, config).open() as (lexicon, settings):
@@ -236,7 +236,7 @@ def import_terms(
 ) -> None:
     """Make your own dictionary active. Its words are never announced as new."""
     from shengci.services.files.reader import read_dictionary
-    from shengci.services.lexicons.curation import WHY_NOT_IMPORTED
+    from shengci.services.lexicon_store.curation import WHY_NOT_IMPORTED
 
     entries = [entry for path in files for entry in read_dictionary(path, encoding=encoding)]
     with _Place(channel, redis, data_dir, config).curator(by) as curator:
@@ -254,7 +254,7 @@ def export_terms(
     config: Config = None,
 ) -> None:
     """Write the active terms for another tool."""
-    from shengci.services.lexicons.browsing import Query
+    from shengci.services.lexicon_store.browsing import Query
 
     with _Place(channel, redis, data_dir, config).export(form) as export:
         _print(export.terms(Query(states=("active",), type=kind), release=name))
@@ -270,7 +270,7 @@ def changes(
     config: Config = None,
 ) -> None:
     """Show the change log, the oldest first."""
-    from shengci.services.lexicons.reports import render_changes
+    from shengci.services.lexicon_store.reports import render_changes
 
     with _Place(channel, redis, data_dir, config).open() as (lexicon, settings):
         _print(render_changes(lexicon.changes(since), form, settings.zone))
@@ -299,7 +299,7 @@ def list_releases(
     config: Config = None,
 ) -> None:
     """Show the releases, the oldest first."""
-    from shengci.services.lexicons.reports import ReleaseRow, release_rows, render_structs
+    from shengci.services.lexicon_store.reports import ReleaseRow, release_rows, render_structs
 
     with _Place(channel, redis, data_dir, config).open() as (lexicon, settings):
         _print(render_structs(ReleaseRow, release_rows(lexicon, settings.zone), form))
@@ -316,8 +316,8 @@ def diff(
     config: Config = None,
 ) -> None:
     """Show the words added, removed and retyped since a release."""
-    from shengci.services.lexicons.releases import Difference
-    from shengci.services.lexicons.reports import render_structs
+    from shengci.services.lexicon_store.releases import Difference
+    from shengci.services.lexicon_store.reports import render_structs
 
     with _Place(channel, redis, data_dir, config).releases() as releases:
         _print(render_structs(Difference, releases.difference(old, new), form))

@@ -48,9 +48,9 @@ def mine(
     skip_bad: inputs.SkipBad = False,
 ) -> None:
     """Print the words in FILES that no dictionary has, best first."""
-    from shengci.services.fields import NO_FIELD
     from shengci.services.files.reader import expand
-    from shengci.services.records import RecordDecoder
+    from shengci.services.records.decoder import RecordDecoder
+    from shengci.services.records.fields import NO_FIELD
 
     paths = expand(files)
     try:
@@ -112,7 +112,7 @@ def _render(terms: list["Term"], format: Format, zone: ZoneInfo) -> Iterator[byt
 
 
 def _full_row(term: "Term", zone: ZoneInfo) -> tuple[object, ...]:
-    from shengci.services.times import format_time
+    from shengci.services.records.times import format_time
 
     return (
         *(term.text, term.type, round(term.score, 4), term.support, term.promoted, term.algorithm, term.spellings),

@@ -11,7 +11,7 @@ import typer
 from shengci.services.cli.options import ChannelName, Config, DataDir, RedisUrl
 
 if TYPE_CHECKING:
-    from shengci.services.stream.operations import Operations
+    from shengci.services.operations import Operations
 
 Format = Annotated[Literal["table", "jsonl"], typer.Option("--format")]
 
@@ -21,10 +21,10 @@ dead_letters = typer.Typer(help="List and replay the messages that could not be 
 
 @contextmanager
 def _operations(config: Path | None, channel: str | None, **flags: object) -> Iterator["Operations"]:
+    from shengci.services.operations import Operations
     from shengci.services.runtime import Runtime
     from shengci.services.settings import load_settings
     from shengci.services.store.connection import open_store
-    from shengci.services.stream.operations import Operations
 
     settings = load_settings(config, channel=channel, **flags)
     with open_store(settings) as store:

@@ -36,9 +36,9 @@ def train_ranker(
     from shengci.miner.training.corpora import Corpora
     from shengci.miner.training.recipe import train_from_corpora
     from shengci.miner.training.tuning import tuned
-    from shengci.services.fields import NO_FIELD
     from shengci.services.files.reader import expand
-    from shengci.services.records import RecordDecoder
+    from shengci.services.records.decoder import RecordDecoder
+    from shengci.services.records.fields import NO_FIELD
 
     if bool(files) == bool(data):
         raise ShengciError("Give either FILES of your own texts, or --data with the folder of corpora.")
@@ -64,7 +64,7 @@ def train_ranker(
 
 def _decisions(config: Path | None, **flags: object) -> tuple[list[str], list[str]]:
     from shengci.services.cli.lexicon import connected
-    from shengci.services.lexicons.lexicon import Lexicon
+    from shengci.services.lexicon_store.lexicon import Lexicon
 
     with connected(config, **flags) as (settings, store):
         lexicon = Lexicon(store, settings.for_channel(settings.channel))

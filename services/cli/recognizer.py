@@ -29,7 +29,7 @@ def train_recognizer(
     """Train a model of your own entity types."""
     from shengci.recognizer.model import load_model
     from shengci.recognizer.training.crf import Schedule
-    from shengci.recognizer.training.fitting import MAX_TYPES, Recipe, Source, fit_model
+    from shengci.recognizer.training.fitting import MAX_TYPES, Recipe, TrainingSet, fit_model
 
     inputs.check_writable(output)
     texts = _read(files, encoding)
@@ -39,7 +39,7 @@ def train_recognizer(
     recipe = Recipe(types=types, clusters=load_model("org").evidence.clusters, schedule=Schedule(epochs=epochs))
     with inputs.progress() as show:
         passes = count(1)
-        model = fit_model([Source(texts)], recipe, lambda: show(f"Training: pass {next(passes)} of {epochs}"))
+        model = fit_model([TrainingSet(texts)], recipe, lambda: show(f"Training: pass {next(passes)} of {epochs}"))
     model.save(output)
     log.info("Wrote %s: %s, from %s texts. Use it with --model.", output, ", ".join(types), len(texts))
 

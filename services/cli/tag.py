@@ -43,10 +43,10 @@ def tag(
     skip_bad: inputs.SkipBad = False,
 ) -> None:
     """Print the entities in each text of FILES."""
-    from shengci.services.fields import NO_FIELD
     from shengci.services.files.reader import BadRow, expand, read_records
     from shengci.services.files.source import LONGEST_LINE
-    from shengci.services.records import RecordDecoder
+    from shengci.services.records.decoder import RecordDecoder
+    from shengci.services.records.fields import NO_FIELD
 
     paths = expand(files)
     unread = dict.fromkeys(("ts_field", "id_field", "author_field", "count_field"), NO_FIELD)

@@ -9,17 +9,17 @@ from typing import Any, get_args
 
 from shengci.lexicon.formats import parse_dictionary
 from shengci.lexicon.terms import Entry, State
-from shengci.services.fields import TERM_NAMES, TYPE_NAMES, named
 from shengci.services.files import documents, grids
-from shengci.services.files.source import UNDECODED, BadRow, Source
-from shengci.services.records import UnreadableError, listed, parse_json
+from shengci.services.files.source import UNDECODED, BadRow, InputFile
+from shengci.services.records.decoder import UnreadableError, listed, parse_json
+from shengci.services.records.fields import TERM_NAMES, TYPE_NAMES, named
 from shengci.services.tables import FORMULA, LIST_SEPARATOR
 
 _NUMBER = re.compile(r"[\d.]*")
 _STATES: dict[str, State] = {state: state for state in get_args(State)}
 
 
-def entries(source: Source) -> Iterator[Entry]:
+def entries(source: InputFile) -> Iterator[Entry]:
     """A row that cannot be read is a fault of the whole file, since half a dictionary is of no use."""
     if documents.is_json_document(source):
         for number, value in enumerate(documents.json_values(source), 1):
@@ -48,7 +48,7 @@ def _columns(names: tuple[str, ...]) -> tuple[int, ...]:
     return tuple(next(map(names.index, named(names, usual.split())), -1) for usual in wanted)
 
 
-def _of_value(source: Source, position: str, value: Any) -> Iterator[Entry]:
+def _of_value(source: InputFile, position: str, value: Any) -> Iterator[Entry]:
     row = value if isinstance(value, dict) else {"term": value}
     term, kind, state, spellings = itemgetter(*_columns(tuple(row)))([*row.values(), None])
     if not isinstance(term, str):
@@ -60,7 +60,7 @@ def _of_value(source: Source, position: str, value: Any) -> Iterator[Entry]:
         yield _entry(term, kind, str(state), spellings)
 
 
-def _of_table(source: Source, table: grids.Table) -> Iterator[Entry]:
+def _of_table(source: InputFile, table: grids.Table) -> Iterator[Entry]:
     names = table.header or ["term", "type"]
     numbered = table.width > 1 and _NUMBER.fullmatch(table.first_row[0])
     if not table.header and (numbered or named(table.first_row, [*TYPE_NAMES.split(), "id"])):

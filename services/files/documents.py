@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from shengci.services.files.source import Source
+from shengci.services.files.source import InputFile
 
 MAX_JSON_VALUE = 100 * 10**6
 """Characters in one value. The items of a top-level array are read one at a time, so it may be of any size."""
@@ -32,13 +32,13 @@ _BLOCKS = "p, div, br, hr, li, dt, dd, td, th, h1, h2, h3, h4, h5, h6, section, 
 _BREAK = "\u2029"
 
 
-def is_json_document(source: Source) -> bool:
+def is_json_document(source: InputFile) -> bool:
     if _ONE_VALUE_A_LINE.match(source.head):
         return False
     return bool(_DOCUMENT.match(source.head)) or (source.suffix == ".json" and source.head.lstrip()[:1] in ("[", "{"))
 
 
-def json_values(source: Source) -> Iterator[Any]:
+def json_values(source: InputFile) -> Iterator[Any]:
     """The items of a top-level array, or else each top-level value."""
     decode = json.JSONDecoder(strict=False).raw_decode
     blocks = source.blocks()
@@ -85,11 +85,11 @@ def wrapped_rows(value: Any, depth: int = 3) -> list[list[Any]]:
     return []
 
 
-def is_page(source: Source) -> bool:
+def is_page(source: InputFile) -> bool:
     return source.suffix in (".html", ".htm") or bool(_PAGE.match(source.head))
 
 
-def page_texts(source: Source) -> list[str]:
+def page_texts(source: InputFile) -> list[str]:
     """A text for each block of a page that a visitor would read, without its navigation."""
     from selectolax.lexbor import LexborHTMLParser
 

@@ -9,8 +9,8 @@ from itertools import chain, islice
 from statistics import median_low
 from typing import NamedTuple
 
-from shengci.services.fields import is_usual_name
-from shengci.services.files.source import LONGEST_LINE, BadRow, Source
+from shengci.services.files.source import LONGEST_LINE, BadRow, InputFile
+from shengci.services.records.fields import is_usual_name
 
 MAX_WORKBOOK_BYTES = 1000 * 10**6
 """Unpacked."""
@@ -38,7 +38,7 @@ class Table(NamedTuple):
     """Those below the header."""
 
 
-def tables(source: Source, find_column: FindColumn) -> list[Table] | None:
+def tables(source: InputFile, find_column: FindColumn) -> list[Table] | None:
     """None if the file is no table. Unless it is named .csv or .tsv, only a header shows that it is one."""
     if source.is_workbook:
         return _sheets(source, find_column)
@@ -60,7 +60,7 @@ def tables(source: Source, find_column: FindColumn) -> list[Table] | None:
     return [_table(source, "line", sample, header, _split(source.lines(), delimiter, source))]
 
 
-def _table(source: Source, unit: str, sample: list[Row], header: Row | None, rows: Iterator[Row | BadRow]) -> Table:
+def _table(source: InputFile, unit: str, sample: list[Row], header: Row | None, rows: Iterator[Row | BadRow]) -> Table:
     if header is None:
         width = _usual_width(sample)
         return Table(unit, None, next((cells for _, cells in sample if len(cells) >= width), []), width, rows)
@@ -106,7 +106,7 @@ def _trimmed(cells: Iterable[str]) -> list[str]:
     return kept
 
 
-def _split(lines: Iterable[str], delimiter: str, source: Source) -> Iterator[Row | BadRow]:
+def _split(lines: Iterable[str], delimiter: str, source: InputFile) -> Iterator[Row | BadRow]:
     """Rows that are not blank. A stray quote costs at most its own line, never the rows after it."""
     unread = iter(lines)
     again: deque[str] = deque()
@@ -143,7 +143,7 @@ def _split(lines: Iterable[str], delimiter: str, source: Source) -> Iterator[Row
         taken.clear()
 
 
-def _sheets(source: Source, find_column: FindColumn) -> list[Table]:
+def _sheets(source: InputFile, find_column: FindColumn) -> list[Table]:
     """The sheets that have the wanted column; if none has, all that are not empty."""
     from python_calamine import CalamineError, CalamineWorkbook
 

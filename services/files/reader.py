@@ -8,11 +8,11 @@ from typing import Any
 
 from shengci.core.errors import ShengciError
 from shengci.lexicon.terms import Entry
-from shengci.services.fields import NO_FIELD, named, plain_name, text_candidates
 from shengci.services.files import documents, grids
 from shengci.services.files.dictionaries import entries
-from shengci.services.files.source import STDIN, BadRow, Source, name_of, open_source
-from shengci.services.records import Record, RecordDecoder, UnreadableError
+from shengci.services.files.source import STDIN, BadRow, InputFile, name_of, open_source
+from shengci.services.records.decoder import Record, RecordDecoder, UnreadableError
+from shengci.services.records.fields import NO_FIELD, named, plain_name, text_candidates
 
 __all__ = ["STDIN", "BadRow", "expand", "name_of", "read_dictionary", "read_lines", "read_records"]
 
@@ -89,7 +89,7 @@ def read_dictionary(path: Path, *, encoding: str | None = None) -> Iterator[Entr
             yield from entries(source)
 
 
-def _of_lines(source: Source, decoder: RecordDecoder) -> Iterator[Record | BadRow]:
+def _of_lines(source: InputFile, decoder: RecordDecoder) -> Iterator[Record | BadRow]:
     """Each line is a message."""
     lines_before = 0
     for lines in source.line_blocks(decoder.max_bytes):
@@ -108,7 +108,7 @@ def _of_lines(source: Source, decoder: RecordDecoder) -> Iterator[Record | BadRo
         lines_before += len(lines)
 
 
-def _of_json(source: Source, decoder: RecordDecoder) -> Iterator[Record | BadRow]:
+def _of_json(source: InputFile, decoder: RecordDecoder) -> Iterator[Record | BadRow]:
     def rows() -> Iterator[Any]:
         for index, value in enumerate(documents.json_values(source)):
             arrays = documents.wrapped_rows(value) if index == 0 and source.head.lstrip()[0] == "{" else []
@@ -132,7 +132,7 @@ def _of_values(values: Iterable[Any], unit: str, decoder: RecordDecoder) -> Iter
             yield BadRow.of(f"{unit} {number}", error, str(value))
 
 
-def _of_table(source: Source, table: grids.Table, decoder: RecordDecoder) -> Iterator[Record | BadRow]:
+def _of_table(source: InputFile, table: grids.Table, decoder: RecordDecoder) -> Iterator[Record | BadRow]:
     if table.header:
         names = table.header
     elif (decoder.text_field or "").isdecimal():

@@ -58,7 +58,7 @@ def name_of(path: Path) -> str:
     return "standard input" if path == STDIN else str(path)
 
 
-class Source:
+class InputFile:
     """Read once, through one of `whole`, `blocks`, `line_blocks` and `lines`. `head` is the first lines, the last
     of which may be cut short.
     """
@@ -190,9 +190,9 @@ class Source:
 
 
 @contextmanager
-def open_source(path: Path, encoding: str | None, on_wait: Callable[[], object] = lambda: None) -> Iterator[Source]:
+def open_source(path: Path, encoding: str | None, on_wait: Callable[[], object] = lambda: None) -> Iterator[InputFile]:
     with ExitStack() as stack:
         # Not sys.stdin: a thread that waits on it holds its lock, and Python aborts if that is so at exit.
         raw = stack.enter_context(open(0 if path == STDIN else path, "rb", closefd=path != STDIN))
         packed = raw.peek(2).startswith(b"\x1f\x8b")
-        yield Source(path, stack.enter_context(gzip.GzipFile(fileobj=raw)) if packed else raw, encoding, on_wait)
+        yield InputFile(path, stack.enter_context(gzip.GzipFile(fileobj=raw)) if packed else raw, encoding, on_wait)

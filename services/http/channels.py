@@ -13,11 +13,11 @@ from shengci.lexicon.terms import Entry
 from shengci.recognizer.api import Recognizer
 from shengci.recognizer.entities import Entity
 from shengci.services.http.ik import IkFile
-from shengci.services.lexicons.follower import Follower
-from shengci.services.lexicons.lexicon import Lexicon, NotFoundError
-from shengci.services.lexicons.releases import Release, Releases
+from shengci.services.ingest.inbox import Inbox
+from shengci.services.lexicon_store.follower import Follower
+from shengci.services.lexicon_store.lexicon import Lexicon, NotFoundError
+from shengci.services.lexicon_store.releases import Release, Releases
 from shengci.services.runtime import Runtime
-from shengci.services.stream.inbox import Inbox
 
 MAX_CHANNELS = 64
 

@@ -27,9 +27,9 @@ from shengci.services.http.wire import (
     reply,
     shapes,
 )
-from shengci.services.lexicons.curation import Curator, Outcome, check_person
-from shengci.services.lexicons.releases import NAME_PATTERN, Difference, Releases
-from shengci.services.lexicons.reports import ReleaseRow, release_rows
+from shengci.services.lexicon_store.curation import Curator, Outcome, check_person
+from shengci.services.lexicon_store.releases import NAME_PATTERN, Difference, Releases
+from shengci.services.lexicon_store.reports import ReleaseRow, release_rows
 
 MAX_UNPACKED_BYTES = 10 * MAX_BODY_BYTES
 

@@ -19,11 +19,11 @@ from shengci.core.errors import ShengciError
 from shengci.services.http import decisions, terms, texts, wire
 from shengci.services.http.channels import Channels, NotLoadedError
 from shengci.services.http.guards import IK_PREFIX, Guard
-from shengci.services.lexicons.lexicon import NotFoundError, VersionGoneError
-from shengci.services.lexicons.releases import ReleaseConflictError
+from shengci.services.ingest.inbox import BacklogFullError
+from shengci.services.lexicon_store.lexicon import NotFoundError, VersionGoneError
+from shengci.services.lexicon_store.releases import ReleaseConflictError
 from shengci.services.runtime import PROBE_PATHS, Runtime
 from shengci.services.store.connection import OUTAGES
-from shengci.services.stream.inbox import BacklogFullError
 
 _PAGE = Path(__file__).with_name("page")
 _DRAIN_SECONDS = 10

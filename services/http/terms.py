@@ -18,11 +18,11 @@ from shengci.lexicon.terms import State
 from shengci.miner.evidence import describe
 from shengci.services.http.guards import credentials
 from shengci.services.http.wire import MAX_PAGE, AllChannels, Existing, reply, shapes
-from shengci.services.lexicons import browsing
-from shengci.services.lexicons.curation import MAX_TERM_CHARACTERS
-from shengci.services.lexicons.indexes import Order
-from shengci.services.lexicons.releases import Releases
-from shengci.services.lexicons.reports import (
+from shengci.services.lexicon_store import browsing
+from shengci.services.lexicon_store.curation import MAX_TERM_CHARACTERS
+from shengci.services.lexicon_store.indexes import Order
+from shengci.services.lexicon_store.releases import Releases
+from shengci.services.lexicon_store.reports import (
     ChangePage,
     ChangeRow,
     DecisionRow,
@@ -33,8 +33,8 @@ from shengci.services.lexicons.reports import (
     decision_rows,
     is_dictionary,
 )
-from shengci.services.lexicons.stored import StoredTerm
-from shengci.services.lexicons.writing import TERMS_AT_ONCE
+from shengci.services.lexicon_store.stored import StoredTerm
+from shengci.services.lexicon_store.writing import TERMS_AT_ONCE
 from shengci.services.tables import MEDIA_TYPES
 
 MAX_WAIT_SECONDS = 25

@@ -11,7 +11,7 @@ from shengci.core.errors import ShengciError
 from shengci.lexicon.segmentation import segment
 from shengci.recognizer.entities import Entity
 from shengci.services.http.wire import MAX_BATCH, AllChannels, ChannelName, Loaded, json_body, reply, shapes
-from shengci.services.records import Record, RecordDecoder, UnreadableError
+from shengci.services.records.decoder import Record, RecordDecoder, UnreadableError
 
 router = APIRouter(prefix="/api/channels/{channel}", tags=["texts"])
 

@@ -11,14 +11,14 @@ if TYPE_CHECKING:
     from shengci.lexicon.terms import Entry, Term
     from shengci.recognizer.api import Recognizer
     from shengci.recognizer.entities import Entity
-    from shengci.services.live_tokenizer import LiveTokenizer
+    from shengci.services.client.live_tokenizer import LiveTokenizer
 
 __all__ = ["Entity", "Entry", "LiveTokenizer", "Recognizer", "ShengciError", "Snapshot", "Term", "mine", "segment"]
 
 _MODULES = {
     "Entity": "recognizer.entities",
     "Entry": "lexicon.terms",
-    "LiveTokenizer": "services.live_tokenizer",
+    "LiveTokenizer": "services.client.live_tokenizer",
     "Recognizer": "recognizer.api",
     "ShengciError": "core.errors",
     "Snapshot": "lexicon.snapshot",

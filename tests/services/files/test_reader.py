@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from shengci import ShengciError
 from shengci.services.files.reader import read_records
-from shengci.services.records import RecordDecoder
+from shengci.services.records.decoder import RecordDecoder
 from shengci.services.settings import load_settings
 from tests.support import SHENGCI, shengci
 from tests.texts import invented_brands, listings

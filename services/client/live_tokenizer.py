@@ -1,0 +1,219 @@
+"""A jieba tokenizer that follows a channel's lexicon, for users' own programs."""
+
+import logging
+import os
+import re
+import threading
+import time
+import warnings
+import weakref
+from collections.abc import Iterable, Iterator
+from typing import Any, Self
+
+from redis import RedisError
+
+from shengci.core.errors import ShengciError
+from shengci.lexicon.folding import fold
+from shengci.lexicon.terms import Entry
+from shengci.services.client.remote import open_remote
+from shengci.services.lexicon_store.follower import Follower
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")  # jieba's own old escapes and use of pkg_resources
+    import jieba
+
+# As common as jieba's 200th word: a term beats its own pieces, but 和服 does not break up 产品和服务.
+TERM_FREQUENCY = 30_000
+
+_WAIT_SECONDS = 5.0
+_RETRY_SECONDS = 0.5
+_INSIDE_A_RUN = re.compile(r"(?<=[A-Za-z])(?=[A-Za-z])|(?<=[0-9])(?=[0-9])")
+_FAILURES = (OSError, RedisError, ShengciError)
+
+log = logging.getLogger("shengci")
+
+
+class _Words:
+    """A lexicon by spelling. A fork may cut `update` short at any point, so doing it again must mend that."""
+
+    def __init__(self) -> None:
+        self.version = 0
+        self.entries: dict[str, Entry] = {}
+        self.unapplied: set[str] = set()
+
+    def update(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            key = fold(entry.text)
+            self.unapplied.update(entry.spellings, self.entries.get(key, entry).spellings)
+            if entry.state == "candidate":
+                self.entries.pop(key, None)
+            else:
+                self.entries[key] = entry
+
+    def get(self, word: str) -> Entry | None:
+        entry = self.entries.get(fold(word))
+        return entry if entry and word in entry.spellings else None
+
+
+class LiveTokenizer(jieba.Tokenizer):  # type: ignore[misc]
+    """`url` is the service's (`http://...`, with its `token` if it has one) or that of its Redis (`redis://...`).
+
+    The lexicon is loaded before this returns, and followed in a thread. In an outage the last words stay in use.
+    """
+
+    FREQ: dict[str, int]
+
+    def __init__(
+        self,
+        url: str,
+        channel: str = "product",
+        *,
+        token: str | None = None,
+        key_prefix: str = "shengci",
+        dictionary: str | os.PathLike[str] | None = None,
+    ) -> None:
+        super().__init__(dictionary and os.fspath(dictionary))
+        self._follower = Follower(open_remote(url, channel, token=token, key_prefix=key_prefix), _Words)
+        self._words = self._follower.replica
+        self._own: dict[str, int] = {}
+        """For each word that the lexicon rules on, the frequency that it would have otherwise."""
+        self._rejected: set[str] = set()
+        self._deleted: set[str] = set()
+        self._closed = self._failing = False
+        self._processes: dict[int, object] = {os.getpid(): None}
+        try:
+            self._follower.step()
+        except (OSError, RedisError) as error:
+            raise ShengciError(f"Cannot load the lexicon of {channel}: {error}. Check the URL.") from None
+        self.initialize()
+        self._start()
+
+    @property
+    def version(self) -> int:
+        """That of the last change in use."""
+        return self._version
+
+    def close(self) -> None:
+        """Stop following. The words stay as they are."""
+        self._closed = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def initialize(self, dictionary: str | None = None) -> None:
+        with self.lock:
+            earlier = self.FREQ
+            super().initialize(dictionary)
+            if self.FREQ is not earlier:
+                self._own = {}
+                for entry in list(self._follower.replica.entries.values()):
+                    self._follower.replica.unapplied.update(entry.spellings)
+                self._apply()
+
+    def check_initialized(self) -> None:
+        """jieba calls this before each use, which is when a forked process starts following for itself."""
+        if os.getpid() not in self._processes and self._processes.setdefault(os.getpid(), mine := object()) is mine:
+            self.lock = threading.RLock()
+            while self._step(0):
+                pass
+            self._start()
+        super().check_initialized()
+
+    def cut(self, sentence: str, cut_all: bool = False, HMM: bool = True, use_paddle: bool = False) -> Iterator[str]:  # noqa: N803
+        for word in super().cut(sentence, cut_all, HMM, use_paddle):
+            if word in self._rejected or word in self._deleted:  # jieba's HMM has put it together again
+                yield from super().cut(word, HMM=False)
+            else:
+                yield word
+
+    def get_DAG(self, sentence: str) -> dict[int, list[int]]:  # noqa: N802
+        """Without the terms that would start or end inside a run of letters or digits, as `air` in `chair`."""
+        graph: dict[int, list[int]] = super().get_DAG(sentence)
+        if inside := {match.start() for match in _INSIDE_A_RUN.finditer(sentence)}:
+            for start, lasts in graph.items():
+                if lasts[-1] > start:
+                    graph[start] = [
+                        last
+                        for last in lasts
+                        if not (start in inside or last + 1 in inside) or self._own.get(sentence[start : last + 1], 1)
+                    ] or [start]
+        return graph
+
+    def add_word(self, word: str, freq: int | str | None = None, tag: str | None = None) -> None:
+        """As jieba's, but deleting a word, with frequency 0, affects no other tokenizer."""
+        self.check_initialized()
+        with self.lock:
+            self._release(word)
+            if freq is not None and int(freq) == 0:
+                self.FREQ[word] = 0
+                self._deleted.add(word)
+            else:
+                self._deleted.discard(word)
+                super().add_word(word, freq, tag)
+            self._rule(word)
+
+    def _start(self) -> None:
+        threading.Thread(target=_follow, args=[weakref.ref(self)], name="shengci lexicon", daemon=True).start()
+
+    def _step(self, wait: float) -> bool:
+        """Whether there was a change."""
+        if self._closed:
+            return False
+        earlier = self._version
+        try:
+            self._follower.step(wait=wait)
+        except _FAILURES as error:
+            if not self._failing:
+                log.warning("The lexicon cannot be reached, so its last words stay in use: %s", error)
+            self._failing = True
+        else:
+            self._failing = False
+        with self.lock:
+            if not self._closed:
+                self._apply()
+        return self._version != earlier
+
+    def _apply(self) -> None:
+        words = self._follower.replica
+        if words is not self._words:
+            words.unapplied.update(self._own)
+            self._words = words
+        for word in list(words.unapplied):
+            self._rule(word)
+            words.unapplied.discard(word)
+        self._version: int = words.version
+
+    def _rule(self, word: str) -> None:
+        """jieba's total is left alone, so no other word is cut differently for it."""
+        if (entry := self._words.get(word)) is None:
+            self._release(word)
+            return
+        own = self._own.setdefault(word, self.FREQ.get(word, 0))
+        if entry.state == "rejected":
+            self.FREQ[word] = 0
+            self._rejected.add(word)
+            return
+        for end in range(1, len(word)):
+            self.FREQ.setdefault(word[:end], 0)
+        self.FREQ[word] = max(own, TERM_FREQUENCY)
+        self._rejected.discard(word)
+        if entry.type:
+            self.user_word_tag_tab[word] = entry.type
+
+    def _release(self, word: str) -> None:
+        if word in self._own:
+            self.FREQ[word] = self._own[word]
+            self._rejected.discard(word)
+            del self._own[word]
+
+
+def _follow(reference: "weakref.ref[Any]") -> None:
+    """Ends when the tokenizer is closed or dropped."""
+    while (tokenizer := reference()) and not tokenizer._closed:
+        tokenizer._step(_WAIT_SECONDS)
+        pause = _RETRY_SECONDS * tokenizer._failing
+        del tokenizer
+        time.sleep(pause)

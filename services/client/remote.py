@@ -1,0 +1,78 @@
+"""A lexicon to follow from another program, by the service's URL or by that of its Redis."""
+
+import http.client
+import logging
+import urllib.error
+import urllib.request
+from typing import TypeVar
+from urllib.parse import urlencode, urlsplit
+
+import msgspec
+
+from shengci.core.errors import ShengciError
+from shengci.lexicon.terms import Entry
+from shengci.services.lexicon_store.follower import Followable
+from shengci.services.lexicon_store.lexicon import Lexicon, VersionGoneError
+from shengci.services.lexicon_store.reports import ChangePage, EntryPage
+from shengci.services.lexicon_store.stored import Change
+from shengci.services.settings import Settings, check_channel
+from shengci.services.store.connection import Store
+
+_TIMEOUT_SECONDS = 30
+
+Reply = TypeVar("Reply")
+
+log = logging.getLogger("shengci")
+
+
+def open_remote(url: str, channel: str, *, token: str | None, key_prefix: str) -> Followable:
+    scheme = url.partition("://")[0].lower()
+    if scheme in ("http", "https"):
+        return HttpLexicon(url, channel, token)
+    if scheme not in ("redis", "rediss", "unix"):
+        raise ShengciError("The URL names no service: write it as http://HOST:8470 or redis://HOST:6379/0.")
+    store = Store(url, prefix=key_prefix)
+    store.check()
+    if channel not in store.channels():
+        log.warning("Redis at %s has no channel %s yet.", store.address, channel)
+    # Reading needs no setting, so the program's own SHENGCI_* variables are not looked at.
+    return Lexicon(store, Settings.model_construct().for_channel(channel))
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+class HttpLexicon:
+    """Opens a connection for each request, so it is safe across forks."""
+
+    def __init__(self, url: str, channel: str, token: str | None) -> None:
+        if "@" in urlsplit(url).netloc:
+            raise ShengciError("The URL holds credentials: pass token= instead.")
+        self._url, self._token = f"{url.rstrip('/')}/api/channels/{check_channel(channel)}", token
+
+    def version(self) -> int:
+        return self._get("", _Versioned).version
+
+    def entries(self, cursor: int) -> tuple[int, list[Entry]]:
+        page = self._get("/entries", EntryPage, cursor=cursor)
+        return page.cursor, [row.entry for row in page.entries]
+
+    def changes_after(self, version: int, *, wait: float) -> list[Change]:
+        rows = self._get("/changes", ChangePage, since=version, wait=wait).changes
+        return [Change(row.action, row.entry, 0, row.by, row.version) for row in rows]
+
+    def _get(self, path: str, kind: type[Reply], **parameters: object) -> Reply:
+        request = urllib.request.Request(f"{self._url}{path}?{urlencode(parameters)}")
+        if self._token:
+            request.add_unredirected_header("Authorization", f"Bearer {self._token.strip()}".encode().decode("latin-1"))
+        try:
+            with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
+                return msgspec.json.decode(response.read(), type=kind)
+        except urllib.error.HTTPError as error:
+            with error:
+                advice = {401: "pass the service's token=", 404: "check the URL and the channel"}.get(error.code)
+                failure = VersionGoneError if error.code == 410 else ShengciError
+                raise failure(f"{self._url} answered {error.code}: {advice or 'see its /readyz'}.") from None
+        except (http.client.HTTPException, msgspec.DecodeError) as error:
+            raise ShengciError(f"{self._url} did not answer as shengci does ({error!r}): check the URL.") from None

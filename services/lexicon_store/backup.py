@@ -1,0 +1,149 @@
+"""Lexicons, with people's decisions and releases, to and from one file. docs/storage.md gives the format."""
+
+import gzip
+import os
+import time
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import groupby, islice
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+import msgspec
+
+from shengci.core.errors import ShengciError
+from shengci.lexicon.terms import Entry
+from shengci.services.lexicon_store.curation import check_person
+from shengci.services.lexicon_store.lexicon import Lexicon
+from shengci.services.lexicon_store.releases import Release, Releases
+from shengci.services.lexicon_store.stored import Change, StoredTerm
+from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn, pack
+from shengci.services.settings import Settings
+from shengci.services.store.connection import Store
+
+FORMAT_VERSION = 1
+
+_MAGIC = b"shengci backup "
+
+
+class TermsFrame(msgspec.Struct, tag="terms"):
+    channel: str
+    terms: dict[str, StoredTerm]
+
+
+class ReleaseFrame(msgspec.Struct, tag="release"):
+    channel: str
+    release: Release
+    pinned: bool
+    entries: list[Entry]
+
+
+Frame = TermsFrame | ReleaseFrame
+
+_unpack_frame = msgspec.msgpack.Decoder(Frame).decode
+
+
+def write_backup(lexicons: Sequence[Lexicon], path: Path) -> dict[str, int]:
+    """Returns each channel's number of terms. An earlier file is replaced only by a complete one."""
+    counts: Counter[str] = Counter()
+    with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as unfinished:
+        try:
+            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=unfinished) as file:
+                file.write(b"%s%d\n" % (_MAGIC, FORMAT_VERSION))
+                for frame in (frame for lexicon in lexicons for frame in _frames_of(lexicon)):
+                    packed = pack(frame)
+                    file.write(len(packed).to_bytes(4) + packed)
+                    counts[frame.channel] += len(frame.terms) if isinstance(frame, TermsFrame) else 0
+            unfinished.flush()
+            os.fsync(unfinished.fileno())
+            Path(unfinished.name).replace(path)
+        finally:
+            Path(unfinished.name).unlink(missing_ok=True)
+    return dict(counts)
+
+
+def restore_backup(
+    path: Path, store: Store, settings: Settings, *, only: str | None = None, replace: bool, by: str
+) -> dict[str, int]:
+    """Make each channel in the file what it was then. Nothing is written unless the whole file is sound."""
+    check_person(by)
+    held = sorted({frame.channel for frame in _frames_in(path)})
+    lexicons = {name: Lexicon(store, settings.for_channel(name)) for name in held if only in (None, name)}
+    if not lexicons:
+        raise ShengciError(f"{path} has no channel {only}; it has {', '.join(held) or 'none'}.")
+    for channel, lexicon in lexicons.items():
+        if not replace and (any(lexicon.sizes().values()) or Releases(lexicon).all()):
+            raise ShengciError(f"Channel {channel} already has a lexicon: pass --replace to give it up for the backup.")
+    channels = groupby(_frames_in(path), lambda frame: frame.channel)
+    return {channel: _restore(lexicons[channel], frames, by) for channel, frames in channels if channel in lexicons}
+
+
+def _frames_of(lexicon: Lexicon) -> Iterator[Frame]:
+    channel, terms, releases = lexicon.channel.name, lexicon.terms(), Releases(lexicon)
+    # Even an empty lexicon has a frame, so that restoring it empties the channel.
+    yield TermsFrame(channel, dict(islice(terms, TERMS_AT_ONCE)))
+    while some := dict(islice(terms, TERMS_AT_ONCE)):
+        yield TermsFrame(channel, some)
+    pinned = releases.pinned()
+    for release in releases.all():
+        yield ReleaseFrame(channel, release, release == pinned, list(releases.read(release)))
+
+
+def _frames_in(path: Path) -> Iterator[Frame]:
+    try:
+        with gzip.open(path) as file:
+            header = file.readline(100)
+            if not header.startswith(_MAGIC):
+                raise ValueError("it has no header")
+            if (version := int(header.removeprefix(_MAGIC))) > FORMAT_VERSION:
+                raise ShengciError(
+                    f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}: upgrade shengci."
+                )
+            while size := file.read(4):
+                yield _unpack_frame(file.read(int.from_bytes(size)))
+    except (gzip.BadGzipFile, EOFError, ValueError, zlib.error, msgspec.DecodeError) as error:
+        raise ShengciError(f"{path} is damaged or no backup ({error}): use a file from `shengci backup`.") from None
+
+
+def _restore(lexicon: Lexicon, frames: Iterator[Frame], by: str) -> int:
+    lexicon.store.register(lexicon.channel.name)
+    releases, pinned = Releases(lexicon), None
+    earlier = set(releases.all())
+    restored: set[str] = set()
+    for frame in frames:
+        if isinstance(frame, TermsFrame):
+            lexicon.write(partial(_put, lexicon, frame.terms, by))
+            restored.update(frame.terms)
+            continue
+        pinned = frame.release.name if frame.pinned else pinned
+        if frame.release in earlier:
+            earlier.remove(frame.release)
+        else:
+            _delete(releases, earlier)
+            releases.save(frame.release, frame.entries)
+    releases.pin(pinned)
+    _delete(releases, earlier)
+    later = (key for key, _ in lexicon.terms() if key not in restored)
+    while some := dict.fromkeys(islice(later, TERMS_AT_ONCE)):
+        lexicon.write(partial(_put, lexicon, some, by))
+    return len(restored)
+
+
+def _delete(releases: Releases, doomed: set[Release]) -> None:
+    if releases.pinned() in doomed:
+        releases.pin(None)
+    while doomed:
+        releases.delete(doomed.pop().name)
+
+
+def _put(lexicon: Lexicon, terms: Mapping[str, StoredTerm | None], by: str, turn: Turn) -> None:
+    stored, now = lexicon.get(list(terms)), time.time()
+    for key, new in terms.items():
+        old = stored.get(key)
+        if new != old:
+            turn.put(key, old, new)
+            before, after = (term.entry if term and term.state != "candidate" else None for term in (old, new))
+            if before != after:
+                turn.log(key, Change("restored", after or Entry(key, "candidate"), now, by))

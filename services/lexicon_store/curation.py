@@ -1,0 +1,181 @@
+"""People's decisions: the one implementation behind the command line, the API and the page."""
+
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import islice
+
+from msgspec.structs import replace
+
+from shengci.core.errors import ShengciError
+from shengci.lexicon.folding import fold
+from shengci.lexicon.terms import MAX_SPELLINGS, Entry, State
+from shengci.services.lexicon_store.lexicon import Lexicon
+from shengci.services.lexicon_store.stored import Action, Change, Decision, StoredTerm
+from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn
+
+MAX_TERM_CHARACTERS = 64
+MAX_UNDO = 10
+WHY_NOT_IMPORTED = (
+    f"rejected here, marked as candidates, not 1 to {MAX_TERM_CHARACTERS} printable characters, or of no valid type"
+)
+
+_UNPRINTABLE = r"\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff"
+_TERM = re.compile(rf"[^{_UNPRINTABLE}]{{1,{MAX_TERM_CHARACTERS}}}")
+_TYPE = re.compile(r"[\w.-]{1,32}")
+# What a paste from a web page or a spreadsheet brings along unseen.
+_INVISIBLE = re.compile(r"^[\s\ufeff\u200b-\u200f]+|(?<![\s\ufeff\u200b-\u200f])[\s\ufeff\u200b-\u200f]+$")
+
+Decisions = tuple[Decision, ...]
+Rule = Callable[[StoredTerm, Entry], Decisions | None]
+"""A term's decisions after an action, or None if the action does not apply to it."""
+
+
+@dataclass
+class Outcome:
+    action: Action
+    at: float
+    """Names this action, for `undo`."""
+    changed: list[str] = field(default_factory=list)
+    unchanged: int = 0
+    skipped: list[str] = field(default_factory=list)
+
+
+def check_entry(text: str, kind: str | None = None, state: State = "active") -> Entry:
+    text = _INVISIBLE.sub("", text)
+    if not _TERM.fullmatch(text):
+        raise ShengciError(f"{text[:80]!r} is no term: use 1 to {MAX_TERM_CHARACTERS} printable characters.")
+    return Entry(text, state, None if kind is None else check_type(kind))
+
+
+def check_type(kind: str) -> str:
+    if not _TYPE.fullmatch(kind):
+        raise ShengciError(f"{kind[:80]!r} is no type: use up to 32 letters, digits, '.', '-' and '_'.")
+    return kind
+
+
+def check_person(name: str) -> str:
+    if not _TERM.fullmatch(name):
+        raise ShengciError(f"{name[:80]!r} is no name: use 1 to {MAX_TERM_CHARACTERS} printable characters.")
+    return name
+
+
+class Curator:
+    """One person at work on a lexicon. Repeating an action changes nothing, so any of them can be retried."""
+
+    def __init__(self, lexicon: Lexicon, *, by: str) -> None:
+        self.lexicon, self.by = lexicon, check_person(by)
+
+    def add(self, terms: Iterable[str], *, kind: str | None = None) -> Outcome:
+        """Make terms active, spelled as given, whether or not they were mined."""
+        return self.settle("added", [check_entry(term, kind) for term in terms])
+
+    def approve(self, terms: Iterable[str], *, kind: str | None = None) -> Outcome:
+        return self.settle("approved", [check_entry(term, kind) for term in terms])
+
+    def reject(self, terms: Iterable[str]) -> Outcome:
+        return self.settle("rejected", [check_entry(term, state="rejected") for term in terms])
+
+    def retype(self, terms: Iterable[str], *, kind: str | None) -> Outcome:
+        """Set the type, or with None leave it to the vote again. Skips terms that the lexicon lacks."""
+        outcome = Outcome("retyped", time.time())
+
+        def rule(old: StoredTerm, entry: Entry) -> Decisions | None:
+            return self._pushed(old, outcome, type=entry.type) if old.history or old.decisions else None
+
+        return self._act(outcome, [check_entry(term, kind) for term in terms], rule)
+
+    def import_entries(self, entries: Iterable[Entry], *, kind: str | None = None) -> Outcome:
+        """Make a team's words active, or rejected where their file says so, and never news.
+
+        Skips what cannot be a term, what the file calls a candidate, and what a person has rejected here.
+        """
+        unusable, fallback = [], kind and check_type(kind)
+
+        def usable() -> Iterator[Entry]:
+            for entry in entries:
+                with suppress(ShengciError):
+                    if entry.state != "candidate":
+                        texts = dict.fromkeys((entry.text, *entry.spellings))
+                        yield from [check_entry(text, entry.type or fallback, entry.state) for text in texts]
+                        continue
+                unusable.append(entry.text)
+
+        outcome = self.settle("imported", usable())
+        outcome.skipped += unusable
+        return outcome
+
+    def settle(self, action: Action, entries: Iterable[Entry]) -> Outcome:
+        """Give each term its entry's state, and its type if it has one."""
+        outcome = Outcome(action, time.time())
+
+        def rule(old: StoredTerm, entry: Entry) -> Decisions | None:
+            if action == "imported" and old.state == "rejected" != entry.state:
+                return None
+            last = old.decision or Decision(action, self.by, outcome.at)
+            spellings = last.spellings
+            if action in ("added", "imported") or not (old.history or spellings):
+                spellings = tuple(dict.fromkeys((*spellings, entry.text, *entry.spellings)))[:MAX_SPELLINGS]
+            imported = last.imported or action == "imported"
+            return self._pushed(
+                old, outcome, state=entry.state, type=entry.type or last.type, spellings=spellings, imported=imported
+            )
+
+        return self._act(outcome, entries, rule)
+
+    def undo(self, terms: Iterable[str], *, at: float | None = None) -> Outcome:
+        """Take back each term's last decision; with `at`, only where that action is still the last."""
+
+        def rule(old: StoredTerm, _: Entry) -> Decisions | None:
+            return old.decisions[:-1] if old.decision and at in (None, old.decision.at) else None
+
+        once_each = {fold(entry.text): entry for entry in map(check_entry, terms)}
+        return self._act(Outcome("undone", time.time()), once_each.values(), rule)
+
+    def undo_action(self, at: float | None = None) -> Outcome:
+        """Take back a whole action, by default the latest that still stands, whoever made it."""
+        times = {key: stored.decision.at for key, stored in self.lexicon.terms() if stored.decision}
+        at = max(times.values(), default=None) if at is None else at
+        return self.undo([key for key, made in times.items() if made == at], at=at)
+
+    def _pushed(self, old: StoredTerm, outcome: Outcome, **settled: object) -> Decisions:
+        last = old.decision or Decision(outcome.action, self.by, outcome.at)
+        if replace(last, **settled) == last:
+            return old.decisions
+        # Two spellings of a term in one action are one decision.
+        earlier = old.decisions[:-1] if last.at == outcome.at else old.decisions
+        return (*earlier, replace(last, action=outcome.action, by=self.by, at=outcome.at, **settled))[-MAX_UNDO:]
+
+    def _act(self, outcome: Outcome, entries: Iterable[Entry], rule: Rule) -> Outcome:
+        self.lexicon.store.register(self.lexicon.channel.name)
+        remaining = iter(entries)
+        while some := list(islice(remaining, TERMS_AT_ONCE)):
+            part = self.lexicon.write(partial(self._decide, outcome, some, rule))
+            outcome.changed += part.changed
+            outcome.unchanged += part.unchanged
+            outcome.skipped += part.skipped
+        return outcome
+
+    def _decide(self, outcome: Outcome, entries: list[Entry], rule: Rule, turn: Turn) -> Outcome:
+        part = Outcome(outcome.action, outcome.at)
+        keys = [fold(entry.text) for entry in entries]
+        stored = self.lexicon.get(keys)
+        decided: dict[str, StoredTerm] = {}
+        for key, entry in zip(keys, entries, strict=True):
+            old = decided.get(key) or stored.get(key) or StoredTerm()
+            if (decisions := rule(old, entry)) is None:
+                part.skipped.append(entry.text)
+            elif decisions == old.decisions:
+                part.unchanged += 1
+            else:
+                decided[key] = replace(old, decisions=decisions)
+        for key, new in decided.items():
+            remains = new.history or new.decisions
+            entry = new.entry if remains else Entry(stored[key].entry.text, "candidate")
+            turn.put(key, stored.get(key), new if remains else None)
+            turn.log(key, Change(outcome.action, entry, outcome.at, self.by))
+            part.changed.append(entry.text)
+        return part

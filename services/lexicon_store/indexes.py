@@ -1,0 +1,50 @@
+"""The sorted sets that a stored term belongs to, so that a page of any listing costs the same at any size."""
+
+from typing import Literal
+
+from shengci.lexicon.terms import State
+from shengci.services.lexicon_store.stored import StoredTerm
+
+Order = Literal["score", "newest", "rising"]
+
+EXPIRY = "expiry"
+SEAM = "\0"
+
+
+def listing(order: Order, state: State, kind: str | None = None) -> str:
+    return f"{order}:{state}:{kind}" if kind else f"{order}:{state}"
+
+
+def endings(state: State) -> str:
+    return f"endings:{state}"
+
+
+def rotations(key: str) -> list[str]:
+    """Each ending of a key, then a seam, then the rest. Those that start with a query lie side by side."""
+    return [f"{key[start:]}{SEAM}{key[:start]}" for start in range(len(key))]
+
+
+def expiry_rank(stored: StoredTerm) -> float | None:
+    """The longest unseen go first, and of one window's the lowest scored. None for a term that never expires."""
+    if stored.promoted or stored.decisions or stored.history is None:
+        return None
+    score = max(stored.history.term.score, 0)
+    return stored.seen + score / (1 + score) / 4
+
+
+def ranks(stored: StoredTerm | None) -> dict[str, float]:
+    """A term's rank in each sorted set that holds its key."""
+    if stored is None:
+        return {}
+    state, kind, ruling = stored.state, stored.type, stored.ruling
+    orders: dict[Order, float] = {"score": stored.history.term.score if stored.history else 0}
+    if not (ruling and ruling.imported):
+        orders["newest"] = ruling.at if ruling else stored.since
+        if stored.heat is not None:
+            orders["rising"] = stored.heat
+    found = {listing(order, state): rank for order, rank in orders.items()}
+    if kind:
+        found |= {listing(order, state, kind): rank for order, rank in orders.items()}
+    if (rank := expiry_rank(stored)) is not None:
+        found[EXPIRY] = rank
+    return found

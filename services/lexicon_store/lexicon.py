@@ -1,0 +1,114 @@
+"""One channel's lexicon in Redis. docs/storage.md lists its keys."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from shengci.core.errors import ShengciError
+from shengci.lexicon.folding import fold
+from shengci.lexicon.terms import Entry, State
+from shengci.services.lexicon_store import indexes
+from shengci.services.lexicon_store.stored import Change, StoredTerm
+from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Writer
+from shengci.services.settings import Channel
+from shengci.services.store.connection import Store
+
+STATES: tuple[State, ...] = ("active", "candidate", "rejected")
+
+_unpack_term = msgspec.msgpack.Decoder(StoredTerm).decode
+_unpack_entry = msgspec.msgpack.Decoder(Entry).decode
+_unpack_change = msgspec.msgpack.Decoder(Change).decode
+
+
+class VersionGoneError(ShengciError):
+    """The change log has been trimmed past a version, or Redis has lost it."""
+
+
+class NotFoundError(ShengciError):
+    """There is no such channel, term or release."""
+
+
+class Lexicon:
+    def __init__(self, store: Store, channel: Channel) -> None:
+        self.store, self.redis, self.channel = store, store.redis, channel
+        self._prefix = store.key(channel.name, "lexicon:")
+        self.write = Writer(store, self.key, max_changes=channel.max_changes).write
+
+    def key(self, name: str) -> str:
+        return self._prefix + name
+
+    def version(self) -> int:
+        """That of the last change; 0 before the first."""
+        return int(self.redis.hget(self.key("meta"), "version") or 0)
+
+    def revision(self) -> bytes:
+        """Differs after every write, also one that changes only candidates or counts."""
+        return self.redis.hget(self.key("meta"), "revision") or b""
+
+    def sizes(self) -> dict[State, int]:
+        with self.redis.pipeline() as pipeline:
+            for state in STATES:
+                pipeline.zcard(self.key(indexes.listing("score", state)))
+            return dict(zip(STATES, pipeline.execute(), strict=True))
+
+    def types(self) -> dict[str, int]:
+        """How many terms have each type."""
+        counts = sorted(self.redis.hgetall(self.key("types")).items())
+        return {kind.decode(): int(count) for kind, count in counts if int(count)}
+
+    def get(self, keys: Sequence[str]) -> dict[str, StoredTerm]:
+        """The terms that are stored under these keys, in the same order."""
+        found: dict[str, StoredTerm] = {}
+        for start in range(0, len(keys), TERMS_AT_ONCE):
+            some = keys[start : start + TERMS_AT_ONCE]
+            packed = self.redis.hmget(self.key("terms"), some)
+            found |= {key: _unpack_term(value) for key, value in zip(some, packed, strict=True) if value}
+        return found
+
+    def term(self, text: str) -> StoredTerm:
+        """By any of its spellings."""
+        if packed := self.redis.hget(self.key("terms"), fold(text).encode(errors="replace")):
+            return _unpack_term(packed)
+        raise NotFoundError(f"Channel {self.channel.name} has no term {text[:80]!r}: search for a part of it.")
+
+    def terms(self) -> Iterator[tuple[str, StoredTerm]]:
+        """Every key and term, in no order. One may come twice if the lexicon is changing."""
+        for key, value in self.redis.hscan_iter(self.key("terms"), count=TERMS_AT_ONCE):
+            yield key.decode(), _unpack_term(value)
+
+    def entries(self, cursor: int = 0) -> tuple[int, list[Entry]]:
+        """Some active and rejected terms, and the cursor for more: 0 at the end."""
+        cursor, packed = self.redis.hscan(self.key("entries"), cursor, count=TERMS_AT_ONCE)
+        return cursor, list(map(_unpack_entry, packed.values()))
+
+    def changes_after(self, version: int | None, *, limit: int = TERMS_AT_ONCE, wait: float = 0.0) -> list[Change]:
+        """The changes that follow a version without a gap; for None, the oldest that are kept."""
+        log = self.key("changes")
+        read = self.redis.xread({log: f"{version or 0}-0"}, count=limit, block=int(wait * 1000) or None)
+        # Asked afterwards, since the log may be trimmed at any time up to the read.
+        if version is not None and not self._log_reaches(version):
+            raise VersionGoneError(f"Version {version} is not in the change log: load the whole lexicon again.")
+        return _changes(read[0][1]) if read else []
+
+    def changes(self, since: int | None = None) -> Iterator[Change]:
+        while some := self.changes_after(since):
+            yield from some
+            since = some[-1].version
+
+    def latest_changes(self, limit: int) -> list[Change]:
+        """The newest first."""
+        return _changes(self.redis.xrevrange(self.key("changes"), count=limit))
+
+    def _log_reaches(self, version: int) -> bool:
+        first = version or int(self.redis.hget(self.key("meta"), "first_version") or 0)
+        return not first or bool(self.redis.xrange(self.key("changes"), first, first))
+
+
+def _changes(rows: Any) -> list[Change]:
+    changes = []
+    for stream_id, fields in rows:
+        change = _unpack_change(fields[b"change"])
+        change.version = int(stream_id[:-2])
+        changes.append(change)
+    return changes

@@ -1,0 +1,192 @@
+"""Terms and changes as rows and as files, the same for the command line and the API."""
+
+from collections.abc import Iterable, Iterator
+from typing import Self
+from zoneinfo import ZoneInfo
+
+import msgspec
+from typing_extensions import TypeIs
+
+from shengci.lexicon.formats import DICTIONARY_FORMATS, DictionaryFormat, LeftOut, dictionary_lines
+from shengci.lexicon.terms import Entry, State, Term
+from shengci.miner.evidence import describe
+from shengci.services.lexicon_store.browsing import Query, every_term, page
+from shengci.services.lexicon_store.follower import ActiveEntries
+from shengci.services.lexicon_store.lexicon import Lexicon
+from shengci.services.lexicon_store.releases import Releases
+from shengci.services.lexicon_store.stored import Action, Change, StoredTerm
+from shengci.services.records.times import format_time
+from shengci.services.tables import TableFormat, render, render_lines
+
+_NEVER_MINED = Term(text="")
+_TERM_COLUMNS_IN_A_TERMINAL = 6
+
+
+class TermRow(msgspec.Struct, gc=False):
+    term: str
+    type: str | None
+    state: State
+    score: float
+    support: int
+    decided_by: str | None
+    decided_at: str | None
+    imported: bool
+    first_seen: str | None
+    last_seen: str | None
+    spellings: tuple[str, ...]
+    evidence: dict[str, float]
+    examples: tuple[str, ...]
+
+    @classmethod
+    def of(cls, stored: StoredTerm, zone: ZoneInfo) -> Self:
+        entry, mined = stored.entry, stored.history.term if stored.history else _NEVER_MINED
+        ruling = stored.ruling
+        return cls(
+            entry.text,
+            entry.type,
+            entry.state,
+            mined.score,
+            mined.support,
+            ruling.by if ruling else None,
+            format_time(ruling.at, zone) if ruling else None,
+            bool(ruling and ruling.imported),
+            format_time(mined.first_seen, zone),
+            format_time(mined.last_seen, zone),
+            entry.spellings,
+            mined.evidence,
+            mined.examples,
+        )
+
+
+class ChangeRow(msgspec.Struct, gc=False):
+    version: int
+    term: str
+    action: Action
+    ts: str | None
+    state: State
+    type: str | None
+    by: str | None
+    spellings: tuple[str, ...]
+
+    @classmethod
+    def of(cls, change: Change, zone: ZoneInfo) -> Self:
+        entry, ts = change.entry, format_time(change.ts, zone)
+        return cls(change.version, entry.text, change.action, ts, entry.state, entry.type, change.by, entry.spellings)
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(self.term, self.state, self.type, spellings=self.spellings)
+
+
+class ChangePage(msgspec.Struct):
+    """`version` is the `since` of the next request."""
+
+    changes: list[ChangeRow]
+    version: int
+
+
+class EntryRow(msgspec.Struct, gc=False):
+    term: str
+    state: State
+    type: str | None
+    spellings: tuple[str, ...]
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(self.term, self.state, self.type, spellings=self.spellings)
+
+
+class EntryPage(msgspec.Struct):
+    """`cursor` is 0 after the last page."""
+
+    entries: list[EntryRow]
+    cursor: int
+
+
+class DecisionRow(msgspec.Struct):
+    action: Action
+    by: str
+    ts: str | None
+    type: str | None
+
+
+class ReleaseRow(msgspec.Struct):
+    name: str
+    terms: int
+    version: int
+    by: str
+    ts: str | None
+    pinned: bool
+
+
+def decision_rows(stored: StoredTerm, zone: ZoneInfo) -> list[DecisionRow]:
+    return [DecisionRow(each.action, each.by, format_time(each.at, zone), each.type) for each in stored.decisions]
+
+
+def release_rows(lexicon: Lexicon, zone: ZoneInfo) -> list[ReleaseRow]:
+    releases = Releases(lexicon)
+    pinned = releases.pinned()
+    return [
+        ReleaseRow(each.name, each.terms, each.version, each.by, format_time(each.at, zone), each == pinned)
+        for each in releases.all()
+    ]
+
+
+def describe_term(stored: StoredTerm, zone: ZoneInfo) -> Iterator[str]:
+    """Lines for a person."""
+    row = TermRow.of(stored, zone)
+    sections = {
+        "term": [f"{row.term} ({row.state}, {row.type or 'no type'})"],
+        "spellings": row.spellings[1:],
+        "mined": [f"score {row.score:.2f}, support {row.support}"] if stored.history else [],
+        "seen": [f"{row.first_seen} to {row.last_seen}"] if row.first_seen else [],
+        "evidence": describe(row.evidence),
+        "examples": row.examples,
+        "decisions": [f"{each.action} by {each.by} at {each.ts}" for each in decision_rows(stored, zone)],
+    }
+    for name, lines in sections.items():
+        yield from (f"{'' if number else name:<11}{line}" for number, line in enumerate(lines))
+
+
+def render_structs(
+    kind: type[msgspec.Struct], rows: Iterable[msgspec.Struct], format: TableFormat, *, in_terminal: int | None = None
+) -> Iterator[bytes]:
+    """A terminal shows only the fields up to `in_terminal`."""
+    shown = slice(in_terminal if format == "table" else None)
+    return render(kind.__struct_fields__[shown], (msgspec.structs.astuple(row)[shown] for row in rows), format)
+
+
+def render_changes(changes: Iterable[Change], format: TableFormat, zone: ZoneInfo) -> Iterator[bytes]:
+    return render_structs(ChangeRow, (ChangeRow.of(change, zone) for change in changes), format, in_terminal=-1)
+
+
+def is_dictionary(format: str) -> TypeIs[DictionaryFormat]:
+    return format in DICTIONARY_FORMATS
+
+
+class Export:
+    """Terms in one format. Once the bytes have been read, `left_out` holds what the format could not express."""
+
+    def __init__(self, lexicon: Lexicon, format: TableFormat | DictionaryFormat, zone: ZoneInfo) -> None:
+        self.lexicon, self.format, self.zone = lexicon, format, zone
+        self.left_out: list[LeftOut] = []
+
+    def terms(self, query: Query, *, limit: int | None = None, release: str | None = None) -> Iterator[bytes]:
+        """Of a release, only the query's type counts."""
+        if release:
+            return self._entries(
+                each for each in Releases(self.lexicon).entries(release) if query.type in (None, each.type)
+            )
+        if is_dictionary(self.format) and query == Query(states=("active",)) and limit is None:
+            return self._entries(ActiveEntries.of(self.lexicon).in_order())
+        terms = every_term(self.lexicon, query) if limit is None else page(self.lexicon, query, limit=limit).terms
+        if is_dictionary(self.format):
+            return self._entries(stored.entry for stored in terms)
+        rows = (TermRow.of(stored, self.zone) for stored in terms)
+        return render_structs(TermRow, rows, self.format, in_terminal=_TERM_COLUMNS_IN_A_TERMINAL)
+
+    def _entries(self, entries: Iterable[Entry]) -> Iterator[bytes]:
+        if is_dictionary(self.format):
+            return render_lines(dictionary_lines(entries, self.format, self.left_out))
+        rows = ((entry.text, entry.type, entry.spellings) for entry in entries)
+        return render(("term", "type", "spellings"), rows, self.format)

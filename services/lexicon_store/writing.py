@@ -1,0 +1,115 @@
+"""The one way to change a lexicon: take the turn, read, and commit terms, indexes and log in one step.
+
+Writers take turns, so neither the miner nor people can starve. A turn's lease only says when another writer may
+step in; safety comes from the commit, which is refused once one has.
+"""
+
+import secrets
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from shengci.services.lexicon_store import indexes
+from shengci.services.lexicon_store.stored import Change, StoredTerm
+from shengci.services.store.connection import OUTAGES, Store
+
+TERMS_AT_ONCE = 2000
+
+_LEASE_MS = 3000
+_PATIENCE_MS = 250
+_RETRY_SECONDS = 0.003
+# Lua's stack holds 8,000 values. An even number, so that no pair is split.
+_ARGUMENTS_AT_ONCE = 4000
+
+Result = TypeVar("Result")
+
+pack = msgspec.msgpack.Encoder().encode
+
+
+class Turn:
+    """The writes of one atomic step. Keys are named without the lexicon's prefix."""
+
+    def __init__(self, revision: bytes) -> None:
+        self.revision = revision
+        """Names the last commit: what was read at this revision still holds."""
+        self.commands: defaultdict[tuple[str, str], list[Any]] = defaultdict(list)
+        self.changes: list[Change] = []
+        self.types: Counter[str] = Counter()
+        self.consumed: str | None = None
+        """A full key to delete."""
+
+    def put(self, key: str, old: StoredTerm | None, new: StoredTerm | None) -> None:
+        """Replace or delete a term, once a turn. The caller logs a change if readers need one."""
+        commands = self.commands
+        if new:
+            commands["HSET", "terms"] += key, pack(new)
+        else:
+            commands["HDEL", "terms"].append(key)
+        before, after = indexes.ranks(old), indexes.ranks(new)
+        for name, rank in after.items():
+            if before.pop(name, None) != rank:
+                commands["ZADD", name] += rank, key
+        for name in before:
+            commands["ZREM", name].append(key)
+        if not (old and new and old.state == new.state):
+            rotations = indexes.rotations(key)
+            if old:
+                commands["ZREM", indexes.endings(old.state)] += rotations
+            if new:
+                commands["ZADD", indexes.endings(new.state)] += [part for each in rotations for part in (b"0", each)]
+        for stored, step in ((old, -1), (new, 1)):
+            if stored and (kind := stored.type):
+                self.types[kind] += step
+
+    def log(self, key: str, change: Change) -> None:
+        """Tell readers of a term's new standing."""
+        self.changes.append(change)
+        if change.entry.state == "candidate":
+            self.commands["HDEL", "entries"].append(key)
+        else:
+            self.commands["HSET", "entries"] += key, pack(change.entry)
+
+
+class Writer:
+    def __init__(self, store: Store, key: Callable[[str], str], *, max_changes: int) -> None:
+        self._key, self._max_changes = key, max_changes
+        self._take_turn = store.script(Path(__file__).with_name("take_turn.lua"))
+        self._commit = store.script(Path(__file__).with_name("commit.lua"))
+
+    def write(self, fill: Callable[[Turn], Result]) -> Result:
+        """Call `fill` with the lexicon standing still, and commit what it wrote. It may be called again."""
+        while True:
+            token = secrets.token_hex(8)
+            keys = [self._key(name) for name in ("meta", "turn", "next")]
+            while (revision := self._take_turn(keys, [token, _LEASE_MS, _PATIENCE_MS])) is None:
+                time.sleep(_RETRY_SECONDS)
+            turn = Turn(revision)
+            try:
+                result = fill(turn)
+            except Exception:
+                with suppress(*OUTAGES):
+                    self._end(token, Turn(revision))
+                raise
+            if self._end(token, turn):
+                return result
+
+    def _end(self, token: str, turn: Turn) -> bool:
+        commands = [
+            (command, self._key(name), arguments[start : start + _ARGUMENTS_AT_ONCE])
+            for (command, name), arguments in turn.commands.items()
+            for start in range(0, len(arguments) or 1, _ARGUMENTS_AT_ONCE)
+        ]
+        commands += [("HINCRBY", self._key("types"), [kind, step]) for kind, step in turn.types.items() if step]
+        if turn.consumed:
+            commands.append(("UNLINK", turn.consumed, []))
+        keys = [self._key(name) for name in ("meta", "turn", "changes")]
+        values = [token, self._max_changes, len(turn.changes), *map(pack, turn.changes)]
+        for command, key, arguments in commands:
+            keys.append(key)
+            values += command, len(arguments), *arguments
+        return bool(self._commit(keys, values))

@@ -1,0 +1,1 @@
+"""Bytes or rows to records: the decoder, fields and times."""

@@ -1,0 +1,291 @@
+"""A message or a row, as a record."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+from shengci.core.errors import ShengciError
+from shengci.services.records import fields
+from shengci.services.records.times import parse_time
+
+if TYPE_CHECKING:
+    from shengci.services.settings import ChannelOptions
+
+MAX_COUNT = 10**9
+
+_MAX_LABEL = 1024
+_LAYOUTS_KEPT = 256
+_MAX_FIELDS_KEPT = 512
+
+# [哈哈]好用 and {新品}面膜 are texts. What matches this was meant as JSON, whether or not it parses.
+# A text in quotes is taken for JSON only if it has escapes.
+_MEANT_AS_JSON = re.compile(
+    r"""\s*+(?: \{\s*+(?: ["'] | \}?\s*+$ | \w++\s*+:.*\}\s*+$ )
+    | \[\s*+(?: \{\s*+" | (?:\[\s*+){3} | (?: ".*" | [\d.]++\s*+,[\d\s.,]*+ )?\s*+\]\s*+$ )
+    | (?="[^\\]*+\\) "(?: [^"\\] | \\["\\/bfnrt] | \\u[0-9a-fA-F]{4} )*+"\s*+$ )""",
+    re.VERBOSE | re.ASCII | re.DOTALL,
+)
+_CLOCK = re.compile(r"\s*(上午|下午)?\s*\d\d?:")
+_NO_VALUE = frozenset(["", "-", "--", "nan", "nat", "n/a", "#n/a", "na", "null", "none", "\\n", "无"])
+_decode_json = msgspec.json.Decoder().decode
+
+Place = str | int | tuple[str, ...]
+"""A field's name, a column's index, or the steps of a dotted path."""
+
+
+class Record(msgspec.Struct, gc=False):
+    text: str
+    ts: float | None = None
+    """Epoch seconds."""
+    id: str | None = None
+    author: str | None = None
+    count: int = 1
+
+
+class UnreadableError(ShengciError):
+    """One message or row cannot be read. The message is the reason."""
+
+
+class Layout(NamedTuple):
+    """Where rows with one set of field names keep each part of a record."""
+
+    text: Place
+    ts: Place | None
+    day: Place | None
+    id: Place | None
+    author: Place | None
+    repeats: Place | None
+
+    def in_columns(self, names: Sequence[str]) -> "Layout":
+        """The same for rows that are lists of cells."""
+        text, *others = (names.index(place) if place in names else None for place in self)
+        if text is None:
+            raise UnreadableError(f"no such column among {listed(names)}; name another with --field")
+        return Layout(text, *others)
+
+
+class RecordDecoder:
+    """Each field is a name, a dotted path, `none`, or unset to try the usual names. Raises only UnreadableError."""
+
+    def __init__(
+        self,
+        *,
+        text_field: str | None = None,
+        ts_field: str | None = None,
+        id_field: str | None = None,
+        author_field: str | None = None,
+        count_field: str | None = None,
+        zone: ZoneInfo,
+        max_bytes: int,
+    ) -> None:
+        self.text_field, self.zone, self.max_bytes = text_field, zone, max_bytes
+        self.other_fields = (ts_field, id_field, author_field, count_field)
+        self._layouts: dict[tuple[str, ...], Layout] = {}
+
+    @classmethod
+    def of(cls, options: "ChannelOptions", zone: ZoneInfo) -> Self:
+        return cls(
+            text_field=options.text_field,
+            ts_field=options.ts_field,
+            id_field=options.id_field,
+            author_field=options.author_field,
+            # Unless counts are used, a field called `count` may be the stock, and no reason to refuse a message.
+            count_field=options.count_field if options.counting == "messages" else fields.NO_FIELD,
+            zone=zone,
+            max_bytes=options.max_message,
+        )
+
+    def message(self, value: bytes) -> Record:
+        """UTF-8 text, or a JSON object."""
+        if len(value) > self.max_bytes:
+            raise self.too_long()
+        if value[:2] == b'{"':
+            return self.mapping(parse_json(value))
+        try:
+            return self.line(value.decode().removeprefix("\ufeff"))
+        except UnicodeDecodeError as error:
+            raise UnreadableError(f"byte {error.start} is not UTF-8") from None
+
+    def line(self, line: str) -> Record:
+        """A message that is known to be sound text within the limit."""
+        return self.value(parse_json(line)) if _MEANT_AS_JSON.match(line) else Record(line)
+
+    def value(self, value: Any) -> Record:
+        """Parsed JSON: a text, or an object."""
+        return Record(self.checked_text(value)) if isinstance(value, str) else self.mapping(value)
+
+    def mapping(self, row: Mapping[str, Any]) -> Record:
+        if type(row) is not dict and not isinstance(row, Mapping):
+            raise UnreadableError(f"a JSON {_kind(row)} is no record; send one object with a text field")
+        names = tuple(row)
+        return self.record(row, self._layouts.get(names) or self.layout(names))
+
+    def record(self, row: Any, layout: Layout) -> Record:
+        # Every message passes through here, so a field that is not nested costs no call to find.
+        text, ts, day, identity, author, count = layout
+        record = Record(self.checked_text(self._nested_text(row, text) if type(text) is tuple else row[text]))
+        if ts is not None:
+            moment = _nested(row, ts) if type(ts) is tuple else row[ts]
+            if day is not None:
+                moment = _on_day(moment, row[day])
+            try:
+                record.ts = parse_time(moment, self.zone)
+            except (ValueError, OverflowError):
+                if not _is_missing(moment):
+                    raise _no_time(moment) from None
+        if identity is not None:
+            record.id = _label(_nested(row, identity) if type(identity) is tuple else row[identity])
+        if author is not None:
+            record.author = _label(_nested(row, author) if type(author) is tuple else row[author])
+        if count is not None:
+            record.count = _count(_nested(row, count) if type(count) is tuple else row[count])
+        return record
+
+    def checked_text(self, text: object) -> str:
+        """A null, like an empty cell, is an empty text."""
+        if not isinstance(text, str):
+            if text is None:
+                return ""
+            raise UnreadableError(f"the text is a JSON {_kind(text)}, not a string")
+        try:
+            if len(text.encode()) > self.max_bytes:
+                raise self.too_long()
+        except UnicodeEncodeError as error:
+            raise UnreadableError(f"character {error.start} of the text is a lone surrogate") from None
+        return text
+
+    def too_long(self) -> UnreadableError:
+        return UnreadableError(f"over the limit of {self.max_bytes} bytes; split it, or raise max_message")
+
+    def layout(self, names: tuple[str, ...]) -> Layout:
+        ts_field, id_field, author_field, count_field = self.other_fields
+        ts = _place(names, ts_field, fields.TIME_NAMES)
+        day = None if ts_field else _place(names, None, fields.DAY_NAMES)
+        layout = Layout(
+            self._text_place(names),
+            ts or day,
+            day if ts else None,
+            _place(names, id_field, fields.ID_NAMES),
+            _place(names, author_field, fields.AUTHOR_NAMES),
+            _place(names, count_field, fields.COUNT_NAMES),
+        )
+        if len(self._layouts) >= _LAYOUTS_KEPT:
+            self._layouts = {}
+        if len(names) <= _MAX_FIELDS_KEPT:
+            self._layouts[names] = layout
+        return layout
+
+    def _text_place(self, names: Sequence[str]) -> Place:
+        found = fields.text_candidates(names, self.text_field)
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise UnreadableError(f"each of {listed(found)} could be the text; choose with --field (text_field)")
+        if self.text_field and "." in self.text_field:
+            return tuple(self.text_field.split("."))
+        raise self._no_text(names)
+
+    def _nested_text(self, row: Mapping[str, Any], path: tuple[str, ...]) -> object:
+        if (text := _nested(row, path, missing=...)) is ...:
+            raise self._no_text(tuple(row))
+        return text
+
+    def _no_text(self, names: Sequence[str]) -> UnreadableError:
+        wanted = f"field {self.text_field!r}" if self.text_field else "text field"
+        return UnreadableError(f"no {wanted} among {listed(names)}; name it with --field (text_field)")
+
+
+def _on_day(moment: object, day: object) -> object:
+    """For rows that keep the date and the time of day apart."""
+    if day and isinstance(moment, str) and _CLOCK.match(moment):
+        return f"{day} {moment}"
+    return day if _is_missing(moment) else moment
+
+
+def _no_time(value: object) -> UnreadableError:
+    return UnreadableError(
+        f"{_shown(value)} is no time from 1970 to 2199; write the year first, as in 2026-01-05 08:00, "
+        "or epoch seconds or milliseconds, or set ts_field (none reads no times)"
+    )
+
+
+def _is_missing(value: object) -> bool:
+    """As databases, pandas and people write "no value"."""
+    return value is None or (isinstance(value, str | float) and str(value).strip().lower() in _NO_VALUE)
+
+
+def parse_json(text: str | bytes) -> Any:
+    try:
+        try:
+            return _decode_json(text)
+        except msgspec.DecodeError:
+            # Python's own writer emits NaN for a missing value, and half an emoji may be in a field that we ignore.
+            return json.loads(text if isinstance(text, str) else text.decode(), strict=False)
+    except RecursionError:
+        raise UnreadableError("JSON nested too deeply") from None
+    except UnicodeError:
+        raise UnreadableError("JSON that is not UTF-8") from None
+    except ValueError as error:
+        raise UnreadableError(f"broken JSON ({error})") from None
+
+
+def listed(names: Sequence[object]) -> str:
+    return ", ".join(map(_shown, names[:12])) + ", ..." * (len(names) > 12) or "no fields"
+
+
+def _shown(value: object) -> str:
+    shown = f"a JSON {_kind(value)}" if isinstance(value, list | dict) else repr(value)
+    return shown if len(shown) <= 40 else shown[:40] + "..."
+
+
+def _kind(value: object) -> str:
+    kinds: dict[type, str] = {dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"}
+    return kinds.get(type(value), "number")
+
+
+def _place(names: Sequence[str], setting: str | None, usual: str) -> Place | None:
+    if setting == fields.NO_FIELD:
+        return None
+    if setting in names:
+        return setting
+    if found := fields.named(names, [fields.plain_name(setting)] if setting else usual.split()):
+        return found[0]
+    return tuple(setting.split(".")) if setting and "." in setting else None
+
+
+def _nested(row: Any, path: tuple[str, ...], missing: object = None) -> Any:
+    for step in path:
+        if isinstance(row, list) and step.isdecimal() and int(step) < len(row):
+            row = row[int(step)]
+        elif isinstance(row, dict) and step in row:
+            row = row[step]
+        else:
+            return missing
+    return row
+
+
+def _label(value: object) -> str | None:
+    if isinstance(value, str):
+        label = value[:_MAX_LABEL]
+        return (label if label.isascii() else label.encode(errors="replace").decode()) or None
+    if type(value) is int or (type(value) is float and value.is_integer()):
+        return str(int(value))
+    if isinstance(value, dict) and not isinstance(inner := value.get("id", value.get("name")), dict):
+        return _label(inner)
+    return None
+
+
+def _count(value: Any) -> int:
+    if _is_missing(value):
+        return 1
+    try:
+        number = float(re.sub(r"[,\s](?=\d{3}\b)", "", value)) if isinstance(value, str) else value
+        if 1 <= number <= MAX_COUNT and number == int(number) and not isinstance(number, bool):
+            return int(number)
+    except (TypeError, ValueError):
+        pass
+    raise UnreadableError(f"the count {_shown(value)} is no whole number from 1 to {MAX_COUNT}; see count_field")

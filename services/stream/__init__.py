@@ -1,1 +1,0 @@
-"""The ingest, mine and tag roles, and the panes and jobs between them."""

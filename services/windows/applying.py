@@ -1,0 +1,126 @@
+"""Applying a mined window to a lexicon, exactly once.
+
+A small window is one atomic step. A large one would block Redis, so it is first stored as a plan, whose parts any
+worker can apply. Either way the last step deletes the key that stands for the window.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import msgspec
+
+from shengci.lexicon.terms import Term
+from shengci.miner.history import History, advance, keys_needed
+from shengci.miner.settings import MiningSettings
+from shengci.services.lexicon_store import indexes
+from shengci.services.lexicon_store.lexicon import Lexicon
+from shengci.services.lexicon_store.stored import Action, Change, StoredTerm
+from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn, pack
+
+CANDIDATE_WINDOWS = 4
+SHORTEST_CANDIDATE_LIFE = 30 * 86400
+
+Part = list[tuple[str, History | None]]
+"""Keys with their new histories. None expires a candidate."""
+
+_unpack_part = msgspec.msgpack.Decoder(Part).decode
+
+
+class WindowApplier:
+    def __init__(self, lexicon: Lexicon, window_end: float, consume: str) -> None:
+        self.lexicon, self.redis, self.channel = lexicon, lexicon.redis, lexicon.channel
+        self.window_end, self.consume = window_end, consume
+        self.plan = f"plan:{consume.rpartition('}')[2]}"
+        self.revision = lexicon.revision()
+        self.loaded: dict[str, StoredTerm] = {}
+
+    def apply(self, terms: Sequence[Term], settings: MiningSettings) -> dict[str, int] | None:
+        """The changes that this call made, by action, or None if the window was applied already."""
+        parts = self._work_out(terms, settings)
+        counts: Counter[str] | None = None
+        finished = False
+        while not finished and (turn := self.lexicon.write(lambda turn: self._step(turn, parts))):
+            counts = (counts or Counter()) + Counter(change.action for change in turn.changes)
+            finished = turn.consumed is not None
+        return None if counts is None else dict(counts)
+
+    def _work_out(self, terms: Sequence[Term], settings: MiningSettings) -> list[Part]:
+        """Needs no turn: only windows change histories, and the result is dropped if another worker was first."""
+        self.loaded = self.lexicon.get(keys_needed(terms))
+        histories = {key: stored.history for key, stored in self.loaded.items() if stored.history}
+        changed = advance(histories, terms, self.window_end, self.channel.window, settings)
+        updates: Part = list({**changed, **dict.fromkeys(self._expiring(changed))}.items())
+        return [updates[start : start + TERMS_AT_ONCE] for start in range(0, len(updates) or 1, TERMS_AT_ONCE)]
+
+    def _expiring(self, changed: dict[str, History]) -> list[str]:
+        """The candidates that have gone unseen for too long in event time, and those over the cap."""
+        index, cap = self.lexicon.key(indexes.EXPIRY), self.channel.max_candidates
+        oldest = self.window_end - max(CANDIDATE_WINDOWS * self.channel.window, SHORTEST_CANDIDATE_LIFE)
+        with self.redis.pipeline() as pipeline:
+            waiting, stale = pipeline.zcard(index).zcount(index, "-inf", oldest).execute()
+        expiring = [key for key in self._first(index, stale) if key not in changed]
+        if waiting - len(expiring) + len(changed) <= cap:
+            return expiring
+        ranks = {key: indexes.expiry_rank(self._advanced(self.loaded.get(key), new)) for key, new in changed.items()}
+        fresh = sorted((rank, key) for key, rank in ranks.items() if rank is not None)
+        moved = sum(indexes.expiry_rank(self.loaded[key]) is not None for key in changed.keys() & self.loaded.keys())
+        excess = max(waiting - moved + len(fresh) - cap, len(expiring))
+        unseen = [key for key in self._first(index, excess and excess + moved) if key not in changed]
+        return [*unseen, *(key for _, key in fresh)][:excess]
+
+    def _first(self, index: str, count: int) -> list[str]:
+        return [key.decode() for key in self.redis.zrange(index, 0, count - 1)] if count else []
+
+    def _step(self, turn: Turn, parts: list[Part]) -> Turn | None:
+        plan = self.lexicon.key(self.plan)
+        with self.redis.pipeline() as pipeline:
+            is_due, planned, packed = pipeline.exists(self.consume).llen(plan).lindex(plan, 0).execute()
+        if not is_due:
+            return None
+        if not planned and len(parts) > 1:
+            turn.commands["RPUSH", self.plan] = list(map(pack, parts))
+            return turn
+        part = _unpack_part(packed) if planned else parts[0]
+        if planned or turn.revision != self.revision:
+            stored = self.lexicon.get([key for key, _ in part])
+        else:
+            stored = self.loaded | self.lexicon.get([key for key, history in part if history is None])
+        for key, history in part:
+            self._put(turn, key, stored.get(key), history)
+        if planned:
+            turn.commands["LPOP", self.plan] = []
+        if planned <= 1:
+            turn.consumed = self.consume
+        return turn
+
+    def _put(self, turn: Turn, key: str, old: StoredTerm | None, history: History | None) -> None:
+        if history is None:
+            if old and indexes.expiry_rank(old) is not None:
+                turn.put(key, old, None)
+            return
+        new = self._advanced(old, history)
+        turn.put(key, old, new)
+        if action := _action(old, new):
+            turn.log(key, Change(action, new.entry, self.window_end))
+
+    def _advanced(self, old: StoredTerm | None, history: History) -> StoredTerm:
+        old = old or StoredTerm()
+        promoted = history.term.promoted and (old.promoted or not self.channel.review)
+        since = self.window_end if old.history is None or promoted > old.promoted else old.since
+        heat = None
+        if history.rising > 0 and history.points:
+            # A rise counts for half with each quarter window since; in logarithms, no stored rank need ever decay.
+            heat = math.log2(history.rising) + 4 * history.points[-1][0] / self.channel.window
+        return StoredTerm(history, promoted, self.window_end, since, heat, old.decisions)
+
+
+def _action(old: StoredTerm | None, new: StoredTerm) -> Action | None:
+    """What a window did to a term, if readers can tell."""
+    if new.state == "candidate":
+        return "retracted" if old and old.state == "active" else None
+    if old is None or old.state != new.state:
+        return "promoted"
+    if old.type != new.type and new.state == "active":
+        return "retyped"
+    return "respelled" if old.entry.spellings != new.entry.spellings else None

@@ -1,0 +1,160 @@
+"""The mine role: close windows, mine their jobs, and apply the results to the lexicon in order."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import redis
+
+from shengci.discovery import discover
+from shengci.lexicon.terms import Term
+from shengci.miner.settings import Corpus, MiningSettings
+from shengci.services.files.reader import read_dictionary
+from shengci.services.lexicon_store.lexicon import Lexicon
+from shengci.services.monitoring.metrics import start_at_zero
+from shengci.services.runtime import Runtime
+from shengci.services.settings import Channel
+from shengci.services.store.connection import OUTAGES
+from shengci.services.windows.applying import WindowApplier
+from shengci.services.windows.closing import WindowCloser, context_panes
+from shengci.services.windows.jobs import Job, JobQueue
+from shengci.services.windows.panes import load_corpus, sealed_panes
+
+_WARM_UP = Corpus([f"{before}云栖鹿{after}" for before in ("新款", "正品", "我买了") for after in ("面膜", "好用", "")])
+
+log = logging.getLogger("shengci")
+
+
+class ChannelMiner:
+    def __init__(self, runtime: Runtime, channel: Channel) -> None:
+        self.settings, self.metrics, self.channel = runtime.settings, runtime.metrics, channel
+        self.closer = WindowCloser(runtime, channel)
+        self.queue = JobQueue(self.closer.keys)
+        self.lexicon = Lexicon(runtime.store, channel)
+        self.mining = MiningSettings(
+            algorithm=channel.algorithm,
+            min_support=channel.min_support,
+            counting=channel.counting,
+            threshold=channel.threshold,
+            ranker=channel.ranker,
+            known=[entry.text for path in channel.known for entry in read_dictionary(path)],
+            threads=self.settings.threads,
+        )
+        start_at_zero(self.metrics.windows, channel.name, ["mined", "merged", "failed", "parked"])
+        start_at_zero(self.metrics.term_changes, channel.name, ["promoted", "retracted"])
+
+    def warm_up(self) -> None:
+        """Load kernels and models now, so that a bad file stops the start and parks no job."""
+        self._discover(_WARM_UP)
+
+    def watch(self) -> None:
+        """Close the windows that are due, and report where the channel stands."""
+        progress, name = self.closer.close_due(), self.channel.name
+        overdue = progress.now - progress.panes[0].end if progress.panes else 0
+        self.metrics.watermark_delay.labels(name).set(max(overdue, 0))
+        self.metrics.jobs.labels(name, "pending").set(progress.pending_jobs)
+        self.metrics.jobs.labels(name, "parked").set(progress.parked_jobs)
+        self.metrics.backlog.labels(name).set(progress.backlog)
+        self.metrics.dead_letters.labels(name).set(progress.dead_letters)
+        for state, size in self.lexicon.sizes().items():
+            self.metrics.lexicon_terms.labels(name, state).set(size)
+
+    def work(self) -> bool:
+        """Mine one job if there is one, and apply all that is ready. False if there was no job."""
+        if taken := self.queue.take(self.settings.job_timeout):
+            self._attempt(*taken)
+        while job := self.queue.next_to_apply():
+            self._apply(job)
+        return taken is not None
+
+    def mine(self, job: Job) -> list[Term]:
+        """The job's terms. Also notes in the job which panes later windows need."""
+        with self.metrics.mining_seconds.labels(self.channel.name, "load").time():
+            panes = sealed_panes(self.queue.keys)
+            fresh = [pane for pane in panes if job.first <= pane.number <= job.last]
+            earlier = [pane for pane in panes if pane.number < job.first]
+            room = self.channel.window_cap - sum(pane.size for pane in fresh)
+            context = context_panes(earlier, through=job.through, room=room, channel=self.channel)
+            retained = [pane for pane in earlier if pane.end > job.through - self.channel.retention]
+            job.keep_from = min([job.first, *(pane.number for pane in [*context, *retained])])
+            corpus = load_corpus(self.queue.keys, context, fresh, part=job.part, parts=job.parts)
+        oldest_end = min([job.through, *(pane.end for pane in [*context, *fresh])])
+        self.metrics.window_span.labels(self.channel.name).set(job.through - oldest_end + self.channel.hop)
+        with self.metrics.mining_seconds.labels(self.channel.name, "mine").time():
+            return self._discover(corpus)
+
+    def _discover(self, corpus: Corpus) -> list[Term]:
+        return discover(corpus, self.mining, models=self.channel.models, keep="plausible")
+
+    def _attempt(self, job: Job, attempt: int) -> None:
+        if attempt > self.settings.job_attempts:
+            self._park(job, "its workers kept dying, perhaps for lack of memory")
+            return
+        try:
+            with self._holding(job):
+                terms = self.mine(job)
+        except OUTAGES:
+            raise
+        except Exception as error:
+            log.exception("Window %d of %s failed on attempt %d", job.number, self.channel.name, attempt)
+            self._count("failed")
+            if attempt == self.settings.job_attempts:
+                self._park(job, f"{type(error).__name__}: {error}")
+            else:
+                self.queue.hold(job, idle=2 * self.settings.job_timeout)
+        else:
+            if self.queue.finish(job, terms):
+                self._count("mined")
+
+    def _park(self, job: Job, failure: str) -> None:
+        job.failure = failure[:1000].encode(errors="replace").decode()
+        if self.queue.finish(job):
+            log.error("Window %d of %s is parked: %s. See `shengci jobs`.", job.number, self.channel.name, failure)
+            self._count("parked")
+
+    def _apply(self, job: Job) -> None:
+        if (terms := self.queue.terms(job)) is not None:
+            with self.metrics.mining_seconds.labels(self.channel.name, "apply").time():
+                changes = WindowApplier(self.lexicon, job.ts, self.queue.terms_key(job)).apply(terms, self.mining)
+            for action, count in (changes or {}).items():
+                self.metrics.term_changes.labels(self.channel.name, action).inc(count)
+        self.queue.retire(job)
+
+    def _count(self, outcome: str) -> None:
+        self.metrics.windows.labels(self.channel.name, outcome).inc()
+
+    @contextmanager
+    def _holding(self, job: Job) -> Iterator[None]:
+        finished = threading.Event()
+
+        def beat() -> None:
+            while not finished.wait(self.settings.job_timeout / 4):
+                with suppress(redis.RedisError):
+                    self.queue.hold(job)
+
+        threading.Thread(target=beat, daemon=True).start()
+        try:
+            yield
+        finally:
+            finished.set()
+
+
+class MineRole:
+    """Serves every channel in the store; with `--once`, only those of its own input."""
+
+    def __init__(self, runtime: Runtime, channels: list[Channel]) -> None:
+        self.runtime = runtime
+        self.miners = {channel.name: ChannelMiner(runtime, channel) for channel in channels}
+
+    def watch(self) -> None:
+        if not self.runtime.settings.once:
+            for name in set(self.runtime.store.channels()) - self.miners.keys():
+                # A new dict, since the other thread may be walking the old one.
+                self.miners = self.miners | {name: ChannelMiner(self.runtime, self.runtime.settings.for_channel(name))}
+        for miner in self.miners.values():
+            miner.watch()
+
+    def work(self) -> None:
+        if not sum(miner.work() for miner in self.miners.values()):
+            self.runtime.stopping.wait(0.05)

@@ -1,0 +1,39 @@
+import pytest
+
+from shengci.services.ingest.inbox import Inbox
+from shengci.services.runtime import Runtime
+from shengci.services.settings import load_settings
+from shengci.services.windows.closing import WindowCloser
+from shengci.services.windows.mine_worker import ChannelMiner
+from shengci.services.windows.panes import read_rows, sealed_panes
+from shengci.services.windows.progress import Progress
+
+
+class Stream:
+    """One channel's parts, in this process, on the real Redis."""
+
+    def __init__(self, store, **flags):
+        settings = load_settings(**{"window": "3d", "hop": "1d", "algorithm": "mc", "models": ()} | flags)
+        self.runtime = Runtime(settings, store)
+        self.channel = settings.for_channel("product")
+        self.inbox = Inbox(self.runtime, self.channel)
+        self.closer = WindowCloser(self.runtime, self.channel)
+        self.miner = ChannelMiner(self.runtime, self.channel)
+        self.keys = self.inbox.keys
+
+    @property
+    def progress(self):
+        return Progress.read(self.keys)
+
+    def rows(self):
+        self.closer.close_all()
+        return [row for chunk in read_rows(self.keys, sealed_panes(self.keys)) for row in chunk]
+
+    def mine_all(self):
+        while self.miner.work():
+            pass
+
+
+@pytest.fixture
+def stream(store):
+    return lambda **flags: Stream(store, **flags)

@@ -1,0 +1,20 @@
+import random
+
+import pytest
+
+from benchmarks.chaos import run_chaos
+from tests.services.ingest.test_inbox import DAY, MONDAY
+from tests.texts import invented_brands, listings
+
+
+@pytest.mark.timeout(600)
+def test_one_fault_of_each_kind_loses_nothing_and_counts_nothing_twice(needs_broker, tmp_path):
+    rng = random.Random(0)
+    messages = [
+        {"text": text, "ts": MONDAY + (day // 2 + rng.randrange(20)) * DAY}
+        for day, brand in enumerate(invented_brands(400))
+        for text in listings(brand)
+    ]
+    seen = run_chaos(sorted(messages, key=lambda message: message["ts"]), faults=14, seed=1, folder=tmp_path)
+    assert seen["active_terms"] > 100
+    assert seen["replies_lost"] > 0

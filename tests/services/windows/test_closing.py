@@ -1,0 +1,75 @@
+import math
+import time
+
+import pytest
+
+from shengci.services.ingest.inbox import Span
+from shengci.services.records.decoder import Record
+from shengci.services.settings import load_settings
+from shengci.services.windows.closing import context_panes, due_panes
+from shengci.services.windows.panes import Pane
+from shengci.services.windows.progress import ABANDONED_SECONDS, OpenPane, Progress, Source, note_ends
+from tests.services.ingest.test_inbox import DAY, MONDAY
+
+CHANNEL = load_settings(window="300s", hop="100s", grace="10s", idle="5s").for_channel("product")
+PANES = [OpenPane(100, 1, opened=900), OpenPane(200, 1, opened=900), OpenPane(1100, 1, opened=900)]
+
+
+def source(*, lag=0, checked=1000, watermark=-math.inf, heard=900):
+    return Source("s", 10, 10 + lag, checked, watermark, heard)
+
+
+@pytest.mark.parametrize(
+    ("sources", "due"),
+    [
+        pytest.param([source(lag=1, watermark=215), source(lag=1, watermark=110)], [100], id="the slowest decides"),
+        pytest.param([source(lag=1, watermark=109)], [], id="grace"),
+        pytest.param([source(lag=1, watermark=215), source(lag=1)], [], id="a stalled worker is not idle"),
+        pytest.param([source(lag=1, watermark=115), source()], [100], id="an idle partition holds nothing"),
+        pytest.param([source(), source()], [100, 200], id="a silent stream closes by the clock"),
+        pytest.param([source(heard=998)], [], id="caught up, but only just"),
+        pytest.param([source(lag=1, watermark=215), source(heard=0, checked=902)], [], id="idle before the burst"),
+        pytest.param([source(lag=1, watermark=5000)], [100, 200], id="nothing closes before its time"),
+    ],
+)
+def test_when_windows_close(sources, due):
+    assert [pane.end for pane in due_panes(Progress(now=1000, panes=PANES, sources=sources), CHANNEL)] == due
+
+
+@pytest.mark.parametrize(("room", "numbers"), [(1000, [3, 4]), (15, [4]), (-5, [])])
+def test_a_window_leaves_out_older_panes_first(room, numbers):
+    earlier = [Pane(number, 100 * number, 10) for number in range(1, 5)]
+    assert [pane.number for pane in context_panes(earlier, through=500, room=room, channel=CHANNEL)] == numbers
+
+
+def nine_days(ours):
+    ours.inbox.advance(Span("s", None, 9), [Record("字", MONDAY + day * DAY + 60) for day in range(9)])
+    note_ends(ours.keys, {"s": 99}, checked=time.time())
+
+
+@pytest.mark.parametrize(("once", "jobs"), [(False, 3), (True, 8)])
+def test_live_mining_that_is_behind_merges_windows_and_a_single_run_does_not(stream, once, jobs):
+    ours = stream(max_pending_jobs=4, once=once)
+    nine_days(ours)
+    ours.closer.close_due()
+    assert (ours.progress.pending_jobs, len(ours.progress.panes)) == (jobs, 1)
+
+
+def test_a_source_that_nobody_reads_any_more_stops_holding_windows(stream):
+    ours = stream()
+    nine_days(ours)
+    note_ends(ours.keys, {"other": 5}, checked=time.time())
+    ours.closer.close_due()
+    assert ours.progress.pending_jobs == 0
+    note_ends(ours.keys, {"other": 5}, checked=time.time() - ABANDONED_SECONDS - 1)
+    ours.closer.close_due()
+    assert ours.progress.pending_jobs == 8
+
+
+def test_ending_one_input_does_not_make_the_next_late(stream):
+    ours = stream(window="3650d", hop="3650d")
+    for batch in "abc":
+        ours.inbox.post([Record("现在")], batch)
+        ours.closer.close_all()
+    assert ours.progress.closed <= time.time()
+    assert ours.runtime.store.redis.hgetall(ours.keys["totals"]) == {b"stored": b"3"}
