@@ -6,7 +6,8 @@ from pathlib import Path
 
 import shengci
 from benchmarks.common import command_line, print_table
-from shengci.miner.evaluation import judge_terms, read_records, score_terms
+from shengci.core.corpora import read_corpus
+from shengci.miner.evaluation import judge_terms, score_terms
 
 FLOORS = {"alibaba_titles": 0.55, "novel": 0.60, "medical_forum": 0.58, "jd_test": 0.95}
 PUBLISHED_METHODS_FLOOR = 0.52
@@ -37,7 +38,7 @@ def main():
     arguments = parser.parse_args()
     rows, curves, checks = [], {}, {}
     for name, floor in FLOORS.items():
-        records = read_records(arguments.data / f"{name}.jsonl.gz")
+        records = read_corpus(arguments.data / f"{name}.jsonl.gz")
         texts = [record.text for record in records]
         found = {each: shengci.mine(texts, algorithm=each, all=True, models=()) for each in ALGORITHMS}
         listed = {algorithm: [term.text for term in terms] for algorithm, terms in found.items()}
@@ -47,7 +48,7 @@ def main():
         rows.append([name, *(f"{value:.3f}" for value in (ranked, mc, fpc, promoted["precision"], promoted["recall"]))])
         checks[f"AP on {name}"] = ranked >= floor
         if name == "jd_test":
-            unseen = score_terms(listed["ranked"], records, read_records(arguments.data / "jd_train.jsonl.gz"))
+            unseen = score_terms(listed["ranked"], records, read_corpus(arguments.data / "jd_train.jsonl.gz"))
             rows.append(["jd_test, terms not in jd_train", f"{unseen['ap']:.3f}", "", "", "", ""])
             checks["AP of mc and fpc"] = min(mc, fpc) >= PUBLISHED_METHODS_FLOOR
             checks["precision"] = promoted["precision"] >= PRECISION_FLOOR

@@ -7,12 +7,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache
-from pathlib import Path
 
 import msgspec
 
+from shengci.core.corpora import CorpusLine
 from shengci.core.errors import ShengciError
-from shengci.core.json_lines import read_lines
 from shengci.lexicon.dictionary import jieba_folder
 
 LEAST_LABELLED = 3
@@ -20,22 +19,6 @@ EARLY_MENTIONS = 30
 NEVER = 10**6
 
 _HAN = re.compile("[一-鿿]")
-
-
-class LabelledSpan(msgspec.Struct, gc=False):
-    start: int
-    end: int
-    type: str = ""
-
-
-class Record(msgspec.Struct, gc=False):
-    """A line of a corpus."""
-
-    text: str
-    ts: datetime | None = None
-    type: str = ""
-    entities: list[LabelledSpan] | None = None
-    tokens: list[str | tuple[str, str | None]] | None = None
 
 
 class Change(msgspec.Struct, gc=False):
@@ -46,11 +29,7 @@ class Change(msgspec.Struct, gc=False):
     ts: datetime
 
 
-def read_records(path: Path) -> list[Record]:
-    return read_lines(path, Record)
-
-
-def labelled_strings(record: Record) -> set[str]:
+def labelled_strings(record: CorpusLine) -> set[str]:
     """A record's entities; in a set with segmentation only, its words."""
     if record.entities is not None:
         return {_plain(record.text[span.start : span.end]) for span in record.entities}
@@ -58,7 +37,7 @@ def labelled_strings(record: Record) -> set[str]:
 
 
 def judge_terms(
-    ranked: Iterable[str], records: Iterable[Record], seen: Iterable[Record] = ()
+    ranked: Iterable[str], records: Iterable[CorpusLine], seen: Iterable[CorpusLine] = ()
 ) -> tuple[list[bool], int]:
     """Whether each ranked term that counts is right, and how many right terms there are.
 
@@ -81,7 +60,9 @@ def judge_terms(
     return [term in gold for term in terms if counts(term) and (term in gold or term not in labelled)], len(gold)
 
 
-def score_terms(ranked: Iterable[str], records: Iterable[Record], seen: Iterable[Record] = ()) -> dict[str, float]:
+def score_terms(
+    ranked: Iterable[str], records: Iterable[CorpusLine], seen: Iterable[CorpusLine] = ()
+) -> dict[str, float]:
     hits, gold = judge_terms(ranked, records, seen)
     ranks = [rank for rank, hit in enumerate(hits, 1) if hit]
     return {
@@ -95,7 +76,7 @@ def score_terms(ranked: Iterable[str], records: Iterable[Record], seen: Iterable
     }
 
 
-def score_emerging(changes: Iterable[Change], terms: Sequence[str], stream: Iterable[Record]) -> dict[str, float]:
+def score_emerging(changes: Iterable[Change], terms: Sequence[str], stream: Iterable[CorpusLine]) -> dict[str, float]:
     """How many distinct texts had mentioned each term before its promotion.
 
     A fragment is an active part of a listed term that hardly occurs outside it.

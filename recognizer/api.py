@@ -14,7 +14,7 @@ from shengci.lexicon.terms import Entry
 from shengci.recognizer.chain import Spans
 from shengci.recognizer.columns import Description
 from shengci.recognizer.entities import METHODS, STAGES, UNTYPED_TERM, Entity, Method, Stage
-from shengci.recognizer.leaning import Leaning, Matches
+from shengci.recognizer.lexicon_bias import LexiconBias, Matches
 from shengci.recognizer.matching import settle, unrejected
 from shengci.recognizer.model import Model, load_model
 
@@ -119,9 +119,9 @@ def in_batches(texts: Iterable[str]) -> Iterator[list[str]]:
 
 
 def _finder(model: Model, method: Method, without: Collection[Stage], rules: Path | None) -> Finder:
-    leaning = Leaning(model)
+    bias = LexiconBias(model)
     if method == "best":
-        return lambda description, matches: model.decode(description, *leaning.of(description, matches))
+        return lambda description, matches: model.decode(description, *bias.of(description, matches))
     if "hmm.emissions" in model.arrays:
         from shengci.recognizer.paper.music import MusicMethod
 
@@ -129,7 +129,7 @@ def _finder(model: Model, method: Method, without: Collection[Stage], rules: Pat
     if "thresholds" in model.arrays:
         from shengci.recognizer.paper.organisations import find_organisations
 
-        return partial(find_organisations, model, leaning, without)
+        return partial(find_organisations, model, bias, without)
     raise ShengciError(f"The model {model.name} has no published method; only org and music do. Use the method `best`.")
 
 

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from shengci.core.corpora import Label
 from shengci.recognizer.entities import Entity
-from shengci.recognizer.labelled import Label, Labelled
+from shengci.recognizer.labelled import Labelled
 
 ALL_TYPES = "all"
 

@@ -2,11 +2,7 @@
 
 import msgspec
 
-
-class Label(msgspec.Struct, frozen=True, order=True, gc=False):
-    start: int
-    end: int
-    type: str
+from shengci.core.corpora import Label
 
 
 class Labelled(msgspec.Struct, frozen=True, gc=False):

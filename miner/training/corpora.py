@@ -2,18 +2,17 @@
 
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cache, cached_property
-from itertools import accumulate
 from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
+from shengci.core.corpora import CorpusFolder, CorpusLine, Label
 from shengci.lexicon.dictionary import read_entries
 from shengci.lexicon.folding import fold
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Entry
-from shengci.miner.evaluation import Record, read_records
 
 Span = tuple[int, int, str]
 
@@ -39,21 +38,10 @@ class Labelled(NamedTuple):
     words: list[Span]
 
 
-class Corpora:
-    """A folder of gzipped JSON Lines files, each read once."""
-
+class Corpora(CorpusFolder):
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._records: dict[str, list[Record]] = {}
+        super().__init__(folder)
         self._labelled: dict[str, list[Labelled]] = {}
-
-    def records(self, name: str) -> list[Record]:
-        if name not in self._records:
-            self._records[name] = read_records(self.folder / f"{name}.jsonl.gz")
-        return self._records[name]
-
-    def texts(self, name: str) -> list[str]:
-        return list(dict.fromkeys(record.text for record in self.records(name)))
 
     def labelled(self, name: str) -> list[Labelled]:
         if name not in self._labelled:
@@ -61,7 +49,7 @@ class Corpora:
         return self._labelled[name]
 
     @cached_property
-    def headlines(self) -> list[Record]:
+    def headlines(self) -> list[CorpusLine]:
         """Hot searches in time order, less every text with a term by which the stream is scored."""
         scored = re.compile(
             "|".join(map(re.escape, fold((self.folder / "emerging_terms.txt").read_text("utf-8")).split()))
@@ -103,24 +91,12 @@ def half_of(text: str) -> int:
     return zlib.crc32(text.encode()) >> 7 & 1
 
 
-def _labelled(record: Record) -> Labelled:
-    spans = []
-    for entity in record.entities or ():
-        quoted = record.text[entity.start] == "《" and record.text[entity.end - 1] == "》"
-        spans.append((entity.start + quoted, entity.end - quoted, _KINDS.get(entity.type, "word")))
-    words = list(_words(record))
+def _labelled(record: CorpusLine) -> Labelled:
+    spans, words = _spans(map(record.unquoted, record.entities or ())), _spans(record.words())
     outer = [word for word in words if not any(start <= word[0] < end for start, end, _ in spans)]
     spans += [word for word in outer if word[2] not in ("word", "noun")]
     return Labelled(record.text, sorted(spans), words)
 
 
-def _words(record: Record) -> Iterator[Span]:
-    """People's Daily cuts a surname from its given name; here they are one word."""
-    tokens = [(token, None) if isinstance(token, str) else token for token in record.tokens or ()]
-    start = 0
-    for index, ((word, tag), end) in enumerate(zip(tokens, accumulate(len(word) for word, _ in tokens), strict=True)):
-        if not (
-            tag == "nr" and end - start == len(word) == 1 and index + 1 < len(tokens) and tokens[index + 1][1] == tag
-        ):
-            yield start, end, _KINDS.get(tag or "", "word")
-            start = end
+def _spans(labels: Iterable[Label]) -> list[Span]:
+    return [(label.start, label.end, _KINDS.get(label.type, "word")) for label in labels]

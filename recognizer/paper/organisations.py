@@ -11,7 +11,7 @@ from shengci.lexicon.folding import BOUNDARY, class_table
 from shengci.recognizer.chain import Spans
 from shengci.recognizer.columns import Description
 from shengci.recognizer.entities import Stage
-from shengci.recognizer.leaning import Leaning, Matches
+from shengci.recognizer.lexicon_bias import LexiconBias, Matches
 from shengci.recognizer.matching import settle
 from shengci.recognizer.model import Model
 from shengci.recognizer.unigram import ACCEPTED, AS_LAST, INSIDE, TOTAL, Unigram
@@ -25,9 +25,9 @@ _NAMING_TAGS = ("nt", "j", "nz")
 
 
 def find_organisations(
-    model: Model, leaning: Leaning, without: Collection[Stage], description: Description, matches: Matches
+    model: Model, bias: LexiconBias, without: Collection[Stage], description: Description, matches: Matches
 ) -> Spans:
-    unigram = leaning.unigram(matches.lexicon)
+    unigram = bias.unigram(matches.lexicon)
     assert unigram
     found = core_word_names(description, unigram, model.arrays["tag_shares"], *model.arrays["thresholds"])
     terms = matches.as_kinds_of(model)

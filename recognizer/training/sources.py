@@ -3,16 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import accumulate
 from pathlib import Path
 from random import Random
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.core.json_lines import read_lines
-from shengci.recognizer.labelled import Label, Labelled
+from shengci.core.corpora import CorpusFolder, CorpusLine, Label
+from shengci.recognizer.labelled import Labelled
 from shengci.recognizer.training.clusters import character_clusters
 
 _UNLABELLED = ("hot_searches", "shop_titles", "shop_queries", "shop_reviews", "msra_train", "cluener")
@@ -21,34 +19,16 @@ _HERE = Path(__file__).parent
 Fills = Mapping[str, Sequence[tuple[str, Sequence[str]]]]
 
 
-class _Record(msgspec.Struct, gc=False):
-    text: str
-    type: str = ""
-    entities: list[Label] = []
-    tokens: list[tuple[str, str | None]] = []
-
-
-class Sources:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._records: dict[str, list[_Record]] = {}
-
-    def records(self, name: str) -> list[_Record]:
-        if name not in self._records:
-            self._records[name] = read_lines(self._folder / f"{name}.jsonl.gz", _Record)
-        return self._records[name]
-
+class Sources(CorpusFolder):
     def labelled(self, name: str, renamed: Mapping[str, str] | None = None) -> list[Labelled]:
         """With `renamed`, only its types, and People's Daily's names of people and places."""
         if renamed is None:
-            return [Labelled(record.text, record.entities) for record in self.records(name)]
+            return [Labelled(record.text, record.entities or []) for record in self.records(name)]
         return [Labelled(record.text, list(_relabelled(record, renamed))) for record in self.records(name)]
 
     def bare(self, name: str, count: int, unless: str = "(?!)") -> list[Labelled]:
         """Some texts that are taken to hold no entity."""
-        texts = [
-            text for text in dict.fromkeys(each.text for each in self.records(name)) if not re.search(unless, text)
-        ]
+        texts = [text for text in self.texts(name) if not re.search(unless, text)]
         return list(map(Labelled, Random(0).sample(texts, count)))
 
     def names(self, name: str, kind: str) -> list[str]:
@@ -64,17 +44,12 @@ class Sources:
         return character_clusters([record.text for name in _UNLABELLED for record in self.records(name)])
 
 
-def _relabelled(record: _Record, renamed: Mapping[str, str]) -> Iterator[Label]:
-    labels = list(record.entities)
-    for (word, tag), end in zip(record.tokens, accumulate(len(word) for word, _ in record.tokens), strict=True):
-        start = end - len(word)
-        if tag and tag in renamed and not any(each.start <= start < each.end for each in record.entities):
-            is_given_name = tag == "nr" and labels and labels[-1] == Label(start - 1, start, tag)
-            labels.append(Label(labels.pop().start if is_given_name else start, end, tag))
-    for label in sorted(labels):
-        quoted = record.text[label.start] + record.text[label.end - 1] == "《》"
+def _relabelled(record: CorpusLine, renamed: Mapping[str, str]) -> Iterator[Label]:
+    entities = record.entities or []
+    words = [word for word in record.words() if not any(each.start <= word.start < each.end for each in entities)]
+    for label in map(record.unquoted, sorted([*entities, *words])):
         if label.type in renamed:
-            yield Label(label.start + quoted, label.end - quoted, renamed[label.type])
+            yield Label(label.start, label.end, renamed[label.type])
 
 
 def strings_of(texts: Sequence[Labelled], kind: str) -> list[str]:

@@ -78,9 +78,10 @@ def evaluate_terms(
     seen: Annotated[Path | None, Argument(help="Leave out the terms labelled in this set.")] = None,
 ) -> None:
     """Print the average precision of a list of terms."""
-    from shengci.miner.evaluation import read_records, score_terms
+    from shengci.core.corpora import read_corpus
+    from shengci.miner.evaluation import score_terms
 
-    print_scores(score_terms(_first_column(ranked), read_records(labelled), read_records(seen) if seen else ()))
+    print_scores(score_terms(_first_column(ranked), read_corpus(labelled), read_corpus(seen) if seen else ()))
 
 
 def evaluate_emerging(
@@ -89,10 +90,11 @@ def evaluate_emerging(
     stream: Annotated[Path, Argument(help="The JSON Lines, with `ts`, that were replayed.")],
 ) -> None:
     """Print how early a stream promoted some terms."""
+    from shengci.core.corpora import read_corpus
     from shengci.core.json_lines import read_lines
-    from shengci.miner.evaluation import Change, read_records, score_emerging
+    from shengci.miner.evaluation import Change, score_emerging
 
-    print_scores(score_emerging(read_lines(changes, Change), _first_column(terms), read_records(stream)))
+    print_scores(score_emerging(read_lines(changes, Change), _first_column(terms), read_corpus(stream)))
 
 
 def _first_column(path: Path) -> list[str]:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import msgspec
 
+from shengci.core.corpora import Label
 from shengci.core.errors import ShengciError
-from shengci.recognizer.labelled import Label, Labelled
+from shengci.recognizer.labelled import Labelled
 from shengci.services.files.reader import read_lines
 from shengci.services.files.source import name_of
 

@@ -32,7 +32,7 @@ class Matches(NamedTuple):
         return spans
 
 
-class Leaning:
+class LexiconBias:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._taught: tuple[Snapshot, int, Unigram] | None = None
