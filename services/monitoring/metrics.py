@@ -28,6 +28,12 @@ class Metrics:
         self.consumer_lag = self._gauge("consumer_lag_messages", "Messages not yet read.", "channel", "role")
 
         self.watermark_delay = self._gauge("watermark_delay_seconds", "How far event time is behind.", "channel")
+        self.source_behind = self._gauge(
+            "source_behind_seconds",
+            "For each source whose times keep trailing the clock, by how much.",
+            "channel",
+            "source",
+        )
         self.jobs = self._gauge("jobs", "Window jobs that are pending or parked.", "channel", "state")
         self.backlog = self._gauge("backlog_bytes", "Text that is stored and not yet mined.", "channel")
         self.dead_letters = self._gauge("dead_letters", "Dead letters kept.", "channel")
@@ -39,6 +45,9 @@ class Metrics:
 
         self.term_changes = self._counter("term_changes", "Changes to a lexicon, by action.", "channel", "action")
         self.lexicon_terms = self._gauge("lexicon_terms", "Terms in a lexicon, by state.", "channel", "state")
+        self.lexicon_lost = self._gauge(
+            "lexicon_lost", "1 while Redis has lost a lexicon that this process still holds.", "channel"
+        )
         self.reader_lag = self._gauge(
             "reader_lag_seconds", "How long a reader has been behind the lexicon's version.", "channel", "reader"
         )
