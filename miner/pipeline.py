@@ -11,8 +11,9 @@ from shengci.miner.counting.fpc import frequent_patterns
 from shengci.miner.counting.items import word_items
 from shengci.miner.counting.mc import combinations
 from shengci.miner.counting.patterns import Support
+from shengci.miner.promotion import promote_counted
 from shengci.miner.ranking.ranker import load_ranker
-from shengci.miner.ranking.verdicts import ranked_terms
+from shengci.miner.ranking.scoring import ranked_terms
 from shengci.miner.reporting import fresh_supports, is_news, terms_of
 from shengci.miner.settings import Corpus, Keep, MiningSettings
 from shengci.miner.texts import distinct_texts
@@ -32,6 +33,7 @@ def mine(corpus: Corpus, settings: MiningSettings, *, keep: Keep = "promoted", e
         wanted &= fresh_supports(patterns, items, texts, support) > 0
     terms = terms_of(patterns.take(np.flatnonzero(wanted)), items, texts, support, examples)
     for term in terms:
-        term.score, term.promoted, term.algorithm = 1.0, True, settings.algorithm
+        term.algorithm = settings.algorithm
+    promote_counted(terms)
     terms.sort(key=lambda term: (-term.support, term.text))
     return terms

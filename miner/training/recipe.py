@@ -5,7 +5,7 @@ from collections.abc import Callable
 from shengci.lexicon.folding import fold
 from shengci.miner.counting.patterns import Support
 from shengci.miner.ranking.ranker import Ranker
-from shengci.miner.ranking.verdicts import ranked_terms
+from shengci.miner.ranking.scoring import ranked_terms
 from shengci.miner.settings import Corpus, MiningSettings
 from shengci.miner.texts import distinct_texts
 from shengci.miner.training.corpora import Corpora

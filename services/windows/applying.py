@@ -11,7 +11,8 @@ from collections.abc import Sequence
 import msgspec
 
 from shengci.lexicon.terms import Term
-from shengci.miner.history import History, advance, keys_needed
+from shengci.miner.history import History
+from shengci.miner.promotion import advance, keys_needed, takes_effect
 from shengci.miner.settings import MiningSettings
 from shengci.services.lexicon_store import indexes
 from shengci.services.lexicon_store.lexicon import Lexicon
@@ -106,7 +107,7 @@ class WindowApplier:
 
     def _advanced(self, old: StoredTerm | None, history: History) -> StoredTerm:
         old = old or StoredTerm()
-        promoted = history.term.promoted and (old.promoted or not self.channel.review)
+        promoted = takes_effect(history, already=old.promoted, review=self.channel.review)
         since = self.window_end if old.history is None or promoted > old.promoted else old.since
         heat = None
         if history.rising > 0 and history.points:

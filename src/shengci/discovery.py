@@ -8,7 +8,7 @@ from shengci.core.errors import ShengciError
 from shengci.lexicon.terms import Term
 from shengci.miner import pipeline
 from shengci.miner.parallel import in_chunks
-from shengci.miner.ranking.verdicts import longer_readings
+from shengci.miner.promotion import longer_readings, prefer_whole_names
 from shengci.miner.settings import Algorithm, Corpus, Counting, Keep, MiningSettings
 from shengci.recognizer.model import load_model
 from shengci.recognizer.voting import TERMS_AT_ONCE, vote_types
@@ -17,7 +17,6 @@ DEFAULT_MODELS = ("music", "org", "commerce")
 MAX_MEGABYTES = 500
 
 _CONTEXTS, _EXAMPLES_KEPT = 5, 3
-_NAMED_IN_SEVERAL_WORDS = ("band", "org", "song", "album")
 
 
 def discover(
@@ -39,10 +38,7 @@ def discover(
     votes = in_chunks(lambda rows: vote_types(terms[rows], voters), len(terms), settings.threads, TERMS_AT_ONCE)
     for term, kind in zip(terms, chain.from_iterable(votes), strict=True):
         term.type, term.examples = kind, term.examples[:_EXAMPLES_KEPT]
-    # Counts cannot tell the band 锈鹿电波 from a brand 锈鹿 that always comes with one product. Its sentences can.
-    for whole, part in rivals:
-        if whole.type in _NAMED_IN_SEVERAL_WORDS and part.type is None:
-            whole.promoted, whole.score, part.promoted = True, max(whole.score, part.score), False
+    prefer_whole_names(rivals)
     return [term for term in terms if term.promoted or keep != "promoted"]
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from shengci.lexicon.terms import Term
-from shengci.miner.history import advance, keys_needed
 from shengci.miner.pipeline import mine
+from shengci.miner.promotion import advance, keys_needed
 from shengci.miner.settings import Corpus, MiningSettings
 from tests.texts import listings
 

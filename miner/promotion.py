@@ -1,0 +1,148 @@
+"""Every rule that promotes or retracts a term, for `mine`, Python and the stream alike. Pure, and free of kernels.
+
+In the order in which they act: within one window, by counts and scores and then by type; across windows; and in a
+channel, which may want a person's approval.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+
+from shengci.lexicon.folding import fold
+from shengci.lexicon.terms import Term
+from shengci.miner.history import History, extended
+from shengci.miner.noise import is_count
+from shengci.miner.settings import Keep, MiningSettings
+
+PLAUSIBLE = 0.1
+"""The score from which a stream keeps a candidate."""
+LEAST_WORDINGS = 3
+"""Fewer, and a string may be a phrase of one template or advert."""
+
+_LEAST_NAMING_IN_PROSE = 0.1
+"""Below it, a whole phrase of running text is an everyday one, like 见过 or 倒是."""
+_WHOLLY_INSIDE = 0.9
+_FREE_BITS, _CLEAN_EDGES = 1.5, 0.7
+_NAMED_IN_SEVERAL_WORDS = ("band", "org", "song", "album")
+_AMPLE_WORDINGS = 8
+_MOST_LENIENCE = 0.6
+"""With ample wordings over several windows, the threshold falls by this share."""
+_FRAGMENT_SHARE = 0.8
+
+
+def least_score(keep: Keep, threshold: float) -> float:
+    """Below it, a candidate need not be reported."""
+    return {"all": 0, "plausible": min(PLAUSIBLE, threshold), "promoted": threshold}[keep]
+
+
+def promote_counted(terms: Sequence[Term]) -> None:
+    """MC and FPC have no score: what passes the paper's filters is a word."""
+    for term in terms:
+        term.score, term.promoted = 1.0, True
+
+
+def promote_scored(terms: Sequence[Term], naming: Sequence[float], *, in_prose: bool, threshold: float) -> list[bool]:
+    """Set `promoted` by one window's evidence. `naming` is the probability that each term names something.
+
+    Returns whether each term is promoted or may yet be.
+    """
+    keys = [fold(term.text) for term in terms]
+    least_naming = _LEAST_NAMING_IN_PROSE * in_prose
+    eligible = [names >= least_naming and not is_count(key) for key, names in zip(keys, naming, strict=True)]
+    for term, is_eligible in zip(terms, eligible, strict=True):
+        term.promoted = is_eligible and term.score >= threshold and term.evidence["wordings"] >= LEAST_WORDINGS
+    fragments = _fragments({key: term for key, term in zip(keys, terms, strict=True) if term.promoted})
+    for index, key in enumerate(keys):
+        if key in fragments:
+            terms[index].promoted = eligible[index] = False
+    return eligible
+
+
+def longer_readings(terms: Sequence[Term]) -> list[tuple[Term, Term]]:
+    """Each plausible term that stands free but lost to a part of itself that hardly occurs elsewhere, and that part."""
+    bound = {fold(term.text): term for term in terms if term.promoted and not _stands_free(term)}
+    return [
+        (whole, bound[part])
+        for whole in terms
+        if not whole.promoted and whole.score >= PLAUSIBLE and _stands_free(whole)
+        for part in sorted(bound.keys() & _parts_of(fold(whole.text)))
+        if whole.support >= _WHOLLY_INSIDE * bound[part].support
+    ]
+
+
+def prefer_whole_names(readings: Sequence[tuple[Term, Term]]) -> None:
+    """Settle `longer_readings` once they are typed.
+
+    Counts cannot tell the band 锈鹿电波 from a brand 锈鹿 that always comes with one product. Its sentences can.
+    """
+    for whole, part in readings:
+        if whole.type in _NAMED_IN_SEVERAL_WORDS and part.type is None:
+            whole.promoted, whole.score, part.promoted = True, max(whole.score, part.score), False
+
+
+def keys_needed(terms: Sequence[Term]) -> list[str]:
+    """The keys whose histories `advance` may read or change."""
+    keys = {fold(term.text): term for term in terms}
+    return list(set(keys).union(*(_parts_of(key) for key, term in keys.items() if term.promoted)))
+
+
+def advance(
+    histories: Mapping[str, History], terms: Sequence[Term], window_end: float, span: float, settings: MiningSettings
+) -> dict[str, History]:
+    """The histories that the terms of one window, `span` seconds long, change. The arguments stay as they are."""
+    seen, changed = {fold(term.text): term for term in terms}, {}
+    for key, term in seen.items():
+        past = histories.get(key)
+        history = changed[key] = extended(past, term, window_end, span)
+        if past and not term.promoted:
+            history.term.promoted = past.term.promoted or _has_added_up(history, term, settings.threshold)
+    for key in [key for key, term in seen.items() if term.promoted]:
+        # This window held each part as often as the whole, and did not find it even plausible.
+        for part in sorted(part for part in _parts_of(key) if part in histories and part not in seen):
+            past = histories[part]
+            if past.term.promoted and _accounts_for(changed[key], past, span):
+                changed[part] = replace(past, term=replace(past.term, promoted=False, score=0.0), rising=0.0)
+    return changed
+
+
+def takes_effect(history: History, *, already: bool, review: bool) -> bool:
+    """Whether the miner's verdict makes a term active. Under review it only keeps one that `already` is."""
+    return history.term.promoted and (already or not review)
+
+
+def _fragments(promoted: dict[str, Term]) -> set[str]:
+    """Those that hardly occur outside a likelier term."""
+    return {
+        part
+        for key, whole in promoted.items()
+        if len(key) > 2
+        for part in promoted.keys() & _parts_of(key)
+        if whole.support >= _WHOLLY_INSIDE * promoted[part].support and _is_likelier(whole, promoted[part])
+    }
+
+
+def _is_likelier(whole: Term, part: Term) -> bool:
+    """A part that has always the same neighbour on one side loses to a whole that stands free, whatever its score."""
+    return whole.score > part.score or (_stands_free(whole) and not _stands_free(part))
+
+
+def _has_added_up(history: History, latest: Term, threshold: float) -> bool:
+    bar = threshold * (1 - _MOST_LENIENCE * min(history.variety / _AMPLE_WORDINGS, 1))
+    return history.variety >= LEAST_WORDINGS and min(history.term.score, latest.score) >= bar and _stands_free(latest)
+
+
+def _accounts_for(whole: History, part: History, span: float) -> bool:
+    """Whether the texts that gave a part its support can nearly all have been texts of the whole."""
+    first, last = part.began - span, part.points[-1][0] + span
+    meanwhile = sum(support for end, support in whole.points if first <= end <= last)
+    return meanwhile >= _FRAGMENT_SHARE * part.term.support
+
+
+def _stands_free(term: Term) -> bool:
+    evidence = term.evidence
+    sides = min(evidence.get("left_entropy", 0), evidence.get("right_entropy", 0))
+    return sides >= _FREE_BITS and evidence.get("clean_edges", 0) >= _CLEAN_EDGES
+
+
+def _parts_of(key: str) -> set[str]:
+    return {key[start:end] for start in range(len(key)) for end in range(start + 2, len(key) + 1)} - {key}
