@@ -82,7 +82,7 @@ class Bench:
     @contextmanager
     def workers(self, *roles, topic=None, **settings):
         """A process for each role, on an empty Redis. Each is ready before the next starts."""
-        self.store.redis.flushall()
+        self.inbox.redis.flushall()
         env = TUMBLING | {f"SHENGCI_{name.upper()}": str(value) for name, value in settings.items()}
         env["SHENGCI_KAFKA_GROUP"] = f"bench-{time.time()}"
         common = ["--redis", self.url, *(self.reading(topic) if topic else [])]
@@ -91,13 +91,13 @@ class Bench:
             yield [stack.enter_context(service).wait_until_ready() for service in services]
 
     def stored(self):
-        return sum(map(int, filter(None, self.store.redis.hmget(self.inbox.keys["totals"], "stored", "late"))))
+        return sum(map(int, filter(None, self.inbox.redis.hmget(self.inbox.keys["totals"], "stored", "late"))))
 
     def is_mined(self):
         return not Progress.read(self.inbox.keys).backlog
 
     def redis_cpu(self):
-        used = self.store.redis.info("cpu")
+        used = self.inbox.redis.info("cpu")
         return used["used_cpu_sys"] + used["used_cpu_user"]
 
     def timed(self, workers, progress, finished):
@@ -117,7 +117,7 @@ class Bench:
             runs = {"bare kafka-python loop": [*pool.apply(consume, (self.kafka, self.topic, count)), 0]}
         with self.workers("ingest", topic=self.topic) as workers:
             runs["ingest"] = self.timed(workers, self.stored, lambda: True)
-            stored_bytes = self.store.redis.info("memory")["used_memory"] / count
+            stored_bytes = self.inbox.redis.info("memory")["used_memory"] / count
         with self.workers("mine", "ingest", topic=self.topic) as workers:
             runs["Kafka to lexicon"] = self.timed(workers, self.stored, self.is_mined)
         with self.workers("tag", topic=self.topic) as workers:
@@ -159,7 +159,7 @@ class Bench:
             with self.workers("mine", grace="36500d"):
                 for start in range(0, len(texts), 5000):
                     self.inbox.post([Record(text, START) for text in texts[start : start + 5000]], str(start))
-                WindowCloser(self.runtime, self.inbox.channel).close_all()
+                WindowCloser(self.runtime, self.inbox.channel).close_live()
                 streamed = seconds_until(self.is_mined)
             rows.append([f"{size} MB", f"{direct:.2f}", f"{streamed:.2f}", f"{1.5 * direct + 1:.2f}"])
         print_table(["Window", "`shengci.mine`, s", "Closed to lexicon, s", "1.5 times, plus 1 s"], rows)
@@ -178,7 +178,7 @@ class Bench:
                 sent += count
                 eventually(lambda sent=sent: self.stored() == sent and self.is_mined(), 1800)
                 memory = [worker.metric("process_resident_memory_bytes") for worker in workers]
-                memory.append(self.store.redis.info("memory")["used_memory"])
+                memory.append(self.inbox.redis.info("memory")["used_memory"])
                 terms = [workers[1].metric("shengci_lexicon_terms", state=state) for state in ("candidate", "active")]
                 rows.append([hour + 1, *(f"{size / 1e6:.0f}" for size in memory), *(f"{n:,.0f}" for n in terms)])
         print_table([f"Caps of {cap} MB sent", "Ingest, MB", "Mine, MB", "Redis, MB", "Candidates", "Active"], rows)

@@ -16,8 +16,9 @@ import jieba.posseg
 
 from benchmarks.common import command_line, corpus_texts, invented_terms, megabytes, print_table, timings
 from shengci import Recognizer
+from shengci.lexicon.snapshot import Snapshot
 from shengci.services.lexicon_store.curation import Curator
-from shengci.services.lexicon_store.follower import LiveSnapshot
+from shengci.services.lexicon_store.follower import Follower
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.settings import load_settings
 from shengci.services.store.connection import open_store
@@ -47,7 +48,7 @@ def live_changes(terms=1_000_000, changes=200):
         settings = load_settings(redis=redis.url)
         with open_store(settings) as store:
             lexicon = Lexicon(store, settings.for_channel("product"))
-            live, done = LiveSnapshot(lexicon), threading.Event()
+            live, done = Follower(lexicon, Snapshot), threading.Event()
             live.step()
 
             def follow():
@@ -55,7 +56,7 @@ def live_changes(terms=1_000_000, changes=200):
                     live.step()
 
             (follower := threading.Thread(target=follow)).start()
-            recognizer, delays, pauses = Recognizer.load("commerce", lexicon=live.snapshot), [], []
+            recognizer, delays, pauses = Recognizer.load("commerce", lexicon=live.replica), [], []
             recognizer.tag(SHORT)
             for term in invented_terms(changes, seed=1, length=7):
                 started, seen = time.perf_counter(), False

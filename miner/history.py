@@ -1,6 +1,7 @@
 """A term's evidence, added up over windows."""
 
 import math
+from operator import itemgetter
 
 import msgspec
 from msgspec.structs import replace
@@ -26,7 +27,7 @@ class History(msgspec.Struct, kw_only=True, gc=False):
 
 
 def extended(past: History | None, term: Term, window_end: float, span: float) -> History:
-    """With the evidence of one more window, `span` seconds long. `promoted` is still that window's own verdict."""
+    """With one more window of any time, `span` seconds long. `promoted` is still that window's own verdict."""
     wordings = term.evidence.get("wordings", 1)
     if past is None:
         # No window has counted the term, so all of its support is new to it.
@@ -38,6 +39,7 @@ def extended(past: History | None, term: Term, window_end: float, span: float) -
     score = before.score + (term.score - before.score) * term.fresh_support / max(support, 1)
     usual = max(support - term.support, 0) / max((window_end - past.began) / span, 1)
     spellings = tuple(dict.fromkeys([*before.spellings, *term.spellings]))
+    times = [time for each in (before, term) for time in (each.first_seen, each.last_seen) if time is not None]
     whole = replace(
         term,
         text=term.text if term.support >= support / 2 else before.text,
@@ -45,12 +47,14 @@ def extended(past: History | None, term: Term, window_end: float, span: float) -
         support=support,
         type=term.type if term.type and (term.support >= support / 2 or not before.type) else before.type,
         spellings=spellings[:MAX_SPELLINGS],
-        first_seen=term.first_seen if before.first_seen is None else before.first_seen,
+        first_seen=min(times, default=None),
+        last_seen=max(times, default=None),
     )
+    is_newest = window_end >= past.points[-1][0]
     return History(
         term=whole,
-        points=[*past.points, (window_end, term.fresh_support)][-MAX_POINTS:],
-        rising=max(term.support - usual, 0) / math.sqrt(usual + 1),
-        began=past.began,
+        points=sorted([*past.points, (window_end, term.fresh_support)], key=itemgetter(0))[-MAX_POINTS:],
+        rising=max(term.support - usual, 0) / math.sqrt(usual + 1) if is_newest else past.rising,
+        began=min(past.began, window_end),
         variety=past.variety + fresh_wordings,
     )

@@ -110,6 +110,11 @@ def takes_effect(history: History, *, already: bool, review: bool) -> bool:
     return history.term.promoted and (already or not review)
 
 
+def waits_for_review(history: History, *, review: bool, threshold: float) -> bool:
+    """Whether a candidate is one for a person to decide, and so must not expire."""
+    return review and (history.term.promoted or history.term.score >= threshold)
+
+
 def _fragments(promoted: dict[str, Term]) -> set[str]:
     """Those that hardly occur outside a likelier term."""
     return {

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 
 from shengci.services.ingest.dead_letters import read_dead_letters
 from shengci.services.ingest.inbox import Inbox
+from shengci.services.ingest.replay import replay
 from shengci.services.lexicon_store.lexicon import Lexicon
-from shengci.services.records.decoder import RecordDecoder, UnreadableError
 from shengci.services.records.times import format_time
 from shengci.services.runtime import Runtime
+from shengci.services.windows.closing import WindowCloser, sources_behind
 from shengci.services.windows.jobs import JobQueue
 from shengci.services.windows.progress import Progress
 
@@ -17,22 +19,25 @@ Row = dict[str, object]
 
 class Operations:
     def __init__(self, runtime: Runtime, channels: Sequence[str]) -> None:
-        self.store, self.zone = runtime.store, runtime.settings.zone
+        self.runtime, self.store, self.zone = runtime, runtime.store, runtime.settings.zone
         self.inboxes = [Inbox(runtime, runtime.settings.for_channel(name)) for name in channels]
 
     def status(self) -> Iterator[Row]:
         for inbox in self.inboxes:
             progress, lexicon = Progress.read(inbox.keys), Lexicon(self.store, inbox.channel)
-            totals = self.store.redis.hgetall(inbox.keys["totals"])
-            partitions = [source for source in progress.sources if source.name.startswith("kafka:")]
+            totals = inbox.redis.hgetall(inbox.keys["totals"])
+            partitions = [source for source in progress.sources if source.topic]
             behind = [source.watermark for source in partitions if source.lag]
             newest = max((source.watermark for source in progress.sources), default=-math.inf)
+            trailing = sources_behind(progress, inbox.channel).items()
             yield {
                 "channel": inbox.channel.name,
                 "lag": int(sum(source.lag for source in partitions)) if partitions else None,
                 "lag_checked": self._time(min((source.checked for source in partitions), default=None)),
                 "watermark": self._time(min(behind, default=newest)),
-                "closed_until": self._time(progress.closed),
+                "closed_until": self._time(max(filter(None, (progress.closed, progress.files_closed)), default=None)),
+                "behind": ", ".join(f"{name} by {timedelta(seconds=round(seconds))}" for name, seconds in trailing)
+                or None,
                 "open_panes": len(progress.panes),
                 "backlog_bytes": progress.backlog,
                 "pending_jobs": progress.pending_jobs,
@@ -43,6 +48,7 @@ class Operations:
                 "dead_letters": progress.dead_letters,
                 **{str(state): size for state, size in lexicon.sizes().items()},
                 "version": lexicon.version(),
+                "lexicon_lost": lexicon.lineage().is_lost(),
             }
 
     def parked_jobs(self) -> Iterator[Row]:
@@ -66,22 +72,10 @@ class Operations:
 
     def replay_dead_letters(self) -> tuple[int, int]:
         """How many were stored, and how many are left."""
-        stored = left = 0
+        counts = [replay(inbox) for inbox in self.inboxes]
         for inbox in self.inboxes:
-            decoder = RecordDecoder.of(inbox.channel, self.zone)
-            for letter_id, letter in read_dead_letters(inbox.keys):
-                try:
-                    if not letter.replayable:
-                        raise UnreadableError(letter.reason)
-                    record = decoder.message(letter.payload)
-                except UnreadableError:
-                    left += 1
-                    continue
-                if record.ts is None:
-                    record.ts = letter.ts
-                inbox.post([record], f"dead letter {letter_id}")
-                stored += self.store.redis.xdel(inbox.keys["dead"], letter_id)
-        return stored, left
+            WindowCloser(self.runtime, inbox.channel).close_files()
+        return sum(stored for stored, _ in counts), sum(left for _, left in counts)
 
     def _time(self, seconds: float | None) -> str | None:
         return None if seconds is None or math.isinf(seconds) else format_time(seconds, self.zone)

@@ -79,6 +79,7 @@ class ChannelOptions(BaseModel):
     max_message: Size = 10**6
     max_candidates: Annotated[int, Field(ge=1)] = 200_000
     max_changes: Annotated[int, Field(ge=1)] = 200_000
+    max_file_rows: Annotated[int, Field(ge=1)] = 10_000_000
     max_dead_letters: Annotated[int, Field(ge=1)] = 10_000
 
     @model_validator(mode="after")

@@ -8,17 +8,17 @@ import signal
 import socket
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from shengci.core.errors import ShengciError
 from shengci.services.http.guards import check_exposure
-from shengci.services.ingest.file_ingest import FileIngest
 from shengci.services.probes import listen, serve_probes
 from shengci.services.runtime import KafkaOutageError, Runtime
 from shengci.services.settings import Channel, Role, Settings
+from shengci.services.store.client import RedisOutageError
 from shengci.services.store.connection import open_store
 from shengci.services.windows.closing import WindowCloser
 from shengci.services.windows.progress import Progress
@@ -71,8 +71,6 @@ class Supervisor:
         self.channels = [settings.for_channel(name) for name in sorted(names)]
         self.topic_channels = [channel for channel in self.channels if channel.topics]
         self.readers: list[Reader] = []
-        self.threads: list[threading.Thread] = []
-        self.failures: list[Exception] = []
         self.finished = False
 
     def run(self, listener: socket.socket, report: Callable[[str], None]) -> None:
@@ -86,12 +84,7 @@ class Supervisor:
             else:
                 self.runtime.stopping.wait()
         finally:
-            self.runtime.stopping.set()
-            self.runtime.troubles["process"] = "stopping"
-            for thread in self.threads:
-                thread.join()
-        if self.failures:
-            raise self.failures[0]
+            self.runtime.stop()
         if self.settings.once and not self.finished:
             raise ShengciError("Stopped before the end of the input; the same command goes on from there.")
 
@@ -107,14 +100,17 @@ class Supervisor:
         if self.topic_channels and {"ingest", "tag"} & set(self.roles):
             self._check_kafka()
         runtime.store.warn_if_unsafe()
-        for channel in self.channels:
-            runtime.store.register(channel.name)
+        runtime.repeat("redis", runtime.store.ping, pause=1.0)
+        # Redis may be too full for a new name, and every write registers its channel anyway.
+        with suppress(RedisOutageError):
+            for channel in self.channels:
+                runtime.store.register(channel.name)
         for role in self.roles:
             runtime.metrics.role.labels(role).set(1)
         if "serve" in self.roles:
             from shengci.services.http.server import serve
 
-            self._spawn("serve", partial(serve, runtime, listener))
+            self.runtime.spawn("serve", partial(serve, runtime, listener))
         else:
             serve_probes(runtime, listener)
         for role, start in (("ingest", self._start_ingest), ("mine", self._start_mine), ("tag", self._start_tag)):
@@ -145,6 +141,8 @@ class Supervisor:
 
     def _start_ingest(self) -> None:
         if self.files:
+            from shengci.services.ingest.file_ingest import FileIngest
+
             self._read("ingest files", FileIngest(self.runtime, self._channel(self.settings.channel), self.files), True)
         for channel in self.topic_channels:
             from shengci.services.ingest.kafka_ingest import KafkaIngest
@@ -157,15 +155,15 @@ class Supervisor:
         role = MineRole(self.runtime, self.channels)
         for miner in role.miners.values():
             miner.warm_up()
-        self._repeat("windows", role.watch, pause=_WATCH_SECONDS)
-        self._repeat("mine", role.work)
+        self.runtime.repeat("windows", role.watch, pause=_WATCH_SECONDS)
+        self.runtime.repeat("mine", role.work)
 
     def _start_tag(self) -> None:
         from shengci.services.tagging import KafkaTagger
 
         for channel in self.topic_channels:
             tagger = KafkaTagger(self.runtime, channel, self._cluster)
-            self._repeat(f"follow {channel.name}", tagger.live.step)
+            self.runtime.repeat(f"follow {channel.name}", tagger.live.step)
             self._read(f"tag {channel.name}", tagger, self.settings.once)
 
     def _channel(self, name: str) -> Channel:
@@ -178,32 +176,19 @@ class Supervisor:
 
         self.readers.append(reader)
         self.runtime.troubles[name] = "starting"
-        self._spawn(name, work)
-
-    def _repeat(self, name: str, step: Callable[[], None], *, pause: float = 0) -> None:
-        self._spawn(name, partial(self.runtime.keep_going, name, step, pause=pause))
-
-    def _spawn(self, name: str, work: Callable[[], None]) -> None:
-        def guarded() -> None:
-            try:
-                work()
-            except Exception as error:
-                self.failures.append(error)
-                self.runtime.stopping.set()
-
-        self.threads.append(threading.Thread(target=guarded, name=name, daemon=True))
-        self.threads[-1].start()
+        self.runtime.spawn(name, work)
 
     def _finish(self, report: Callable[[str], None]) -> None:
         closers = [WindowCloser(self.runtime, channel) for channel in self.channels]
-        parked = 0
+        # A run over files leaves the stream's own windows alone.
+        ours = [closer for closer in closers if closer.channel.topics or not self.files]
+        parked, all_closed = 0, True
 
         def check() -> None:
-            nonlocal parked
+            nonlocal parked, all_closed
             read = all(reader.done for reader in self.readers)
             if read and "ingest" in self.roles:
-                for closer in closers:
-                    closer.close_all()
+                all_closed = all([closer.close_live(closer.channel.topics) for closer in ours])  # noqa: C419
             standing = [Progress.read(closer.keys) for closer in closers]
             pending = sum(progress.pending_jobs for progress in standing)
             backlog = sum(progress.backlog for progress in standing)
@@ -212,6 +197,8 @@ class Supervisor:
             self.finished = read and not (pending and "mine" in self.roles)
 
         self.runtime.keep_going("run", check, pause=_WATCH_SECONDS, until=lambda: self.finished)
+        if not all_closed:
+            log.warning("Some windows stay open for topics that other workers read, and close when those pass them.")
         if parked:
             raise ShengciError(f"{parked} windows failed and are parked: see `shengci jobs list`, then `jobs retry`.")
 

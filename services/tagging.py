@@ -8,11 +8,12 @@ from typing import Any
 import msgspec
 from kafka import KafkaProducer, errors
 
+from shengci.lexicon.snapshot import Snapshot
 from shengci.recognizer.api import Recognizer
 from shengci.recognizer.entities import Entity
 from shengci.services.ingest.group_reader import GroupReader
 from shengci.services.ingest.kafka_client import Cluster, Partition, client_options
-from shengci.services.lexicon_store.follower import LiveSnapshot
+from shengci.services.lexicon_store.follower import ServiceFollower
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.monitoring.metrics import start_at_zero
 from shengci.services.records.decoder import Record, UnreadableError
@@ -60,13 +61,12 @@ class KafkaTagger(GroupReader):
 
     def __init__(self, runtime: Runtime, channel: Channel, cluster: Cluster) -> None:
         super().__init__(runtime, channel, cluster, role="tag", fetch_bytes=1)
-        self.live = LiveSnapshot(Lexicon(runtime.store, channel))
+        self.live = ServiceFollower(Lexicon(runtime.store, channel), Snapshot, metrics=runtime.metrics, role="tag")
         self.live.step()
-        self.recognizer = Recognizer.load(*channel.models, lexicon=self.live.snapshot)
+        self.recognizer = Recognizer.load(*channel.models, lexicon=self.live.replica)
         self.recognizer.tag("生词")
         self.producer: Any = None
         start_at_zero(runtime.metrics.tagged, channel.name, ["tagged", "unreadable", "too_large"])
-        runtime.metrics.reader_lag.labels(channel.name, "tag").set_function(self.live.lag)
 
     def survey(self) -> dict[Partition, int]:
         committed = self.cluster.committed(self.group)
@@ -116,7 +116,7 @@ class KafkaTagger(GroupReader):
                     readable.append((message, self.decoder.message(message.value)))
             except UnreadableError:
                 metrics.tagged.labels(channel, "unreadable").inc()
-        self.recognizer.lexicon = snapshot = self.live.snapshot
+        self.recognizer.lexicon = snapshot = self.live.replica
         version = snapshot.version
         with metrics.tag_seconds.labels(channel).time():
             found = self.recognizer.tag_many([record.text for _, record in readable])

@@ -276,6 +276,16 @@ def changes(
         _print(render_changes(lexicon.changes(since), form, settings.zone))
 
 
+@app.command("accept-loss")
+def accept_loss(
+    channel: ChannelName = None, redis: RedisUrl = None, data_dir: DataDir = None, config: Config = None
+) -> None:
+    """After Redis has lost a lexicon, let readers give up their copies for what it has now."""
+    with _Place(channel, redis, data_dir, config).open() as (lexicon, _):
+        lexicon.accept_loss()
+        log.info("Readers of %s now load the %d active terms in Redis.", lexicon.name, lexicon.sizes()["active"])
+
+
 @release.command("create")
 def create_release(
     name: Name,

@@ -12,7 +12,7 @@ import msgspec
 from shengci.core.errors import ShengciError
 from shengci.lexicon.terms import Entry
 from shengci.services.lexicon_store.follower import Followable
-from shengci.services.lexicon_store.lexicon import Lexicon, VersionGoneError
+from shengci.services.lexicon_store.lexicon import Lexicon, Lineage, VersionGoneError
 from shengci.services.lexicon_store.reports import ChangePage, EntryPage
 from shengci.services.lexicon_store.stored import Change
 from shengci.services.settings import Settings, check_channel
@@ -29,7 +29,7 @@ def open_remote(url: str, channel: str, *, token: str | None, key_prefix: str) -
     scheme = url.partition("://")[0].lower()
     if scheme in ("http", "https"):
         return HttpLexicon(url, channel, token)
-    if scheme not in ("redis", "rediss", "unix"):
+    if scheme.partition("+")[0] not in ("redis", "rediss", "unix"):
         raise ShengciError("The URL names no service: write it as http://HOST:8470 or redis://HOST:6379/0.")
     store = Store(url, prefix=key_prefix)
     store.check()
@@ -39,8 +39,9 @@ def open_remote(url: str, channel: str, *, token: str | None, key_prefix: str) -
     return Lexicon(store, Settings.model_construct().for_channel(channel))
 
 
-class _Versioned(msgspec.Struct):
+class _Summary(msgspec.Struct):
     version: int
+    lineage: Lineage = Lineage()
 
 
 class HttpLexicon:
@@ -49,10 +50,14 @@ class HttpLexicon:
     def __init__(self, url: str, channel: str, token: str | None) -> None:
         if "@" in urlsplit(url).netloc:
             raise ShengciError("The URL holds credentials: pass token= instead.")
+        self.name = channel
         self._url, self._token = f"{url.rstrip('/')}/api/channels/{check_channel(channel)}", token
 
     def version(self) -> int:
-        return self._get("", _Versioned).version
+        return self._get("", _Summary).version
+
+    def lineage(self) -> Lineage:
+        return self._get("", _Summary).lineage
 
     def entries(self, cursor: int) -> tuple[int, list[Entry]]:
         page = self._get("/entries", EntryPage, cursor=cursor)

@@ -1,5 +1,6 @@
 """The one reader behind every command: any file as records, as lines, or as a dictionary's entries."""
 
+import json
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -14,12 +15,16 @@ from shengci.services.files.source import STDIN, BadRow, InputFile, name_of, ope
 from shengci.services.records.decoder import Record, RecordDecoder, UnreadableError
 from shengci.services.records.fields import NO_FIELD, named, plain_name, text_candidates
 
-__all__ = ["STDIN", "BadRow", "expand", "name_of", "read_dictionary", "read_lines", "read_records"]
+__all__ = ["STDIN", "BadMessage", "BadRow", "expand", "name_of", "read_dictionary", "read_lines", "read_records"]
 
 _READ_IN_FOLDERS = re.compile(r"\.(te?xt|log|(nd)?json|jsonl|[ct]sv|xls[xm]?|ods|html?|dict?|gz|\d+)|", re.IGNORECASE)
 _MOST_BYTES_IN_CHARACTER = 4
 
 log = logging.getLogger("shengci")
+
+
+class BadMessage(BadRow):
+    """A bad row whose payload is a message, which other settings may be able to read."""
 
 
 def expand(paths: Iterable[Path]) -> list[Path]:
@@ -104,7 +109,7 @@ def _of_lines(source: InputFile, decoder: RecordDecoder) -> Iterator[Record | Ba
                 if line and not line.isspace():
                     yield decoder.line(line)
             except UnreadableError as error:
-                yield BadRow.of(f"line {number}", error, line)
+                yield (BadRow if source.is_undecoded(line) else BadMessage).of(f"line {number}", error, line)
         lines_before += len(lines)
 
 
@@ -129,7 +134,7 @@ def _of_values(values: Iterable[Any], unit: str, decoder: RecordDecoder) -> Iter
         try:
             yield decoder.value(value)
         except UnreadableError as error:
-            yield BadRow.of(f"{unit} {number}", error, str(value))
+            yield BadMessage.of(f"{unit} {number}", error, json.dumps(value, ensure_ascii=False))
 
 
 def _of_table(source: InputFile, table: grids.Table, decoder: RecordDecoder) -> Iterator[Record | BadRow]:
@@ -155,10 +160,14 @@ def _of_table(source: InputFile, table: grids.Table, decoder: RecordDecoder) -> 
             yield row
             continue
         number, cells = row
+        if len(cells) > len(names):
+            reason = f"{len(cells)} cells under {len(names)} columns; quote a text with a delimiter"
+            yield BadRow.of(f"{table.unit} {number}", reason, "\t".join(cells))
+            continue
         try:
-            if len(cells) > len(names):
-                raise UnreadableError(f"{len(cells)} cells under {len(names)} columns; quote a text with a delimiter")
             if cells != table.header or len(cells) == 1:
                 yield decoder.record(cells + blank[len(cells) :], layout)
         except UnreadableError as error:
-            yield BadRow.of(f"{table.unit} {number}", error, "\t".join(cells))
+            # Of two columns with one name, the first is the one that is read.
+            fields = {name: (cells + blank)[names.index(name)] for name in names}
+            yield BadMessage.of(f"{table.unit} {number}", error, json.dumps(fields, ensure_ascii=False))

@@ -14,8 +14,8 @@ from shengci.recognizer.api import Recognizer
 from shengci.recognizer.entities import Entity
 from shengci.services.http.ik import IkFile
 from shengci.services.ingest.inbox import Inbox
-from shengci.services.lexicon_store.follower import Follower
-from shengci.services.lexicon_store.lexicon import Lexicon, NotFoundError
+from shengci.services.lexicon_store.follower import WAIT_SECONDS, ServiceFollower
+from shengci.services.lexicon_store.lexicon import Lexicon, LexiconLostError, NotFoundError
 from shengci.services.lexicon_store.releases import Release, Releases
 from shengci.services.runtime import Runtime
 
@@ -41,21 +41,30 @@ class _Copies:
         self.ik.update(entries)
 
 
+class _PinFollower(ServiceFollower[_Copies]):
+    pinned: tuple[Release, IkFile] | None = None
+
+    def step(self, *, wait: float = WAIT_SECONDS) -> None:
+        with suppress(NotFoundError):  # unpinned and deleted while it was being read
+            super().step(wait=wait)
+
+    def before_step(self) -> None:
+        """The pin comes first: the live words must not be served even once in its place."""
+        releases = Releases(self.lexicon)
+        if (release := releases.pinned()) != (self.pinned and self.pinned[0]):
+            self.check_lineage()
+            self.pinned = (release, IkFile(releases.read(release))) if release else None
+
+
 class ServedChannel:
     def __init__(self, runtime: Runtime, name: str) -> None:
         self.runtime, self.name, self.worker = runtime, name, f"serve {name}"
         self.lexicon = Lexicon(runtime.store, runtime.settings.for_channel(name))
-        self.follower = Follower(self.lexicon, _Copies)
-        self._pinned: tuple[Release, IkFile] | None = None
         self._tagging = threading.Lock()
 
-    def step(self) -> None:
-        # The pin comes first: the live words must not be served even once in its place.
-        releases = Releases(self.lexicon)
-        with suppress(NotFoundError):  # unpinned and deleted while it was being read
-            if (release := releases.pinned()) != self.pinned:
-                self._pinned = (release, IkFile(releases.read(release))) if release else None
-            self.follower.step()
+    @cached_property
+    def follower(self) -> _PinFollower:
+        return _PinFollower(self.lexicon, _Copies, metrics=self.runtime.metrics, role="serve")
 
     @cached_property
     def inbox(self) -> Inbox:
@@ -63,11 +72,11 @@ class ServedChannel:
 
     @property
     def pinned(self) -> Release | None:
-        return pinned[0] if (pinned := self._pinned) else None
+        return pinned[0] if (pinned := self.follower.pinned) else None
 
     @property
     def ik(self) -> IkFile:
-        return pinned[1] if (pinned := self._pinned) else self.follower.replica.ik
+        return pinned[1] if (pinned := self.follower.pinned) else self.follower.replica.ik
 
     @property
     def snapshot(self) -> Snapshot:
@@ -89,6 +98,8 @@ class ServedChannel:
     async def loaded(self) -> None:
         await self.wait_for(lambda: self.follower.loaded or self._in_outage(), _LOADING_PATIENCE)
         if not self.follower.loaded:
+            if self.follower.is_lost:
+                raise LexiconLostError(self.name)
             raise NotLoadedError(f"The lexicon of {self.name} is not loaded yet: try again.")
 
     async def wait_for(self, condition: Callable[[], bool], seconds: float) -> None:
@@ -105,7 +116,7 @@ class ServedChannel:
             time.sleep(_POLL_SECONDS / 5)
 
     def _in_outage(self) -> bool:
-        return self.runtime.troubles.get(self.worker, "").startswith("waiting")
+        return self.follower.is_lost or self.runtime.troubles.get(self.worker, "").startswith("waiting")
 
 
 class Channels:
@@ -114,28 +125,25 @@ class Channels:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.served: dict[str, ServedChannel] = {}
-        self._threads: list[threading.Thread] = []
-        self._failures: list[Exception] = []
         self._adding = threading.Lock()
 
     def __enter__(self) -> "Channels":
-        self._repeat("serve", self.discover, pause=1.0)
+        self.runtime.troubles["serve"] = "starting"
+        self.runtime.repeat("serve", self.discover, pause=1.0)
         return self
 
     def __exit__(self, *_: object) -> None:
         self.runtime.stopping.set()
-        for thread in self._threads:
-            thread.join()
-        if self._failures:
-            raise self._failures[0]
 
     def discover(self) -> None:
         for name in self.runtime.store.channels():
             with self._adding:
                 if name not in self.served:
                     channel = ServedChannel(self.runtime, name)
-                    self.runtime.metrics.reader_lag.labels(name, "serve").set_function(channel.follower.lag)
-                    self._repeat(channel.worker, channel.step, holds_readiness=self._is_starting())
+                    # A channel that appears later must not take a working server out of its load balancer.
+                    if self.runtime.troubles.get("serve") == "starting":
+                        self.runtime.troubles[channel.worker] = "starting"
+                    self.runtime.repeat(channel.worker, channel.follower.step)
                     self.served = self.served | {name: channel}
 
     def find(self, name: str) -> ServedChannel:
@@ -152,21 +160,3 @@ class Channels:
         if name not in (known := self.runtime.store.channels()) and len(known) >= MAX_CHANNELS:
             raise ShengciError(f"The API makes no more than {MAX_CHANNELS} channels: use one that exists.")
         return ServedChannel(self.runtime, name)
-
-    def _is_starting(self) -> bool:
-        """A channel that appears later must not take a working server out of its load balancer."""
-        return self.runtime.troubles.get("serve") == "starting"
-
-    def _repeat(self, name: str, step: Callable[[], None], *, pause: float = 0, holds_readiness: bool = True) -> None:
-        def work() -> None:
-            try:
-                self.runtime.keep_going(name, step, pause=pause)
-            except Exception as error:
-                self._failures.append(error)
-                self.runtime.stopping.set()
-
-        if holds_readiness:
-            self.runtime.troubles[name] = "starting"
-        thread = threading.Thread(target=work, name=name, daemon=True)
-        thread.start()
-        self._threads.append(thread)

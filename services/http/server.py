@@ -20,7 +20,7 @@ from shengci.services.http import decisions, terms, texts, wire
 from shengci.services.http.channels import Channels, NotLoadedError
 from shengci.services.http.guards import IK_PREFIX, Guard
 from shengci.services.ingest.inbox import BacklogFullError
-from shengci.services.lexicon_store.lexicon import NotFoundError, VersionGoneError
+from shengci.services.lexicon_store.lexicon import LexiconLostError, NotFoundError, VersionGoneError
 from shengci.services.lexicon_store.releases import ReleaseConflictError
 from shengci.services.runtime import PROBE_PATHS, Runtime
 from shengci.services.store.connection import OUTAGES
@@ -34,6 +34,7 @@ _STATUSES: dict[type[Exception], int] = {
     VersionGoneError: 410,
     BacklogFullError: 429,
     NotLoadedError: 503,
+    LexiconLostError: 503,
 }
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",

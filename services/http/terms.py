@@ -21,6 +21,7 @@ from shengci.services.http.wire import MAX_PAGE, AllChannels, Existing, reply, s
 from shengci.services.lexicon_store import browsing
 from shengci.services.lexicon_store.curation import MAX_TERM_CHARACTERS
 from shengci.services.lexicon_store.indexes import Order
+from shengci.services.lexicon_store.lexicon import Lineage
 from shengci.services.lexicon_store.releases import Releases
 from shengci.services.lexicon_store.reports import (
     ChangePage,
@@ -63,6 +64,7 @@ class Summary(msgspec.Struct):
     types: dict[str, int]
     pinned: str | None
     ik_path: str
+    lineage: Lineage
 
 
 class ListedTerm(TermRow):
@@ -127,7 +129,8 @@ def summarize(request: Request, served: Existing) -> Response:
     ik_path = f"/lexicons/{served.name}/ik.txt" + f"?{urlencode({'key': key})}" * bool(key)
     version, revision, pinned = lexicon.version(), lexicon.revision().decode(), Releases(lexicon).pinned()
     pin = pinned.name if pinned else None
-    return reply(Summary(version, revision, lexicon.channel.review, lexicon.sizes(), lexicon.types(), pin, ik_path))
+    review, sizes, types = lexicon.channel.review, lexicon.sizes(), lexicon.types()
+    return reply(Summary(version, revision, review, sizes, types, pin, ik_path, lexicon.lineage()))
 
 
 async def _query(
@@ -190,6 +193,7 @@ def latest_changes(served: Existing, limit: Limit = 50) -> Response:
 def scan_entries(served: Existing, cursor: Annotated[int, Query(ge=0, le=2**53)] = 0) -> Response:
     """The active and rejected terms, in no order. To keep a copy, note the version, scan, then follow the changes."""
     cursor, entries = served.lexicon.entries(cursor)
+    served.follower.check_lineage()
     return reply(EntryPage([EntryRow(each.text, each.state, each.type, each.spellings) for each in entries], cursor))
 
 
@@ -201,6 +205,7 @@ def export_terms(
     release: ReleaseName = None,
 ) -> Response:
     """A file for another tool. For a dictionary, the header X-Left-Out counts the words that it cannot express."""
+    served.follower.check_lineage()
     export = Export(served.lexicon, format, served.runtime.settings.zone)
     chunks = export.terms(query, release=release)
     name = f"{served.name}-{format}.txt" if is_dictionary(format) else f"{served.name}.{format}"

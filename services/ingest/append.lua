@@ -1,12 +1,14 @@
 #!lua
 -- Adds a batch to its panes and moves its source's position: all of it, once, or none of it.
+-- ARGV: the header; for a file, its rows' fingerprints and bits; a chunk for each pane; dead letters.
 local base = KEYS[1]
 local batch = cjson.decode(ARGV[1])
-local state = base .. 'state'
+local state, panes = base .. 'state', base .. batch.pane_set
 
-if batch.id and redis.call('EXISTS', base .. 'batch:' .. batch.id) == 1 then return {'repeated'} end
+-- A write, so that the reply to a retry also waits for the replica.
+if batch.id and redis.call('EXPIRE', base .. 'batch:' .. batch.id, batch.id_seconds) == 1 then return {'repeated'} end
 if batch.stop and (redis.call('HGET', base .. 'positions', batch.source) or '') ~= batch.start then return {'moved'} end
-local closed = redis.call('HGET', state, 'closed')
+local closed = batch.pane_set == '' and redis.call('HGET', state, 'closed')
 for _, pane_end in ipairs(batch.panes) do
   if closed and tonumber(pane_end) <= tonumber(closed) then return {'late', closed} end
 end
@@ -16,20 +18,52 @@ end
 
 local now = string.format('%d.%06d', unpack(redis.call('TIME')))
 for index, pane_end in ipairs(batch.panes) do
-  local chunk = ARGV[1 + index]
-  redis.call('RPUSH', base .. 'open:' .. pane_end, chunk)
-  redis.call('ZADD', base .. 'open', pane_end, pane_end)
-  redis.call('HSETNX', base .. 'opened', pane_end, now)
-  redis.call('HINCRBY', base .. 'sizes', pane_end, #chunk)
+  local chunk = ARGV[3 + index]
+  redis.call('RPUSH', panes .. 'open:' .. pane_end, chunk)
+  redis.call('ZADD', panes .. 'open', pane_end, pane_end)
+  redis.call('HSETNX', panes .. 'opened', pane_end, now)
+  redis.call('HINCRBY', panes .. 'sizes', pane_end, #chunk)
   redis.call('HINCRBY', state, 'backlog', #chunk)
 end
-for index = 2 + #batch.panes, #ARGV do
+for index = 4 + #batch.panes, #ARGV do
   redis.call('XADD', base .. 'dead', 'MAXLEN', batch.max_dead_letters, '*', 'letter', ARGV[index])
 end
 for outcome, count in pairs(batch.totals) do redis.call('HINCRBY', base .. 'totals', outcome, count) end
 
-if batch.watermark then redis.call('ZADD', base .. 'watermarks', 'GT', batch.watermark, batch.source) end
-if batch.watermark or batch.start == '' then redis.call('HSET', base .. 'heard', batch.source, now) end
+-- What tells a source that is catching up from one whose times just trail the clock.
+local function note_time()
+  local advanced = redis.call('ZADD', base .. 'watermarks', 'GT', 'CH', batch.newest, batch.source) == 1
+  if advanced and batch.on_time then redis.call('HSET', base .. 'heard', batch.source, now) end
+  local delay = now - redis.call('ZSCORE', base .. 'watermarks', batch.source)
+  local peak, gained = string.match(redis.call('HGET', base .. 'delays', batch.source) or '', '(%S+) (%S+)')
+  if not peak or delay < peak - batch.least_gain then peak, gained = delay, now end
+  redis.call('HSET', base .. 'delays', batch.source, string.format('%f %s %s', math.max(peak, delay), gained, now))
+end
+
+local function note_rows(file)
+  local log = base .. 'files:rows'
+  redis.call('XADD', log, batch.stop, 'fingerprints', ARGV[2])
+  local size = redis.call('HINCRBY', state, 'files:bytes', #ARGV[2] + file.entry_bytes)
+  while size > file.max_bytes and redis.call('XLEN', log) > 1 do
+    local oldest = redis.call('XRANGE', log, '-', '+', 'COUNT', 1)[1]
+    redis.call('XTRIM', log, 'MAXLEN', redis.call('XLEN', log) - 1)
+    size = redis.call('HINCRBY', state, 'files:bytes', 0 - #oldest[2][2] - file.entry_bytes)
+  end
+  redis.call('SETRANGE', base .. file.name, file.offset, ARGV[3])
+  redis.call('ZADD', base .. 'files:read', now, file.name)
+  for _, name in ipairs(redis.call('ZRANGE', base .. 'files:read', 0, -1 - file.max_files)) do
+    redis.call('UNLINK', base .. name)
+    redis.call('ZREM', base .. 'files:read', name)
+  end
+end
+
+if batch.pane_set ~= '' then
+  redis.call('HSET', state, 'files:heard', now)
+  if batch.file then note_rows(batch.file) end
+else
+  if batch.start == '' then redis.call('HSET', base .. 'heard', batch.source, now) end
+  if batch.newest then note_time() end
+end
 if batch.stop then redis.call('HSET', base .. 'positions', batch.source, batch.stop) end
 if batch.id then redis.call('SET', base .. 'batch:' .. batch.id, 1, 'EX', batch.id_seconds) end
 return {'stored'}

@@ -16,12 +16,21 @@ class DeadLetter(msgspec.Struct, frozen=True):
     size: int
     """Of the whole message. The payload is only its start if that is over MAX_PAYLOAD."""
     replayable: bool
-    """Whether the payload is a whole message. A file's row means nothing without its file."""
+    """Whether the payload is a whole message. A table's row is kept as a JSON object."""
     ts: float | None
+    row: tuple[str, int] | None = None
+    """For a file's row, the name by which the file is remembered, and the row's place in it."""
 
     @classmethod
     def of(
-        cls, position: str, reason: str, payload: bytes, *, is_message: bool, ts: float | None = None
+        cls,
+        position: str,
+        reason: str,
+        payload: bytes,
+        *,
+        is_message: bool,
+        ts: float | None = None,
+        row: tuple[str, int] | None = None,
     ) -> "DeadLetter":
         printable = [text[:1000].encode(errors="replace").decode() for text in (position, reason)]
         return cls(
@@ -31,13 +40,14 @@ class DeadLetter(msgspec.Struct, frozen=True):
             len(payload),
             is_message and len(payload) <= MAX_PAYLOAD,
             ts,
+            row,
         )
 
 
 def read_dead_letters(keys: StreamKeys) -> Iterator[tuple[str, DeadLetter]]:
     """Oldest first, each with its id."""
     after = "-"
-    while entries := keys.store.redis.xrange(keys["dead"], after, count=500):
+    while entries := keys.redis.xrange(keys["dead"], after, count=500):
         for entry_id, fields in entries:
             yield entry_id.decode(), msgspec.msgpack.decode(fields[b"letter"], type=DeadLetter)
         after = f"({entries[-1][0].decode()}"

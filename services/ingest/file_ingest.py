@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import math
 import queue
 import threading
 import time
@@ -11,18 +10,19 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from shengci.services.files.reader import STDIN, BadRow, read_records
+from shengci.services.files.reader import STDIN, BadMessage, BadRow, read_records
 from shengci.services.ingest.dead_letters import DeadLetter
-from shengci.services.ingest.inbox import BacklogFullError, Inbox, Span
+from shengci.services.ingest.file_rows import FileBatch, FileRows, RowsLostError
+from shengci.services.ingest.fingerprints import FileFingerprinter
+from shengci.services.ingest.inbox import BacklogFullError, Inbox
 from shengci.services.records.decoder import Record, RecordDecoder
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 from shengci.services.windows.closing import WindowCloser
-from shengci.services.windows.progress import note_ends, redis_time
+from shengci.services.windows.keys import FILE_PANES, LIVE_PANES
 
 _BATCH_ROWS = 5000
 _BATCH_CHARACTERS = 1_000_000
-_READING = "files"
 
 Rows = Iterator[Record | BadRow]
 
@@ -39,36 +39,39 @@ def _next_batch(rows: Rows) -> list[Record | BadRow]:
     return batch
 
 
+def _dead_letter(
+    path: Path, row: BadRow, *, ts: float | None = None, place: tuple[str, int] | None = None
+) -> DeadLetter:
+    is_message = isinstance(row, BadMessage)
+    return DeadLetter.of(f"{path} {row.position}", row.reason, row.payload, is_message=is_message, ts=ts, row=place)
+
+
 class FileIngest:
     """Each step stores one batch, and may be repeated after an outage."""
 
     def __init__(self, runtime: Runtime, channel: Channel, paths: Sequence[Path]) -> None:
         self.runtime, self.channel = runtime, channel
         self.inbox = Inbox(runtime, channel)
+        self.stored, self.closer = FileRows(self.inbox), WindowCloser(runtime, channel)
         self.decoder = RecordDecoder.of(channel, runtime.settings.zone)
         self.done = False
-        self._paths = list(paths)
+        # Only a regular file can be read twice: once to identify it, and once for its rows.
+        self._files = [path for path in paths if path != STDIN and path.is_file()]
+        self._unread = list(self._files)
+        regular = set(self._files)
+        self._pipes = [path for path in paths if path not in regular]
         self._reader: _File | _Pipe | None = None
         self.dead_letters = 0
 
     def step(self) -> None:
-        if self._reader is None and self._paths:
-            # Only a regular file can be read twice: once to identify it, and once for its rows.
-            is_file = self._paths[0] != STDIN and self._paths[0].is_file()
-            self._reader = (_File if is_file else _Pipe)(self, self._paths[0])
-        elif self._reader:
-            try:
-                if not self._reader.store_batch():
-                    self._reader = None
-                    del self._paths[0]
-            except BacklogFullError:
-                self.runtime.stopping.wait(0.2)
-        else:
-            WindowCloser(self.runtime, self.channel).close_all()
-            self.runtime.store.redis.hdel(self.inbox.keys["ends"], _READING)
-            if self.dead_letters:
-                log.warning("%d rows could not be read: see `shengci dead-letters list`.", self.dead_letters)
-            self.done = True
+        try:
+            self._step()
+        except BacklogFullError:
+            self.runtime.stopping.wait(0.2)
+        except RowsLostError:
+            log.warning("Redis has lost its last writes, so the files are read again.")
+            self._unread, self._reader, self.dead_letters = list(self._files), None, 0
+            self.stored = FileRows(self.inbox)
 
     def close(self) -> None:
         if isinstance(self._reader, _Pipe):
@@ -77,49 +80,69 @@ class FileIngest:
     def rows(self, path: Path) -> Rows:
         return read_records(path, self.decoder, encoding=self.runtime.settings.encoding)
 
-    def divide(self, path: Path, batch: list[Record | BadRow]) -> tuple[list[Record], list[DeadLetter]]:
-        bad = [row for row in batch if isinstance(row, BadRow)]
-        dead = [DeadLetter.of(f"{path} {row.position}", row.reason, row.payload, is_message=False) for row in bad]
-        return [row for row in batch if not isinstance(row, BadRow)], dead
+    def _step(self) -> None:
+        if self._reader:
+            if not self._reader.store_batch():
+                if isinstance(self._reader, _Pipe) and self._reader.pane_set == LIVE_PANES:
+                    self.closer.close_live()
+                self._reader = None
+        elif self._unread:
+            self._reader = _File(self, self._unread.pop(0))
+        else:
+            self.stored.confirm()
+            self.closer.close_files()
+            if self._pipes:
+                self._reader = _Pipe(self, self._pipes.pop(0))
+                return
+            if self.dead_letters:
+                log.warning("%d rows could not be read: see `shengci dead-letters list`.", self.dead_letters)
+            self.done = True
 
 
 class _File:
-    """A source named by its content, whose position counts rows."""
+    """Named by its content. Its rows may be in any order, so its panes stay open until the last file has ended."""
 
     def __init__(self, ingest: FileIngest, path: Path) -> None:
-        self.ingest, self.inbox, self.path = ingest, ingest.inbox, path
+        self.ingest, self.path = ingest, path
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256")
         digest.update((ingest.channel.text_field or "").encode())
-        self.source = f"file:{digest.hexdigest()[:32]}"
-        self._rewind()
-        if self.position:
-            log.info("%s: its first %d rows are already stored.", path, self.position)
-
-    def _rewind(self) -> None:
-        redis, times = self.inbox.store.redis, self.inbox.keys["file-times"]
-        redis.hsetnx(times, self.source, time.time())
-        self.time = float(redis.hget(times, self.source))
-        self.position = self.inbox.positions().get(self.source)
-        self.rows = islice(self.ingest.rows(self.path), self.position, None)
-        self.batch: list[Record | BadRow] = []
+        self.name, self.time = f"file:{digest.hexdigest()[:32]}", time.time()
+        self.rows, self.fingerprinter = ingest.rows(path), FileFingerprinter(ingest.channel.counting)
+        self.batch: FileBatch | None = None
+        self.read = self.repeated = 0
 
     def store_batch(self) -> bool:
         """False at the end of the file."""
-        # A file's rows may be in any order, so no window closes while it is read.
-        note_ends(self.inbox.keys, {_READING: math.inf}, checked=redis_time(self.inbox.keys))
-        self.batch = self.batch or _next_batch(self.rows)
-        records, dead = self.ingest.divide(self.path, self.batch)
-        for record in records:
-            if record.ts is None:
-                record.ts = self.time
-        span = Span(self.source, self.position, (self.position or 0) + len(self.batch), in_time_order=False)
-        if not self.inbox.advance(span, records, dead=dead):
-            self._rewind()
-            return True
-        self.ingest.dead_letters += len(dead)
-        self.position, self.batch = span.stop, []
-        return bool(records or dead)
+        self.batch = self.batch or self._next_batch()
+        if self.batch is None:
+            self._report()
+            return False
+        repeated, unreadable = self.ingest.stored.store(self.batch)
+        self.repeated += repeated
+        self.ingest.dead_letters += unreadable
+        self.batch = None
+        return True
+
+    def _next_batch(self) -> FileBatch | None:
+        if not (rows := _next_batch(self.rows)):
+            return None
+        numbers, fingerprints = range(self.read, self.read + len(rows)), self.fingerprinter.of(rows)
+        self.read = numbers.stop
+        return FileBatch(self.name, numbers, list(map(self._dated, rows, numbers)), fingerprints)
+
+    def _dated(self, row: Record | BadRow, number: int) -> Record | DeadLetter:
+        if isinstance(row, BadRow):
+            return _dead_letter(self.path, row, ts=self.time, place=(self.name, number))
+        if row.ts is None:
+            row.ts = self.time
+        return row
+
+    def _report(self) -> None:
+        if self.repeated:
+            log.info("%s: %d of its %d rows were already stored.", self.path, self.repeated, self.read)
+        if self.read > self.ingest.channel.max_file_rows:
+            log.warning("%s has over max_file_rows rows: raise that, or a later export counts some again.", self.path)
 
 
 class _Pipe:
@@ -127,6 +150,8 @@ class _Pipe:
 
     def __init__(self, ingest: FileIngest, path: Path) -> None:
         self.ingest, self.path = ingest, path
+        # A single run takes it as a file; a service, as a live source.
+        self.pane_set = FILE_PANES if ingest.runtime.settings.once else LIVE_PANES
         self.arrived: queue.Queue[Record | BadRow | None] = queue.Queue(2 * _BATCH_ROWS)
         self.batch: list[Record | BadRow] = []
         self.batch_id = ""
@@ -161,8 +186,9 @@ class _Pipe:
         if not self.batch:
             self.batch, self.batch_id = _next_batch(self._rows_for_a_moment()), uuid.uuid4().hex
         if self.batch:
-            records, dead = self.ingest.divide(self.path, self.batch)
-            self.ingest.inbox.post(records, self.batch_id, dead=dead)
+            records = [row for row in self.batch if isinstance(row, Record)]
+            dead = [_dead_letter(self.path, row) for row in self.batch if isinstance(row, BadRow)]
+            self.ingest.inbox.post(records, self.batch_id, dead=dead, pane_set=self.pane_set)
             self.ingest.dead_letters += len(dead)
             self.batch = []
         if self.ended and self.failure:

@@ -16,12 +16,13 @@ from shengci.services.monitoring.metrics import start_at_zero
 from shengci.services.records.decoder import Record
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
-from shengci.services.windows.keys import DIRECT, StreamKeys
+from shengci.services.windows.keys import DIRECT, FILE_PANES, LIVE_PANES, PaneSet, StreamKeys
 from shengci.services.windows.panes import Row, pack, pane_end
 
 BATCH_ID_SECONDS = 3600
 
 _CLOCK_SKEW_SECONDS = 5.0
+_LEAST_GAIN_SECONDS = 1.0
 
 
 class BacklogFullError(ShengciError):
@@ -34,12 +35,27 @@ class Span(NamedTuple):
     source: str
     start: int | None
     stop: int
-    in_time_order: bool = True
+
+    @property
+    def guard(self) -> dict[str, Any]:
+        return {"source": self.source, "start": "" if self.start is None else str(self.start), "stop": str(self.stop)}
+
+
+class RowMarks(NamedTuple):
+    """What is remembered of a batch of a file's rows, for append.lua."""
+
+    header: Mapping[str, object] | None = None
+    fingerprints: bytes = b""
+    bits: bytes = b""
+
+
+_NO_MARKS = RowMarks()
 
 
 class _Sorted(NamedTuple):
     panes: dict[float, list[Row]]
-    watermark: float | None
+    newest: float
+    """Of the times that are not in the future."""
     late: int
     future: int
 
@@ -49,15 +65,24 @@ class Inbox:
         self.store, self.metrics, self.zone = runtime.store, runtime.metrics, runtime.settings.zone
         self.channel = channel
         self.keys = StreamKeys(runtime.store, channel.name)
+        self.redis = self.keys.redis
         self._append = self.keys.script(Path(__file__).with_name("append.lua"))
         start_at_zero(self.metrics.messages, channel.name, ["stored", "late", "dead_letter", "tombstone"])
         for metric in (self.metrics.future_timestamps, self.metrics.paused):
             metric.labels(channel.name)
 
-    def post(self, records: Sequence[Record], batch_id: str, *, dead: Sequence[DeadLetter] = ()) -> bool:
-        """Store a batch that has no position. False if this id was stored within BATCH_ID_SECONDS."""
+    def post(
+        self,
+        records: Sequence[Record],
+        batch_id: str,
+        *,
+        dead: Sequence[DeadLetter] = (),
+        pane_set: PaneSet = LIVE_PANES,
+    ) -> bool:
+        """Store a batch that cannot be read again. False if this id was stored within BATCH_ID_SECONDS."""
         digest = hashlib.sha256(batch_id.encode(errors="replace")).hexdigest()[:32]
-        return self._store({"source": DIRECT, "id": digest, "id_seconds": BATCH_ID_SECONDS}, records, dead, {}, True)
+        guard = {"source": DIRECT, "id": digest, "id_seconds": BATCH_ID_SECONDS}
+        return self._store(guard, pane_set, records, dead, replicated=True)
 
     def advance(
         self,
@@ -68,46 +93,59 @@ class Inbox:
         totals: Mapping[str, int] = {},
     ) -> bool:
         """Store a batch from a source. False, with nothing stored, unless the source stands at the span's start."""
-        guard = {"source": span.source, "start": "" if span.start is None else str(span.start), "stop": str(span.stop)}
-        return self._store(guard, records, dead, totals, span.in_time_order)
+        return self._store(span.guard, LIVE_PANES, records, dead, totals=totals)
+
+    def advance_files(self, span: Span, records: Sequence[Record], dead: Sequence[DeadLetter], marks: RowMarks) -> bool:
+        """As `advance`, for a file's rows."""
+        return self._store(span.guard | {"file": marks.header}, FILE_PANES, records, dead, marks=marks)
+
+    def confirm_files(self, span: Span) -> bool:
+        """Whether files stand where they should, once a failover would keep them there."""
+        return self._store(span.guard, FILE_PANES, (), (), replicated=True)
 
     def positions(self) -> dict[str, int]:
-        stored = self.store.redis.hgetall(self.keys["positions"])
+        stored = self.redis.hgetall(self.keys["positions"])
         return {source.decode(): int(position) for source, position in stored.items()}
 
     def has_room(self) -> bool:
-        backlog = int(self.store.redis.hget(self.keys["state"], "backlog") or 0)
-        room = backlog < self.channel.backlog_cap and not self.store.is_nearly_full()
+        backlog = int(self.redis.hget(self.keys["state"], "backlog") or 0)
+        room = backlog < self.channel.backlog_cap and not self.redis.is_nearly_full()
         self.metrics.paused.labels(self.channel.name).set(not room)
         return room
 
     def _store(
         self,
         guard: dict[str, Any],
+        pane_set: PaneSet,
         records: Sequence[Record],
         dead: Sequence[DeadLetter],
-        totals: Mapping[str, int],
-        in_time_order: bool,
+        *,
+        totals: Mapping[str, int] = {},
+        marks: RowMarks = _NO_MARKS,
+        replicated: bool = False,
     ) -> bool:
         self.store.register(self.channel.name)
         # Read for each batch, never remembered: Redis may have come back a little behind.
-        closed = float(self.store.redis.hget(self.keys["state"], "closed") or -math.inf)
-        outcome = b"full" if records and self.store.is_nearly_full() else b"late"
+        closed = float((pane_set == LIVE_PANES and self.redis.hget(self.keys["state"], "closed")) or -math.inf)
+        outcome = b"full" if records and self.redis.is_nearly_full() else b"late"
         while outcome == b"late":
             batch = self._sort(records, closed)
             counts = Counter(
                 {**totals, "stored": len(records) - batch.late, "late": batch.late, "dead_letter": len(dead)}
             )
             header = guard | {
+                "pane_set": pane_set,
                 "panes": [f"{end:.3f}" for end in batch.panes],
                 "totals": dict(+counts),
                 "backlog_cap": self.channel.backlog_cap,
                 "max_dead_letters": self.channel.max_dead_letters,
             }
-            if in_time_order and batch.watermark is not None:
-                header["watermark"] = repr(batch.watermark)
+            if batch.newest > -math.inf:
+                least_gain = max(self.channel.idle, _LEAST_GAIN_SECONDS)
+                header |= {"newest": repr(batch.newest), "on_time": batch.late < len(records), "least_gain": least_gain}
+            chunks = *map(pack, batch.panes.values()), *map(pack, dead)
             outcome, *detail = self._append(
-                msgspec.json.encode(header), *map(pack, batch.panes.values()), *map(pack, dead)
+                msgspec.json.encode(header), marks.fingerprints, marks.bits, *chunks, replicated=replicated
             )
             closed = float(detail[0]) if detail else closed
         self.metrics.paused.labels(self.channel.name).set(outcome == b"full")
@@ -123,16 +161,17 @@ class Inbox:
         now = time.time()
         hop, latest = self.channel.hop, now + _CLOCK_SKEW_SECONDS
         panes: defaultdict[float, list[Row]] = defaultdict(list)
-        watermark, late, future = -math.inf, 0, 0
+        newest, late, future = -math.inf, 0, 0
         # Neighbours mostly share a pane, so the last one's bounds are tried first.
         start, end, is_late = math.inf, -math.inf, False
         rows: list[Row] = []
         for record in records:
             ts = now if record.ts is None else record.ts
-            is_future = ts > latest
-            if is_future:
+            if ts > latest:
                 ts = now
                 future += 1
+            elif ts > newest:
+                newest = ts
             if not start <= ts < end:
                 start, end = ts, pane_end(ts, hop, self.zone)
                 if pane_end(end - hop, hop, self.zone) == end:
@@ -140,8 +179,5 @@ class Inbox:
                 is_late = end <= closed
                 rows = panes[pane_end(closed, hop, self.zone) if is_late else end]
             rows.append((ts, record.text, record.author or "", record.count))
-            if is_late:
-                late += 1
-            elif ts > watermark and not is_future:
-                watermark = ts
-        return _Sorted(panes, watermark if watermark > -math.inf else None, late, future)
+            late += is_late
+        return _Sorted(panes, newest, late, future)

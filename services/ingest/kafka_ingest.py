@@ -71,7 +71,7 @@ class KafkaIngest(GroupReader):
     def _adopt(self, partition: Partition, positions: dict[str, int]) -> None:
         former = [source for source in positions if source.startswith(f"kafka:{partition.name}@")]
         if former:
-            self.inbox.store.redis.hdel(self.inbox.keys["ends"], *former)
+            self.inbox.redis.hdel(self.inbox.keys["ends"], *former)
         adopted = self.inbox.advance(Span(_source(partition), None, partition.begin), totals={"reset": len(former[:1])})
         if adopted and former:
             log.error("%s belongs to a new topic of that name; what the old one held unread is gone.", partition.name)

@@ -128,6 +128,7 @@ def _restore(lexicon: Lexicon, frames: Iterator[Frame], by: str) -> int:
     later = (key for key, _ in lexicon.terms() if key not in restored)
     while some := dict.fromkeys(islice(later, TERMS_AT_ONCE)):
         lexicon.write(partial(_put, lexicon, some, by))
+    lexicon.accept_loss()
     return len(restored)
 
 

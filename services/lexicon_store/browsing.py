@@ -90,10 +90,10 @@ def _range(lexicon: Lexicon, query: Query, state: State) -> _Range:
         index = lexicon.key(indexes.listing(query.order, state, query.type))
         return _Range(index, 0, lexicon.redis.zcard(index))
     index, part = lexicon.key(indexes.endings(state)), fold(query.search).encode(errors="replace")
-    with lexicon.redis.pipeline() as pipeline:
-        pipeline.zlexcount(index, "-", b"(" + part)
-        pipeline.zlexcount(index, b"[" + part, b"(" + part + b"\xff")
-        return _Range(index, *pipeline.execute())
+    pipeline = lexicon.redis.pipeline()
+    pipeline.zlexcount(index, "-", b"(" + part)
+    pipeline.zlexcount(index, b"[" + part, b"(" + part + b"\xff")
+    return _Range(index, *pipeline.execute())
 
 
 def _keys(lexicon: Lexicon, query: Query, ranges: list[_Range], offset: int, count: int) -> list[str]:

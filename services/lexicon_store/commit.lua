@@ -1,17 +1,17 @@
--- KEYS: meta, turn, changes, then the key of each command.
+-- KEYS: the lexicon's prefix, then the key of each command.
 -- ARGV: token, the most changes to keep, the number of changes, the changes,
 --       then each command as its name, the number of its arguments, and those.
 -- Writes all of it and ends the turn, unless another writer has taken the turn since.
-local meta, log = KEYS[1], KEYS[3]
+local meta, log = KEYS[1] .. 'meta', KEYS[1] .. 'changes'
 if redis.call('HGET', meta, 'writer') ~= ARGV[1] then
   return false
 end
 redis.call('HSET', meta, 'revision', ARGV[1])
-redis.call('DEL', KEYS[2])
+redis.call('DEL', KEYS[1] .. 'turn')
 
 local changes = tonumber(ARGV[3])
 local at = 4 + changes
-for key = 4, #KEYS do
+for key = 2, #KEYS do
   local last = at + 1 + tonumber(ARGV[at + 1])
   redis.call(ARGV[at], KEYS[key], unpack(ARGV, at + 2, last))
   at = last + 1

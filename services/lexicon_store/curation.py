@@ -71,20 +71,21 @@ class Curator:
 
     def add(self, terms: Iterable[str], *, kind: str | None = None) -> Outcome:
         """Make terms active, spelled as given, whether or not they were mined."""
-        return self.settle("added", [check_entry(term, kind) for term in terms])
+        return self._settle("added", [check_entry(term, kind) for term in terms])
 
     def approve(self, terms: Iterable[str], *, kind: str | None = None) -> Outcome:
-        return self.settle("approved", [check_entry(term, kind) for term in terms])
+        return self._settle("approved", [check_entry(term, kind) for term in terms])
 
     def reject(self, terms: Iterable[str]) -> Outcome:
-        return self.settle("rejected", [check_entry(term, state="rejected") for term in terms])
+        return self._settle("rejected", [check_entry(term, state="rejected") for term in terms])
 
     def retype(self, terms: Iterable[str], *, kind: str | None) -> Outcome:
         """Set the type, or with None leave it to the vote again. Skips terms that the lexicon lacks."""
         outcome = Outcome("retyped", time.time())
+        handed_back = {"released": None} if kind is None else {}
 
         def rule(old: StoredTerm, entry: Entry) -> Decisions | None:
-            return self._pushed(old, outcome, type=entry.type) if old.history or old.decisions else None
+            return self._pushed(old, outcome, type=entry.type, **handed_back) if old.history or old.decisions else None
 
         return self._act(outcome, [check_entry(term, kind) for term in terms], rule)
 
@@ -104,11 +105,11 @@ class Curator:
                         continue
                 unusable.append(entry.text)
 
-        outcome = self.settle("imported", usable())
+        outcome = self._settle("imported", usable())
         outcome.skipped += unusable
         return outcome
 
-    def settle(self, action: Action, entries: Iterable[Entry]) -> Outcome:
+    def _settle(self, action: Action, entries: Iterable[Entry]) -> Outcome:
         """Give each term its entry's state, and its type if it has one."""
         outcome = Outcome(action, time.time())
 
@@ -123,6 +124,18 @@ class Curator:
             return self._pushed(
                 old, outcome, state=entry.state, type=entry.type or last.type, spellings=spellings, imported=imported
             )
+
+        return self._act(outcome, entries, rule)
+
+    def roll_back(self, entries: Iterable[Entry]) -> Outcome:
+        """Give each term exactly its entry's standing. A candidate keeps its type and spellings."""
+        outcome = Outcome("rolled_back", time.time())
+
+        def rule(old: StoredTerm, entry: Entry) -> Decisions | None:
+            if entry.state == "candidate":
+                return self._pushed(old, outcome, state=entry.state)
+            kind = entry.type if entry.typed_by_person else None
+            return self._pushed(old, outcome, state=entry.state, type=kind, spellings=entry.spellings, released=entry)
 
         return self._act(outcome, entries, rule)
 

@@ -1,26 +1,30 @@
 """Keeping a copy of a lexicon current: load it, follow its change log, and load it again after a gap."""
 
+import logging
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Entry
-from shengci.services.lexicon_store.lexicon import VersionGoneError
+from shengci.services.lexicon_store.lexicon import Lexicon, LexiconLostError, Lineage, VersionGoneError
 from shengci.services.lexicon_store.stored import Change
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE
-
-if TYPE_CHECKING:
-    from shengci.lexicon.snapshot import Snapshot
+from shengci.services.monitoring.metrics import Metrics
 
 WAIT_SECONDS = 0.5
+
+log = logging.getLogger("shengci")
 
 
 class Followable(Protocol):
     """A `Lexicon`, or one that is reached over HTTP."""
 
+    name: str
+
     def version(self) -> int: ...
+    def lineage(self) -> Lineage: ...
     def entries(self, cursor: int) -> tuple[int, list[Entry]]: ...
     def changes_after(self, version: int, *, wait: float) -> list[Change]: ...
 
@@ -44,12 +48,22 @@ class Follower(Generic[Copy]):
         self._current_at = time.monotonic()
 
     def step(self, *, wait: float = WAIT_SECONDS) -> None:
-        """Load on the first call; after that, wait a moment for changes and apply them."""
+        """Load on the first call; after that, wait a moment for changes and apply them.
+
+        Raises LexiconLostError, and keeps the replica, while Redis has lost the lexicon.
+        """
         if self.loaded:
             with suppress(VersionGoneError):
                 self._follow(self.replica, wait)
                 return
-        self.replica, self.loaded = self._load(), True
+        self.check_lineage()
+        replica = self._load()
+        self.check_lineage(replica.version)
+        self.replica, self.loaded = replica, True
+
+    def check_lineage(self, *versions: int) -> None:
+        if any(map(self.source.lineage().is_lost, (self.replica.version, *versions))):
+            raise LexiconLostError(self.source.name)
 
     def lag(self) -> float:
         """For how long it may have been behind, in seconds. This grows in an outage."""
@@ -79,16 +93,33 @@ class Follower(Generic[Copy]):
         return bool(changes)
 
 
-class LiveSnapshot(Follower["Snapshot"]):
-    def __init__(self, lexicon: Followable) -> None:
-        # Imported here so that followers without kernels never load numba.
-        from shengci.lexicon.snapshot import Snapshot
+class ServiceFollower(Follower[Copy]):
+    """A role's follower. It goes on with its copy when Redis has lost the lexicon, and makes the loss known."""
 
-        super().__init__(lexicon, Snapshot)
+    def __init__(self, lexicon: Lexicon, empty: Callable[[], Copy], *, metrics: Metrics, role: str) -> None:
+        super().__init__(lexicon, empty)
+        self.lexicon, self.is_lost = lexicon, False
+        metrics.reader_lag.labels(lexicon.name, role).set_function(self.lag)
+        self._lost_gauge = metrics.lexicon_lost.labels(lexicon.name)
 
-    @property
-    def snapshot(self) -> "Snapshot":
-        return self.replica
+    def step(self, *, wait: float = WAIT_SECONDS) -> None:
+        try:
+            self.before_step()
+            super().step(wait=wait)
+        except LexiconLostError as error:
+            if not self.is_lost:
+                log.error("%s", error)
+            self.is_lost = True
+            self._lost_gauge.set(1)
+            self.lexicon.report_loss(self.replica.version)
+            time.sleep(wait)
+        else:
+            if self.is_lost:
+                self._lost_gauge.set(0)
+            self.is_lost = False
+
+    def before_step(self) -> None:
+        """For what else a role keeps of the lexicon."""
 
 
 class ActiveEntries:

@@ -26,7 +26,7 @@ def rotations(key: str) -> list[str]:
 
 def expiry_rank(stored: StoredTerm) -> float | None:
     """The longest unseen go first, and of one window's the lowest scored. None for a term that never expires."""
-    if stored.promoted or stored.decisions or stored.history is None:
+    if stored.promoted or stored.waiting or stored.decisions or stored.history is None:
         return None
     score = max(stored.history.term.score, 0)
     return stored.seen + score / (1 + score) / 4

@@ -10,7 +10,7 @@ from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Entry, State
 from shengci.services.lexicon_store import indexes
 from shengci.services.lexicon_store.stored import Change, StoredTerm
-from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Writer
+from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn, Writer
 from shengci.services.settings import Channel
 from shengci.services.store.connection import Store
 
@@ -29,11 +29,35 @@ class NotFoundError(ShengciError):
     """There is no such channel, term or release."""
 
 
+class LexiconLostError(ShengciError):
+    def __init__(self, channel: str) -> None:
+        super().__init__(
+            f"Redis has lost the lexicon of {channel}; readers that hold it keep it. Run `shengci restore FILE "
+            f"--replace`, or `shengci lexicon accept-loss --channel {channel}` to go on with what Redis has now."
+        )
+
+
+class Lineage(msgspec.Struct, frozen=True):
+    """What tells a reader whether the lexicon in Redis is still the one that it loaded. All are versions, or 0."""
+
+    first_version: int = 0
+    lost_version: int = 0
+    """The last that a reader held when it found the lexicon gone."""
+    accepted_version: int = 0
+    """A person has replaced, or given up, all up to this."""
+
+    def is_lost(self, held: int = 0) -> bool:
+        """For a reader that holds a version, or for one that holds none."""
+        is_ours = 0 < self.first_version <= held
+        return max(self.lost_version, 0 if is_ours else held) > self.accepted_version
+
+
 class Lexicon:
     def __init__(self, store: Store, channel: Channel) -> None:
-        self.store, self.redis, self.channel = store, store.redis, channel
+        self.store, self.redis, self.channel = store, store.client(channel.name), channel
+        self.name = channel.name
         self._prefix = store.key(channel.name, "lexicon:")
-        self.write = Writer(store, self.key, max_changes=channel.max_changes).write
+        self.write = Writer(self.redis, self._prefix, max_changes=channel.max_changes).write
 
     def key(self, name: str) -> str:
         return self._prefix + name
@@ -46,11 +70,31 @@ class Lexicon:
         """Differs after every write, also one that changes only candidates or counts."""
         return self.redis.hget(self.key("meta"), "revision") or b""
 
+    def lineage(self) -> Lineage:
+        return Lineage(*(int(value or 0) for value in self.redis.hmget(self.key("meta"), Lineage.__struct_fields__)))
+
+    def report_loss(self, held: int) -> None:
+        """Tell `status`, and readers that start later, which have no copy to tell by."""
+        self.store.register(self.channel.name)
+        if held > self.lineage().lost_version:
+            self.redis.hset(self.key("meta"), "lost_version", held)
+
+    def accept_loss(self) -> None:
+        """Let every reader load what Redis has now."""
+
+        def fill(turn: Turn) -> None:
+            seconds, microseconds = self.redis.time()
+            version = max(seconds * 10**6 + microseconds, self.lineage().lost_version)
+            turn.commands["HSET", "meta"] = ["accepted_version", version]
+
+        self.store.register(self.channel.name)
+        self.write(fill)
+
     def sizes(self) -> dict[State, int]:
-        with self.redis.pipeline() as pipeline:
-            for state in STATES:
-                pipeline.zcard(self.key(indexes.listing("score", state)))
-            return dict(zip(STATES, pipeline.execute(), strict=True))
+        pipeline = self.redis.pipeline()
+        for state in STATES:
+            pipeline.zcard(self.key(indexes.listing("score", state)))
+        return dict(zip(STATES, pipeline.execute(), strict=True))
 
     def types(self) -> dict[str, int]:
         """How many terms have each type."""

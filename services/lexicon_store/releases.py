@@ -15,6 +15,7 @@ from shengci.services.lexicon_store.curation import Curator, Outcome, check_pers
 from shengci.services.lexicon_store.follower import ActiveEntries
 from shengci.services.lexicon_store.lexicon import Lexicon, NotFoundError
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn, pack
+from shengci.services.store.client import RedisOutageError
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 MAX_RELEASES = 100
@@ -88,12 +89,13 @@ class Releases:
         parts = self.lexicon.key(f"release:{release.id}")
         self.redis.unlink(parts)
         for start in range(0, len(entries), TERMS_AT_ONCE):
-            with self.redis.pipeline() as pipeline:
-                pipeline.rpush(parts, pack(entries[start : start + TERMS_AT_ONCE]))
-                pipeline.expire(parts, _UNFINISHED_SECONDS).execute()
+            pipeline = self.redis.pipeline(transaction=True).rpush(parts, pack(entries[start : start + TERMS_AT_ONCE]))
+            pipeline.expire(parts, _UNFINISHED_SECONDS).execute()
 
         def finish(turn: Turn) -> None:
             self._check_room(release.name)
+            if self.redis.llen(parts) != -(-len(entries) // TERMS_AT_ONCE):
+                raise RedisOutageError("it lost a part of the release in a failover")
             turn.commands["HSET", "releases"] = [release.name, pack(release)]
             turn.commands["PERSIST", f"release:{release.id}"] = []
 
@@ -127,14 +129,12 @@ class Releases:
         return sorted(rows, key=lambda row: row.term)
 
     def roll_back(self, name: str, *, by: str) -> Outcome:
-        """Make the active terms those of a release. Later ones wait for review, whatever their score."""
+        """Make the active terms exactly those of a release. Later ones wait for review, whatever their score."""
         wanted = {fold(entry.text): entry for entry in self.entries(name)}
         active = ActiveEntries.of(self.lexicon).by_key
         later = [Entry(entry.text, "candidate") for key, entry in active.items() if key not in wanted]
-        lost = [
-            entry for key, entry in wanted.items() if key not in active or entry.type not in (None, active[key].type)
-        ]
-        return Curator(self.lexicon, by=by).settle("rolled_back", later + lost)
+        changed = [entry for key, entry in wanted.items() if active.get(key) != entry]
+        return Curator(self.lexicon, by=by).roll_back(later + changed)
 
     def _check_room(self, name: str) -> None:
         names = [release.name for release in self.all()]

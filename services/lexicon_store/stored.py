@@ -33,6 +33,8 @@ class Decision(msgspec.Struct, frozen=True, array_like=True, gc=False):
     type: str | None = None
     spellings: tuple[str, ...] = ()
     imported: bool = False
+    released: Entry | None = None
+    """After a rollback, the type and spellings that the release had. They stand in for the miner's."""
 
 
 class StoredTerm(msgspec.Struct, array_like=True, gc=False):
@@ -47,6 +49,8 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
     """Its place among rising terms."""
     decisions: tuple[Decision, ...] = ()
     """The last is in force; the others are what undoing returns to."""
+    waiting: bool = False
+    """Whether it waits for a person's review."""
 
     @property
     def decision(self) -> Decision | None:
@@ -65,13 +69,20 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
 
     @property
     def type(self) -> str | None:
-        return (self.decisions and self.decisions[-1].type) or (self.history.term.type if self.history else None)
+        decision = self.decision
+        if decision and decision.type:
+            return decision.type
+        if decision and decision.released:
+            return decision.released.type
+        return self.history.term.type if self.history else None
 
     @property
     def entry(self) -> Entry:
         decision = self.decision
         spellings = decision.spellings if decision else ()
-        if self.history:
+        if decision and decision.released:
+            spellings = tuple(dict.fromkeys((*decision.released.spellings, *spellings)))
+        elif self.history:
             mined = self.history.term
             spellings = tuple(dict.fromkeys((*spellings, mined.text, *sorted(mined.spellings))))
         return Entry(spellings[0], self.state, self.type, bool(decision and decision.type), spellings)

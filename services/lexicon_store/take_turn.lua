@@ -1,15 +1,16 @@
--- KEYS: meta, turn, next. ARGV: token, lease in ms, patience in ms.
+-- ARGV: token, lease in ms, patience in ms.
 -- Gives the turn to write and returns the last writer's token, or returns nothing. The first to wait goes next.
+local meta, turn, next_writer = KEYS[1] .. 'meta', KEYS[1] .. 'turn', KEYS[1] .. 'next'
 local token = ARGV[1]
-local waiting = redis.call('GET', KEYS[3])
+local waiting = redis.call('GET', next_writer)
 if waiting and waiting ~= token then
   return false
 end
-if redis.call('EXISTS', KEYS[2]) == 1 then
-  redis.call('SET', KEYS[3], token, 'PX', ARGV[3])
+if redis.call('EXISTS', turn) == 1 then
+  redis.call('SET', next_writer, token, 'PX', ARGV[3])
   return false
 end
-redis.call('HSET', KEYS[1], 'writer', token)
-redis.call('SET', KEYS[2], token, 'PX', ARGV[2])
-redis.call('DEL', KEYS[3])
-return redis.call('HGET', KEYS[1], 'revision') or ''
+redis.call('HSET', meta, 'writer', token)
+redis.call('SET', turn, token, 'PX', ARGV[2])
+redis.call('DEL', next_writer)
+return redis.call('HGET', meta, 'revision') or ''

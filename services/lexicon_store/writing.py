@@ -16,7 +16,7 @@ import msgspec
 
 from shengci.services.lexicon_store import indexes
 from shengci.services.lexicon_store.stored import Change, StoredTerm
-from shengci.services.store.connection import OUTAGES, Store
+from shengci.services.store.client import RedisOutageError
 
 TERMS_AT_ONCE = 2000
 
@@ -76,40 +76,42 @@ class Turn:
 
 
 class Writer:
-    def __init__(self, store: Store, key: Callable[[str], str], *, max_changes: int) -> None:
-        self._key, self._max_changes = key, max_changes
-        self._take_turn = store.script(Path(__file__).with_name("take_turn.lua"))
-        self._commit = store.script(Path(__file__).with_name("commit.lua"))
+    def __init__(self, redis: Any, prefix: str, *, max_changes: int) -> None:
+        self._prefix, self._max_changes = prefix, max_changes
+        self._take_turn = redis.script(Path(__file__).with_name("take_turn.lua"), prefix)
+        self._commit = redis.script(Path(__file__).with_name("commit.lua"), prefix)
 
-    def write(self, fill: Callable[[Turn], Result]) -> Result:
-        """Call `fill` with the lexicon standing still, and commit what it wrote. It may be called again."""
+    def write(self, fill: Callable[[Turn], Result], *, replicated: bool = True) -> Result:
+        """Call `fill` with the lexicon standing still, and commit what it wrote. It may be called again.
+
+        Only a write that would be made again after a failover need not be `replicated`.
+        """
         while True:
             token = secrets.token_hex(8)
-            keys = [self._key(name) for name in ("meta", "turn", "next")]
-            while (revision := self._take_turn(keys, [token, _LEASE_MS, _PATIENCE_MS])) is None:
+            while (revision := self._take_turn(token, _LEASE_MS, _PATIENCE_MS)) is None:
                 time.sleep(_RETRY_SECONDS)
             turn = Turn(revision)
             try:
                 result = fill(turn)
             except Exception:
-                with suppress(*OUTAGES):
-                    self._end(token, Turn(revision))
+                with suppress(RedisOutageError):
+                    self._end(token, Turn(revision), replicated=False)
                 raise
-            if self._end(token, turn):
+            if self._end(token, turn, replicated=replicated):
                 return result
 
-    def _end(self, token: str, turn: Turn) -> bool:
+    def _end(self, token: str, turn: Turn, *, replicated: bool) -> bool:
         commands = [
-            (command, self._key(name), arguments[start : start + _ARGUMENTS_AT_ONCE])
+            (command, self._prefix + name, arguments[start : start + _ARGUMENTS_AT_ONCE])
             for (command, name), arguments in turn.commands.items()
             for start in range(0, len(arguments) or 1, _ARGUMENTS_AT_ONCE)
         ]
-        commands += [("HINCRBY", self._key("types"), [kind, step]) for kind, step in turn.types.items() if step]
+        commands += [("HINCRBY", self._prefix + "types", [kind, step]) for kind, step in turn.types.items() if step]
         if turn.consumed:
             commands.append(("UNLINK", turn.consumed, []))
-        keys = [self._key(name) for name in ("meta", "turn", "changes")]
+        keys = []
         values = [token, self._max_changes, len(turn.changes), *map(pack, turn.changes)]
         for command, key, arguments in commands:
             keys.append(key)
             values += command, len(arguments), *arguments
-        return bool(self._commit(keys, values))
+        return bool(self._commit(*values, keys=keys, replicated=replicated))

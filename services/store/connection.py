@@ -1,79 +1,62 @@
 """The connection to Redis, the names of keys, and the version of what is stored."""
 
 import logging
-import math
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from shengci.core.errors import ShengciError
 from shengci.services.settings import Settings, check_channel
-from shengci.services.store.embedded import EmbeddedServer
+from shengci.services.store.client import Client, RedisOutageError, cause_of
+from shengci.services.store.embedded import OLDEST_REDIS, EmbeddedServer, is_recent_enough
+from shengci.services.store.topology import URL_FORMS, open_topology
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-OUTAGES = (redis.ConnectionError, redis.TimeoutError, redis.exceptions.OutOfMemoryError, redis.ReadOnlyError)
-"""What Redis raises while it is down, loading, full or failing over. A write may have been applied all the same."""
+OUTAGES = (RedisOutageError,)
 
-_MEMORY_SHARE = 0.75
+_FROZEN_SECONDS = 4
 
 log = logging.getLogger("shengci")
 
 
 class Store:
-    """One Redis database under one prefix. It never retries by itself, and replies are bytes."""
+    """One Redis database under one prefix."""
 
     def __init__(self, url: str, *, prefix: str, password: str | None = None, server: EmbeddedServer | None = None):
-        try:
-            # redis-py's replies are typed as unions with awaitables, which no caller could use.
-            self.redis: Any = redis.Redis.from_url(
-                url,
-                password=password,
-                protocol=2,
-                retry=Retry(NoBackoff(), 0),
-                socket_connect_timeout=5,
-                socket_timeout=30,
-            )
-        except ValueError:
-            raise ShengciError("The Redis URL is not valid: write it as redis://HOST:PORT/DB or rediss://...") from None
-        self.prefix = prefix
-        self.server = server
-        self._memory_checked, self._nearly_full = -math.inf, False
-
-    @property
-    def address(self) -> str:
-        """Where the server is, without credentials."""
-        options = self.redis.get_connection_kwargs()
-        return str(options.get("path") or f"{options.get('host', 'localhost')}:{options.get('port', 6379)}")
+        self.prefix, self.server = prefix, server
+        self._topology = open_topology(url, password)
+        self._clients: dict[str, Client] = {}
+        self.address = self._topology.address
+        self._format, self._channels = f"{prefix}:format", f"{prefix}:channels"
 
     def key(self, channel: str, name: str) -> str:
         """A channel's keys share one hash tag."""
         return f"{self.prefix}:{{{check_channel(channel)}}}:{name}"
 
-    def script(self, path: Path) -> Any:
-        """A Lua file, callable with `keys` and `args`."""
-        return self.redis.register_script(path.read_text("utf-8"))
+    def client(self, channel: str) -> Any:
+        """For the keys of one channel. redis-py types replies as unions with awaitables, which no caller could use."""
+        return self._client_of(self.key(channel, ""))
 
     def channels(self) -> list[str]:
-        return sorted(name.decode() for name in self.redis.smembers(f"{self.prefix}:channels"))
+        return sorted(name.decode() for name in self._client_of(self._channels).smembers(self._channels))
 
     def register(self, channel: str) -> None:
         """Make a channel known to the mine and serve roles. Do this before each write to one that may be new."""
-        with self.redis.pipeline() as pipeline:
-            pipeline.set(f"{self.prefix}:format", FORMAT_VERSION, nx=True)
-            pipeline.sadd(f"{self.prefix}:channels", check_channel(channel))
-            pipeline.execute()
+        registry = self._client_of(self._channels)
+        if not registry.sismember(self._channels, check_channel(channel)):
+            self._client_of(self._format).set(self._format, FORMAT_VERSION, nx=True)
+            registry.run_replicated("SADD", self._channels, channel)
 
-    def check(self) -> None:
-        """Refuse a server that cannot be reached, or that holds data from a newer release."""
+    def check(self) -> int:
+        """Refuse a server that cannot be reached, is too old, or holds data from a newer release. Gives the format."""
         try:
-            stored = int(self.redis.get(f"{self.prefix}:format") or FORMAT_VERSION)
+            with suppress(redis.ResponseError):
+                self._check_server(self._client_of(self._format).info("server"))
+            stored = int(self._client_of(self._format).get(self._format) or FORMAT_VERSION)
         except redis.RedisError as error:
             raise self.failure(error) from None
         if stored > FORMAT_VERSION:
@@ -81,35 +64,61 @@ class Store:
                 f"Redis at {self.address} holds format {stored}, and this release reads up to {FORMAT_VERSION}: "
                 "upgrade shengci."
             )
+        return stored
+
+    def migrate(self, stored: int) -> None:
+        """Any number of processes may do this at once, or stop half way."""
+        for version in range(stored + 1, FORMAT_VERSION + 1):
+            for channel in self.channels():
+                self.client(channel).script(Path(__file__).with_name(f"format_{version}.lua"), self.key(channel, ""))()
+            self._client_of(self._format).script(Path(__file__).with_name("set_format.lua"), self._format)(version)
+
+    def cause(self, error: Exception) -> str:
+        return (self.server and self.server.disk_trouble()) or cause_of(error)
 
     def failure(self, error: redis.RedisError) -> ShengciError:
-        # A failed pipeline's message quotes its command, which may hold users' text.
-        cause = str(error).rpartition("caused error: ")[2].rstrip(".")
-        remedy = "Start it, or correct --redis" if isinstance(error, redis.ConnectionError) else "Check the server"
-        return ShengciError(f"Cannot use Redis at {self.address}: {cause}. {remedy}.")
+        unreachable = isinstance(error.__cause__, redis.ConnectionError | redis.exceptions.RedisClusterException)
+        remedy = "Start it, or correct --redis" if unreachable and not self.server else "Check the server"
+        return ShengciError(f"Cannot use Redis at {self.address}: {self.cause(error)}. {remedy}.")
 
     def warn_if_unsafe(self) -> None:
         # INFO, since hosted servers often forbid CONFIG.
-        with suppress(redis.ResponseError):
-            info = self.redis.info()
-            if info.get("maxmemory") and info.get("maxmemory_policy", "").startswith("allkeys"):
-                log.warning("Redis may evict the lexicon when it is full: set maxmemory-policy to noeviction.")
-            if not info.get("aof_enabled"):
+        with suppress(redis.RedisError):
+            infos = [primary.info() for primary in self._topology.primaries()]
+            if any(info.get("maxmemory_policy", "noeviction") != "noeviction" for info in infos):
+                log.warning("Redis may evict shengci's keys when it is full: set maxmemory-policy to noeviction.")
+            if not all(info.get("aof_enabled") for info in infos):
                 log.warning("Redis has no append-only file, so a crash loses recent changes: set appendonly yes.")
 
-    def is_nearly_full(self) -> bool:
-        """Whether what is left of `maxmemory` should be kept for mining, which is what frees it."""
-        if time.monotonic() - self._memory_checked > 0.05:
-            with suppress(redis.ResponseError):
-                memory = self.redis.info("memory")
-                self._nearly_full = 0 < _MEMORY_SHARE * memory.get("maxmemory", 0) < memory["used_memory"]
-            self._memory_checked = time.monotonic()
-        return self._nearly_full
+    def ping(self) -> None:
+        """Redis also refuses a PING while it cannot write to its disk."""
+        if self.server and (trouble := self.server.disk_trouble()):
+            raise RedisOutageError(trouble)
+        self._client_of(self._channels).ping()
+
+    def is_frozen(self) -> bool:
+        """Whether a reply is long overdue. The command itself fails only much later."""
+        return any(client.longest_wait() > _FROZEN_SECONDS for client in self._clients.copy().values())
 
     def revive(self) -> None:
-        """After an outage: start the embedded server again if it has died."""
-        if self.server:
+        """After an outage: start the embedded server again if it has died, unless its next write would end it too."""
+        if self.server and not self.server.disk_trouble():
             self.server.ensure_running()
+
+    def close(self) -> None:
+        self._topology.close()
+
+    def _check_server(self, info: dict[str, Any]) -> None:
+        version, mode = str(info["redis_version"]), info.get("redis_mode", info.get("server_mode"))
+        if not is_recent_enough(version):
+            raise ShengciError(f"Redis at {self.address} is version {version}: use {OLDEST_REDIS} or later.")
+        if mode in ("cluster", "sentinel") and mode != self._topology.mode:
+            raise ShengciError(f"Redis at {self.address} runs in {mode} mode: write its URL as {URL_FORMS[mode]}.")
+
+    def _client_of(self, key: str) -> Any:
+        if key not in self._clients:
+            self._clients.setdefault(key, Client(self._topology, key))  # type: ignore[abstract]
+        return self._clients[key]
 
 
 @contextmanager
@@ -123,9 +132,9 @@ def open_store(settings: Settings) -> Iterator[Store]:
             server = EmbeddedServer(settings.data_dir)
             stack.enter_context(server.in_use())
             store = Store(server.url, prefix=settings.key_prefix, server=server)
-        stack.callback(store.redis.close)
-        store.check()
+        stack.callback(store.close)
         try:
+            store.migrate(store.check())
             yield store
         except redis.RedisError as error:
             raise store.failure(error) from None

@@ -9,15 +9,17 @@ from collections import Counter
 from collections.abc import Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from shengci.lexicon.terms import Term
 from shengci.miner.history import History
-from shengci.miner.promotion import advance, keys_needed, takes_effect
+from shengci.miner.promotion import advance, keys_needed, takes_effect, waits_for_review
 from shengci.miner.settings import MiningSettings
 from shengci.services.lexicon_store import indexes
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.stored import Action, Change, StoredTerm
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn, pack
+from shengci.services.windows.jobs import Job, JobQueue
 
 CANDIDATE_WINDOWS = 4
 SHORTEST_CANDIDATE_LIFE = 30 * 86400
@@ -29,28 +31,29 @@ _unpack_part = msgspec.msgpack.Decoder(Part).decode
 
 
 class WindowApplier:
-    def __init__(self, lexicon: Lexicon, window_end: float, consume: str) -> None:
+    def __init__(self, lexicon: Lexicon, queue: JobQueue, job: Job, settings: MiningSettings) -> None:
         self.lexicon, self.redis, self.channel = lexicon, lexicon.redis, lexicon.channel
-        self.window_end, self.consume = window_end, consume
-        self.plan = f"plan:{consume.rpartition('}')[2]}"
+        self.queue, self.job, self.settings = queue, job, settings
+        self.window_end, self.consume = job.ts, queue.terms_key(job)
+        self.plan = f"plan:{self.consume.rpartition('}')[2]}"
         self.revision = lexicon.revision()
         self.loaded: dict[str, StoredTerm] = {}
 
-    def apply(self, terms: Sequence[Term], settings: MiningSettings) -> dict[str, int] | None:
+    def apply(self, terms: Sequence[Term]) -> dict[str, int] | None:
         """The changes that this call made, by action, or None if the window was applied already."""
-        parts = self._work_out(terms, settings)
+        parts = self._work_out(terms)
         counts: Counter[str] | None = None
         finished = False
-        while not finished and (turn := self.lexicon.write(lambda turn: self._step(turn, parts))):
+        while not finished and (turn := self.lexicon.write(lambda turn: self._step(turn, parts), replicated=False)):
             counts = (counts or Counter()) + Counter(change.action for change in turn.changes)
             finished = turn.consumed is not None
         return None if counts is None else dict(counts)
 
-    def _work_out(self, terms: Sequence[Term], settings: MiningSettings) -> list[Part]:
+    def _work_out(self, terms: Sequence[Term]) -> list[Part]:
         """Needs no turn: only windows change histories, and the result is dropped if another worker was first."""
         self.loaded = self.lexicon.get(keys_needed(terms))
         histories = {key: stored.history for key, stored in self.loaded.items() if stored.history}
-        changed = advance(histories, terms, self.window_end, self.channel.window, settings)
+        changed = advance(histories, terms, self.window_end, self.channel.window, self.settings)
         updates: Part = list({**changed, **dict.fromkeys(self._expiring(changed))}.items())
         return [updates[start : start + TERMS_AT_ONCE] for start in range(0, len(updates) or 1, TERMS_AT_ONCE)]
 
@@ -58,15 +61,14 @@ class WindowApplier:
         """The candidates that have gone unseen for too long in event time, and those over the cap."""
         index, cap = self.lexicon.key(indexes.EXPIRY), self.channel.max_candidates
         oldest = self.window_end - max(CANDIDATE_WINDOWS * self.channel.window, SHORTEST_CANDIDATE_LIFE)
-        with self.redis.pipeline() as pipeline:
-            waiting, stale = pipeline.zcard(index).zcount(index, "-inf", oldest).execute()
+        held, stale = self.redis.pipeline().zcard(index).zcount(index, "-inf", oldest).execute()
         expiring = [key for key in self._first(index, stale) if key not in changed]
-        if waiting - len(expiring) + len(changed) <= cap:
+        if held - len(expiring) + len(changed) <= cap:
             return expiring
         ranks = {key: indexes.expiry_rank(self._advanced(self.loaded.get(key), new)) for key, new in changed.items()}
         fresh = sorted((rank, key) for key, rank in ranks.items() if rank is not None)
         moved = sum(indexes.expiry_rank(self.loaded[key]) is not None for key in changed.keys() & self.loaded.keys())
-        excess = max(waiting - moved + len(fresh) - cap, len(expiring))
+        excess = max(held - moved + len(fresh) - cap, len(expiring))
         unseen = [key for key in self._first(index, excess and excess + moved) if key not in changed]
         return [*unseen, *(key for _, key in fresh)][:excess]
 
@@ -75,9 +77,9 @@ class WindowApplier:
 
     def _step(self, turn: Turn, parts: list[Part]) -> Turn | None:
         plan = self.lexicon.key(self.plan)
-        with self.redis.pipeline() as pipeline:
-            is_due, planned, packed = pipeline.exists(self.consume).llen(plan).lindex(plan, 0).execute()
-        if not is_due:
+        is_due, planned, packed = self.redis.pipeline().exists(self.consume).llen(plan).lindex(plan, 0).execute()
+        # After a failover, an earlier window may have to be applied again first.
+        if not is_due or self.queue.next_to_apply() != self.job:
             return None
         if not planned and len(parts) > 1:
             turn.commands["RPUSH", self.plan] = list(map(pack, parts))
@@ -97,8 +99,9 @@ class WindowApplier:
 
     def _put(self, turn: Turn, key: str, old: StoredTerm | None, history: History | None) -> None:
         if history is None:
-            if old and indexes.expiry_rank(old) is not None:
-                turn.put(key, old, None)
+            if old and old.history and indexes.expiry_rank(old) is not None:
+                # It may have been stored while `review` was off, or in format 1.
+                turn.put(key, old, replace(old, waiting=True) if self._waits(old.history) else None)
             return
         new = self._advanced(old, history)
         turn.put(key, old, new)
@@ -113,7 +116,11 @@ class WindowApplier:
         if history.rising > 0 and history.points:
             # A rise counts for half with each quarter window since; in logarithms, no stored rank need ever decay.
             heat = math.log2(history.rising) + 4 * history.points[-1][0] / self.channel.window
-        return StoredTerm(history, promoted, self.window_end, since, heat, old.decisions)
+        seen = max(old.seen, self.window_end)
+        return StoredTerm(history, promoted, seen, since, heat, old.decisions, self._waits(history))
+
+    def _waits(self, history: History) -> bool:
+        return waits_for_review(history, review=self.channel.review, threshold=self.settings.threshold)
 
 
 def _action(old: StoredTerm | None, new: StoredTerm) -> Action | None:

@@ -1,31 +1,52 @@
-"""When windows close, and which panes they cover."""
+"""When windows close."""
 
-from itertools import takewhile
+from collections.abc import Collection
 from pathlib import Path
 
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
-from shengci.services.windows.keys import JOB_GROUP, StreamKeys
-from shengci.services.windows.panes import Pane
-from shengci.services.windows.progress import OpenPane, Progress, Source
+from shengci.services.windows.keys import FILE_PANES, JOB_GROUP, LIVE_PANES, StreamKeys
+from shengci.services.windows.progress import ABANDONED_SECONDS, OpenPane, Progress, Source
 
 _JUST_BEFORE = 0.0004
 
 
-def has_passed(source: Source, pane: OpenPane, channel: Channel) -> bool:
+def trails(source: Source, progress: Progress, channel: Channel) -> bool:
+    return source.watermark + channel.grace + channel.hop < progress.newest
+
+
+def has_passed(source: Source, pane: OpenPane, progress: Progress, channel: Channel) -> bool:
     if source.watermark >= pane.end + channel.grace:
         return True
+    # One that trails the others is waited for only while it gains on them.
+    active = source.gained if trails(source, progress, channel) else source.heard
     # A burst reaches partitions one by one, so a quiet one must also have stayed quiet since the pane opened.
-    quiet_since = max(source.heard, pane.opened)
+    quiet_since = max(active, pane.opened)
     return source.lag == 0 and source.checked >= max(quiet_since + channel.idle, pane.end + channel.grace)
 
 
-def due_panes(progress: Progress, channel: Channel) -> list[OpenPane]:
-    def is_due(pane: OpenPane) -> bool:
-        passed = all(has_passed(source, pane, channel) for source in progress.sources)
-        return passed and pane.end + channel.grace <= progress.now
+def sources_behind(progress: Progress, channel: Channel) -> dict[str, float]:
+    """Those that go on sending times that the stream has left behind, each with its seconds behind the clock."""
+    return {
+        source.label: progress.now - source.watermark
+        for source in progress.sources
+        if trails(source, progress, channel)
+        and source.sent > max(source.gained + channel.idle, progress.now - ABANDONED_SECONDS)
+        and source.watermark + channel.grace + channel.hop < source.sent
+    }
 
-    return list(takewhile(is_due, progress.panes))
+
+def passed_panes(progress: Progress, sources: list[Source], channel: Channel) -> list[OpenPane]:
+    """Up to the last that every source has passed. One that trails keeps opening new panes before it."""
+    panes = progress.panes_of(LIVE_PANES)
+    while panes and not all(has_passed(source, panes[-1], progress, channel) for source in sources):
+        panes.pop()
+    return panes
+
+
+def due_panes(progress: Progress, channel: Channel) -> list[OpenPane]:
+    passed = passed_panes(progress, progress.sources, channel)
+    return [pane for pane in passed if pane.end + channel.grace <= progress.now]
 
 
 def merged(panes: list[OpenPane], channel: Channel) -> list[OpenPane]:
@@ -40,17 +61,6 @@ def merged(panes: list[OpenPane], channel: Channel) -> list[OpenPane]:
             lasts.append(pane)
             first_end, size = pane.end, pane.size
     return lasts
-
-
-def context_panes(earlier: list[Pane], *, through: float, room: int, channel: Channel) -> list[Pane]:
-    """The newest of the earlier panes that lie in the window and fit in the room left under its cap."""
-    kept = 0
-    for pane in reversed(earlier):
-        room -= pane.size
-        if room < 0 or pane.end <= through - channel.window:
-            break
-        kept += 1
-    return earlier[len(earlier) - kept :]
 
 
 class WindowCloser:
@@ -69,21 +79,33 @@ class WindowCloser:
             due = merged(due, self.channel)[:room]
         for pane in due:
             self._seal(pane, closed=pane.end)
+        if progress.now - progress.files_heard > ABANDONED_SECONDS:
+            self._flush(progress.panes_of(FILE_PANES), progress)
         if not due:
             self._relieve(progress)
         return progress
 
-    def close_all(self) -> None:
-        """The input has ended. Time that is still to come stays open for later input."""
+    def close_files(self) -> None:
         progress = Progress.read(self.keys)
-        for pane in progress.panes:
-            self._seal(pane, closed=min(pane.end, progress.now))
+        self._flush(progress.panes_of(FILE_PANES), progress)
+
+    def close_live(self, ended_topics: Collection[str] = ()) -> bool:
+        """Our input has ended. False if some panes stay open for topics that others are still reading."""
+        progress = Progress.read(self.keys)
+        others = [source for source in progress.sources if source.topic and source.topic not in ended_topics]
+        self._flush(passed := passed_panes(progress, others, self.channel), progress)
+        return passed == progress.panes_of(LIVE_PANES)
+
+    def _flush(self, panes: list[OpenPane], progress: Progress) -> None:
+        """Time that is still to come stays open for later input."""
+        for pane in panes:
+            self._seal(pane, closed=min(pane.end, progress.now), replicated=pane is panes[-1])
 
     def _relieve(self, progress: Progress) -> None:
         """Mine the oldest panes early if they are what fills Redis: ingest would wait for them, and they for it."""
         size = sum(pane.size for pane in progress.panes)
         stuck = not progress.pending_jobs and (
-            progress.backlog >= self.channel.backlog_cap or self.runtime.store.is_nearly_full()
+            progress.backlog >= self.channel.backlog_cap or self.keys.redis.is_nearly_full()
         )
         limit = size // 2 if stuck else self.channel.backlog_cap // 4
         for pane in progress.panes:
@@ -92,6 +114,6 @@ class WindowCloser:
             self._seal(pane, closed=min(pane.end - _JUST_BEFORE, progress.now))
             size -= pane.size
 
-    def _seal(self, pane: OpenPane, *, closed: float) -> None:
-        sealed = self._seal_script(f"{pane.end:.3f}", repr(closed), self.channel.window_cap, JOB_GROUP)
+    def _seal(self, pane: OpenPane, *, closed: float, replicated: bool = False) -> None:
+        sealed = self._seal_script(pane.pane_set, f"{pane.end:.3f}", repr(closed), JOB_GROUP, replicated=replicated)
         self.runtime.metrics.windows.labels(self.channel.name, "merged").inc(max(sealed - 1, 0))

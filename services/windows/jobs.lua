@@ -4,7 +4,7 @@ local base, step, group = KEYS[1], ARGV[1], ARGV[2]
 local state, jobs, done, parked = base .. 'state', base .. 'jobs', base .. 'done', base .. 'parked'
 local steps = {}
 
-local function pin_of(job) return job.first .. '.' .. job.part end
+local function pin_of(job) return job.first .. '.' .. (job.part or 0) end
 
 -- All workers share one consumer name: a job belongs to whoever keeps it from going idle.
 function steps.take(timeout)
@@ -31,10 +31,9 @@ function steps.finish(id, packed, terms)
   return 1
 end
 
-function steps.retire(packed)
-  local job = cjson.decode(packed)
-  if redis.call('HGET', done, job.number) ~= packed then return 0 end
-  if redis.call('EXISTS', base .. 'terms:' .. job.id) == 1 then return 0 end
+function steps.retire(number, id)
+  local job = cjson.decode(redis.call('HGET', done, number) or '{}')
+  if job.id ~= id or redis.call('EXISTS', base .. 'terms:' .. id) == 1 then return 0 end
   redis.call('HDEL', done, job.number)
   redis.call('HSET', state, 'applied', job.number)
   if job.failure then return 1 end
@@ -42,12 +41,12 @@ function steps.retire(packed)
   redis.call('HINCRBY', state, 'backlog', 0 - job.size)
   local pins = {}
   for index, pinned in ipairs(redis.call('HVALS', parked)) do pins[index] = cjson.decode(pinned) end
-  for _, pane in ipairs(redis.call('ZRANGEBYSCORE', base .. 'sealed', 0, job.keep_from - 1)) do
-    local number, needed = tonumber(string.match(pane, '%d+')), false
-    for _, pin in ipairs(pins) do needed = needed or (pin.first <= number and number <= pin.last) end
+  for _, pane in ipairs(job.unneeded or {}) do
+    local needed = false
+    for _, pin in ipairs(pins) do needed = needed or (pin.first <= pane and pane <= pin.last) end
     if not needed then
-      redis.call('UNLINK', base .. 'pane:' .. number)
-      redis.call('ZREM', base .. 'sealed', pane)
+      redis.call('UNLINK', base .. 'pane:' .. pane)
+      redis.call('ZREMRANGEBYSCORE', base .. 'sealed', pane, pane)
     end
   end
   return 1
@@ -61,7 +60,6 @@ function steps.retry()
     if job.failure then
       job.failure = nil
       job.number = redis.call('HINCRBY', state, 'queued', 1)
-      job.ts = tonumber(redis.call('HGET', state, 'closed'))
       redis.call('XADD', jobs, '*', 'job', cjson.encode(job))
       redis.call('HSET', parked, pin_of(job), cjson.encode(job))
       count = count + 1

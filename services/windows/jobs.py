@@ -15,22 +15,23 @@ class Job(msgspec.Struct, kw_only=True, omit_defaults=True):
     first: int
     last: int
     """`first` to `last` are the panes that are new in this window."""
-    part: int
-    parts: int
     size: int
     """The backlog that applying this job clears."""
     through: float
     ts: float
     """The window's end, or the time of closing if that came first."""
     id: str = ""
-    keep_from: int = 0
-    """No later window needs a pane before this one."""
+    unneeded: list[int] = []
+    """The earlier panes that no later window needs."""
     failure: str | None = None
+    part: int = 0
+    parts: int = 1
+    """Format 1 queued a hop over the cap as several jobs, each for a share of its texts."""
 
 
 class JobQueue:
     def __init__(self, keys: StreamKeys) -> None:
-        self.keys, self.redis = keys, keys.store.redis
+        self.keys, self.redis = keys, keys.redis
         self._script = keys.script(Path(__file__).with_name("jobs.lua"))
 
     def take(self, timeout: float) -> tuple[Job, int] | None:
@@ -64,7 +65,7 @@ class JobQueue:
 
     def retire(self, job: Job) -> None:
         """Once its terms are applied: let the next job in, and free the panes that no window needs."""
-        self._step("retire", msgspec.json.encode(job))
+        self._step("retire", job.number, job.id)
 
     def parked(self) -> list[Job]:
         jobs = [msgspec.json.decode(packed, type=Job) for packed in self.redis.hvals(self.keys["parked"])]

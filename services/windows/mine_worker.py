@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 
 import redis
 
@@ -15,11 +16,13 @@ from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.monitoring.metrics import start_at_zero
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
-from shengci.services.store.connection import OUTAGES
+from shengci.services.store.client import RedisOutageError
 from shengci.services.windows.applying import WindowApplier
-from shengci.services.windows.closing import WindowCloser, context_panes
+from shengci.services.windows.closing import WindowCloser, sources_behind
 from shengci.services.windows.jobs import Job, JobQueue
+from shengci.services.windows.keys import LIVE_PANES
 from shengci.services.windows.panes import load_corpus, sealed_panes
+from shengci.services.windows.selection import select_panes
 
 _WARM_UP = Corpus([f"{before}云栖鹿{after}" for before in ("新款", "正品", "我买了") for after in ("面膜", "好用", "")])
 
@@ -41,6 +44,7 @@ class ChannelMiner:
             known=[entry.text for path in channel.known for entry in read_dictionary(path)],
             threads=self.settings.threads,
         )
+        self._behind: set[str] = set()
         start_at_zero(self.metrics.windows, channel.name, ["mined", "merged", "failed", "parked"])
         start_at_zero(self.metrics.term_changes, channel.name, ["promoted", "retracted"])
 
@@ -51,8 +55,9 @@ class ChannelMiner:
     def watch(self) -> None:
         """Close the windows that are due, and report where the channel stands."""
         progress, name = self.closer.close_due(), self.channel.name
-        overdue = progress.now - progress.panes[0].end if progress.panes else 0
-        self.metrics.watermark_delay.labels(name).set(max(overdue, 0))
+        live = progress.panes_of(LIVE_PANES)
+        self.metrics.watermark_delay.labels(name).set(max(progress.now - live[0].end, 0) if live else 0)
+        self._report_behind(sources_behind(progress, self.channel))
         self.metrics.jobs.labels(name, "pending").set(progress.pending_jobs)
         self.metrics.jobs.labels(name, "parked").set(progress.parked_jobs)
         self.metrics.backlog.labels(name).set(progress.backlog)
@@ -69,20 +74,29 @@ class ChannelMiner:
         return taken is not None
 
     def mine(self, job: Job) -> list[Term]:
-        """The job's terms. Also notes in the job which panes later windows need."""
+        """The job's terms. Also notes in the job which panes no later window needs."""
         with self.metrics.mining_seconds.labels(self.channel.name, "load").time():
-            panes = sealed_panes(self.queue.keys)
-            fresh = [pane for pane in panes if job.first <= pane.number <= job.last]
-            earlier = [pane for pane in panes if pane.number < job.first]
-            room = self.channel.window_cap - sum(pane.size for pane in fresh)
-            context = context_panes(earlier, through=job.through, room=room, channel=self.channel)
-            retained = [pane for pane in earlier if pane.end > job.through - self.channel.retention]
-            job.keep_from = min([job.first, *(pane.number for pane in [*context, *retained])])
+            fresh, context, unneeded = select_panes(sealed_panes(self.queue.keys), job, self.channel)
+            job.unneeded = [pane.number for pane in unneeded]
             corpus = load_corpus(self.queue.keys, context, fresh, part=job.part, parts=job.parts)
         oldest_end = min([job.through, *(pane.end for pane in [*context, *fresh])])
         self.metrics.window_span.labels(self.channel.name).set(job.through - oldest_end + self.channel.hop)
         with self.metrics.mining_seconds.labels(self.channel.name, "mine").time():
             return self._discover(corpus)
+
+    def _report_behind(self, behind: dict[str, float]) -> None:
+        for source in self._behind - behind.keys():
+            self.metrics.source_behind.remove(self.channel.name, source)
+        for source, seconds in behind.items():
+            self.metrics.source_behind.labels(self.channel.name, source).set(seconds)
+            if source not in self._behind:
+                log.warning(
+                    "%s keeps sending times that are %s behind, so its records count as late: "
+                    "check its clock, `zone` and `ts_field`.",
+                    source,
+                    timedelta(seconds=round(seconds)),
+                )
+        self._behind = set(behind)
 
     def _discover(self, corpus: Corpus) -> list[Term]:
         return discover(corpus, self.mining, models=self.channel.models, keep="plausible")
@@ -94,7 +108,7 @@ class ChannelMiner:
         try:
             with self._holding(job):
                 terms = self.mine(job)
-        except OUTAGES:
+        except RedisOutageError:
             raise
         except Exception as error:
             log.exception("Window %d of %s failed on attempt %d", job.number, self.channel.name, attempt)
@@ -116,7 +130,7 @@ class ChannelMiner:
     def _apply(self, job: Job) -> None:
         if (terms := self.queue.terms(job)) is not None:
             with self.metrics.mining_seconds.labels(self.channel.name, "apply").time():
-                changes = WindowApplier(self.lexicon, job.ts, self.queue.terms_key(job)).apply(terms, self.mining)
+                changes = WindowApplier(self.lexicon, self.queue, job, self.mining).apply(terms)
             for action, count in (changes or {}).items():
                 self.metrics.term_changes.labels(self.channel.name, action).inc(count)
         self.queue.retire(job)

@@ -48,24 +48,23 @@ def _utc_offset(time: float, zone: ZoneInfo) -> float:
 
 
 def sealed_panes(keys: StreamKeys) -> list[Pane]:
-    entries = map(bytes.split, keys.store.redis.zrange(keys["sealed"], 0, -1))
+    entries = map(bytes.split, keys.redis.zrange(keys["sealed"], 0, -1))
     return [Pane(int(number), float(end), int(size)) for number, end, size in entries]
 
 
 def read_rows(keys: StreamKeys, panes: Iterable[Pane]) -> Iterator[list[Row]]:
     """The panes' chunks, a few to a request, so that a huge pane blocks neither Redis nor our memory."""
     names = [keys[f"pane:{pane.number}"] for pane in panes]
-    with keys.store.redis.pipeline(transaction=False) as pipeline:
-        for name in names:
-            pipeline.lrange(name, 0, _CHUNKS_AT_ONCE - 1)
-        heads = pipeline.execute()
-    for name, chunks in zip(names, heads, strict=True):
+    pipeline = keys.redis.pipeline()
+    for name in names:
+        pipeline.lrange(name, 0, _CHUNKS_AT_ONCE - 1)
+    for name, chunks in zip(names, pipeline.execute(), strict=True):
         read = 0
         while chunks:
             yield from map(unpack, chunks)
             read += len(chunks)
             more = len(chunks) == _CHUNKS_AT_ONCE
-            chunks = more and keys.store.redis.lrange(name, read, read + _CHUNKS_AT_ONCE - 1)
+            chunks = more and keys.redis.lrange(name, read, read + _CHUNKS_AT_ONCE - 1)
 
 
 def load_corpus(keys: StreamKeys, context: list[Pane], fresh: list[Pane], *, part: int = 0, parts: int = 1) -> Corpus:

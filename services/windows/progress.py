@@ -2,17 +2,22 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, cast
 
-from shengci.services.windows.keys import DIRECT, StreamKeys
+from shengci.services.windows.keys import DIRECT, FILE_PANES, LIVE_PANES, PaneSet, StreamKeys
 
 ABANDONED_SECONDS = 600
+
+_SCRIPT = Path(__file__).with_name("progress.lua")
 
 
 class OpenPane(NamedTuple):
     end: float
     size: int
     opened: float
+    pane_set: PaneSet = LIVE_PANES
 
 
 class Source(NamedTuple):
@@ -23,11 +28,24 @@ class Source(NamedTuple):
     """When `end` was asked for."""
     watermark: float = -math.inf
     heard: float = -math.inf
-    """When it last brought a record that was neither late nor from the future."""
+    """When its watermark last moved, by a record that was not late."""
+    gained: float = -math.inf
+    """When its watermark last gained on the clock, as it does while history is sent."""
+    sent: float = -math.inf
+    """When it last brought a record."""
 
     @property
     def lag(self) -> float:
         return max(self.end - self.position, 0)
+
+    @property
+    def label(self) -> str:
+        """As people know it: a topic and a partition."""
+        return self.name.removeprefix("kafka:").partition("@")[0]
+
+    @property
+    def topic(self) -> str | None:
+        return self.label.partition(":")[0] if self.name.startswith("kafka:") else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +56,9 @@ class Progress:
     panes: list[OpenPane]
     sources: list[Source]
     closed: float | None = None
+    """A live record whose pane ends by this time is late."""
+    files_closed: float | None = None
+    files_heard: float = -math.inf
     pending_jobs: int = 0
     parked_jobs: int = 0
     backlog: int = 0
@@ -45,43 +66,50 @@ class Progress:
 
     @classmethod
     def read(cls, keys: StreamKeys) -> "Progress":
-        with keys.store.redis.pipeline() as pipeline:
-            pipeline.time()
-            for name in ("state", "sizes", "opened", "ends", "heard", "positions"):
-                pipeline.hgetall(keys[name])
-            pipeline.zrange(keys["watermarks"], 0, -1, withscores=True)
-            pipeline.hlen(keys["parked"])
-            pipeline.xlen(keys["dead"])
-            clock, state, sizes, opened, ends, heard, positions, marks, parked, dead = pipeline.execute()
-        now = _seconds(*clock)
-        marks = dict(marks)
-        if DIRECT.encode() in heard:
-            ends[DIRECT.encode()] = b"0 %f" % now
-        sources = [
-            Source(
-                name.decode(),
-                int(positions.get(name, 0)),
-                end=float(end.split()[0]),
-                checked=float(end.split()[1]),
-                watermark=marks.get(name, -math.inf),
-                heard=float(heard.get(name, -math.inf)),
-            )
-            for name, end in sorted(ends.items())
-        ]
+        clock, fields, panes, rows, parked, dead = keys.script(_SCRIPT)(DIRECT)
+        now, state = _seconds(*map(int, clock)), _numbers(fields)
+        sources = [_source(now, *row) for row in sorted(rows, key=lambda row: row[0])]
         return cls(
             now=now,
-            panes=sorted(OpenPane(float(end), int(size), float(opened[end])) for end, size in sizes.items()),
+            panes=sorted(pane for pane_set in panes for pane in _open_panes(*pane_set)),
             sources=[source for source in sources if now - source.checked < ABANDONED_SECONDS],
-            closed=float(state[b"closed"]) if b"closed" in state else None,
-            pending_jobs=int(state.get(b"queued", 0)) - int(state.get(b"applied", 0)),
+            closed=state.get(b"closed"),
+            files_closed=state.get(FILE_PANES.encode() + b"closed"),
+            files_heard=state.get(b"files:heard", -math.inf),
+            pending_jobs=int(state.get(b"queued", 0) - state.get(b"applied", 0)),
             parked_jobs=parked,
             backlog=int(state.get(b"backlog", 0)),
             dead_letters=dead,
         )
 
+    def panes_of(self, pane_set: PaneSet) -> list[OpenPane]:
+        return [pane for pane in self.panes if pane.pane_set == pane_set]
+
+    @cached_property
+    def newest(self) -> float:
+        """How far the live stream has come in event time."""
+        return max([self.closed or -math.inf, *(source.watermark for source in self.sources)])
+
+
+def _numbers(hash_reply: list[bytes]) -> dict[bytes, float]:
+    return dict(zip(hash_reply[::2], map(float, hash_reply[1::2]), strict=True))
+
+
+def _open_panes(pane_set: bytes, sizes: list[bytes], opened: list[bytes]) -> list[OpenPane]:
+    times, name = _numbers(opened), cast(PaneSet, pane_set.decode())
+    return [OpenPane(float(end), int(size), times[end], name) for end, size in _numbers(sizes).items()]
+
+
+def _source(now: float, name: bytes, *fields: bytes | None) -> Source:
+    watermark, position, end_and_checked, heard, delay = fields
+    end, checked = map(float, end_and_checked.split()) if end_and_checked else (0, now)
+    _, gained, sent = map(float, delay.split()) if delay else [float(heard or -math.inf)] * 3
+    times = float(watermark or -math.inf), float(heard or -math.inf), gained, sent
+    return Source(name.decode(), int(position or 0), end, checked, *times)
+
 
 def redis_time(keys: StreamKeys) -> float:
-    return _seconds(*keys.store.redis.time())
+    return _seconds(*keys.redis.time())
 
 
 def _seconds(whole: int, microseconds: int) -> float:
@@ -90,4 +118,4 @@ def _seconds(whole: int, microseconds: int) -> float:
 
 def note_ends(keys: StreamKeys, ends: dict[str, float], *, checked: float) -> None:
     """Tell whoever closes windows how far each source reaches. `checked` is a time from before they were asked."""
-    keys.store.redis.hset(keys["ends"], mapping={source: f"{end} {checked}" for source, end in ends.items()})
+    keys.redis.hset(keys["ends"], mapping={source: f"{end} {checked}" for source, end in ends.items()})

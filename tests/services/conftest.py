@@ -1,6 +1,10 @@
+import uuid
+
 import pytest
 
+from shengci.services.ingest.file_ingest import FileIngest
 from shengci.services.ingest.inbox import Inbox
+from shengci.services.records.decoder import Record
 from shengci.services.runtime import Runtime
 from shengci.services.settings import load_settings
 from shengci.services.windows.closing import WindowCloser
@@ -26,8 +30,22 @@ class Stream:
         return Progress.read(self.keys)
 
     def rows(self):
-        self.closer.close_all()
+        self.closer.close_live()
+        self.closer.close_files()
         return [row for chunk in read_rows(self.keys, sealed_panes(self.keys)) for row in chunk]
+
+    def read(self, *paths):
+        ingest = FileIngest(self.runtime, self.channel, paths)
+        while not ingest.done:
+            ingest.step()
+
+    def post_and_mine(self, texts, ts):
+        self.inbox.post([Record(text, ts) for text in texts], uuid.uuid4().hex)
+        self.closer.close_live()
+        self.mine_all()
+
+    def terms(self):
+        return dict(self.miner.lexicon.terms())
 
     def mine_all(self):
         while self.miner.work():

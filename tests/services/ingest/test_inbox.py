@@ -41,7 +41,7 @@ def test_racing_and_repeated_batches_store_each_record_once(stream, seed):
         ours.inbox.advance(Span("s", start, stop), records[start:stop])
         seen.append(ours.inbox.positions()["s"])
         if rng.random() < 0.2:
-            ours.closer.close_all()
+            ours.closer.close_live()
     assert Counter(row[1] for row in ours.rows()) == Counter(record.text for record in records)
 
 
@@ -56,10 +56,10 @@ def test_each_record_goes_to_the_pane_of_its_own_time(stream):
 def test_a_late_record_is_counted_in_the_next_window(stream):
     ours = stream()
     ours.inbox.post([Record("准时", MONDAY + 5 * DAY)], "a")
-    ours.closer.close_all()
+    ours.closer.close_live()
     ours.inbox.post([Record("迟到", MONDAY)], "b")
     assert [pane.end for pane in ours.progress.panes] == [MONDAY + 7 * DAY]
-    assert ours.runtime.store.redis.hget(ours.keys["totals"], "late") == b"1"
+    assert ours.keys.redis.hget(ours.keys["totals"], "late") == b"1"
 
 
 def test_a_record_from_the_future_is_dated_at_arrival_and_moves_no_watermark(stream):

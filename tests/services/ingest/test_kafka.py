@@ -173,7 +173,7 @@ def test_rewinds_deleted_offsets_and_a_recreated_topic(kafka, redis_url, store, 
 
             # As if Redis had come back without its last write.
             positions = store.key("product", "stream:positions")
-            store.redis.hset(positions, store.redis.hkeys(positions)[0], 17)
+            store.client("product").hset(positions, store.client("product").hkeys(positions)[0], 17)
             eventually(lambda: status(*where)["stored"] == 19)
 
             admin.delete_topics([topic])

@@ -1,22 +1,26 @@
+import json
 import math
 import time
 
 import pytest
 
+from shengci.services.ingest.file_ingest import FileIngest
 from shengci.services.ingest.inbox import Span
 from shengci.services.records.decoder import Record
 from shengci.services.settings import load_settings
-from shengci.services.windows.closing import context_panes, due_panes
-from shengci.services.windows.panes import Pane
+from shengci.services.windows.closing import due_panes
+from shengci.services.windows.keys import FILE_PANES
+from shengci.services.windows.panes import Pane, sealed_panes
 from shengci.services.windows.progress import ABANDONED_SECONDS, OpenPane, Progress, Source, note_ends
+from shengci.services.windows.selection import context_panes
 from tests.services.ingest.test_inbox import DAY, MONDAY
 
 CHANNEL = load_settings(window="300s", hop="100s", grace="10s", idle="5s").for_channel("product")
 PANES = [OpenPane(100, 1, opened=900), OpenPane(200, 1, opened=900), OpenPane(1100, 1, opened=900)]
 
 
-def source(*, lag=0, checked=1000, watermark=-math.inf, heard=900):
-    return Source("s", 10, 10 + lag, checked, watermark, heard)
+def source(*, lag=0, checked=1000, watermark=-math.inf, heard=900, gained=None):
+    return Source("s", 10, 10 + lag, checked, watermark, heard, heard if gained is None else gained)
 
 
 @pytest.mark.parametrize(
@@ -29,6 +33,9 @@ def source(*, lag=0, checked=1000, watermark=-math.inf, heard=900):
         pytest.param([source(), source()], [100, 200], id="a silent stream closes by the clock"),
         pytest.param([source(heard=998)], [], id="caught up, but only just"),
         pytest.param([source(lag=1, watermark=215), source(heard=0, checked=902)], [], id="idle before the burst"),
+        pytest.param([source(watermark=990), source(watermark=50, heard=999, gained=900)], [100, 200], id="trailing"),
+        pytest.param([source(watermark=990), source(watermark=50, heard=999)], [], id="catching up"),
+        pytest.param([source(watermark=150, heard=999, gained=900)], [100], id="alone, it trails nobody"),
         pytest.param([source(lag=1, watermark=5000)], [100, 200], id="nothing closes before its time"),
     ],
 )
@@ -66,10 +73,47 @@ def test_a_source_that_nobody_reads_any_more_stops_holding_windows(stream):
     assert ours.progress.pending_jobs == 8
 
 
+def test_a_file_neither_seals_nor_holds_a_streams_windows(stream, tmp_path):
+    ours, path = stream(), tmp_path / "new.jsonl"
+    path.write_text(json.dumps({"text": "文件", "ts": MONDAY + 30 * DAY}))
+    ours.inbox.advance(Span("s", None, 1), [Record("先", MONDAY)])
+    note_ends(ours.keys, {"s": 99}, checked=time.time())
+    ingest = FileIngest(ours.runtime, ours.channel, [path])
+    for _ in range(2):
+        ingest.step()
+    ours.inbox.advance(Span("s", 1, 2), [Record("中", MONDAY + 2 * DAY)])
+    ours.closer.close_due()
+    assert [pane.end for pane in sealed_panes(ours.keys)] == [MONDAY + DAY]
+    while not ingest.done:
+        ingest.step()
+    ours.inbox.advance(Span("s", 2, 3), [Record("后", MONDAY + 2 * DAY)])
+    assert [pane.end for pane in sealed_panes(ours.keys)] == [MONDAY + DAY, MONDAY + 31 * DAY]
+    assert ours.keys.redis.hgetall(ours.keys["totals"]) == {b"stored": b"4"}
+
+
+def test_the_end_of_one_topic_leaves_open_what_another_has_not_passed(stream):
+    ours = stream()
+    for topic, day in (("ended", 5), ("lagging", 2)):
+        records = [Record("字", MONDAY + each * DAY + 60) for each in range(day + 1)]
+        ours.inbox.advance(Span(f"kafka:{topic}:0@id", None, 1), records)
+    note_ends(ours.keys, {"kafka:ended:0@id": 1, "kafka:lagging:0@id": 99}, checked=time.time())
+    assert not ours.closer.close_live(["ended"])
+    assert ours.progress.closed == MONDAY + 2 * DAY
+
+
+def test_the_panes_of_a_file_that_nobody_finished_are_mined_in_the_end(stream):
+    ours = stream()
+    ours.inbox.post([Record("字", MONDAY)], "a", pane_set=FILE_PANES)
+    assert ours.closer.close_due().panes == ours.progress.panes != []
+    ours.keys.redis.hset(ours.keys["state"], "files:heard", time.time() - ABANDONED_SECONDS - 1)
+    ours.closer.close_due()
+    assert ours.progress.pending_jobs == 1
+
+
 def test_ending_one_input_does_not_make_the_next_late(stream):
     ours = stream(window="3650d", hop="3650d")
     for batch in "abc":
         ours.inbox.post([Record("现在")], batch)
-        ours.closer.close_all()
+        ours.closer.close_live()
     assert ours.progress.closed <= time.time()
-    assert ours.runtime.store.redis.hgetall(ours.keys["totals"]) == {b"stored": b"3"}
+    assert ours.keys.redis.hgetall(ours.keys["totals"]) == {b"stored": b"3"}

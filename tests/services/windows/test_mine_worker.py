@@ -16,7 +16,7 @@ BRANDS = invented_brands(6)
 def fill(ours, days=6):
     for day, brand in enumerate(BRANDS[:days]):
         ours.inbox.post([Record(text, MONDAY + day * DAY) for text in listings(brand)], brand)
-    ours.closer.close_all()
+    ours.closer.close_live()
 
 
 def promoted(redis_url):
@@ -40,7 +40,7 @@ def test_windows_overlap_and_old_panes_are_freed(stream, corpora):
     ours.mine_all()
     assert [(len(corpus.texts), corpus.fresh_from) for corpus in corpora] == [(30, 0), (60, 30), *[(90, 60)] * 4]
     assert [pane.number for pane in sealed_panes(ours.keys)] == [4, 5, 6]
-    assert len(ours.runtime.store.redis.keys(ours.keys["pane:*"].replace("{", "[{]"))) == 3
+    assert len(ours.keys.redis.keys(ours.keys["pane:*"].replace("{", "[{]"))) == 3
     assert (ours.progress.backlog, ours.progress.pending_jobs) == (0, 0)
 
 
@@ -95,7 +95,7 @@ def test_a_hop_over_the_cap_is_split_and_every_text_is_mined(stream, corpora):
     ours = stream(window_cap="3KB")
     texts = listings(BRANDS[0], 200)
     ours.inbox.post([Record(text, MONDAY) for text in texts], "a")
-    ours.closer.close_all()
+    ours.closer.close_live()
     ours.mine_all()
     assert len(corpora) > 2
     assert sorted(text for corpus in corpora for text in corpus.texts) == sorted(texts)
@@ -106,7 +106,7 @@ def test_a_small_redis_pauses_ingest_and_loses_nothing(stream, store, corpora):
     ours = stream(window_cap="200KB")
     texts = [f"{number} " + "x" * 2000 for number in range(3000)]
     refusals = 0
-    store.redis.config_set("maxmemory", store.redis.info()["used_memory"] * 4 // 3 + 3_000_000)
+    store.client("product").config_set("maxmemory", store.client("product").info()["used_memory"] * 4 // 3 + 3_000_000)
     try:
         for start in range(0, len(texts), 50):
             while True:
@@ -120,8 +120,8 @@ def test_a_small_redis_pauses_ingest_and_loses_nothing(stream, store, corpora):
                     ours.closer.close_due()
                     ours.mine_all()
     finally:
-        store.redis.config_set("maxmemory", 0)
-    ours.closer.close_all()
+        store.client("product").config_set("maxmemory", 0)
+    ours.closer.close_live()
     ours.mine_all()
     assert refusals
     assert sorted(text for corpus in corpora for text in corpus.texts[corpus.fresh_from :]) == sorted(texts)

@@ -1,0 +1,142 @@
+"""Each record of a channel's files counts once."""
+
+import json
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from shengci.services.ingest import file_ingest, file_rows
+from shengci.services.ingest.fingerprints import FingerprintCounter
+from tests.services.ingest.test_inbox import DAY, MONDAY
+from tests.services.test_run import BRANDS, TEXTS, status, supports
+from tests.support import json_lines, shengci
+from tests.texts import listings
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    monkeypatch.setattr(file_ingest, "_BATCH_ROWS", 7)
+
+
+@pytest.fixture
+def export(tmp_path):
+    """Writes rows of (text, time) as a new file. A table numbers its rows afresh."""
+    numbers = iter(range(10**6))
+
+    def write(rows, suffix="jsonl"):
+        lines = [json.dumps({"text": text, "ts": ts}) for text, ts in rows]
+        if suffix == "csv":
+            lines = ["编号,时间,标题", *(f"{number},{ts or ''},{text}" for number, (text, ts) in enumerate(rows))]
+        (path := tmp_path / f"export-{next(numbers)}.{suffix}").write_text("\n".join(lines) + "\n", "utf-8")
+        return path
+
+    return write
+
+
+def stored(ours):
+    return Counter(row[1] for row in ours.rows())
+
+
+def test_a_file_that_grew_adds_only_its_new_rows(export, redis_url):
+    rows = [(text, MONDAY + number * 3000) for number, text in enumerate(TEXTS)]
+    path, where = export(rows), ["--redis", redis_url]
+    shengci("run", "--once", path, *where)
+    before = supports(*where)
+    with path.open("a") as file:
+        print(json.dumps({"text": f"又买了{BRANDS[0]}水壶", "ts": rows[0][1]}), file=file)
+    assert "90 of its 91 rows were already stored" in shengci("run", "--once", path, *where).stderr
+    assert supports(*where) == before | {BRANDS[0]: before[BRANDS[0]] + 1}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_overlapping_exports_in_any_order_and_format_hold_each_record_once(stream, export, small_batches, seed):
+    rng, ours = random.Random(seed), stream()
+    # Records that are alike share a time, so an export by time has all of them or none.
+    records = [(f"第{rng.randrange(9)}句", MONDAY + rng.randrange(12) * DAY) for _ in range(200)]
+    covered = set()
+    for _ in range(6):
+        start = rng.randrange(12)
+        days = {MONDAY + day * DAY for day in range(start, start + rng.randint(1, 6))}
+        if rows := [row for row in records if row[1] in days]:
+            ours.read(export(rng.sample(rows, len(rows)), rng.choice(["jsonl", "csv"])))
+        covered |= days
+    assert Counter((row[1], row[0]) for row in ours.rows()) == Counter(row for row in records if row[1] in covered)
+
+
+def test_undated_texts_count_once_and_undated_queries_once_for_each_log(stream, export, store):
+    monday, tuesday = [(text, None) for text in ("甲", "乙", "乙")], [(text, None) for text in ("丙", "乙")]
+    logs = [export(monday), export([*monday, ("丁", None)]), export(tuesday)]
+    (texts := stream()).read(*logs)
+    assert stored(texts) == {"甲": 1, "乙": 2, "丙": 1, "丁": 1}
+    texts.keys.redis.flushall()
+    (queries := stream(counting="messages")).read(*logs)
+    assert stored(queries) == {"甲": 1, "乙": 3, "丙": 1, "丁": 1}
+
+
+def test_two_runs_at_once_store_their_common_rows_once(stream, export, small_batches):
+    rows, ours = [(f"第{number}句", MONDAY) for number in range(90)], stream()
+    paths = [export(rows[:60]), export(rows[:29:-1])]
+    runs = [file_ingest.FileIngest(ours.runtime, ours.channel, [path]) for path in paths]
+    while not all(run.done for run in runs):
+        for run in runs:
+            run.step()
+    assert stored(ours) == Counter(text for text, _ in rows)
+
+
+def test_what_is_remembered_is_bounded_and_a_growing_export_stays_in_it(stream, export, monkeypatch):
+    monkeypatch.setattr(file_rows, "MAX_FILES", 5)
+    ours, growing = stream(max_file_rows=200), []
+    for day in range(40):
+        growing.append((f"累计{day}", MONDAY))
+        ours.read(export(growing), export([(f"其他{day}-{number}", MONDAY) for number in range(20)]))
+    assert set(stored(ours).values()) == {1}
+    redis, keys = ours.keys.redis, ours.keys
+    assert sum(len(fields[b"fingerprints"]) for _, fields in redis.xrange(keys["files:rows"])) <= 200 * 8
+    assert [redis.hlen(keys[name]) for name in ("positions", "heard", "ends")] == [1, 0, 0]
+    assert len(redis.keys("*:file:*")) == 5
+
+
+def test_the_same_file_adds_nothing_even_when_its_records_are_forgotten(stream, export, small_batches):
+    ours, path = stream(max_file_rows=10), export([(f"第{number}句", MONDAY) for number in range(100)])
+    ours.read(path)
+    ours.read(path)
+    assert stored(ours).total() == 100
+
+
+@pytest.mark.parametrize("remedies", [["run"], ["replay"], ["run", "replay"], ["replay", "run"]])
+def test_rows_with_unreadable_times_are_read_once_the_advice_is_followed(tmp_path, redis_url, remedies):
+    texts, where, path = listings(BRANDS[0]), ["--redis", redis_url], tmp_path / "titles.csv"
+    rows = [f"{'2026-01-05' if number < 10 else '第二周'},{text}" for number, text in enumerate(texts)]
+    path.write_text("\n".join(["日期,标题", *rows]), "utf-8")
+    commands = {"run": ["run", "--once", "--role", "ingest", path], "replay": ["dead-letters", "replay"]}
+    for _ in range(2):
+        assert "20 rows could not be read" in shengci(*commands["run"], *where).stderr
+    assert (status(*where)["stored"], status(*where)["dead_letters"]) == (10, 20)
+    for remedy in remedies:
+        shengci(*commands[remedy], *where, env={"SHENGCI_TS_FIELD": "none"})
+    row = status(*where)
+    assert (row["stored"], row["dead_letters"], row["open_panes"]) == (30, 0 if "replay" in remedies else 20, 0)
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "json"])
+def test_a_json_files_dead_letters_replay(tmp_path, redis_url, suffix):
+    rows = [{"text": "好的"}, {"caption": "冰丝阔腿裤"}]
+    (path := tmp_path / f"posts.{suffix}").write_text(
+        json.dumps(rows, indent=1) if suffix == "json" else "\n".join(map(json.dumps, rows))
+    )
+    shengci("run", "--once", "--role", "ingest", path, "--redis", redis_url)
+    assert "Stored 1 " in shengci("dead-letters", "replay", "--field", "caption", "--redis", redis_url).stderr
+    assert json_lines(shengci("dead-letters", "list", "--format", "jsonl", "--redis", redis_url).stdout) == []
+
+
+@given(st.lists(st.lists(st.integers(0, 9))))
+def test_the_counter_agrees_with_pythons(batches):
+    ours, expected = FingerprintCounter(), Counter()
+    for batch in batches:
+        ours.add(np.array(batch, np.uint64))
+        expected.update(batch)
+    assert ours.counts(np.arange(10, dtype=np.uint64)).tolist() == [expected[value] for value in range(10)]
