@@ -25,7 +25,9 @@ from deploy.test_broker.broker import Broker
 from shengci.services.store.connection import Store
 from shengci.services.windows.keys import StreamKeys
 from shengci.services.windows.panes import read_rows, sealed_panes
-from tests.support import RedisServer, Service, create_topic, shengci
+from tests.redis_setups import ClusterSetup
+from deploy.test_broker.second_broker import SecondBroker
+from tests.support import Service, create_topic, eventually, shengci
 
 PARTITIONS = 4
 TIMEOUT = 4
@@ -48,9 +50,9 @@ class LossyProxy(socketserver.ThreadingTCPServer):
 
     daemon_threads = True
 
-    def __init__(self, redis_port):
+    def __init__(self, redis_port, armed):
         super().__init__(("127.0.0.1", 0), None)
-        self.redis_port, self.armed, self.lost = redis_port, set(), 0
+        self.redis_port, self.armed, self.lost = redis_port, armed, 0
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def finish_request(self, client, _):
@@ -79,18 +81,24 @@ class Rig:
     def __init__(self, folder, stack, seed):
         self.folder, self.stack, self.rng = folder, stack, random.Random(seed)
         self.broker = stack.enter_context(Broker(folder))
-        self.redis = stack.enter_context(RedisServer(folder, "--auto-aof-rewrite-percentage", "0"))
-        self.proxy = stack.enter_context(LossyProxy(self.redis.port))
+        self.armed, self.proxies = set(), []
+        self.redis = stack.enter_context(ClusterSetup(folder, 2, announce=self.proxy_for))
         self.topic = create_topic(self.broker.address, PARTITIONS)
+        self.second_broker = stack.enter_context(SecondBroker(self.broker))
+        self.second_broker.hold(self.topic, PARTITIONS - 1)
+        self.is_partition_offline = False
         self.reading = ["--kafka", self.broker.address, "--topic", f"social={self.topic}"]
         self.workers = {role: [] for role in ("ingest", "mine", "tag", "serve")}
         for role in ("ingest", "ingest", "mine", "mine", "tag", "serve"):
             self.join(role)
         self.settle()
 
+    def proxy_for(self, port):
+        self.proxies.append(self.stack.enter_context(LossyProxy(port, self.armed)))
+        return self.proxies[-1].server_address[1]
+
     def join(self, role):
-        through_proxy = f"redis://127.0.0.1:{self.proxy.server_address[1]}/0"
-        worker = Service(self.folder, "--role", role, "--redis", through_proxy, *self.reading, env=SETTINGS)
+        worker = Service(self.folder, "--role", role, "--redis", self.redis.url, *self.reading, env=SETTINGS)
         self.workers[role].append(self.stack.enter_context(worker))
 
     def settle(self):
@@ -121,22 +129,42 @@ class Rig:
         self.broker.kill()
         self.broker.start()
 
+    def take_partition_offline(self):
+        """Until the other partitions have had the next messages for a while."""
+        self.second_broker.take_offline()
+        self.is_partition_offline = True
+
     def kill_redis(self, lose_last_writes):
-        self.redis.kill()
+        primary, _ = self.redis.shard_of("social")
+        primary.kill()
         if lose_last_writes:
-            [log] = self.folder.glob("appendonlydir/*.incr.aof")
+            log = max(primary.folder.glob("appendonlydir/*.incr.aof"), key=lambda path: path.stat().st_mtime)
             with log.open("r+b") as file:
                 file.truncate(max(log.stat().st_size - self.rng.randint(1, 500_000), 0))
-        self.redis.start()
+        primary.start()
+        self.redis.settle()
+
+    def promote_replica(self):
+        self.redis.promote_replica("social", missing_seconds=1)
+
+    def move_slot(self):
+        self.redis.move_slot("social", halfway=lambda: time.sleep(1))
+        # Redis itself would lose keys if the next fault undid half of the move.
+        primary, _ = self.redis.shard_of("social")
+        primary.client.set("{social}:moved", 1)
+        assert primary.client.wait(1, 60_000) == 1
+        primary.client.bgrewriteaof()
+        eventually(lambda: not any(map(primary.client.info().get, ["aof_rewrite_in_progress", "aof_rewrite_scheduled"])))
 
     def lose_reply(self, write):
-        self.proxy.armed.add(WRITES[write])
+        self.armed.add(WRITES[write])
 
     def faults(self, count):
         kinds = [
             *((self.kill, role) for role in self.workers),
             *((action, role) for action in (self.rotate, self.freeze) for role in ("ingest", "mine")),
-            (self.restart_broker,),
+            *((fault,) for fault in (self.restart_broker, self.take_partition_offline)),
+            *((fault,) for fault in (self.promote_replica, self.move_slot)),
             *((self.kill_redis, behind) for behind in (False, True)),
             *((self.lose_reply, write) for write in WRITES),
         ]
@@ -152,6 +180,11 @@ class Rig:
                     producer.send(self.topic, json.dumps(message).encode(), partition=number % PARTITIONS)
                     for number, message in enumerate(messages[start : start + size])
                 ]
+                if self.is_partition_offline:
+                    time.sleep(TIMEOUT)
+                    self.second_broker.bring_back()
+                    self.is_partition_offline = False
+                    self.settle()
                 producer.flush()
                 assert all(future.succeeded() for future in sent)
                 if faults:
@@ -160,7 +193,8 @@ class Rig:
                     fault, *arguments = faults.pop()
                     print(f"{start:>7} sent: {fault.__name__}", *arguments, file=sys.stderr)
                     fault(*arguments)
-                    self.settle()
+                    if not self.is_partition_offline:
+                        self.settle()
         for role, workers in self.workers.items():
             while workers:
                 self.leave(role)
@@ -201,7 +235,7 @@ def run_chaos(messages, *, faults, seed, folder):
         return {
             "messages": stored.total(),
             "faults": faults,
-            "replies_lost": rig.proxy.lost,
+            "replies_lost": sum(proxy.lost for proxy in rig.proxies),
             "tagged_again": tagged.total() - len(tagged),
             "active_terms": len(ours[0]),
             "candidates": len(ours[1]),

@@ -15,6 +15,6 @@ def test_one_fault_of_each_kind_loses_nothing_and_counts_nothing_twice(needs_bro
         for day, brand in enumerate(invented_brands(400))
         for text in listings(brand)
     ]
-    seen = run_chaos(sorted(messages, key=lambda message: message["ts"]), faults=14, seed=1, folder=tmp_path)
+    seen = run_chaos(sorted(messages, key=lambda message: message["ts"]), faults=17, seed=1, folder=tmp_path)
     assert seen["active_terms"] > 100
     assert seen["replies_lost"] > 0
