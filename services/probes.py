@@ -1,13 +1,17 @@
 """The listening socket of a process, and the health and metrics server of one that has no serve role."""
 
 import errno
+import selectors
 import socket
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import TYPE_CHECKING
 
 from shengci.core.errors import ShengciError
 from shengci.services.runtime import PROBE_PATHS, Runtime
 from shengci.services.settings import Settings
+
+if TYPE_CHECKING:
+    from starlette.types import Receive, Scope, Send
 
 SERVE_PORT = 8470
 WORKER_PORTS = range(8471, 8600)
@@ -32,25 +36,21 @@ def listen(settings: Settings, *, serving: bool) -> socket.socket:
 def serve_probes(runtime: Runtime, listener: socket.socket) -> None:
     """Answer in the background for as long as the process lives."""
 
-    class Handler(BaseHTTPRequestHandler):
-        timeout = 10
+    async def app(scope: "Scope", _: "Receive", send: "Send") -> None:
+        known = scope["path"] in PROBE_PATHS
+        status, content_type, body = runtime.probe(scope["path"]) if known else (404, "text/plain", b"Not found\n")
+        headers = [(b"content-type", content_type.encode()), (b"content-length", b"%d" % len(body))]
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
 
-        def do_GET(self) -> None:
-            path = self.path.partition("?")[0]
-            if path not in PROBE_PATHS:
-                self.send_error(404)
-                return
-            status, content_type, body = runtime.probe(path)
-            self.send_response(status)
-            self.send_header("Content-Type", content_type)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
+    def serve() -> None:
+        # A short run is never probed, and need not pay for importing a server.
+        first_client.select()
+        first_client.close()
+        from shengci.services.http.connections import answer
 
-        def log_message(self, *_: object, **__: object) -> None:
-            pass
+        answer(app, listener, until=lambda: False)
 
-    server = ThreadingHTTPServer(("", 0), Handler, bind_and_activate=False)
-    server.socket.close()
-    server.socket = listener
-    threading.Thread(target=server.serve_forever, name="probes", daemon=True).start()
+    first_client = selectors.DefaultSelector()
+    first_client.register(listener, selectors.EVENT_READ)
+    threading.Thread(target=serve, name="probes", daemon=True).start()

@@ -7,7 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import uvicorn
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
@@ -18,7 +17,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from shengci.core.errors import ShengciError
 from shengci.services.http import decisions, terms, texts, wire
 from shengci.services.http.channels import Channels, NotLoadedError
+from shengci.services.http.connections import answer
 from shengci.services.http.guards import IK_PREFIX, Guard
+from shengci.services.http.lingering import Lingering
 from shengci.services.ingest.inbox import BacklogFullError
 from shengci.services.lexicon_store.lexicon import LexiconLostError, NotFoundError, VersionGoneError
 from shengci.services.lexicon_store.releases import ReleaseConflictError
@@ -26,7 +27,6 @@ from shengci.services.runtime import PROBE_PATHS, Runtime
 from shengci.services.store.connection import OUTAGES
 
 _PAGE = Path(__file__).with_name("page")
-_DRAIN_SECONDS = 10
 _METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE")
 _STATUSES: dict[type[Exception], int] = {
     NotFoundError: 404,
@@ -48,25 +48,8 @@ _outside_api = APIRouter(include_in_schema=False)
 
 def serve(runtime: Runtime, listener: socket.socket) -> None:
     """Answer until the process stops."""
-
-    class Server(uvicorn.Server):
-        async def on_tick(self, counter: int) -> bool:
-            return await super().on_tick(counter) or runtime.stopping.is_set()
-
-    # asyncio turns Nagle's delay off only where the socket names its protocol; connections inherit this.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with Channels(runtime) as channels:
-        config = uvicorn.Config(
-            build_app(channels),
-            log_config=None,
-            log_level="error",
-            access_log=False,  # it would hold the IK key
-            server_header=False,
-            lifespan="off",
-            ws="none",
-            timeout_graceful_shutdown=_DRAIN_SECONDS,
-        )
-        Server(config).run([listener])
+        answer(Lingering(build_app(channels)), listener, until=runtime.stopping.is_set)
 
 
 def build_app(channels: Channels) -> FastAPI:
