@@ -1,6 +1,5 @@
 """Routes that take texts: to be mined, tagged or segmented."""
 
-import asyncio
 import secrets
 from typing import Annotated, Any
 
@@ -8,8 +7,8 @@ import msgspec
 from fastapi import APIRouter, Response
 
 from shengci.core.errors import ShengciError
-from shengci.lexicon.segmentation import segment
 from shengci.recognizer.entities import Entity
+from shengci.services.http import scheduling
 from shengci.services.http.wire import MAX_BATCH, AllChannels, ChannelName, Loaded, json_body, reply, shapes
 from shengci.services.records.decoder import Record, RecordDecoder, UnreadableError
 
@@ -58,14 +57,13 @@ def post_texts(channel: ChannelName, channels: AllChannels, body: Annotated[Mess
     return reply(Stored(len(records) * is_new, not is_new))
 
 
-# These two use asyncio's threads, since in an outage FastAPI's may all be waiting for Redis.
 @router.post("/tag", **shapes(Tagged, body=Texts))
 async def tag_texts(served: Loaded, body: Annotated[Texts, json_body(Texts)]) -> Response:
     """Each text's entities, by the channel's models and lexicon. Offsets are code points."""
-    return reply(Tagged(served.version, await asyncio.to_thread(served.tag, body.texts)))
+    return reply({"version": served.version, "entities": await scheduling.entities(served, body.texts)})
 
 
 @router.post("/segment", **shapes(Segmented, body=Texts))
 async def segment_texts(served: Loaded, body: Annotated[Texts, json_body(Texts)]) -> Response:
     """Each text's words, by jieba's dictionary and the lexicon."""
-    return reply(Segmented(served.version, await asyncio.to_thread(segment, body.texts, served.snapshot)))
+    return reply({"version": served.version, "words": await scheduling.words(served, body.texts)})
