@@ -24,13 +24,13 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from shengci.core.errors import ShengciError
 from shengci.miner.settings import THRESHOLD, Algorithm, Counting
+from shengci.services.defaults import DEFAULT_ZONE, default_models
 from shengci.services.units import parse_duration, parse_size
 
 Role = Literal["ingest", "mine", "tag", "serve"]
 
 CHANNEL_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 _TOPIC_PATTERN = r"^[A-Za-z0-9._-]{1,249}$"
-_DEFAULT_MODELS = {"product": ("commerce",), "social": ("org", "music")}
 
 
 def check_channel(name: str) -> str:
@@ -82,12 +82,6 @@ class ChannelOptions(BaseModel):
     max_file_rows: Annotated[int, Field(ge=1)] = 10_000_000
     max_dead_letters: Annotated[int, Field(ge=1)] = 10_000
 
-    @model_validator(mode="after")
-    def _hop_fits_window(self) -> Self:
-        if self.hop is not None and self.hop > self.window:
-            raise ValueError("hop is longer than window; shorten the one or lengthen the other")
-        return self
-
 
 class ChannelOverrides(ChannelOptions):
     topics: Annotated[tuple[Topic, ...], Commas] = ()
@@ -112,7 +106,7 @@ class Settings(ChannelOptions, BaseSettings):
     channels: dict[ChannelName, ChannelOverrides] = {}
     roles: Annotated[tuple[Role, ...], NoDecode, Commas] = ()
     once: bool = False
-    zone: ZoneInfo = ZoneInfo("Asia/Shanghai")
+    zone: ZoneInfo = ZoneInfo(DEFAULT_ZONE)
     encoding: str | None = None
     threads: Annotated[int, Field(ge=1)] | None = None
     job_timeout: Annotated[Duration, Field(ge=1)] = 20.0
@@ -140,6 +134,12 @@ class Settings(ChannelOptions, BaseSettings):
     token: SecretStr | None = None
     ik_key: SecretStr | None = None
 
+    @model_validator(mode="after")
+    def _hops_fit_windows(self) -> Self:
+        for name in (self.channel, *self.channels):
+            self.for_channel(name)
+        return self
+
     def for_channel(self, name: str) -> Channel:
         values = {field: getattr(self, field) for field in ChannelOptions.model_fields}
         own = self.channels.get(check_channel(name), ChannelOverrides())
@@ -148,26 +148,35 @@ class Settings(ChannelOptions, BaseSettings):
         if values["hop"] > values["window"]:
             raise ShengciError(f"Channel {name}: hop is longer than window; shorten the one or lengthen the other.")
         if values["models"] is None:
-            values["models"] = _DEFAULT_MODELS.get(name, ("commerce", "org", "music"))
+            values["models"] = default_models(name)
         values["entities_topic"] = own.entities_topic or f"shengci-entities-{name}"
         return Channel.model_construct(name=name, **values)
 
+    def without_defaults(self) -> dict[str, Any]:
+        """What was set for the process and for its `channel`, whose own values win."""
+        layers = self, self.channels.get(self.channel, ChannelOverrides())
+        return {field: getattr(layer, field) for layer in layers for field in layer.model_fields_set}
+
 
 def load_settings(config: Path | None = None, **flags: Any) -> Settings:
-    """Flags that are None were not given. A flag also overrides what the file sets for single channels."""
+    """Flags that are None were not given. A flag also overrides what is set for single channels."""
     given = {name: value for name, value in flags.items() if value is not None}
     config = config or (Path(path) if (path := os.environ.get("SHENGCI_CONFIG")) else None)
     stored = _read_toml(config) if config else {}
-    if isinstance(channels := stored.get("channels"), dict):
-        stored["channels"] = {
-            name: {key: value for key, value in own.items() if key not in given} if isinstance(own, dict) else own
-            for name, own in channels.items()
-        }
+
+    def under_flags(values: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(channels := values.get("channels"), dict):
+            values["channels"] = {
+                name: {key: value for key, value in own.items() if key not in given} if isinstance(own, dict) else own
+                for name, own in channels.items()
+            }
+        return values
 
     class Layered(Settings):
         @classmethod
         def settings_customise_sources(cls, settings_cls: Any, *_: Any, **sources: Any) -> Any:
-            return sources["init_settings"], sources["env_settings"], _secret_files, lambda: stored
+            variables = under_flags(sources["env_settings"]())
+            return sources["init_settings"], lambda: variables, _secret_files, lambda: under_flags(stored)
 
     try:
         return Layered(**given)

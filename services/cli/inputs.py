@@ -1,39 +1,54 @@
-"""What the commands that read files of text share: options, reading, and progress on a terminal."""
+"""What the commands that read files of text share: options, settings, reading, and progress on a terminal."""
 
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 from zoneinfo import ZoneInfo
 
 from typer import Argument, Option
 
 from shengci.core.errors import ShengciError
 from shengci.miner.settings import Corpus
+from shengci.services.defaults import DEFAULT_ZONE, default_models
 
 if TYPE_CHECKING:
     from shengci.lexicon.terms import Entry
     from shengci.services.files.reader import BadRow
     from shengci.services.records.decoder import RecordDecoder
 
-DEFAULT_ZONE = "Asia/Shanghai"
-
 Files = Annotated[
     list[Path], Argument(help="Text, JSON Lines, JSON, CSV, TSV, xlsx or HTML files, gzipped or not; folders; or -.")
 ]
-TextField = Annotated[
-    str | None,
-    Option("--field", envvar="SHENGCI_TEXT_FIELD", help="The text's column or JSON path, if it has no usual name."),
-]
+TextField = Annotated[str | None, Option("--field", help="The text's column or JSON path, if it has no usual name.")]
+Channel = Annotated[str | None, Option(envvar="SHENGCI_CHANNEL", help="Use this channel's models and settings.")]
 Encoding = Annotated[
     str | None, Option(envvar="SHENGCI_ENCODING", help="Of the files of text, if it is not UTF-8, GBK or UTF-16.")
 ]
 SkipBad = Annotated[bool, Option("--skip-bad", help="Report a row that cannot be read and go on, instead of stopping.")]
 
 log = logging.getLogger("shengci")
+
+
+def chosen_settings(config: Path | None, channel: str | None, **flags: object) -> dict[str, Any]:
+    """Each of the settings named in `flags` that has a value: its flag's, else its variable's, else the file's.
+
+    The others are left to the command's defaults, though naming a channel chooses its models.
+    """
+    chosen: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
+    sources = {f"SHENGCI_{name.upper()}" for name in ("config", "channels", *flags.keys() - chosen)}
+    # Importing the settings model adds a sixth to a small job, so it waits until there is something to load.
+    if config or any(name.upper().partition("__")[0] in sources for name in os.environ):
+        from shengci.services.settings import load_settings
+
+        chosen = load_settings(config, channel=channel).without_defaults() | chosen
+        channel = chosen.get("channel")
+    if channel:
+        chosen.setdefault("models", default_models(channel))
+    return {name: chosen[name] for name in flags if name in chosen}
 
 
 def time_zone(name: str) -> ZoneInfo:
@@ -43,7 +58,7 @@ def time_zone(name: str) -> ZoneInfo:
         raise ShengciError(f"There is no time zone {name!r}; name one such as {DEFAULT_ZONE} or UTC.") from None
 
 
-def dictionary_entries(paths: list[Path] | None) -> list["Entry"]:
+def dictionary_entries(paths: Iterable[Path] | None) -> list["Entry"]:
     from shengci.services.files.reader import read_dictionary
 
     return [entry for path in paths or () for entry in read_dictionary(path)]

@@ -237,7 +237,9 @@ def import_terms(
     """Make your own dictionary active. Its words are never announced as new."""
     from shengci.services.files.reader import read_dictionary
     from shengci.services.lexicon_store.curation import WHY_NOT_IMPORTED
+    from shengci.services.settings import load_settings
 
+    encoding = load_settings(config, encoding=encoding).encoding
     entries = [entry for path in files for entry in read_dictionary(path, encoding=encoding)]
     with _Place(channel, redis, data_dir, config).curator(by) as curator:
         _report(curator.import_entries(entries, kind=kind), WHY_NOT_IMPORTED)

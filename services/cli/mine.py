@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterator
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 from zoneinfo import ZoneInfo
@@ -12,6 +13,8 @@ from typer import Option
 from shengci.core.errors import ShengciError
 from shengci.miner.settings import THRESHOLD, Algorithm, Counting, MiningSettings
 from shengci.services.cli import inputs
+from shengci.services.cli.options import Config
+from shengci.services.defaults import DEFAULT_ZONE
 from shengci.services.units import parse_size
 
 if TYPE_CHECKING:
@@ -28,24 +31,36 @@ log = logging.getLogger("shengci")
 def mine(
     files: inputs.Files,
     *,
-    algorithm: Annotated[Algorithm, Option(help="The ranker, or one of the two published methods.")] = "ranked",
-    min_support: Annotated[int, Option(help="The fewest texts that a term must be in.")] = 3,
+    algorithm: Annotated[
+        Algorithm | None, Option(help="The ranker, or one of the two published methods.", show_default="ranked")
+    ] = None,
+    min_support: Annotated[
+        int | None, Option(help="The fewest texts that a term must be in.", show_default="3")
+    ] = None,
     every: Annotated[bool, Option("--all", help="Print every candidate, not only the terms worth promoting.")] = False,
     known: Annotated[list[Path] | None, Option(metavar="DICT", help="A dictionary of words that are not news.")] = None,
     format: Annotated[Format, Option(help="A table, data, or another tool's dictionary.")] = "table",
-    threshold: Annotated[float, Option(help="The score that promotes a term.")] = THRESHOLD,
-    counting: Annotated[Counting, Option(help="messages for query logs; occurrences for one long text.")] = "texts",
+    threshold: Annotated[
+        float | None, Option(help="The score that promotes a term.", show_default=str(THRESHOLD))
+    ] = None,
+    counting: Annotated[
+        Counting | None, Option(help="messages for query logs; occurrences for one long text.", show_default="texts")
+    ] = None,
     ranker: Annotated[Path | None, Option(help="A ranker of your own, from `shengci train ranker`.")] = None,
     model: Annotated[list[str] | None, Option(help="A model that types the terms.", show_default="all three")] = None,
     threads: Annotated[int | None, Option(min=1, envvar="SHENGCI_THREADS", show_default="one a core")] = None,
     field: inputs.TextField = None,
-    ts_field: Annotated[str | None, Option(envvar="SHENGCI_TS_FIELD", help="The time's column, or none.")] = None,
-    author_field: Annotated[str | None, Option(envvar="SHENGCI_AUTHOR_FIELD", help="Likewise the author's.")] = None,
-    count_field: Annotated[str | None, Option(envvar="SHENGCI_COUNT_FIELD", help="Likewise the count's.")] = None,
-    zone: Annotated[str, Option(envvar="SHENGCI_ZONE", help="For times with no offset.")] = inputs.DEFAULT_ZONE,
+    ts_field: Annotated[str | None, Option(help="The time's column, or none.")] = None,
+    author_field: Annotated[str | None, Option(help="Likewise the author's.")] = None,
+    count_field: Annotated[str | None, Option(help="Likewise the count's.")] = None,
+    zone: Annotated[
+        str | None, Option(envvar="SHENGCI_ZONE", help="For times with no offset.", show_default=DEFAULT_ZONE)
+    ] = None,
     encoding: inputs.Encoding = None,
     max_size: Annotated[str, Option(envvar="SHENGCI_MAX_SIZE", help="The most input to hold in memory.")] = "500MB",
     skip_bad: inputs.SkipBad = False,
+    channel: inputs.Channel = None,
+    config: Config = None,
 ) -> None:
     """Print the words in FILES that no dictionary has, best first."""
     from shengci.services.files.reader import expand
@@ -59,36 +74,51 @@ def mine(
         raise ShengciError(f"--max-size is {max_size!r}; {error}.") from None
     if sum(path.stat().st_size for path in paths if path.is_file()) > limit:
         raise inputs.too_large(limit)
-    settings = MiningSettings(
+    chosen = inputs.chosen_settings(
+        config,
+        channel,
         algorithm=algorithm,
         min_support=min_support,
         counting=counting,
         threshold=threshold,
         ranker=ranker,
-        known=[entry.text for entry in inputs.dictionary_entries(known)],
+        known=known,
         threads=threads,
+        models=model,
+        text_field=field,
+        ts_field=ts_field,
+        author_field=author_field,
+        count_field=count_field,
+        zone=zone,
+        encoding=encoding,
+    )
+    chosen["known"] = [entry.text for entry in inputs.dictionary_entries(chosen.get("known"))]
+    settings = MiningSettings(
+        **{each.name: chosen[each.name] for each in fields(MiningSettings) if each.name in chosen}
     )
     # A field that cannot change the result is not read, so it cannot stop the run either.
     decoder = RecordDecoder(
-        text_field=field,
-        ts_field=ts_field if format in _FULL_FORMATS else NO_FIELD,
+        text_field=chosen.get("text_field"),
+        ts_field=chosen.get("ts_field") if format in _FULL_FORMATS else NO_FIELD,
         id_field=NO_FIELD,
-        author_field=author_field,
-        count_field=count_field if counting == "messages" else NO_FIELD,
-        zone=inputs.time_zone(zone),
+        author_field=chosen.get("author_field"),
+        count_field=chosen.get("count_field") if settings.counting == "messages" else NO_FIELD,
+        zone=inputs.time_zone(str(chosen.get("zone", DEFAULT_ZONE))),
         max_bytes=limit,
     )
     with inputs.progress() as show:
-        corpus = inputs.read_corpus(paths, decoder, encoding=encoding, skip_bad=skip_bad, show=show)
+        corpus = inputs.read_corpus(paths, decoder, encoding=chosen.get("encoding"), skip_bad=skip_bad, show=show)
         show(f"Mining {len(corpus.texts):,} texts")
         from shengci.discovery import DEFAULT_MODELS, discover
 
-        terms = discover(corpus, settings, models=model or DEFAULT_MODELS, keep="all" if every else "promoted")
+        models = chosen.get("models", DEFAULT_MODELS)
+        terms = discover(corpus, settings, models=models, keep="all" if every else "promoted")
     sys.stdout.buffer.writelines(_render(terms, format, decoder.zone))
     sys.stdout.buffer.flush()
     if not terms:
         hint = "" if every else " --all shows weaker candidates."
-        log.info("No new terms in %s texts; a term must be in at least %d.%s", len(corpus.texts), min_support, hint)
+        least = settings.min_support
+        log.info("No new terms in %s texts; a term must be in at least %d.%s", len(corpus.texts), least, hint)
 
 
 def _render(terms: list["Term"], format: Format, zone: ZoneInfo) -> Iterator[bytes]:

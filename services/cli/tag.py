@@ -10,6 +10,7 @@ from typer import Option
 from shengci.core.errors import ShengciError
 from shengci.recognizer.entities import Method
 from shengci.services.cli import inputs
+from shengci.services.cli.options import Config
 
 if TYPE_CHECKING:
     from shengci.recognizer.api import Recognizer
@@ -41,6 +42,8 @@ def tag(
     field: inputs.TextField = None,
     encoding: inputs.Encoding = None,
     skip_bad: inputs.SkipBad = False,
+    channel: inputs.Channel = None,
+    config: Config = None,
 ) -> None:
     """Print the entities in each text of FILES."""
     from shengci.services.files.reader import BadRow, expand, read_records
@@ -49,9 +52,11 @@ def tag(
     from shengci.services.records.fields import NO_FIELD
 
     paths = expand(files)
+    chosen = inputs.chosen_settings(config, channel, models=model, text_field=field, encoding=encoding)
+    field, encoding = chosen.get("text_field"), chosen.get("encoding")
     unread = dict.fromkeys(("ts_field", "id_field", "author_field", "count_field"), NO_FIELD)
     decoder = RecordDecoder(text_field=field, **unread, zone=inputs.time_zone("UTC"), max_bytes=LONGEST_LINE)
-    recognizer = load_recognizer(model, method, without, rules, lexicon)
+    recognizer = load_recognizer(chosen.get("models"), method, without, rules, lexicon)
     printer = _Printer(format)
     texts: list[str] = []
 
@@ -78,7 +83,11 @@ def tag(
 
 
 def load_recognizer(
-    models: list[str] | None, method: Method, without: list[str] | None, rules: Path | None, lexicon: list[Path] | None
+    models: Sequence[str] | None,
+    method: Method,
+    without: list[str] | None,
+    rules: Path | None,
+    lexicon: list[Path] | None,
 ) -> "Recognizer":
     if not models and not lexicon:
         raise ShengciError("Nothing to tag with; add --model org, music or commerce, or --lexicon DICT.")

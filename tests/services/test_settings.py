@@ -22,6 +22,18 @@ def test_flags_beat_variables_which_beat_the_file(tmp_path, monkeypatch):
     assert (social.topics, product.topics, product.hop) == (("posts",), (), 900)
 
 
+def test_a_flag_beats_a_channels_variable(monkeypatch):
+    monkeypatch.setenv("SHENGCI_CHANNELS__SOCIAL__MIN_SUPPORT", "9")
+    assert load_settings().for_channel("social").min_support == 9
+    assert load_settings(min_support=6).for_channel("social").min_support == 6
+
+
+def test_a_channels_hop_need_only_fit_the_window_that_it_gets():
+    assert load_settings(window="30d", channels={"social": {"hop": "10d"}}).for_channel("social").hop == 10 * 86400
+    with pytest.raises(ShengciError, match="hop is longer"):
+        load_settings(channels={"social": {"hop": "10d"}})
+
+
 def test_a_single_run_hops_by_half_a_window():
     assert load_settings(once=True).for_channel("product").hop == 3.5 * 86400
 
