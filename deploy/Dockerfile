@@ -1,10 +1,10 @@
 FROM python:3.13.7-slim-bookworm AS build
 COPY . /source
 RUN python -m venv /opt/shengci \
-    && /opt/shengci/bin/pip install --no-cache-dir --constraint /source/requirements.lock /source
+    && /opt/shengci/bin/pip install --no-cache-dir --constraint /source/requirements.lock "/source[embedded]"
 
 FROM python:3.13.7-slim-bookworm
-RUN useradd --create-home --uid 10001 shengci
+RUN useradd --create-home --uid 10001 shengci && install --directory --owner shengci --mode 700 /data
 COPY --from=build /opt/shengci /opt/shengci
 ENV PATH=/opt/shengci/bin:$PATH
 USER 10001
@@ -13,6 +13,9 @@ WORKDIR /home/shengci
 COPY samples/product.txt samples/social.txt samples/
 RUN shengci mine samples >/dev/null \
     && shengci tag samples --model commerce --model org --model music >/dev/null
+# The embedded Redis keeps its files here, unless SHENGCI_REDIS names a server.
+ENV SHENGCI_DATA_DIR=/data
+VOLUME /data
 EXPOSE 8470
 HEALTHCHECK --start-period=3m CMD ["python", "-c", "import urllib.request as web; web.urlopen('http://127.0.0.1:8470/readyz')"]
 ENTRYPOINT ["shengci"]
