@@ -3,12 +3,12 @@
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Literal
 
 import msgspec
+from rich.cells import cell_len
 
 TableFormat = Literal["table", "tsv", "csv", "jsonl"]
 Row = Sequence[object]
@@ -100,19 +100,12 @@ class TerminalTable:
         cells = [[f"{cell:.2f}" if type(cell) is float else harmless(_plain(cell)) for cell in row] for row in rows]
         if rows and not self._widths:
             cells.insert(0, list(self._columns))
-            self._widths = [min(max(map(_width, column)), _WIDEST_COLUMN) for column in zip(*cells, strict=True)]
+            self._widths = [min(max(map(cell_len, column)), _WIDEST_COLUMN) for column in zip(*cells, strict=True)]
             self._widths[-1] *= isinstance(rows[0][-1], int | float)
             self._numeric = [isinstance(cell, int | float) for cell in rows[0]]
         return _joined("  ".join(map(_padded, row, self._widths, self._numeric)).rstrip() for row in cells)
 
 
 def _padded(text: str, width: int, to_the_right: bool) -> str:
-    padding = " " * (width and width - _width(text))
+    padding = " " * (width and width - cell_len(text))
     return padding + text if to_the_right else text + padding
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    widths = "".join(map(unicodedata.east_asian_width, text))
-    return len(text) + widths.count("W") + widths.count("F")

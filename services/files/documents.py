@@ -39,7 +39,10 @@ def is_json_document(source: InputFile) -> bool:
 
 
 def json_values(source: InputFile) -> Iterator[Any]:
-    """The items of a top-level array, or else each top-level value."""
+    """The items of a top-level array, or else each top-level value.
+
+    Not ijson: it fails a whole file for one NaN, raw tab or 20-digit id, and changes a text with half an emoji.
+    """
     decode = json.JSONDecoder(strict=False).raw_decode
     blocks = source.blocks()
     text, at, lines_before, in_array = "", 0, 0, False

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shengci import ShengciError
-from shengci.services.files.reader import read_records
+from shengci.services.files.reader import BadRow, read_records
 from shengci.services.records.decoder import RecordDecoder
 from shengci.services.settings import load_settings
 from tests.support import SHENGCI, shengci
@@ -79,6 +79,22 @@ def test_times(tmp_path, time):
     assert records(tmp_path / "a.csv", table([["text", "time"], ["岚朵薇", time]]))[0].ts == MORNING
 
 
+@pytest.mark.parametrize(
+    ("item", "text"),
+    [
+        (b'{"text": "a\tb\nc"}', "a\tb\nc"),
+        (b'{"text": "a", "price": NaN}', "a"),
+        (b'{"text": "a", "id": 18446744073709551615}', "a"),
+        (rb'{"text": "cut \ud83d\u5c9a"}', None),
+        (rb'{"text": "\ude00 cut"}', None),
+    ],
+    ids=["controls", "nan", "long id", "high surrogate", "low surrogate"],
+)
+def test_an_odd_item_of_a_json_array_is_read_or_is_the_only_one_lost(tmp_path, item, text):
+    read = records(tmp_path / "a.json", b'[{"text": "first"}, %b, {"text": "last"},]' % item)
+    assert [None if isinstance(each, BadRow) else each.text for each in read] == ["first", text, "last"]
+
+
 def test_a_saved_page_gives_its_text_without_scripts_or_navigation(tmp_path):
     page = (
         "<meta charset=gbk><nav>首页</nav><script>var 变量</script><h1><b>岚朵薇</b>连衣裙</h1><p>冰丝&amp;阔腿裤</p>"
@@ -97,9 +113,10 @@ def test_any_cell_survives(tmp_path_factory, texts, delimiter):
     [
         ("columns.csv", "甲,乙\n岚朵薇,连衣裙\n", "--field"),
         ("short.csv.gz", gzip.compress(table(ROWS).encode())[:-12], "gzip"),
+        ("broken.json", '[\n{"text": "a"},\n{"text" "b"}\n]', "line 3"),
         ("broken.xlsx", workbook(ROWS)[:-200], "broken.xlsx"),
     ],
-    ids=["columns", "gzip", "xlsx"],
+    ids=["columns", "gzip", "json", "xlsx"],
 )
 def test_a_file_that_cannot_be_read_gives_the_cause(tmp_path, name, content, cause):
     with pytest.raises(ShengciError, match=cause):
