@@ -1,0 +1,80 @@
+"""What each release stored opens whole. Its folder here is made by write.py, and is never made again."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.releases.questions import OWN_RANKING, SHIPPED_RANKING, SOCIAL_TERMS, STATUS, TERMS, answers
+from tests.support import SHENGCI
+
+KEPT = sorted(path.parent for path in Path(__file__).parent.glob("*/printed.json.gz"))
+STORED_COUNTS = ("channel", "stored", "late", "lost", "dead_letters", "pending_jobs", "parked_jobs")
+
+
+@pytest.fixture(params=KEPT, ids=lambda kept: kept.name)
+def ask(request, tmp_path):
+    """Gives the rows that the release printed for each command, and those of today."""
+    printed = json.loads(gzip.decompress((request.param / "printed.json.gz").read_bytes()))
+    return lambda name: (printed[name], answers(SHENGCI, request.param, tmp_path, name))
+
+
+def only(fields, rows):
+    return [{field: row[field] for field in fields} for row in rows]
+
+
+def as_then(now, then):
+    """Without the fields that have been added since."""
+    if isinstance(now, dict) and isinstance(then, dict):
+        return {field: as_then(now[field], value) for field, value in then.items() if field in now}
+    return now
+
+
+def assert_same_rows(command, then, now):
+    if command == STATUS:
+        then, now = only(STORED_COUNTS, then), only(STORED_COUNTS, now)
+    elif "changes" in command:
+        now = now[: len(then)]
+    elif "term" in then[0]:
+        then, now = (sorted(rows, key=lambda row: row["term"]) for rows in (then, now))
+    assert len(now) == len(then), command
+    assert list(map(as_then, now, then)) == then, command
+
+
+@pytest.mark.parametrize("name", ["folder", "backup", "folder_undone", "backup_undone", "repeated", "recognizer"])
+def test_everything_stored_is_there(ask, name):
+    then, now = ask(name)
+    assert then
+    for command, rows in then.items():
+        assert_same_rows(command, rows, now.get(command, []))
+    if TERMS in then:
+        assert {row["state"] for row in now[TERMS]} == {"active", "candidate", "rejected"}
+
+
+def test_a_queued_job_and_open_panes_are_mined(ask):
+    then, now = ask("resumed")
+    assert_same_rows(STATUS, then[STATUS], now[STATUS])
+    assert [row["open_panes"] for row in now[STATUS]] == [0, 0]
+
+    def facts(printed):
+        rows = {row["term"]: row for row in printed[SOCIAL_TERMS]}
+        queued, in_open_panes, approved = rows["显眼包"], rows["雾屿岛"], rows["锈鹿电波"]
+        return only(("support", "first_seen", "last_seen"), [queued, in_open_panes]), approved["state"]
+
+    assert facts(now) == facts(then)
+
+
+def test_a_ranker_gives_its_own_scores(ask):
+    """Later rules may drop some candidates or adjust their scores, so most must agree, not all."""
+    then, now = ask("ranker")
+    own, shipped, today = (
+        {row["term"]: row["score"] for row in rows}
+        for rows in (then[OWN_RANKING], then[SHIPPED_RANKING], now[OWN_RANKING])
+    )
+    retrained = [term for term in own if abs(own[term] - shipped.get(term, own[term])) > 0.3]
+    valued = [term for term in own if own[term] > 0.2]
+    for terms in retrained, valued:
+        found = [term for term in terms if term in today]
+        assert len(found) >= 10
+        assert sum(abs(today[term] - own[term]) < 0.05 for term in found) >= 0.8 * len(found)
