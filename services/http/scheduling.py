@@ -4,9 +4,11 @@ The threads are this module's own: in an outage FastAPI's may all wait for Redis
 """
 
 import asyncio
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
+from itertools import groupby
 
 import msgspec
 
@@ -32,21 +34,40 @@ async def words(served: ServedChannel, texts: list[str]) -> msgspec.Raw:
     return await _in_turns(f"segment {served.name}", texts, work, work)
 
 
-async def _in_turns(queue: str, texts: list[str], work: Work, long_work: Work) -> msgspec.Raw:
+async def _in_turns(name: str, texts: list[str], work: Work, long_work: Work) -> msgspec.Raw:
     """A JSON array with each text's result."""
-    loop, parts = asyncio.get_running_loop(), []
-    for batch in in_batches(texts):
-        # Cutting a text could change its result, so long ones queue apart.
-        is_long = sum(map(len, batch)) > _LONG_BATCH
-        thread = _thread(f"{queue}, long texts" if is_long else queue)
-        parts.append(await loop.run_in_executor(thread, _json_items, long_work if is_long else work, batch))
+    parts: list[bytes] = []
+    # Cutting a text could change its result, so long ones queue apart.
+    for is_long, batches in groupby(in_batches(texts), lambda batch: sum(map(len, batch)) > _LONG_BATCH):
+        queue = _queue(f"{name}, long texts" if is_long else name)
+        parts += await queue.run(long_work if is_long else work, deque(batches))
     return msgspec.Raw(b"[%b]" % b",".join(parts))
 
 
-def _json_items(work: Work, batch: list[str]) -> bytes:
-    return msgspec.json.encode(work(batch))[1:-1]
+class _Queue:
+    """One thread, which goes on to the next call after each batch."""
+
+    def __init__(self, name: str) -> None:
+        self._thread = ThreadPoolExecutor(1, name)
+        self._calls = 0
+
+    async def run(self, work: Work, batches: deque[list[str]]) -> list[bytes]:
+        """Each batch's results as JSON, without the brackets."""
+        parts = []
+
+        def take_turn() -> None:
+            while batches:
+                parts.append(msgspec.json.encode(work(batches.popleft()))[1:-1])
+                if self._calls > 1:
+                    return
+
+        self._calls += 1
+        try:
+            while batches:
+                await asyncio.get_running_loop().run_in_executor(self._thread, take_turn)
+        finally:
+            self._calls -= 1
+        return parts
 
 
-@cache
-def _thread(queue: str) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(1, queue)
+_queue = cache(_Queue)
