@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Literal
 
 import msgspec
-from rich.cells import cell_len
+from rich.cells import get_character_cell_size
 
 TableFormat = Literal["table", "tsv", "csv", "jsonl"]
 Row = Sequence[object]
@@ -100,12 +100,17 @@ class TerminalTable:
         cells = [[f"{cell:.2f}" if type(cell) is float else harmless(_plain(cell)) for cell in row] for row in rows]
         if rows and not self._widths:
             cells.insert(0, list(self._columns))
-            self._widths = [min(max(map(cell_len, column)), _WIDEST_COLUMN) for column in zip(*cells, strict=True)]
+            self._widths = [min(max(map(_width, column)), _WIDEST_COLUMN) for column in zip(*cells, strict=True)]
             self._widths[-1] *= isinstance(rows[0][-1], int | float)
             self._numeric = [isinstance(cell, int | float) for cell in rows[0]]
         return _joined("  ".join(map(_padded, row, self._widths, self._numeric)).rstrip() for row in cells)
 
 
 def _padded(text: str, width: int, to_the_right: bool) -> str:
-    padding = " " * (width and width - cell_len(text))
+    padding = " " * (width and width - _width(text))
     return padding + text if to_the_right else text + padding
+
+
+def _width(text: str) -> int:
+    # rich's `cell_len` slows `tag` measurably, and its `Table` is a hundred times slower than this and holds all rows.
+    return len(text) if text.isascii() else sum(map(get_character_cell_size, text))
