@@ -22,11 +22,11 @@ from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from benchmarks.common import command_line, corpus_rows
 from deploy.test_broker.broker import Broker
+from deploy.test_broker.second_broker import SecondBroker
 from shengci.services.store.connection import Store
 from shengci.services.windows.keys import StreamKeys
 from shengci.services.windows.panes import read_rows, sealed_panes
 from tests.redis_setups import ClusterSetup
-from deploy.test_broker.second_broker import SecondBroker
 from tests.support import Service, create_topic, eventually, shengci
 
 PARTITIONS = 4
@@ -154,7 +154,9 @@ class Rig:
         primary.client.set("{social}:moved", 1)
         assert primary.client.wait(1, 60_000) == 1
         primary.client.bgrewriteaof()
-        eventually(lambda: not any(map(primary.client.info().get, ["aof_rewrite_in_progress", "aof_rewrite_scheduled"])))
+        eventually(
+            lambda: not any(map(primary.client.info().get, ["aof_rewrite_in_progress", "aof_rewrite_scheduled"]))
+        )
 
     def lose_reply(self, write):
         self.armed.add(WRITES[write])

@@ -110,7 +110,8 @@ class Supervisor:
         if "serve" in self.roles:
             from shengci.services.http.server import serve
 
-            self.runtime.spawn("serve", partial(serve, runtime, listener))
+            runtime.troubles["serve"] = "starting"
+            runtime.spawn("serve", partial(serve, runtime, listener))
         else:
             serve_probes(runtime, listener)
         for role, start in (("ingest", self._start_ingest), ("mine", self._start_mine), ("tag", self._start_tag)):

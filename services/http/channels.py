@@ -60,7 +60,6 @@ class ServedChannel:
     def __init__(self, runtime: Runtime, name: str) -> None:
         self.runtime, self.name, self.worker = runtime, name, f"serve {name}"
         self.lexicon = Lexicon(runtime.store, runtime.settings.for_channel(name))
-        self._tagging = threading.Lock()
 
     @cached_property
     def follower(self) -> _PinFollower:
@@ -87,9 +86,8 @@ class ServedChannel:
         return self.follower.replica.version
 
     def tag(self, texts: Sequence[str]) -> list[list[Entity]]:
-        with self._tagging:
-            self._recognizer.lexicon = self.snapshot
-            return self._recognizer.tag_many(texts)
+        self._recognizer.lexicon = self.snapshot
+        return self._recognizer.tag_many(texts)
 
     @cached_property
     def _recognizer(self) -> Recognizer:
@@ -126,14 +124,6 @@ class Channels:
         self.runtime = runtime
         self.served: dict[str, ServedChannel] = {}
         self._adding = threading.Lock()
-
-    def __enter__(self) -> "Channels":
-        self.runtime.troubles["serve"] = "starting"
-        self.runtime.repeat("serve", self.discover, pause=1.0)
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.runtime.stopping.set()
 
     def discover(self) -> None:
         for name in self.runtime.store.channels():

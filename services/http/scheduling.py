@@ -13,7 +13,7 @@ from itertools import groupby
 import msgspec
 
 from shengci.lexicon.segmentation import segment
-from shengci.recognizer.api import CHARACTERS_AT_ONCE, Recognizer, in_batches
+from shengci.recognizer.api import CHARACTERS_AT_ONCE, in_batches
 from shengci.services.http.channels import ServedChannel
 
 Work = Callable[[list[str]], Sequence[object]]
@@ -22,25 +22,20 @@ _LONG_BATCH = 4 * CHARACTERS_AT_ONCE
 
 
 async def entities(served: ServedChannel, texts: list[str]) -> msgspec.Raw:
-    def tag_long(batch: list[str]) -> Sequence[object]:
-        # `served.tag` would hold the channel's lock throughout.
-        return Recognizer.load(*served.lexicon.channel.models, lexicon=served.snapshot).tag_many(batch)
-
-    return await _in_turns(f"tag {served.name}", texts, served.tag, tag_long)
+    return await _in_turns(f"tag {served.name}", texts, served.tag)
 
 
 async def words(served: ServedChannel, texts: list[str]) -> msgspec.Raw:
-    work = partial(segment, snapshot=served.snapshot)
-    return await _in_turns(f"segment {served.name}", texts, work, work)
+    return await _in_turns(f"segment {served.name}", texts, partial(segment, snapshot=served.snapshot))
 
 
-async def _in_turns(name: str, texts: list[str], work: Work, long_work: Work) -> msgspec.Raw:
+async def _in_turns(name: str, texts: list[str], work: Work) -> msgspec.Raw:
     """A JSON array with each text's result."""
     parts: list[bytes] = []
     # Cutting a text could change its result, so long ones queue apart.
     for is_long, batches in groupby(in_batches(texts), lambda batch: sum(map(len, batch)) > _LONG_BATCH):
         queue = _queue(f"{name}, long texts" if is_long else name)
-        parts += await queue.run(long_work if is_long else work, deque(batches))
+        parts += await queue.run(work, deque(batches))
     return msgspec.Raw(b"[%b]" % b",".join(parts))
 
 

@@ -24,7 +24,7 @@ from shengci.services.ingest.inbox import BacklogFullError
 from shengci.services.lexicon_store.lexicon import LexiconLostError, NotFoundError, VersionGoneError
 from shengci.services.lexicon_store.releases import ReleaseConflictError
 from shengci.services.runtime import PROBE_PATHS, Runtime
-from shengci.services.store.connection import OUTAGES
+from shengci.services.store.client import RedisOutageError
 
 _PAGE = Path(__file__).with_name("page")
 _METHODS = ("GET", "HEAD", "POST", "PUT", "DELETE")
@@ -48,8 +48,9 @@ _outside_api = APIRouter(include_in_schema=False)
 
 def serve(runtime: Runtime, listener: socket.socket) -> None:
     """Answer until the process stops."""
-    with Channels(runtime) as channels:
-        answer(Lingering(build_app(channels)), listener, until=runtime.stopping.is_set)
+    channels = Channels(runtime)
+    runtime.repeat("serve", channels.discover, pause=1.0)
+    answer(Lingering(build_app(channels)), listener, until=runtime.stopping.is_set)
 
 
 def build_app(channels: Channels) -> FastAPI:
@@ -61,7 +62,9 @@ def build_app(channels: Channels) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers=dict.fromkeys((ShengciError, RequestValidationError, ClientDisconnect, *OUTAGES), _refuse),
+        exception_handlers=dict.fromkeys(
+            (ShengciError, RequestValidationError, ClientDisconnect, RedisOutageError), _refuse
+        ),
     )
     app.state.channels, app.state.guard = channels, Guard(channels.runtime.settings)
     for router in (_outside_api, texts.router, terms.router, decisions.router):
@@ -83,8 +86,8 @@ async def _refuse(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         return wire.problem(422, f"Bad {first['loc'][-1]}: {first['msg']}.")
-    if isinstance(error, OUTAGES):
-        return wire.problem(503, "Redis is away or full: try again.")
+    if isinstance(error, RedisOutageError):
+        return wire.problem(503, f"Redis is away or full ({error}): send this again.")
     return wire.problem(_STATUSES.get(type(error), 422), str(error))
 
 

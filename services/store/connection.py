@@ -16,8 +16,6 @@ from shengci.services.store.topology import URL_FORMS, open_topology
 
 FORMAT_VERSION = 2
 
-OUTAGES = (RedisOutageError,)
-
 _FROZEN_SECONDS = 4
 
 log = logging.getLogger("shengci")

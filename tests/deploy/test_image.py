@@ -1,14 +1,8 @@
 """The Dockerfile's default command, with what the Dockerfile installs and no Redis on PATH."""
 
 import json
-import os
 import re
-import subprocess
-import sys
-import tomllib
 from pathlib import Path
-
-import pytest
 
 from tests.support import Service, shengci
 
@@ -20,24 +14,13 @@ def instructions(name):
     return re.findall(rf"^{name} (.*)$", DOCKERFILE, re.MULTILINE)
 
 
-def install_extras(target):
-    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
-    named = re.search(r"pip install .* \"?/source(?:\[(.*)\])?", DOCKERFILE)[1]
-    assert named, "the image has no Redis of its own"
-    packages = [package for extra in named.split(",") for package in extras[extra]]
-    command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", target, *packages]
-    if subprocess.run(command).returncode:
-        pytest.skip(f"pip cannot install {packages}")
-
-
 def test_the_default_command_runs_and_keeps_its_data_in_the_volume(tmp_path):
-    install_extras(tmp_path / "extras")
+    assert re.search(r"pip install .*/source\[embedded\]", DOCKERFILE)
     assert [json.loads(*instructions(name)) for name in ("ENTRYPOINT", "CMD")] == [["shengci"], ["run"]]
     data_dir = dict(pair.split("=") for pair in instructions("ENV"))["SHENGCI_DATA_DIR"]
     assert instructions("VOLUME") == [data_dir]
     env = {
         "PATH": str(tmp_path / "nothing"),
-        "PYTHONPATH": os.pathsep.join([str(tmp_path / "extras"), *sys.path]),
         "SHENGCI_DATA_DIR": f"{tmp_path}{data_dir}",
     }
     with Service(tmp_path, env=env) as service, service.wait_until_ready().api("product") as api:
