@@ -48,7 +48,43 @@ def fetch_libraries() -> None:
             draft.rename(LIBRARIES)
 
 
-class Broker:
+class Node:
+    """One Kafka process with its own folder, which can be killed and started again."""
+
+    def __init__(
+        self, folder: Path, port: int, cluster_id: str, settings: Mapping[str, object], format_options: Sequence[str]
+    ) -> None:
+        fetch_libraries()
+        self.folder, self.port, self.cluster_id, self.settings = folder, port, cluster_id, settings
+        self.address = f"127.0.0.1:{port}"
+        self.config = folder / "server.properties"
+        self.config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
+        arguments = ["format", f"--cluster-id={cluster_id}", "-c", str(self.config), *format_options]
+        subprocess.run(self._java("kafka.tools.StorageTool", *arguments), check=True, stdout=subprocess.DEVNULL)
+
+    def start(self) -> None:
+        log = self.folder / "broker.log"
+        with log.open("a") as output:
+            self.process = subprocess.Popen(self._java("kafka.Kafka", str(self.config)), stdout=output, stderr=output)
+        wait_for_port(self.port, self.process, log)
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self) -> "Node":
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+    @staticmethod
+    def _java(*arguments: str) -> list[str]:
+        return ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{LIBRARIES}/*", *arguments]
+
+
+class Broker(Node):
     """`listeners` maps more listeners' protocols to their ports."""
 
     def __init__(
@@ -60,12 +96,9 @@ class Broker:
         properties: Mapping[str, object] = {},
         format_options: Sequence[str] = (),
     ) -> None:
-        fetch_libraries()
-        self.folder = folder
-        self.port = port or free_port()
-        self.address = f"127.0.0.1:{self.port}"
+        port = port or free_port()
         controller = f"127.0.0.1:{free_port()}"
-        clients = ",".join(f"{name}://127.0.0.1:{at}" for name, at in {"PLAINTEXT": self.port, **listeners}.items())
+        clients = ",".join(f"{name}://127.0.0.1:{at}" for name, at in {"PLAINTEXT": port, **listeners}.items())
         settings = {
             "process.roles": "broker,controller",
             "node.id": 1,
@@ -91,32 +124,8 @@ class Broker:
             "message.max.bytes": 8 << 20,
             **properties,
         }
-        self.config = folder / "server.properties"
-        self.config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
-        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        arguments = ["format", "--standalone", f"--cluster-id={cluster}", "-c", str(self.config), *format_options]
-        subprocess.run(self._java("kafka.tools.StorageTool", *arguments), check=True, stdout=subprocess.DEVNULL)
-
-    def start(self) -> None:
-        log = self.folder / "broker.log"
-        with log.open("a") as output:
-            self.process = subprocess.Popen(self._java("kafka.Kafka", str(self.config)), stdout=output, stderr=output)
-        wait_for_port(self.port, self.process, log)
-
-    def kill(self) -> None:
-        self.process.kill()
-        self.process.wait()
-
-    def __enter__(self) -> "Broker":
-        self.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.kill()
-
-    @staticmethod
-    def _java(*arguments: str) -> list[str]:
-        return ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{LIBRARIES}/*", *arguments]
+        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        super().__init__(folder, port, cluster_id, settings, ["--standalone", *format_options])
 
 
 if __name__ == "__main__":
