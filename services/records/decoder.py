@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
@@ -29,6 +30,12 @@ _MEANT_AS_JSON = re.compile(
     | (?="[^\\]*+\\) "(?: [^"\\] | \\["\\/bfnrt] | \\u[0-9a-fA-F]{4} )*+"\s*+$ )""",
     re.VERBOSE | re.ASCII | re.DOTALL,
 )
+# Confluent's serializers put a zero byte and a four-byte schema id first.
+_SCHEMA_FRAME = 5
+_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+# Texts do carry a stray control character, such as an input method's backspace, or a NUL at the end. Binary formats
+# start with a tag or a length (protobuf's first tag is often a line feed), hold NULs, or hold several kinds.
+_BINARY = re.compile(rb"\A\n?[\x00-\x07\x0e-\x1a\x1c-\x1f]|\x00[^\x00]")
 _CLOCK = re.compile(r"\s*(上午|下午)?\s*\d\d?:")
 _NO_VALUE = frozenset(["", "-", "--", "nan", "nat", "n/a", "#n/a", "na", "null", "none", "\\n", "无"])
 _decode_json = msgspec.json.Decoder().decode
@@ -100,15 +107,20 @@ class RecordDecoder:
         )
 
     def message(self, value: bytes) -> Record:
-        """UTF-8 text, or a JSON object."""
+        """UTF-8 text, or a JSON object, which may be framed for a schema registry."""
         if len(value) > self.max_bytes:
             raise self.too_long()
         if value[:2] == b'{"':
             return self.mapping(parse_json(value))
+        if value[:1] == b"\0" and len(value) >= _SCHEMA_FRAME:
+            return self.value(_framed_json(value))
         try:
-            return self.line(value.decode().removeprefix("\ufeff"))
+            line = value.decode().removeprefix("\ufeff")
         except UnicodeDecodeError as error:
             raise UnreadableError(f"byte {error.start} is not UTF-8") from None
+        if _CONTROL.search(value) and _is_binary(value) and not _MEANT_AS_JSON.match(line):
+            raise UnreadableError("binary data, such as Avro or protobuf; send UTF-8 text or JSON")
+        return self.line(line)
 
     def line(self, line: str) -> Record:
         """A message that is known to be sound text within the limit."""
@@ -197,6 +209,22 @@ class RecordDecoder:
     def _no_text(self, names: Sequence[str]) -> UnreadableError:
         wanted = f"field {self.text_field!r}" if self.text_field else "text field"
         return UnreadableError(f"no {wanted} among {listed(names)}; name it with --field (text_field)")
+
+
+def _framed_json(value: bytes) -> Any:
+    body = value[_SCHEMA_FRAME:]
+    if body.startswith(b'{"'):
+        return parse_json(body)
+    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+        # A few bytes of Avro can pass for a JSON number.
+        if isinstance(parsed := _decode_json(body), dict | list | str):
+            return parsed
+    schema = int.from_bytes(value[1:_SCHEMA_FRAME])
+    raise UnreadableError(f"Avro or protobuf under schema {schema} of a schema registry; send JSON or UTF-8 text")
+
+
+def _is_binary(value: bytes) -> bool:
+    return bool(_BINARY.search(value)) or len(set(_CONTROL.findall(value))) > 1
 
 
 def _on_day(moment: object, day: object) -> object:
