@@ -7,16 +7,27 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, errors
+from kafka.consumer.fetcher import Fetcher
 from kafka.structs import OffsetAndMetadata
 
 from shengci.services.ingest.kafka_client import TIMEOUT_MS, Cluster, Partition, client_options, kafka_errors
+from shengci.services.ingest.offline_partitions import OfflinePartitions
+from shengci.services.monitoring.metrics import loss_total
 from shengci.services.records.decoder import RecordDecoder
-from shengci.services.runtime import Runtime
+from shengci.services.runtime import KafkaOutageError, Runtime
 from shengci.services.settings import Channel
+from shengci.services.windows.keys import StreamKeys
 
 _SURVEY_SECONDS = 1.0
 
 log = logging.getLogger("shengci")
+
+
+class _FetchedRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
+    """Compaction can leave a transaction's marker as an empty batch (KAFKA-7467), on which kafka-python fails."""
+
+    def _contains_abort_marker(self, batch: Any) -> bool:
+        return bool(batch.records_count and super()._contains_abort_marker(batch))
 
 
 class _Membership(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -45,12 +56,14 @@ class GroupReader(ABC):
         self.runtime, self.channel, self.cluster, self.role = runtime, channel, cluster, role
         self.group = f"{runtime.settings.kafka_group}-{role}-{channel.name}"
         self.decoder = RecordDecoder.of(channel, runtime.settings.zone)
+        self.keys = StreamKeys(runtime.store, channel.name)
         self.done = False
         """Whether the group has read all that the topics held at the start."""
         self.consumer: Any = None
         self._fetch_bytes = fetch_bytes
         self._partitions: dict[Any, Partition] = {}
-        self._first_ends: dict[tuple[Any, str], int] | None = None
+        self._first_ends: dict[tuple[Any, str], float] | None = None
+        self._offline = OfflinePartitions(runtime, channel, role=role)
         self._positions: dict[Any, int] = {}
         self._placed_in = 0
         self._surveyed = -math.inf
@@ -72,8 +85,10 @@ class GroupReader(ABC):
         try:
             with kafka_errors():
                 self._step()
-        except BaseException:
+        except BaseException as error:
             self._surveyed = -math.inf
+            if isinstance(error, KafkaOutageError):
+                self.cluster.forget_brokers()
             raise
 
     def close(self) -> None:
@@ -87,6 +102,16 @@ class GroupReader(ABC):
             self.consumer.commit(offsets, timeout_ms=TIMEOUT_MS)
         else:
             self.consumer.commit_async(offsets)
+
+    def export_losses(self) -> None:
+        totals = self.keys.redis.hgetall(self.keys["totals"])
+        self.runtime.metrics.show_losses(self.channel.name, self.role, totals)
+
+    def gap_totals(self, partition: Partition, position: int) -> dict[str, int]:
+        """What a gap adds to the channel's totals in Redis."""
+        if position < partition.begin:
+            return {loss_total(self.role, "lost"): partition.begin - position}
+        return {loss_total(self.role, "reset"): 1}
 
     def report_gap(self, partition: Partition, position: int) -> None:
         """Kafka no longer holds the offset where we stood."""
@@ -119,7 +144,8 @@ class GroupReader(ABC):
             return
         for key, start in self._positions.items():
             # The position also moves past transaction markers, which bring no message.
-            stop = self.consumer.position(key, timeout_ms=TIMEOUT_MS)
+            # Any timeout here would be spent waiting for the leader of a partition that is offline.
+            stop = self.consumer.position(key, timeout_ms=0)
             if stop == start:
                 continue
             if stop is None or not self.take(self._partitions[key], polled.get(key, []), start, stop):
@@ -138,7 +164,6 @@ class GroupReader(ABC):
             isolation_level="read_committed",
             allow_auto_create_topics=False,
             metrics_enabled=False,
-            metadata_max_age_ms=10_000,
             max_poll_records=20_000,
             fetch_min_bytes=self._fetch_bytes,
             fetch_max_bytes=16 << 20,
@@ -146,6 +171,7 @@ class GroupReader(ABC):
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=min(session_ms // 4, 1000),
         )
+        self.consumer._fetcher.PartitionRecords = _FetchedRecords
         self._membership, self._placed_in = _Membership(self.consumer), 0
         self.consumer.subscribe(self.channel.topics, listener=self._membership)
 
@@ -161,15 +187,27 @@ class GroupReader(ABC):
         standing = self.survey()
         self._recreated({partition.key: partition.topic_id for partition in standing})
         self._partitions = {partition.key: partition for partition in standing}
-        if self._first_ends is None:
-            self._first_ends = {(partition.key, partition.topic_id): partition.end for partition in standing}
-        self.done = all(
-            position >= min(partition.end, self._first_ends.get((partition.key, partition.topic_id), 0))
-            for partition, position in standing.items()
-        )
+        self._offline.note([partition.key for partition in standing if not partition.is_online])
+        unread = self._unread(standing)
+        self.done = not unread
+        if unread and not any(partition.is_online for partition in unread):
+            self._offline.end_single_run()
         lag = sum(max(partition.end - position, 0) for partition, position in standing.items())
         self.runtime.metrics.consumer_lag.labels(self.channel.name, self.role).set(lag)
         return {partition.key: position for partition, position in standing.items()}
+
+    def _unread(self, standing: dict[Partition, int]) -> list[Partition]:
+        """The partitions that may still hold some of what they held at the start, or when first seen online."""
+        if self._first_ends is None:
+            self._first_ends = {(partition.key, partition.topic_id): math.inf for partition in standing}
+        unread = []
+        for partition, position in standing.items():
+            identity = partition.key, partition.topic_id
+            if partition.is_online and identity in self._first_ends:
+                self._first_ends[identity] = min(self._first_ends[identity], partition.end)
+            if position < self._first_ends.get(identity, 0):
+                unread.append(partition)
+        return unread
 
     def _recreated(self, topic_ids: dict[Any, str]) -> bool:
         """If so, start afresh: the consumer may hold messages of the old topic."""
@@ -183,9 +221,11 @@ class GroupReader(ABC):
         if self.consumer is None:
             return
         assigned = self.consumer.assignment() & stored.keys()
+        online = {key for key in assigned if self._partitions[key].is_online}
         for key in assigned:
             if in_doubt or stored[key] != self._positions.get(key):
                 self.consumer.seek(key, stored[key])
-        self._positions = {key: stored[key] for key in assigned}
-        (self.consumer.resume if self.has_room() else self.consumer.pause)(*assigned)
+        self._positions = {key: stored[key] for key in online}
+        self.consumer.pause(*assigned - online)
+        (self.consumer.resume if self.has_room() else self.consumer.pause)(*online)
         self._placed_in, self._surveyed = self._membership.generation, time.monotonic()

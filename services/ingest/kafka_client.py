@@ -1,11 +1,13 @@
 """Connecting to Kafka, asking what its topics hold, and what its errors mean to us."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient, TopicPartition, errors
+from kafka.admin import ConfigResource
 from kafka.protocol.consumer import IsolationLevel, OffsetSpec
 
 from shengci.core.errors import ShengciError
@@ -15,16 +17,42 @@ from shengci.services.settings import Settings
 TIMEOUT_MS = 10_000
 
 
+class NoTopicError(KafkaOutageError):
+    pass
+
+
+def partition_name(key: Any) -> str:
+    return f"{key.topic}:{key.partition}"
+
+
+class Leader(NamedTuple):
+    """The broker that serves a partition."""
+
+    node: int
+    topic_id: str
+    """Changes when a topic is deleted and made again."""
+
+    @property
+    def is_online(self) -> bool:
+        return self.node >= 0
+
+
 class Partition(NamedTuple):
     key: Any
     """kafka-python's TopicPartition."""
     topic_id: str
-    begin: int
-    end: int
+    begin: int = 0
+    end: int = 0
+    is_online: bool = False
+    """If not, its offsets are unknown."""
 
     @property
     def name(self) -> str:
-        return f"{self.key.topic}:{self.key.partition}"
+        return partition_name(self.key)
+
+    def nearest(self, position: int) -> int:
+        """The position, moved into the range that Kafka still holds."""
+        return max(self.begin, min(position, self.end)) if self.is_online else position
 
 
 class _LastComplaint(logging.Handler):
@@ -46,6 +74,8 @@ def client_options(settings: Settings) -> dict[str, Any]:
         "client_id": "shengci",
         "bootstrap_timeout_ms": 5000,
         "reconnect_backoff_max_ms": 2000,
+        # A client hears of a broker that has come back only with the next metadata.
+        "metadata_max_age_ms": 5000,
         "security_protocol": f"SASL_{protocol}" if settings.kafka_sasl else protocol,
         "ssl_cafile": settings.kafka_ca_file,
         "ssl_certfile": settings.kafka_cert_file,
@@ -80,39 +110,66 @@ class Cluster:
                 f"Start it, or correct{login} --kafka or the kafka_* settings."
             ) from None
 
-    def topic_ids(self, topics: Sequence[str]) -> dict[Any, str]:
-        """Each partition's topic id, which changes when a topic is deleted and made again."""
-        ids = {}
+    def leaders(self, topics: Sequence[str]) -> dict[Any, Leader]:
+        leaders = {}
         for topic in self.admin.describe_topics(list(topics)):
             if (failure := errors.for_code(topic["error_code"])) is errors.UnknownTopicOrPartitionError:
-                raise KafkaOutageError(f"there is no topic {topic['name']}: create it, or correct --topic")
+                raise NoTopicError(f"there is no topic {topic['name']}: create it, or correct --topic")
             if failure is not errors.NoError:
                 raise failure(topic["name"])
             for partition in topic["partitions"]:
-                ids[TopicPartition(topic["name"], partition["partition_index"])] = str(topic.get("topic_id"))
-        return ids
+                key = TopicPartition(topic["name"], partition["partition_index"])
+                leaders[key] = Leader(partition["leader_id"], str(topic.get("topic_id")))
+        return leaders
+
+    def topic_ids(self, topics: Sequence[str]) -> dict[Any, str]:
+        return {key: leader.topic_id for key, leader in self.leaders(topics).items()}
 
     def survey(self, topics: Sequence[str]) -> list[Partition]:
         """Every partition, with the offsets between which it holds committed records."""
-        ids = self.topic_ids(topics)
-        begins, ends = (
-            self.admin.list_partition_offsets(dict.fromkeys(ids, edge), IsolationLevel.READ_COMMITTED)
-            for edge in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
-        )
-        if self.topic_ids(topics) != ids:
+        leaders, led_by = self.leaders(topics), defaultdict(list)
+        for key, leader in leaders.items():
+            if leader.is_online:
+                led_by[leader.node].append(key)
+        partitions = {key: Partition(key, leader.topic_id) for key, leader in leaders.items()}
+        for keys in led_by.values():
+            # A dead broker is still called the leader until the cluster notices.
+            with suppress(errors.RetriableError, errors.UnknownBrokerIdError):
+                begins, ends = (
+                    self.admin.list_partition_offsets(dict.fromkeys(keys, edge), IsolationLevel.READ_COMMITTED)
+                    for edge in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
+                )
+                for key in keys:
+                    partitions[key] = Partition(key, leaders[key].topic_id, begins[key].offset, ends[key].offset, True)
+        if self.topic_ids(topics) != {key: leader.topic_id for key, leader in leaders.items()}:
             raise KafkaOutageError("a topic is changing")
-        return [Partition(key, topic_id, begins[key].offset, ends[key].offset) for key, topic_id in ids.items()]
+        return list(partitions.values())
 
     def committed(self, group: str) -> dict[Any, int]:
         offsets = self.admin.list_group_offsets(group)[group]
         return {key: committed.offset for key, committed in offsets.items() if committed.offset >= 0}
 
-    def ensure_topic(self, name: str, partitions: int) -> None:
-        if name not in self.admin.list_topics():
-            self.admin.create_topics(
-                {name: {"num_partitions": partitions, "replication_factor": -1}}, raise_errors=False
-            )
-            self.topic_ids([name])
+    def ensure_topic(self, name: str, partitions: int) -> dict[Any, Leader]:
+        with suppress(NoTopicError):
+            return self.leaders([name])
+        try:
+            with suppress(errors.TopicAlreadyExistsError):
+                self.admin.create_topics({name: {"num_partitions": partitions, "replication_factor": -1}})
+        except errors.AuthorizationError:
+            raise NoTopicError(f"there is no topic {name}, and this account may not make it: create it") from None
+        self.admin.wait_for_topics([name], TIMEOUT_MS)
+        return self.leaders([name])
+
+    def max_message_bytes(self, topic: str) -> int | None:
+        """None if this account may not ask."""
+        setting = "max.message.bytes"
+        found = self.admin.describe_configs([ConfigResource("topic", topic, [setting])], config_filter="all")
+        return int(limit["value"]) if (limit := found["topic"][topic].get(setting)) else None
+
+    def forget_brokers(self) -> None:
+        """kafka-python's admin client keeps asking the coordinator and the controller it first found, even if gone."""
+        self.admin._manager.cluster._coordinators.clear()
+        self.admin._controller_id = None
 
     def close(self) -> None:
         self.admin.close()

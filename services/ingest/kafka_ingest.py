@@ -23,6 +23,7 @@ class KafkaIngest(GroupReader):
     def __init__(self, runtime: Runtime, channel: Channel, cluster: Cluster) -> None:
         super().__init__(runtime, channel, cluster, role="ingest", fetch_bytes=1 << 16)
         self.inbox = Inbox(runtime, channel)
+        self._offline_since: dict[str, float] = {}
 
     def has_room(self) -> bool:
         return self.inbox.has_room()
@@ -53,25 +54,35 @@ class KafkaIngest(GroupReader):
 
     def survey(self) -> dict[Partition, int]:
         # Positions are read before the offsets, so one beyond the end means a log cut back, not a quick neighbour.
-        checked, before = redis_time(self.inbox.keys), self.inbox.positions()
+        checked, before = redis_time(self.keys), self.inbox.positions()
         partitions = self.cluster.survey(self.channel.topics)
-        note_ends(self.inbox.keys, {_source(partition): partition.end for partition in partitions}, checked=checked)
-        for partition in partitions:
+        online = [partition for partition in partitions if partition.is_online]
+        self._hold_windows([partition for partition in partitions if not partition.is_online], before, checked)
+        if online:
+            note_ends(self.keys, {_source(partition): partition.end for partition in online}, checked=checked)
+        for partition in online:
             position = before.get(_source(partition))
             if position is None:
                 self._adopt(partition, before)
-            elif not partition.begin <= position <= partition.end:
-                span = Span(_source(partition), position, max(partition.begin, min(position, partition.end)))
-                totals = {"lost": span.stop - position} if span.stop > position else {"reset": 1}
-                if self.inbox.advance(span, totals=totals):
+            elif (nearest := partition.nearest(position)) != position:
+                span = Span(_source(partition), position, nearest)
+                if self.inbox.advance(span, totals=self.gap_totals(partition, position)):
                     self.report_gap(partition, position)
+        self.export_losses()
         after = self.inbox.positions()
         return {partition: after.get(_source(partition), partition.begin) for partition in partitions}
+
+    def _hold_windows(self, offline: list[Partition], positions: dict[str, int], now: float) -> None:
+        """An offline partition may hold more, so it counts as lagging. It is dated from the start of its outage,
+        so that it is given up in the end like any source that is not heard of."""
+        self._offline_since = {source: self._offline_since.get(source, now) for source in map(_source, offline)}
+        for source, since in self._offline_since.items():
+            note_ends(self.keys, {source: positions.get(source, 0) + 1}, checked=since)
 
     def _adopt(self, partition: Partition, positions: dict[str, int]) -> None:
         former = [source for source in positions if source.startswith(f"kafka:{partition.name}@")]
         if former:
-            self.inbox.redis.hdel(self.inbox.keys["ends"], *former)
+            self.keys.redis.hdel(self.keys["ends"], *former)
         adopted = self.inbox.advance(Span(_source(partition), None, partition.begin), totals={"reset": len(former[:1])})
         if adopted and former:
             log.error("%s belongs to a new topic of that name; what the old one held unread is gone.", partition.name)

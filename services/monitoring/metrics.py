@@ -1,6 +1,6 @@
 """Every metric of every role. No label ever holds a term or a text."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
@@ -22,10 +22,18 @@ class Metrics:
             "messages", "Messages ingested: stored, late, dead_letter or tombstone.", "channel", "outcome"
         )
         self.future_timestamps = self._counter("future_timestamps", "Records dated in the future.", "channel")
-        self.lost_messages = self._counter("lost_messages", "Offsets that Kafka deleted before ingest.", "channel")
+        self.lost_messages = self._counter("lost_messages", "Offsets that Kafka deleted unread.", "channel")
         self.source_resets = self._counter("source_resets", "Partitions found recreated or truncated.", "channel")
+        self.losses = self._gauge(
+            "losses", "The totals in Redis of lost offsets and of resets, over all time.", "channel", "role", "kind"
+        )
+        self.partition_offline = self._gauge(
+            "partition_offline", "1 for each Kafka partition that is offline.", "channel", "role", "topic", "partition"
+        )
         self.paused = self._gauge("ingest_paused", "1 while ingest waits for mining or for memory.", "channel")
-        self.consumer_lag = self._gauge("consumer_lag_messages", "Messages not yet read.", "channel", "role")
+        self.consumer_lag = self._gauge(
+            "consumer_lag_messages", "Messages that the group has not read.", "channel", "role"
+        )
 
         self.watermark_delay = self._gauge("watermark_delay_seconds", "How far event time is behind.", "channel")
         self.source_behind = self._gauge(
@@ -52,10 +60,17 @@ class Metrics:
             "reader_lag_seconds", "How long a reader has been behind the lexicon's version.", "channel", "reader"
         )
 
-        self.tagged = self._counter("tagged_messages", "Messages tagged or unreadable.", "channel", "outcome")
+        self.tagged = self._counter(
+            "tagged_messages", "Messages tagged or unreadable; results too_large to write whole.", "channel", "outcome"
+        )
         self.entities = self._counter("entities", "Entities found, by type.", "channel", "type")
         self.tag_seconds = self._histogram("tag_seconds", "Time to tag one batch.", "channel")
         self.http_seconds = self._histogram("http_request_seconds", "HTTP requests.", "route", "method", "status")
+
+    def show_losses(self, channel: str, role: str, totals: Mapping[bytes, bytes]) -> None:
+        """From a channel's totals in Redis, which outlive the process that found the loss."""
+        for kind in ("lost", "reset"):
+            self.losses.labels(channel, role, kind).set(int(totals.get(loss_total(role, kind).encode(), 0)))
 
     def _counter(self, name: str, about: str, *labels: str) -> Counter:
         return Counter(name, about, labels, namespace="shengci", registry=self.registry)
@@ -65,6 +80,11 @@ class Metrics:
 
     def _histogram(self, name: str, about: str, *labels: str) -> Histogram:
         return Histogram(name, about, labels, namespace="shengci", registry=self.registry, buckets=_SECONDS)
+
+
+def loss_total(role: str, kind: str) -> str:
+    """The field of a channel's totals that counts what a role found `lost` or `reset`."""
+    return kind if role == "ingest" else f"{role}_{kind}"
 
 
 def start_at_zero(counter: Counter, channel: str, values: Sequence[str]) -> None:

@@ -1,0 +1,195 @@
+"""Writing results to a channel's entities topic, whatever its size limit and whichever partitions are online."""
+
+import logging
+import math
+import time
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from kafka import KafkaProducer, errors
+from kafka.partitioner import Partitioner, murmur2
+
+from shengci.core.errors import ShengciError
+from shengci.services.ingest.kafka_client import TIMEOUT_MS, Cluster, client_options
+from shengci.services.ingest.offline_partitions import OfflinePartitions
+from shengci.services.runtime import KafkaOutageError, Runtime
+from shengci.services.settings import Channel
+from shengci.services.tagging.results import Part, Tagged, fitted, size_of
+
+_MAX_REQUEST_BYTES = 1 << 20
+_MAX_BATCH_BYTES = 1 << 18
+_FRAMING_BYTES = 100
+"""A batch's header and one record's, which count towards a topic's limit."""
+
+_DELIVERY_MS = TIMEOUT_MS + 2000
+_LIMIT_SECONDS = 5.0
+_AVOID_SECONDS = 60.0
+_TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
+
+log = logging.getLogger("shengci")
+
+
+class _Router(Partitioner):  # type: ignore[misc]
+    """Kafka's usual choice of partition for a key, or a stand-in while that one cannot be written to."""
+
+    def __init__(self) -> None:
+        self.routes: list[int] = []
+
+    def use(self, usable: list[int], partitions: int) -> None:
+        self.routes = [index if index in usable else usable[index % len(usable)] for index in range(partitions)]
+
+    def partition(self, _topic: str, key: bytes, *_: object) -> int:
+        return self.routes[(int(murmur2(key)) & 0x7FFFFFFF) % len(self.routes)]
+
+
+class _Write(msgspec.Struct, gc=False):
+    """One part on its way. A result's other parts wait for the first, so that a refusal leaves no half of a form."""
+
+    result: Tagged
+    part: Part | None = None
+    """None for the first part, which is made anew for each attempt."""
+
+
+class _Sent(msgspec.Struct, gc=False):
+    write: _Write
+    parts: list[Part]
+    reduced: bool
+    future: Any
+
+
+class EntitiesTopic:
+    """Keeps each result until Kafka has acknowledged it, and sends again only what it has not."""
+
+    def __init__(self, runtime: Runtime, channel: Channel, cluster: Cluster) -> None:
+        self.runtime, self.channel, self.cluster, self.name = runtime, channel, cluster, channel.entities_topic
+        self._offline = OfflinePartitions(runtime, channel, role="tag")
+        self._router = _Router()
+        self._producer: Any = None
+        self._unsent: list[_Write] = []
+        self._topic_id: str | None = None
+        self._failed_at: dict[int, float] = {}
+        self._limit, self._limit_read = _MAX_REQUEST_BYTES, -math.inf
+        self._room = self._limit - _FRAMING_BYTES
+
+    def prepare(self, partitions: int) -> None:
+        """Make the topic if it is missing, and find out what it takes now."""
+        leaders = self.cluster.ensure_topic(self.name, partitions)
+        topic_id = next(iter(leaders.values())).topic_id
+        if topic_id != self._topic_id:
+            if self._topic_id:
+                log.warning("%s was deleted, with the results it held. Writing goes on in a new one.", self.name)
+            self.close()
+            self._topic_id, self._failed_at, self._limit_read = topic_id, {}, -math.inf
+        now = time.monotonic()
+        if now - self._limit_read > _LIMIT_SECONDS:
+            self._read_limit()
+        self._offline.note([key for key, leader in leaders.items() if not leader.is_online])
+        online = sorted(key.partition for key, leader in leaders.items() if leader.is_online)
+        if not online:
+            self._offline.end_single_run()
+            raise KafkaOutageError(f"every partition of {self.name} is offline")
+        sound = [index for index in online if now - self._failed_at.get(index, -math.inf) > _AVOID_SECONDS]
+        self._router.use(sound or online, len(leaders))
+
+    def add(self, results: list[Tagged]) -> None:
+        self._unsent += map(_Write, results)
+
+    def deliver(self) -> None:
+        """Returns once all that was added is in the topic. After an error, `prepare` and call it again."""
+        while self._unsent:
+            self._attempt()
+
+    def close(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer:
+            with suppress(errors.KafkaError):
+                producer.close(timeout=3)
+
+    def _read_limit(self) -> None:
+        limit = min(self.cluster.max_message_bytes(self.name) or _MAX_REQUEST_BYTES, _MAX_REQUEST_BYTES)
+        if limit != self._limit:
+            self.close()
+        self._limit, self._limit_read, self._room = limit, time.monotonic(), limit - _FRAMING_BYTES
+
+    def _connect(self) -> Any:
+        # An idempotent producer is dead for good after one refusal. This one has no state to lose, and one
+        # request at a time keeps the order.
+        return KafkaProducer(
+            **client_options(self.runtime.settings),
+            enable_idempotence=False,
+            acks="all",
+            max_in_flight_requests_per_connection=1,
+            partitioner=self._router,
+            allow_auto_create_topics=False,
+            linger_ms=50,
+            batch_size=min(self._limit, _MAX_BATCH_BYTES),
+            max_request_size=_MAX_REQUEST_BYTES,
+            max_block_ms=TIMEOUT_MS,
+            request_timeout_ms=TIMEOUT_MS,
+            delivery_timeout_ms=_DELIVERY_MS,
+            metrics_enabled=False,
+        )
+
+    def _attempt(self) -> None:
+        """Send all that is unsent, and keep what did not arrive."""
+        room = self._room
+        sent, failure = self._send(room)
+        self._await([each.future for each in sent])
+        again: list[_Write] = []
+        refused: dict[str, _Write] = {}
+        for each in sent:
+            if each.future.succeeded():
+                if len(each.parts) > 1:
+                    again += (_Write(each.write.result, part) for part in each.parts[1:])
+            elif isinstance(each.future.exception, _TOO_LARGE):
+                refused[str(each.write.result.source)] = _Write(each.write.result)
+                self._room, self._limit_read = min(self._room, size_of(each.parts[0]) - 1), -math.inf
+                if size_of(each.parts[0]) > room and not each.write.part:
+                    failure = self._no_room(each.write.result)
+            else:
+                again.append(each.write)
+                self._failed_at[self._router.partition(self.name, each.parts[0][0])] = time.monotonic()
+                failure = each.future.exception or errors.KafkaTimeoutError(f"writing to {self.name}")
+        again = [write for write in again if str(write.result.source) not in refused]
+        self._unsent = [*refused.values(), *again, *self._unsent[len(sent) :]]
+        self._report_reduced([each.write.result for each in sent if each.reduced and each.future.succeeded()])
+        if failure:
+            raise failure
+
+    def _send(self, room: int) -> tuple[list[_Sent], Exception | None]:
+        """What the producer took of the unsent, from the start, and why it took no more."""
+        self._producer = self._producer or self._connect()
+        sent = []
+        for write in self._unsent:
+            parts, reduced = ([write.part], False) if write.part else fitted(write.result, room)
+            key, value = parts[0]
+            try:
+                sent.append(_Sent(write, parts, reduced, self._producer.send(self.name, value, key)))
+            except errors.KafkaError as error:
+                return sent, error
+            except ValueError as error:
+                # The topic went from the producer's metadata in the middle of the call.
+                return sent, KafkaOutageError(str(error))
+        return sent, None
+
+    def _await(self, futures: list[Any]) -> None:
+        deadline = time.monotonic() + 2 * _DELIVERY_MS / 1000
+        while not all(future.is_done for future in futures):
+            if time.monotonic() > deadline:
+                self.close()
+                return
+            # Flushing also fails when the producer splits a batch that was too large, and goes on with the halves.
+            with suppress(errors.KafkaError):
+                self._producer.flush(timeout=1)
+
+    def _report_reduced(self, results: list[Tagged]) -> None:
+        if results:
+            message = "Results too large for %s were reduced to fit: %d, the first for %s."
+            log.warning(message, self.name, len(results), results[0].source)
+            self.runtime.metrics.tagged.labels(self.channel.name, "too_large").inc(len(results))
+
+    def _no_room(self, result: Tagged) -> Exception:
+        cause = f"{self.name} refuses even the smallest form of the result for {result.source}"
+        kind = ShengciError if self.runtime.settings.once else KafkaOutageError
+        return kind(f"{cause}: raise its max.message.bytes.")
