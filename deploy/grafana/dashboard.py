@@ -27,8 +27,8 @@ def _graph(title: str, query: str, labels: str, unit: str) -> timeseries.Panel:
     return _panel(timeseries.Panel, title, query, labels, unit).legend(legend).span(8).height(7)
 
 
-def level(title: str, metric: str, labels: str, unit: str = "short", over: str = "max") -> timeseries.Panel:
-    return _graph(title, f"{over} by ({labels}) (shengci_{metric}{{{CHANNEL}}})", labels, unit)
+def level(title: str, metric: str, labels: str, unit: str = "short") -> timeseries.Panel:
+    return _graph(title, f"max by ({labels}) (shengci_{metric}{{{CHANNEL}}})", labels, unit)
 
 
 def rate(title: str, metric: str, labels: str, only: str = CHANNEL) -> timeseries.Panel:
@@ -44,28 +44,48 @@ def should_be_zero(title: str, query: str) -> stat.Panel:
     steps = [models.Threshold(color="green"), models.Threshold(value=0.5, color="red")]
     colours = dashboard.ThresholdsConfig().mode(models.ThresholdsMode.ABSOLUTE).steps(steps)
     panel = _panel(stat.Panel, title, query, "channel", "short").decimals(0).graph_mode(BigValueGraphMode.NONE)
-    return panel.thresholds(colours).span(4).height(4)
+    return panel.thresholds(colours).span(8).height(3)
 
 
-def _in_range(metric: str, only: str = CHANNEL) -> str:
-    return f"sum(increase(shengci_{metric}_total{{{only}}}[$__range]))"
+def _losses(kind: str) -> str:
+    """By how much the totals in Redis grew in the range. Both roles find the same loss, so the larger counts."""
+    total = f'shengci_losses{{{CHANNEL},kind="{kind}"}}'
+    now, then, last_seen = (
+        f"max by (channel, role) ({series})"
+        for series in (total, f"{total} offset $__range", f"last_over_time({total}[7d] offset $__range)")
+    )
+    return f"sum(max by (channel) (clamp_min({now} - ({then} or {last_seen} or 0 * {now}), 0)))"
+
+
+def _count(metric: str, labels: str) -> str:
+    """For a gauge that has series only while something is wrong."""
+    return f"count(max by ({labels}) (shengci_{metric}{{{CHANNEL}}} > 0)) or vector(0)"
 
 
 ROWS = {
     "Is anything lost?": [
         should_be_zero("Processes not ready", "sum(1 - shengci_ready)"),
-        should_be_zero("Deleted by Kafka unread", _in_range("lost_messages")),
-        should_be_zero("Topics recreated", _in_range("source_resets")),
+        should_be_zero("Deleted by Kafka unread", _losses("lost")),
+        should_be_zero("Topics recreated", _losses("reset")),
         should_be_zero("Dead letters kept", f"sum(max by (channel) (shengci_dead_letters{{{CHANNEL}}}))"),
         should_be_zero("Parked jobs", f'sum(max by (channel) (shengci_jobs{{{CHANNEL},state="parked"}}))'),
         should_be_zero("Paused ingest workers", f"sum(shengci_ingest_paused{{{CHANNEL}}})"),
+        should_be_zero("Lexicons lost by Redis", _count("lexicon_lost", "channel")),
+        should_be_zero("Partitions offline", _count("partition_offline", "topic,partition")),
+        should_be_zero("Sources behind the clock", _count("source_behind_seconds", "channel,source")),
         rate("Messages by outcome", "messages", "channel,outcome"),
         rate("Windows by outcome", "windows", "channel,outcome"),
         rate("Errors from Kafka and Redis", "dependency_errors", "dependency", only=""),
     ],
     "Is it keeping up?": [
-        level("Consumer lag", "consumer_lag_messages", "channel,role", over="sum"),
+        level("Consumer lag", "consumer_lag_messages", "channel,role"),
         level("Watermark delay", "watermark_delay_seconds", "channel", "s"),
+        _graph(
+            "Sources' times behind the clock",
+            f"max by (channel,source) (shengci_source_behind_seconds{{{CHANNEL}}}) or on () vector(0)",
+            "channel,source",
+            "s",
+        ),
         level("Jobs", "jobs", "channel,state"),
         level("Text waiting to be mined", "backlog_bytes", "channel", "decbytes"),
         slowest("Mining by stage", "mining_seconds", "stage"),
@@ -77,6 +97,7 @@ ROWS = {
     "What is it finding?": [
         rate("Changes to the lexicon", "term_changes", "channel,action"),
         level("Lexicon size", "lexicon_terms", "channel,state"),
+        rate("Tagged messages by outcome", "tagged_messages", "channel,outcome"),
         rate("Entities by type", "entities", "type"),
     ],
 }

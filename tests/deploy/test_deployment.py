@@ -9,10 +9,11 @@ from pathlib import Path
 import httpx
 import pytest
 import yaml
+from kafka import KafkaAdminClient, TopicPartition
 
 from deploy.grafana import dashboard
 from deploy.test_broker.broker import free_port, wait_for_port
-from tests.support import RedisServer, Service, create_topic, eventually, produce
+from tests.support import RedisServer, Service, create_topic, eventually, produce, shengci
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 SERVICES = yaml.safe_load((DEPLOY / "compose.yml").read_text())["services"]
@@ -47,9 +48,9 @@ def prometheus(folder, ports):
             server.kill()
 
 
-def panel_queries():
+def panel_queries(title=None):
     for panel in json.loads(dashboard.FILE.read_text())["panels"]:
-        for target in panel.get("targets", []):
+        for target in panel.get("targets", []) if title in (None, panel["title"]) else []:
             query = target["expr"]
             for name, value in VARIABLES.items():
                 query = query.replace(name, value)
@@ -64,8 +65,8 @@ def test_every_alert_has_a_case_and_an_action(needs_prometheus):
     cases = DEPLOY / "prometheus/alerts_test.yml"
     subprocess.run(["promtool", "test", "rules", cases], check=True)
     subprocess.run(["promtool", "check", "config", DEPLOY / "prometheus/prometheus.yml"], check=True)
-    tested = [case["name"] for case in yaml.safe_load(cases.read_text())["tests"]]
-    assert tested == [alert["alert"] for alert in ALERTS if alert["annotations"]["action"]]
+    tested = {case["name"].partition(",")[0] for case in yaml.safe_load(cases.read_text())["tests"]}
+    assert tested == {alert["alert"] for alert in ALERTS if alert["annotations"]["action"]}
 
 
 @pytest.mark.parametrize("service", SERVICES.values(), ids=SERVICES)
@@ -103,3 +104,40 @@ def test_the_compose_roles_fill_every_panel_and_raise_no_alert(needs_prometheus,
             print(*empty_panels_under_traffic(), sep="\n")
         assert samples('shengci_term_changes_total{action="promoted"} > 0')
         assert [alert["alert"] for alert in ALERTS if samples(alert["expr"])] == []
+
+
+def test_a_loss_alerts_though_its_finder_is_gone_and_two_workers_report_one_lag(
+    needs_prometheus, kafka, redis_url, tmp_path
+):
+    topics = {role: create_topic(kafka, 2) for role in ("ingest", "tag")}
+    env = {
+        "SHENGCI_KAFKA": kafka,
+        "SHENGCI_REDIS": redis_url,
+        "SHENGCI_MODELS": ",",
+        "SHENGCI_KAFKA_GROUP": topics["tag"],
+    }
+    for role, topic in topics.items():
+        for lose in (False, True):
+            produce(kafka, topic, ["冰丝阔腿裤"] * 10, partition=0)
+            if lose:
+                with KafkaAdminClient(bootstrap_servers=kafka) as admin:
+                    admin.delete_records({TopicPartition(topic, 0): 14})
+            shengci("run", "--once", "--role", role, "--topic", f"by-{role}={topic}", env=env)
+    # With a full backlog ingest reads nothing, so its lag stands still.
+    produce(kafka, topics["ingest"], ["显眼包"] * 30)
+    env["SHENGCI_BACKLOG_CAP"] = "1"
+    with ExitStack() as stack:
+        workers = [
+            stack.enter_context(Service(tmp_path, "--role", role, "--topic", f"by-{role}={topics[role]}", env=env))
+            for role in ("ingest", "ingest", "tag")
+        ]
+        samples = stack.enter_context(prometheus(tmp_path, [worker.wait_until_ready().port for worker in workers]))
+        eventually(lambda: len(samples("shengci_consumer_lag_messages")) == 3)
+
+        def values(query, label):
+            return {sample["metric"].get(label): float(sample["value"][1]) for sample in samples(query)}
+
+        [lost] = (alert["expr"] for alert in ALERTS if alert["alert"] == "ShengciMessagesLost")
+        assert values(lost, "channel").keys() == {"by-ingest", "by-tag"}
+        assert values(*panel_queries("Deleted by Kafka unread"), "channel") == {None: 8}
+        assert values(*panel_queries("Consumer lag"), "role") == {"ingest": 30, "tag": 0}
