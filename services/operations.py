@@ -16,6 +16,8 @@ from shengci.services.windows.progress import Progress
 
 Row = dict[str, object]
 
+_TOTALS = ("stored", "late", "tombstone", "lost", "reset", "tag_lost", "tag_reset")
+
 
 class Operations:
     def __init__(self, runtime: Runtime, channels: Sequence[str]) -> None:
@@ -42,9 +44,7 @@ class Operations:
                 "backlog_bytes": progress.backlog,
                 "pending_jobs": progress.pending_jobs,
                 "parked_jobs": progress.parked_jobs,
-                **{
-                    name: int(totals.get(name.encode(), 0)) for name in ("stored", "late", "tombstone", "lost", "reset")
-                },
+                **{name: int(totals.get(name.encode(), 0)) for name in _TOTALS},
                 "dead_letters": progress.dead_letters,
                 **{str(state): size for state, size in lexicon.sizes().items()},
                 "version": lexicon.version(),

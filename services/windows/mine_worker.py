@@ -62,6 +62,10 @@ class ChannelMiner:
         self.metrics.jobs.labels(name, "parked").set(progress.parked_jobs)
         self.metrics.backlog.labels(name).set(progress.backlog)
         self.metrics.dead_letters.labels(name).set(progress.dead_letters)
+        # A single run that found a loss was gone before it could be scraped.
+        totals = self.queue.redis.hgetall(self.queue.keys["totals"])
+        for role in ("ingest", "tag"):
+            self.metrics.show_losses(name, role, totals)
         for state, size in self.lexicon.sizes().items():
             self.metrics.lexicon_terms.labels(name, state).set(size)
 
