@@ -7,7 +7,7 @@ from pathlib import Path
 import shengci
 from benchmarks.common import command_line, print_table
 from shengci.core.corpora import read_corpus
-from shengci.miner.evaluation import judge_terms, score_terms
+from shengci.miner.evaluation import score_terms, term_hits
 
 FLOORS = {"alibaba_titles": 0.55, "novel": 0.60, "medical_forum": 0.58, "jd_test": 0.95}
 PUBLISHED_METHODS_FLOOR = 0.52
@@ -42,7 +42,7 @@ def main():
         texts = [record.text for record in records]
         found = {each: shengci.mine(texts, algorithm=each, all=True, models=()) for each in ALGORITHMS}
         listed = {algorithm: [term.text for term in terms] for algorithm, terms in found.items()}
-        curves |= {(name, algorithm): judge_terms(terms, records) for algorithm, terms in listed.items()}
+        curves |= {(name, algorithm): term_hits(terms, records) for algorithm, terms in listed.items()}
         ranked, mc, fpc = (score_terms(terms, records)["ap"] for terms in listed.values())
         promoted = score_terms([term.text for term in found["ranked"] if term.promoted], records)
         rows.append([name, *(f"{value:.3f}" for value in (ranked, mc, fpc, promoted["precision"], promoted["recall"]))])

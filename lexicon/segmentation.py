@@ -10,7 +10,7 @@ from shengci.core.kernels import kernel
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import LETTER, Batch, class_table
 from shengci.lexicon.prefixes import EMPTY_PREFIX, PrefixTable, extend, slot_of
-from shengci.lexicon.snapshot import REJECTED, Snapshot
+from shengci.lexicon.snapshot import REJECTED, Match, Snapshot
 
 INSIDE = -1
 
@@ -66,9 +66,9 @@ def _cut(
         best[stop - first] = 0.0
         for start in range(stop - 1, first - 1, -1):
             here = start - first
-            while span >= 0 and held[span, 0] > start:
+            while span >= 0 and held[span, Match.START] > start:
                 span -= 1
-            if span >= 0 and held[span, 0] < start < held[span, 1]:
+            if span >= 0 and held[span, Match.START] < start < held[span, Match.END]:
                 best[here] = -np.inf
                 continue
             score, length, word = best[here + 1] + _LAST_RESORT, 1, 0
@@ -89,8 +89,8 @@ def _cut(
                     score, length, word = best[here + size] + log_probabilities[number], size, number
             if not any_word:
                 score = best[here + 1] + log_probabilities[0]
-            if span >= 0 and held[span, 0] == start:
-                size = held[span, 1] - start
+            if span >= 0 and held[span, Match.START] == start:
+                size = held[span, Match.END] - start
                 if best[here + size] + _TERM_LOG_PROBABILITY > score:
                     score, word = best[here + size] + _TERM_LOG_PROBABILITY, word if length == size else 0
                     length = size

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from enum import IntEnum
 from itertools import islice
 
 import numpy as np
@@ -15,6 +16,14 @@ from shengci.lexicon.terms import Entry
 REJECTED, ABSENT, UNTYPED = -1, 0, 1
 
 _ENTRIES_AT_ONCE = 10_000
+
+
+class Match(IntEnum):
+    """The columns of `Snapshot.match`."""
+
+    START = 0
+    END = 1
+    VALUE = 2
 
 
 class Snapshot:
@@ -103,7 +112,7 @@ def _match(
                 if values[slot] > ABSENT and not splits_run(codes, classes, position + 1):
                     end, value = position + 1, values[slot]
         if value != ABSENT:
-            matches[count, 0], matches[count, 1], matches[count, 2] = start, end, value
+            matches[count, Match.START], matches[count, Match.END], matches[count, Match.VALUE] = start, end, value
             count += 1
         start = end
     return matches[:count].copy()

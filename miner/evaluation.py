@@ -36,7 +36,7 @@ def labelled_strings(record: CorpusLine) -> set[str]:
     return {_plain(token if isinstance(token, str) else token[0]) for token in record.tokens or ()}
 
 
-def judge_terms(
+def term_hits(
     ranked: Iterable[str], records: Iterable[CorpusLine], seen: Iterable[CorpusLine] = ()
 ) -> tuple[list[bool], int]:
     """Whether each ranked term that counts is right, and how many right terms there are.
@@ -63,7 +63,7 @@ def judge_terms(
 def score_terms(
     ranked: Iterable[str], records: Iterable[CorpusLine], seen: Iterable[CorpusLine] = ()
 ) -> dict[str, float]:
-    hits, gold = judge_terms(ranked, records, seen)
+    hits, gold = term_hits(ranked, records, seen)
     ranks = [rank for rank, hit in enumerate(hits, 1) if hit]
     return {
         "gold": gold,

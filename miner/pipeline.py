@@ -14,7 +14,7 @@ from shengci.miner.counting.patterns import Support
 from shengci.miner.promotion import promote_counted
 from shengci.miner.ranking.ranker import load_ranker
 from shengci.miner.ranking.scoring import ranked_terms
-from shengci.miner.reporting import fresh_supports, is_news, terms_of
+from shengci.miner.reporting import fresh_supports, is_new_term, terms_of
 from shengci.miner.settings import Corpus, Keep, MiningSettings
 from shengci.miner.texts import distinct_texts
 
@@ -28,7 +28,7 @@ def mine(corpus: Corpus, settings: MiningSettings, *, keep: Keep = "promoted", e
     items = word_items(texts.batch, cut(texts.batch))
     find = combinations if settings.algorithm == "mc" else frequent_patterns
     patterns = filtered(find(items, support, settings.threads), items)
-    wanted = is_news(patterns, items, texts, settings.known)
+    wanted = is_new_term(patterns, items, texts, settings.known)
     if keep == "plausible":
         wanted &= fresh_supports(patterns, items, texts, support) > 0
     terms = terms_of(patterns.take(np.flatnonzero(wanted)), items, texts, support, examples)

@@ -43,17 +43,17 @@ def strings_of(batch: Batch) -> list[str]:
     return string_of(batch.codes).split("\n")[:-1]
 
 
-def is_news(patterns: Patterns, items: Items, texts: Texts, known: Sequence[str]) -> NDArray[np.bool_]:
+def is_new_term(patterns: Patterns, items: Items, texts: Texts, known: Sequence[str]) -> NDArray[np.bool_]:
     """Whether each pattern is unknown, and of a shape that a term can have."""
     starts, ends = spans_of(patterns, items)
     keys = excerpts(texts.batch.codes, starts, np.minimum(ends, starts + MAX_CHARACTERS))
-    news = (base_dictionary().table.get(keys) == 0) & (ends - starts > 1) & (ends - starts <= MAX_CHARACTERS)
+    is_new = (base_dictionary().table.get(keys) == 0) & (ends - starts > 1) & (ends - starts <= MAX_CHARACTERS)
     is_suspect = np.logical_or.reduceat(class_table()[keys.codes] == DIGIT, keys.starts[:-1]) | bool(known)
-    suspects = np.flatnonzero(is_suspect & news)
+    suspects = np.flatnonzero(is_suspect & is_new)
     known_keys = set(map(fold, known))
     strings = strings_of(excerpts(texts.batch.codes, starts[suspects], ends[suspects]))
-    news[suspects] = [key not in known_keys and not is_never_a_candidate(key) for key in strings]
-    return np.asarray(news)
+    is_new[suspects] = [key not in known_keys and not is_never_a_candidate(key) for key in strings]
+    return np.asarray(is_new)
 
 
 def fresh_supports(patterns: Patterns, items: Items, texts: Texts, support: Support) -> NDArray[np.int64]:
@@ -75,7 +75,9 @@ def terms_of(patterns: Patterns, items: Items, texts: Texts, support: Support, e
     """A term for each pattern, not yet scored."""
     starts, ends = spans_of(patterns, items)
     sizes = ends - starts
-    rows, positions, counts = _spellings(*patterns[2:], sizes, items.offsets, items.texts, texts.weights, texts.spelled)
+    rows, positions, counts = _spellings(
+        patterns.bounds, patterns.places, sizes, items.offsets, items.texts, texts.weights, texts.spelled
+    )
     written = strings_of(excerpts(texts.spelled, positions, positions + sizes[rows]))
     counted = counts.tolist()
     terms = []
@@ -108,7 +110,9 @@ def _add_times(terms: list[Term], patterns: Patterns, items: Items, texts: Texts
 
 def _add_examples(terms: list[Term], patterns: Patterns, items: Items, texts: Texts, most: int) -> None:
     starts, ends = spans_of(patterns, items)
-    rows, positions = _varied_occurrences(*patterns[2:], ends - starts, items.offsets, texts.batch.codes, most)
+    rows, positions = _varied_occurrences(
+        patterns.bounds, patterns.places, ends - starts, items.offsets, texts.batch.codes, most
+    )
     owners = np.searchsorted(texts.batch.starts, positions, side="right") - 1
     text_starts, text_ends = texts.batch.starts[owners], texts.batch.starts[owners + 1] - 1
     lefts = np.maximum(positions - _EXAMPLE_MARGIN, text_starts)

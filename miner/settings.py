@@ -25,7 +25,7 @@ class MiningSettings:
     """The score that promotes a term within one window."""
     ranker: Path | None = None
     known: Sequence[str] = ()
-    """Words that are not news, beside jieba's."""
+    """Known words, beside jieba's."""
     threads: int | None = None
     """By default, one for each core."""
 

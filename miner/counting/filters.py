@@ -1,12 +1,22 @@
 """The paper's two filters, which MC and FPC share."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shengci.miner.counting.items import JOINER, Items
 from shengci.miner.counting.patterns import Patterns
+
+
+class _Step(NamedTuple):
+    """The patterns of one length, and where each less its last or first item is among those one item shorter."""
+
+    survivors: NDArray[np.int64]
+    supports: NDArray[np.int64]
+    prefixes: NDArray[np.int32]
+    suffixes: NDArray[np.int32]
 
 
 def has_whole_ends(patterns: Patterns, items: Items) -> NDArray[np.bool_]:
@@ -26,20 +36,20 @@ def filtered(levels: Iterable[Patterns], items: Items) -> Patterns:
         if length == 2:
             pair_supports[level.places] = np.repeat(level.supports, sizes)
         # Whatever crosses a combination holds the pair across one of its edges, and that pair has no less support.
-        rivals = np.maximum(pair_supports[level.places - 1], pair_supports[level.places + (length - 1)])
-        unambiguous = np.maximum.reduceat(rivals, level.bounds[:-1]) <= level.supports
+        crossing = np.maximum(pair_supports[level.places - 1], pair_supports[level.places + (length - 1)])
+        unambiguous = np.maximum.reduceat(crossing, level.bounds[:-1]) <= level.supports
         survivors = np.flatnonzero(unambiguous & has_whole_ends(level, items) & (length > 1))
         kept.append(level.take(survivors))
-        steps.append((survivors, level.supports, shorter[firsts], shorter[firsts + 1]))
+        steps.append(_Step(survivors, level.supports, shorter[firsts], shorter[firsts + 1]))
         shorter[level.places] = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
 
-    # The highest support of a surviving combination around each pattern, handed down from longer to shorter.
-    around = np.zeros(len(steps[-1][1]), np.int64)
+    # The highest support of a surviving combination that contains each pattern, propagated from longer to shorter.
+    containing = np.zeros(len(steps[-1].supports), np.int64)
     for index in reversed(range(1, len(steps))):
         survivors, supports, prefixes, suffixes = steps[index]
-        kept[index] = kept[index].take(np.flatnonzero(around[survivors] < supports[survivors]))
-        around[survivors] = supports[survivors]
-        around, handed = np.zeros(len(steps[index - 1][1]), np.int64), around
-        np.maximum.at(around, prefixes, handed)
-        np.maximum.at(around, suffixes, handed)
+        kept[index] = kept[index].take(np.flatnonzero(containing[survivors] < supports[survivors]))
+        containing[survivors] = supports[survivors]
+        containing, of_longer = np.zeros(len(steps[index - 1].supports), np.int64), containing
+        np.maximum.at(containing, prefixes, of_longer)
+        np.maximum.at(containing, suffixes, of_longer)
     return Patterns.joined(kept)

@@ -10,7 +10,7 @@ from shengci.core.kernels import kernel
 from shengci.miner.counting.items import BREAK
 
 MOST_REPEATS = 8
-"""As evidence, though not as support, one text counts so many times at most."""
+"""In features, though not in support, one text counts so many times at most."""
 
 
 class Patterns(NamedTuple):

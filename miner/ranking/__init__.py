@@ -1,1 +1,1 @@
-"""The default algorithm: evidence about each candidate, and the model that weighs it."""
+"""The default algorithm: each candidate's features, and the models that score them."""

@@ -1,7 +1,8 @@
-"""The frequent runs of the finest items, and a sieve that lets only the hopeful ones through to costly evidence."""
+"""The frequent runs of the finest items, and a prefilter that drops unlikely ones before the costly features."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import partial
 from typing import NamedTuple
 
@@ -17,51 +18,81 @@ from shengci.miner.counting.items import BREAK, JOINER, Items
 from shengci.miner.counting.mc import combinations
 from shengci.miner.counting.patterns import Patterns, Support
 from shengci.miner.parallel import in_chunks
-from shengci.miner.ranking.judge import Rows
+from shengci.miner.ranking.annotation import ENDS_WORD, STARTS_WORD, Annotation, Gap
+from shengci.miner.ranking.mlp import Rows
 from shengci.miner.ranking.network import PROBABILITIES
-from shengci.miner.ranking.reading import ENDS_WORD, IN_NAME, PHRASE_CUT, STARTS_WORD, WORD_CUT, Reading
 from shengci.miner.texts import Texts
 
-COUNTS = (
-    *("support", "prefix_share", "suffix_share", "weakest_bond", "strongest_bond", "head_bond", "tail_bond", "size"),
-    "inseparability",
-)
-"""The columns of `Candidates.counts`, all logarithms.
 
-A bond is the pointwise mutual information of two parts. Inseparability is the share of the rarer part's support that
-lies in the whole, at the cut where that share is least.
-"""
+class Count(IntEnum):
+    """The columns of `Candidates.counts`, all logarithms.
+
+    PMI is the pointwise mutual information of two parts. Inseparability is the share of the rarer part's support that
+    lies in the whole, at the cut where that share is least.
+    """
+
+    SUPPORT = 0
+    PREFIX_SHARE = 1
+    SUFFIX_SHARE = 2
+    LEAST_PMI = 3
+    GREATEST_PMI = 4
+    FIRST_CUT_PMI = 5
+    LAST_CUT_PMI = 6
+    WINDOW_SIZE = 7
+    INSEPARABILITY = 8
+
+
+class PrefilterColumn(IntEnum):
+    """The prefilter's inputs. Variety is the share of uses whose neighbour is a break or not the first use's."""
+
+    SUPPORT = 0
+    PREFIX_SHARE = 1
+    SUFFIX_SHARE = 2
+    LEFT_VARIETY = 3
+    RIGHT_VARIETY = 4
+    LEFT_WORD_CUT = 5
+    RIGHT_WORD_CUT = 6
+    LEFT_PHRASE_CUT = 7
+    RIGHT_PHRASE_CUT = 8
+    STARTS_WORD = 9
+    ENDS_WORD = 10
+    INNER_WORD_CUTS = 11
+    INNER_PHRASE_CUTS = 12
+    IN_NAME = 13
+    LENGTH = 14
+    INVERSE_LENGTH = 15
+
 
 SET_PHRASE_ITEMS = 5
 SET_PHRASE_INSEPARABILITY = np.log(0.7)
 
-BOND_STEPS = 16
-_GLANCE_COLUMNS = 16
-_GLANCED_USES = 8
+PMI_STEPS = 16
+_PREFILTER_COLUMNS = len(PrefilterColumn)
+_PREFILTER_USES = 8
 _NO_TERM = -1
 
 
 @dataclass(frozen=True)
 class Window:
-    """Texts, read and ready to be counted."""
+    """Texts, annotated and ready to be counted."""
 
     texts: Texts
     items: Items
     support: Support
-    reading: Reading
+    annotation: Annotation
     hidden: Snapshot
     threads: int | None
 
 
 class Candidates(NamedTuple):
-    """Runs of two or more items, shortest first: dictionary words, and the others that passed the sieve."""
+    """Runs of two or more items, shortest first: dictionary words, and the others that passed the prefilter."""
 
     patterns: Patterns
     words: NDArray[np.int32]
     """Numbers in the dictionary; 0 for the unknown."""
     counts: Rows
-    bonds: NDArray[np.uint8]
-    """For the gap before each place, the bond of its two items in BOND_STEPS; 0 if the pair is infrequent."""
+    pair_pmi: NDArray[np.uint8]
+    """For the gap before each place, the PMI of its two items in PMI_STEPS; 0 if the pair is infrequent."""
 
 
 class _Level(NamedTuple):
@@ -72,31 +103,31 @@ class _Level(NamedTuple):
     suffixes: NDArray[np.int32]
 
 
-Sieve = Callable[[Rows, NDArray[np.int32], int], NDArray[np.bool_]]
-"""From glances at some runs, their first places and their length, to whether each is worth more evidence."""
+Prefilter = Callable[[Rows, NDArray[np.int32], int], NDArray[np.bool_]]
+"""From some runs' cheap features, their first places and their length, to whether each is worth scoring."""
 
 
-def find_candidates(window: Window, sieve: Sieve) -> Candidates:
+def find_candidates(window: Window, prefilter: Prefilter) -> Candidates:
     items = window.items
     size = np.float32(np.log(np.maximum(np.diff(window.texts.batch.starts) @ window.support.weights, 1)))
-    at_place, bonds = np.zeros(len(items.ids), np.int32), np.zeros(len(items.ids), np.uint8)
+    at_place, pair_pmi = np.zeros(len(items.ids), np.int32), np.zeros(len(items.ids), np.uint8)
     levels: list[_Level] = []
     kept = []
     for length, runs in enumerate(_frequent_runs(window), 1):
         firsts = runs.first_places()
         levels.append(_Level(np.log(runs.supports).astype(np.float32), at_place[firsts], at_place[firsts + 1]))
-        _spread(at_place, runs.bounds, runs.places, np.arange(len(firsts), dtype=np.int32))
+        _write_at_places(at_place, runs.bounds, runs.places, np.arange(len(firsts), dtype=np.int32))
         if length == 1:
             continue
         if length == 2:
-            strengths = _counts(levels, np.arange(len(firsts)), size)[:, COUNTS.index("weakest_bond")]
-            steps = np.clip((strengths + 3) * BOND_STEPS, 1, 255).astype(np.uint8)
-            bonds[runs.places + 1] = np.repeat(steps, np.diff(runs.bounds))
-        sifted = in_chunks(partial(_sift, window, runs, length, levels, sieve), len(firsts), window.threads)
-        chosen, words = map(np.concatenate, zip(*sifted, strict=True))
-        kept.append((runs.take(chosen), words, _counts(levels, chosen, size)))
+            pmi = _count_features(levels, np.arange(len(firsts)), size)[:, Count.LEAST_PMI]
+            steps = np.clip((pmi + 3) * PMI_STEPS, 1, 255).astype(np.uint8)
+            pair_pmi[runs.places + 1] = np.repeat(steps, np.diff(runs.bounds))
+        chunks = in_chunks(partial(_prefiltered, window, runs, length, levels, prefilter), len(firsts), window.threads)
+        chosen, words = map(np.concatenate, zip(*chunks, strict=True))
+        kept.append((runs.take(chosen), words, _count_features(levels, chosen, size)))
     patterns, all_words, counts = zip(*kept, strict=True)
-    return Candidates(Patterns.joined(patterns), np.concatenate(all_words), np.concatenate(counts), bonds)
+    return Candidates(Patterns.joined(patterns), np.concatenate(all_words), np.concatenate(counts), pair_pmi)
 
 
 def _frequent_runs(window: Window) -> Iterator[Patterns]:
@@ -110,39 +141,46 @@ def _frequent_runs(window: Window) -> Iterator[Patterns]:
     yield from longer_patterns(runs, by_rank, window.items, window.support, window.threads)
 
 
-def _sift(
-    window: Window, runs: Patterns, length: int, levels: list[_Level], sieve: Sieve, rows: slice
+def _prefiltered(
+    window: Window, runs: Patterns, length: int, levels: list[_Level], prefilter: Prefilter, rows: slice
 ) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
     shorter, level = levels[-2:]
     bounds = runs.bounds[rows.start : rows.stop + 1]
     firsts, tables = runs.places[bounds[:-1]], (base_dictionary().table, window.hidden.table)
-    words = _look_up(firsts, length, window.texts.batch.codes, window.items, *tables)
-    glances = _glances(bounds, runs.places, length, window.items.ids, *window.reading, PROBABILITIES)
-    glances[:, 0] = level.supports[rows]
-    glances[:, 1] = level.supports[rows] - shorter.supports[level.prefixes[rows]]
-    glances[:, 2] = level.supports[rows] - shorter.supports[level.suffixes[rows]]
-    hopeful = sieve(glances, firsts, length)
+    words = _dictionary_numbers(firsts, length, window.texts.batch.codes, window.items, *tables)
+    features = _prefilter_features(bounds, runs.places, length, window.items.ids, *window.annotation, PROBABILITIES)
+    features[:, PrefilterColumn.SUPPORT] = level.supports[rows]
+    features[:, PrefilterColumn.PREFIX_SHARE] = level.supports[rows] - shorter.supports[level.prefixes[rows]]
+    features[:, PrefilterColumn.SUFFIX_SHARE] = level.supports[rows] - shorter.supports[level.suffixes[rows]]
+    passing = prefilter(features, firsts, length)
     if length >= SET_PHRASE_ITEMS:
-        free = np.flatnonzero(~hopeful & (glances[:, 3:5].min(axis=1) > 0.7) & (np.diff(bounds) > 5))
-        hopeful[free] = _counts(levels, free + rows.start, np.float32(0))[:, -1] >= SET_PHRASE_INSEPARABILITY
-    passed = np.flatnonzero((words > 0) | ((words == 0) & hopeful))
+        variety = np.minimum(features[:, PrefilterColumn.LEFT_VARIETY], features[:, PrefilterColumn.RIGHT_VARIETY])
+        free = np.flatnonzero(~passing & (variety > 0.7) & (np.diff(bounds) > 5))
+        counts = _count_features(levels, free + rows.start, np.float32(0))
+        passing[free] = counts[:, Count.INSEPARABILITY] >= SET_PHRASE_INSEPARABILITY
+    passed = np.flatnonzero((words > 0) | ((words == 0) & passing))
     return passed + rows.start, words[passed]
 
 
-def _counts(levels: list[_Level], chosen: NDArray[np.int64], size: np.float32) -> Rows:
+def _count_features(levels: list[_Level], chosen: NDArray[np.int64], size: np.float32) -> Rows:
     own = levels[-1].supports[chosen]
     heads, tails = np.empty((2, len(levels) - 1, len(chosen)), np.float32)
     prefixes, suffixes = chosen.astype(np.int32), chosen.astype(np.int32)
     for index in reversed(range(len(levels) - 1)):
         prefixes, suffixes = levels[index + 1].prefixes[prefixes], levels[index + 1].suffixes[suffixes]
         heads[index], tails[index] = levels[index].supports[prefixes], levels[index].supports[suffixes]
-    bonds = own + size - heads - tails[::-1]
-    columns = [own, own - heads[-1], own - tails[-1], bonds.min(0), bonds.max(0), bonds[0], bonds[-1]]
-    return np.stack([*columns, np.full(len(own), size), own - np.minimum(heads, tails[::-1]).max(0)], axis=1)
+    pmi = own + size - heads - tails[::-1]
+    rows = np.empty((len(chosen), len(Count)), np.float32)
+    rows[:, Count.SUPPORT], rows[:, Count.WINDOW_SIZE] = own, size
+    rows[:, Count.PREFIX_SHARE], rows[:, Count.SUFFIX_SHARE] = own - heads[-1], own - tails[-1]
+    rows[:, Count.LEAST_PMI], rows[:, Count.GREATEST_PMI] = pmi.min(0), pmi.max(0)
+    rows[:, Count.FIRST_CUT_PMI], rows[:, Count.LAST_CUT_PMI] = pmi[0], pmi[-1]
+    rows[:, Count.INSEPARABILITY] = own - np.minimum(heads, tails[::-1]).max(0)
+    return rows
 
 
 @kernel
-def _spread(
+def _write_at_places(
     at_place: NDArray[np.int32], bounds: NDArray[np.int64], places: NDArray[np.int32], values: NDArray[np.int32]
 ) -> None:
     for row, value in enumerate(values):
@@ -151,7 +189,7 @@ def _spread(
 
 
 @kernel
-def _look_up(
+def _dictionary_numbers(
     firsts: NDArray[np.int32],
     length: int,
     codes: NDArray[np.uint32],
@@ -174,7 +212,7 @@ def _look_up(
 
 
 @kernel
-def _glances(
+def _prefilter_features(
     bounds: NDArray[np.int64],
     places: NDArray[np.int32],
     length: int,
@@ -183,24 +221,26 @@ def _glances(
     gaps: NDArray[np.uint8],
     probabilities: NDArray[np.float32],
 ) -> Rows:
-    """Cheap evidence from each run's first few uses. The first three columns are left to the caller."""
-    rows = np.zeros((len(bounds) - 1, _GLANCE_COLUMNS), np.float32)
+    """From each run's first few uses. The support and its shares are left to the caller."""
+    rows = np.zeros((len(bounds) - 1, _PREFILTER_COLUMNS), np.float32)
     for row in range(len(rows)):
-        uses, first = min(bounds[row + 1] - bounds[row], _GLANCED_USES), places[bounds[row]]
+        uses, first = min(bounds[row + 1] - bounds[row], _PREFILTER_USES), places[bounds[row]]
         share = np.float32(1 / uses)
         for index in range(bounds[row], bounds[row] + uses):
             start, end = places[index], places[index] + length
-            rows[row, 3] += share * (ids[start - 1] == BREAK or ids[start - 1] != ids[first - 1])
-            rows[row, 4] += share * (ids[end] == BREAK or ids[end] != ids[first + length])
-            rows[row, 5] += share * probabilities[gaps[start, WORD_CUT]]
-            rows[row, 6] += share * probabilities[gaps[end, WORD_CUT]]
-            rows[row, 7] += share * probabilities[gaps[start, PHRASE_CUT]]
-            rows[row, 8] += share * probabilities[gaps[end, PHRASE_CUT]]
-            rows[row, 9] += share * (shapes[start] & STARTS_WORD != 0)
-            rows[row, 10] += share * (shapes[end - 1] & ENDS_WORD != 0)
+            rows[row, PrefilterColumn.LEFT_VARIETY] += share * (
+                ids[start - 1] == BREAK or ids[start - 1] != ids[first - 1]
+            )
+            rows[row, PrefilterColumn.RIGHT_VARIETY] += share * (ids[end] == BREAK or ids[end] != ids[first + length])
+            rows[row, PrefilterColumn.LEFT_WORD_CUT] += share * probabilities[gaps[start, Gap.WORD_CUT]]
+            rows[row, PrefilterColumn.RIGHT_WORD_CUT] += share * probabilities[gaps[end, Gap.WORD_CUT]]
+            rows[row, PrefilterColumn.LEFT_PHRASE_CUT] += share * probabilities[gaps[start, Gap.PHRASE_CUT]]
+            rows[row, PrefilterColumn.RIGHT_PHRASE_CUT] += share * probabilities[gaps[end, Gap.PHRASE_CUT]]
+            rows[row, PrefilterColumn.STARTS_WORD] += share * (shapes[start] & STARTS_WORD != 0)
+            rows[row, PrefilterColumn.ENDS_WORD] += share * (shapes[end - 1] & ENDS_WORD != 0)
         for place in range(first + 1, first + length):
-            rows[row, 11] += probabilities[gaps[place, WORD_CUT]]
-            rows[row, 12] += probabilities[gaps[place, PHRASE_CUT]]
-            rows[row, 13] += probabilities[gaps[place, IN_NAME]] / (length - 1)
-        rows[row, 14], rows[row, 15] = length, 1 / length
+            rows[row, PrefilterColumn.INNER_WORD_CUTS] += probabilities[gaps[place, Gap.WORD_CUT]]
+            rows[row, PrefilterColumn.INNER_PHRASE_CUTS] += probabilities[gaps[place, Gap.PHRASE_CUT]]
+            rows[row, PrefilterColumn.IN_NAME] += probabilities[gaps[place, Gap.IN_NAME]] / (length - 1)
+        rows[row, PrefilterColumn.LENGTH], rows[row, PrefilterColumn.INVERSE_LENGTH] = length, 1 / length
     return rows

@@ -1,5 +1,6 @@
-"""Evidence from a sample of each candidate's uses: its neighbours, its wordings, and how its edges and inside read."""
+"""Features from a sample of each candidate's uses: its neighbours, its wordings, and the probabilities of cuts."""
 
+from enum import IntEnum
 from functools import cache
 
 import numpy as np
@@ -10,22 +11,9 @@ from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import DIGIT, HAN, LETTER
 from shengci.miner.counting.items import BREAK, JOINER, Items
 from shengci.miner.counting.patterns import MOST_REPEATS, Patterns
-from shengci.miner.ranking.candidates import BOND_STEPS
-from shengci.miner.ranking.judge import Rows
-from shengci.miner.ranking.reading import (
-    ENDS_WORD,
-    IN_NAME,
-    NAME_END,
-    NAME_START,
-    PERSON_END,
-    PERSON_START,
-    PHRASE_CUT,
-    PRODUCT_END,
-    RARITY_SHIFT,
-    STARTS_WORD,
-    TAG_SHIFT,
-    WORD_CUT,
-)
+from shengci.miner.ranking.annotation import RARITY_MASK, RARITY_SHIFT, STARTS_WORD, TAG_SHIFT, WORD_EDGES, Gap
+from shengci.miner.ranking.candidates import PMI_STEPS
+from shengci.miner.ranking.mlp import Rows
 
 SAMPLE = 32
 
@@ -35,17 +23,55 @@ _WORD_CLASSES = (("nr", "ns", "nt", "nz"), ("n", "vn", "j"), ("v",), ("a", "b", 
 _FUNCTION_WORDS = ("u", "p", "c", "d", "r", "y", "e")
 _CLASSES = 8
 
-# Columns. The left side's come first, then the same for the right, then those of the whole.
-ENTROPY, _TOP_SHARE, AT_BREAK, _BOND, _DICTIONARY_CUT, _WORD_CUT, _PHRASE_CUT, _FITTED_CUT = range(8)
-_NAME_EDGE, _PERSON_EDGE, _OWN_RARITY, _OWN_IS_SINGLE, _NEXT_IS_SINGLE, OWN_KIND, _OWN_CLASS = *range(8, 14), 15
-_NEXT_CLASS = _OWN_CLASS + _CLASSES
-SIDE = _NEXT_CLASS + _CLASSES
-WORDINGS, CLEAN_EDGES, _SAMPLED, _ALONE, _AS_WORD, _AS_PHRASE, _AS_NAME, _AS_PERSON = range(2 * SIDE, 2 * SIDE + 8)
-_PRODUCT_END, _INNER_WORD_CUT, _INNER_PHRASE_CUT, _WORDS, _SINGLES, _COMMONEST, _INNER_FUNCTION, _JOINERS = range(
-    2 * SIDE + 8, 2 * SIDE + 16
-)
-LENGTH = _JOINERS + 1
-COLUMNS = LENGTH + 5
+
+class Side(IntEnum):
+    """The columns of one edge of a candidate. OWN is its item at that edge, and NEXT the item beyond."""
+
+    ENTROPY = 0
+    TOP_NEIGHBOUR_SHARE = 1
+    AT_BREAK = 2
+    PAIR_PMI = 3
+    DICTIONARY_CUT = 4
+    WORD_CUT = 5
+    PHRASE_CUT = 6
+    UNIGRAM_CUT = 7
+    NAME_EDGE = 8
+    PERSON_EDGE = 9
+    OWN_RARITY = 10
+    OWN_IS_SINGLE = 11
+    NEXT_IS_SINGLE = 12
+    OWN_IS_LETTER = 13
+    OWN_IS_DIGIT = 14
+    OWN_CLASS = 15  # A column for each word class.
+    NEXT_CLASS = OWN_CLASS + _CLASSES
+
+
+class Context(IntEnum):
+    """The columns of `context_features`. LEFT and RIGHT each begin the columns of a Side."""
+
+    LEFT = 0
+    RIGHT = 31
+    WORDINGS = 62
+    CLEAN_EDGES = 63
+    SAMPLE_SIZE = 64
+    WHOLE_LINE = 65
+    AS_WORD = 66
+    AS_PHRASE = 67
+    AS_NAME = 68
+    AS_PERSON = 69
+    PRODUCT_END = 70
+    INNER_WORD_CUT = 71
+    INNER_PHRASE_CUT = 72
+    WORDS = 73
+    SINGLE_SHARE = 74
+    COMMONEST_WORD = 75
+    INNER_FUNCTION_WORDS = 76
+    JOINERS = 77
+    LENGTH = 78
+    LENGTH_CLASS = 79  # A column each for 2, 3, 4 and more items.
+
+
+COLUMNS = Context.LENGTH_CLASS + 4
 
 _SURROUNDINGS = 10
 """How many items on each side make up a wording."""
@@ -72,7 +98,7 @@ def prose_likeness(shapes: NDArray[np.uint16]) -> float:
 
 
 @inlined
-def _bits(value: np.uint64) -> int:
+def _popcount(value: np.uint64) -> int:
     count = 0
     while value:
         value &= value - np.uint64(1)
@@ -103,17 +129,17 @@ def sample_uses(
 
 
 @kernel
-def context_evidence(
+def context_features(
     chosen: NDArray[np.int64],
     patterns: Patterns,
     items: Items,
     weights: NDArray[np.int64],
     shapes: NDArray[np.uint16],
     gaps: NDArray[np.uint8],
-    bonds: NDArray[np.uint8],
+    pair_pmi: NDArray[np.uint8],
     cuts: NDArray[np.uint8],
     classes: NDArray[np.uint8],
-    chances: NDArray[np.float32],
+    probabilities: NDArray[np.float32],
 ) -> Rows:
     (lengths, supports, bounds, places), (ids, texts, _, kinds) = patterns, items
     rows = np.zeros((len(chosen), COLUMNS), np.float32)
@@ -127,38 +153,44 @@ def context_evidence(
             start, end = sample[use], sample[use] + length
             for side in range(2):
                 gap, own, beside = (end, end - 1, end) if side else (start, start, start - 1)
-                at, shape, next_shape = side * SIDE, shapes[own], shapes[beside]
+                at, shape, next_shape = side * Context.RIGHT, shapes[own], shapes[beside]
                 neighbours[side, use] = ids[beside] if kinds[ids[beside]] != JOINER else BREAK
-                rows[row, at + AT_BREAK] += neighbours[side, use] == BREAK
-                rows[row, at + _BOND] += bonds[gap] / np.float32(BOND_STEPS)
-                rows[row, at + _DICTIONARY_CUT] += shapes[gap] & STARTS_WORD
-                rows[row, at + _WORD_CUT] += chances[gaps[gap, WORD_CUT]]
-                rows[row, at + _PHRASE_CUT] += chances[gaps[gap, PHRASE_CUT]]
-                rows[row, at + _FITTED_CUT] += cuts[gap] / np.float32(255)
-                rows[row, at + _NAME_EDGE] += chances[gaps[gap, NAME_START + side]]
-                rows[row, at + _PERSON_EDGE] += chances[gaps[gap, PERSON_START + side]]
-                rows[row, at + _OWN_RARITY] += shape >> RARITY_SHIFT & 15
-                rows[row, at + _OWN_IS_SINGLE] += shape & 3 == STARTS_WORD + ENDS_WORD
-                rows[row, at + _NEXT_IS_SINGLE] += next_shape & 3 == STARTS_WORD + ENDS_WORD and ids[beside] != BREAK
-                rows[row, at + _OWN_CLASS + classes[shape >> TAG_SHIFT]] += 1
-                rows[row, at + _NEXT_CLASS + classes[next_shape >> TAG_SHIFT]] += 1
-            rows[row, CLEAN_EDGES] += shapes[start] & shapes[end] & STARTS_WORD
-            rows[row, _ALONE] += ids[start - 1] == BREAK and ids[end] == BREAK
-            rows[row, _PRODUCT_END] += chances[gaps[end, PRODUCT_END]]
+                rows[row, at + Side.AT_BREAK] += neighbours[side, use] == BREAK
+                rows[row, at + Side.PAIR_PMI] += pair_pmi[gap] / np.float32(PMI_STEPS)
+                rows[row, at + Side.DICTIONARY_CUT] += shapes[gap] & STARTS_WORD
+                rows[row, at + Side.WORD_CUT] += probabilities[gaps[gap, Gap.WORD_CUT]]
+                rows[row, at + Side.PHRASE_CUT] += probabilities[gaps[gap, Gap.PHRASE_CUT]]
+                rows[row, at + Side.UNIGRAM_CUT] += cuts[gap] / np.float32(255)
+                rows[row, at + Side.NAME_EDGE] += probabilities[gaps[gap, Gap.NAME_START + side]]
+                rows[row, at + Side.PERSON_EDGE] += probabilities[gaps[gap, Gap.PERSON_START + side]]
+                rows[row, at + Side.OWN_RARITY] += shape >> RARITY_SHIFT & RARITY_MASK
+                rows[row, at + Side.OWN_IS_SINGLE] += shape & WORD_EDGES == WORD_EDGES
+                rows[row, at + Side.NEXT_IS_SINGLE] += next_shape & WORD_EDGES == WORD_EDGES and ids[beside] != BREAK
+                rows[row, at + Side.OWN_CLASS + classes[shape >> TAG_SHIFT]] += 1
+                rows[row, at + Side.NEXT_CLASS + classes[next_shape >> TAG_SHIFT]] += 1
+            rows[row, Context.CLEAN_EDGES] += shapes[start] & shapes[end] & STARTS_WORD
+            rows[row, Context.WHOLE_LINE] += ids[start - 1] == BREAK and ids[end] == BREAK
+            rows[row, Context.PRODUCT_END] += probabilities[gaps[end, Gap.PRODUCT_END]]
             word_cut = phrase_cut = np.float32(0)
             in_name = np.float32(1)
             for gap in range(start + 1, end):
-                word_cut = max(word_cut, chances[gaps[gap, WORD_CUT]])
-                phrase_cut = max(phrase_cut, chances[gaps[gap, PHRASE_CUT]])
-                in_name = min(in_name, chances[gaps[gap, IN_NAME]])
-            rows[row, _INNER_WORD_CUT] += word_cut
-            rows[row, _INNER_PHRASE_CUT] += phrase_cut
-            rows[row, _AS_WORD] += chances[gaps[start, WORD_CUT]] * chances[gaps[end, WORD_CUT]] * (1 - word_cut)
-            rows[row, _AS_PHRASE] += (
-                chances[gaps[start, PHRASE_CUT]] * chances[gaps[end, PHRASE_CUT]] * (1 - phrase_cut)
+                word_cut = max(word_cut, probabilities[gaps[gap, Gap.WORD_CUT]])
+                phrase_cut = max(phrase_cut, probabilities[gaps[gap, Gap.PHRASE_CUT]])
+                in_name = min(in_name, probabilities[gaps[gap, Gap.IN_NAME]])
+            rows[row, Context.INNER_WORD_CUT] += word_cut
+            rows[row, Context.INNER_PHRASE_CUT] += phrase_cut
+            rows[row, Context.AS_WORD] += (
+                probabilities[gaps[start, Gap.WORD_CUT]] * probabilities[gaps[end, Gap.WORD_CUT]] * (1 - word_cut)
             )
-            rows[row, _AS_NAME] += min(chances[gaps[start, NAME_START]], chances[gaps[end, NAME_END]], in_name)
-            rows[row, _AS_PERSON] += min(chances[gaps[start, PERSON_START]], chances[gaps[end, PERSON_END]], in_name)
+            rows[row, Context.AS_PHRASE] += (
+                probabilities[gaps[start, Gap.PHRASE_CUT]] * probabilities[gaps[end, Gap.PHRASE_CUT]] * (1 - phrase_cut)
+            )
+            rows[row, Context.AS_NAME] += min(
+                probabilities[gaps[start, Gap.NAME_START]], probabilities[gaps[end, Gap.NAME_END]], in_name
+            )
+            rows[row, Context.AS_PERSON] += min(
+                probabilities[gaps[start, Gap.PERSON_START]], probabilities[gaps[end, Gap.PERSON_END]], in_name
+            )
 
             # The Han characters around, as a set of 64 bits. Two uses that share two thirds of them are one wording.
             around = np.uint64(0)
@@ -168,9 +200,9 @@ def context_evidence(
                         break
                     bit = np.uint64(ids[place]) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(58)
                     around |= np.uint64(kinds[ids[place]] == HAN) << bit
-            wordings[use], sizes[use], is_new = around, _bits(around), True
+            wordings[use], sizes[use], is_new = around, _popcount(around), True
             for earlier in range(use if sizes[use] > 1 else 0):
-                if 3 * _bits(around & wordings[earlier]) >= 2 * max(sizes[use], sizes[earlier]):
+                if 3 * _popcount(around & wordings[earlier]) >= 2 * max(sizes[use], sizes[earlier]):
                     is_new = False
                     break
             distinct += is_new
@@ -178,25 +210,33 @@ def context_evidence(
             rows[row, column] /= np.float32(taken)
 
         for side in range(2):
-            commonest, surprise = 1, 0.0
+            commonest, surprisal = 1, 0.0
             for use in range(taken):
                 alike = 0
                 for other in range(taken):
                     alike += neighbours[side, other] == neighbours[side, use]
                 alike = 1 if neighbours[side, use] == BREAK else alike
-                commonest, surprise = max(commonest, alike), surprise + logarithms[taken] - logarithms[alike]
-            rows[row, side * SIDE + ENTROPY], rows[row, side * SIDE + _TOP_SHARE] = surprise / taken, commonest / taken
+                commonest, surprisal = max(commonest, alike), surprisal + logarithms[taken] - logarithms[alike]
+            (
+                rows[row, side * Context.RIGHT + Side.ENTROPY],
+                rows[row, side * Context.RIGHT + Side.TOP_NEIGHBOUR_SHARE],
+            ) = surprisal / taken, commonest / taken
             kind = kinds[ids[sample[0] + side * (length - 1)]]
-            rows[row, side * SIDE + OWN_KIND], rows[row, side * SIDE + OWN_KIND + 1] = kind == LETTER, kind == DIGIT
-        rows[row, WORDINGS], rows[row, _SAMPLED] = logarithms[distinct], logarithms[taken]
-        for column in range(_AS_WORD, _PRODUCT_END):
+            (
+                rows[row, side * Context.RIGHT + Side.OWN_IS_LETTER],
+                rows[row, side * Context.RIGHT + Side.OWN_IS_DIGIT],
+            ) = kind == LETTER, kind == DIGIT
+        rows[row, Context.WORDINGS], rows[row, Context.SAMPLE_SIZE] = logarithms[distinct], logarithms[taken]
+        for column in (Context.AS_WORD, Context.AS_PHRASE, Context.AS_NAME, Context.AS_PERSON):
             rows[row, column] = np.sqrt(rows[row, column])
-        rows[row, LENGTH], rows[row, LENGTH + 1 + min(length, 5) - 2] = logarithms[length], 1
+        rows[row, Context.LENGTH], rows[row, Context.LENGTH_CLASS + min(length, 5) - 2] = logarithms[length], 1
         for place in range(sample[0], sample[0] + length):
             shape, is_inner = shapes[place], sample[0] < place < sample[0] + length - 1
-            rows[row, _WORDS] += shape & STARTS_WORD
-            rows[row, _SINGLES] += (shape & 3 == STARTS_WORD + ENDS_WORD) / length
-            rows[row, _COMMONEST] = max(rows[row, _COMMONEST], 15 - (shape >> RARITY_SHIFT & 15))
-            rows[row, _INNER_FUNCTION] += is_inner and classes[shape >> TAG_SHIFT] == _CLASSES - 1
-            rows[row, _JOINERS] += kinds[ids[place]] == JOINER
+            rows[row, Context.WORDS] += shape & STARTS_WORD
+            rows[row, Context.SINGLE_SHARE] += (shape & WORD_EDGES == WORD_EDGES) / length
+            rows[row, Context.COMMONEST_WORD] = max(
+                rows[row, Context.COMMONEST_WORD], RARITY_MASK - (shape >> RARITY_SHIFT & RARITY_MASK)
+            )
+            rows[row, Context.INNER_FUNCTION_WORDS] += is_inner and classes[shape >> TAG_SHIFT] == _CLASSES - 1
+            rows[row, Context.JOINERS] += kinds[ids[place]] == JOINER
     return rows

@@ -1,17 +1,49 @@
-"""What a candidate's characters alone suggest, wherever it stands."""
+"""Features of a candidate's own characters, with no context."""
+
+from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.kernels import kernel
 from shengci.miner.counting.items import MAX_ITEMS, Items
+from shengci.miner.ranking.annotation import symbol_at
 from shengci.miner.ranking.network import feature
-from shengci.miner.ranking.reading import symbol_at
 
-FORMS = ("word", "person", "place", "brand", "product", "jargon", "query", "everyday")
-"""The heads of the network that reads forms: how much a string looks like each."""
 
-_FORM_FEATURES = 16
+class Form(IntEnum):
+    """The heads of the form network: the probability that a string is of each kind."""
+
+    WORD = 0
+    PERSON = 1
+    PLACE = 2
+    BRAND = 3
+    PRODUCT = 4
+    JARGON = 5
+    QUERY = 6
+    EVERYDAY = 7
+
+
+class _Template(IntEnum):
+    """The form network's features."""
+
+    KINDS = 0
+    FIRST = 1
+    LAST = 2
+    FIRST_AND_SIZE = 3
+    LAST_AND_SIZE = 4
+    SECOND = 5
+    BEFORE_LAST = 6
+    FIRST_PAIR = 7
+    LAST_PAIR = 8
+    INNER = 9
+    SECOND_PAIR = 10
+    BEFORE_LAST_PAIR = 11
+    LENGTH = 12
+
+
+_INNER_ITEMS = 4
+_FORM_FEATURES = len(_Template) - 1 + _INNER_ITEMS
 
 
 @kernel
@@ -28,18 +60,25 @@ def form_features(
             symbols[index], mixture = symbol_at(codes, offsets, kind, place + index), mixture * 5 + kind
         first, last, size = symbols[0], symbols[length - 1], min(length, 4)
         second, before_last = (symbols[1], symbols[length - 2]) if length > 2 else (0, 0)
-        slots[row, 0] = feature(0, length, mixture)
-        slots[row, 1] = feature(1, first, 0)
-        slots[row, 2] = feature(2, last, 0)
-        slots[row, 3] = feature(3, first, size)
-        slots[row, 4] = feature(4, last, size)
-        slots[row, 5] = feature(5, second, 0)
-        slots[row, 6] = feature(6, before_last, 0)
-        slots[row, 7] = feature(7, first, second)
-        slots[row, 8] = feature(8, before_last, last)
-        for inner in range(4):
-            slots[row, 9 + inner] = feature(9, symbols[inner + 2] if inner + 4 < length else 0, 0)
-        slots[row, 13] = feature(10, symbols[1], symbols[2]) if length > 3 else feature(10, 0, 0)
-        slots[row, 14] = feature(11, symbols[length - 3], before_last) if length > 3 else feature(11, 0, 0)
-        slots[row, 15] = feature(12, length, 0)
+        third, third_last = (symbols[2], symbols[length - 3]) if length > 3 else (0, 0)
+        features = (
+            feature(_Template.KINDS, length, mixture),
+            feature(_Template.FIRST, first, 0),
+            feature(_Template.LAST, last, 0),
+            feature(_Template.FIRST_AND_SIZE, first, size),
+            feature(_Template.LAST_AND_SIZE, last, size),
+            feature(_Template.SECOND, second, 0),
+            feature(_Template.BEFORE_LAST, before_last, 0),
+            feature(_Template.FIRST_PAIR, first, second),
+            feature(_Template.LAST_PAIR, before_last, last),
+            feature(_Template.INNER, symbols[2] if length > 4 else 0, 0),
+            feature(_Template.INNER, symbols[3] if length > 5 else 0, 0),
+            feature(_Template.INNER, symbols[4] if length > 6 else 0, 0),
+            feature(_Template.INNER, symbols[5] if length > 7 else 0, 0),
+            feature(_Template.SECOND_PAIR, second * (length > 3), third),
+            feature(_Template.BEFORE_LAST_PAIR, third_last, before_last * (length > 3)),
+            feature(_Template.LENGTH, length, 0),
+        )
+        for column, slot in enumerate(features):
+            slots[row, column] = slot
     return slots

@@ -1,9 +1,9 @@
-"""How often each candidate reads best as one unit, under unigram models fitted to the window by EM.
+"""Each candidate's expected uses as one unit, under unigram models fitted to the window by EM.
 
-Three models are fitted side by side: one from counts alone, one that also heeds the network's word cuts, and one that
-heeds its phrase cuts. A unit is a single item or a candidate.
+A unit is a single item or a candidate.
 """
 
+from enum import IntEnum
 from functools import partial
 from typing import NamedTuple
 
@@ -15,12 +15,38 @@ from shengci.lexicon.dictionary import base_dictionary
 from shengci.miner.counting.items import BREAK, MAX_ITEMS
 from shengci.miner.counting.patterns import MOST_REPEATS, Patterns
 from shengci.miner.parallel import in_shares
+from shengci.miner.ranking.annotation import ENDS_WORD, RARITY_MASK, RARITY_SHIFT, STARTS_WORD, Gap
 from shengci.miner.ranking.candidates import Candidates, Window
-from shengci.miner.ranking.judge import Rows
+from shengci.miner.ranking.mlp import Rows
 from shengci.miner.ranking.network import LOGIT_STEPS
-from shengci.miner.ranking.reading import ENDS_WORD, PHRASE_CUT, RARITY_SHIFT, STARTS_WORD, WORD_CUT
 
-MODELS = 3
+
+class Unigram(IntEnum):
+    """The models, fitted side by side: by counts alone, and weighted by the gap network's word or phrase cuts."""
+
+    PLAIN = 0
+    WORDS = 1
+    PHRASES = 2
+
+
+class Link(IntEnum):
+    """The columns of `Lattice.links`."""
+
+    LENGTH = 0
+    PREFIX = 1  # The next shorter unit that is a prefix of this one, or BREAK.
+
+
+class _Edge(IntEnum):
+    """An edge of the lattice. Its ends are distances from the segment's end."""
+
+    UNIT = 0  # BREAK for a dictionary word too rare to be a unit.
+    START = 1
+    END = 2
+
+
+MODELS = len(Unigram)
+_EDGE_COLUMNS = len(_Edge)
+_LINK_COLUMNS = len(Link)
 
 _ROUNDS = 3
 _DICTIONARY_WEIGHT = 0.2
@@ -30,7 +56,7 @@ _CUT_ODDS = np.exp(0.8 * np.clip((np.arange(256) - 128) / LOGIT_STEPS, -6, 6))
 _BY_RARITY = _DICTIONARY_WEIGHT * np.exp(-3.5 - np.arange(16))
 # Uses are summed as integers, so that the sums do not depend on how threads share the texts.
 _WHOLE_USE = 1 << 20
-_LONGEST_STRETCH = 256
+_LONGEST_SEGMENT = 256
 _TINY = 1e-200
 
 
@@ -40,7 +66,6 @@ class Lattice(NamedTuple):
     longest: NDArray[np.int32]
     """The longest unit that starts at each place."""
     links: NDArray[np.int32]
-    """For each unit, its length and the next shorter unit that is its prefix, or BREAK."""
 
 
 class Usage(NamedTuple):
@@ -49,48 +74,48 @@ class Usage(NamedTuple):
     """For each candidate and model, its expected uses as one unit."""
     occurrences: Rows
     cuts: NDArray[np.uint8]
-    """For the gap before each place, the chance of a cut under the second model, out of 255."""
+    """For the gap before each place, the probability of a cut under Unigram.WORDS, out of 255."""
 
 
 def fit_usage(window: Window, candidates: Candidates) -> Usage:
     items, patterns, singles = window.items, candidates.patterns, len(window.items.kinds)
     repeats = np.minimum(window.support.weights, MOST_REPEATS)
-    longest, links, occurrences = _link(items.ids, items.texts, repeats, singles, patterns)
+    longest, links, occurrences = _build_lattice(items.ids, items.texts, repeats, singles, patterns)
     unknown = np.concatenate([np.zeros(singles, np.bool_), candidates.words == 0])
-    penalties = _UNKNOWN_PENALTY ** (unknown * (links[:, 0] - 1))[:, None]
+    penalties = _UNKNOWN_PENALTY ** (unknown * (links[:, Link.LENGTH] - 1))[:, None]
     known = np.where(candidates.words > 0, np.exp(base_dictionary().log_probabilities[candidates.words]), 0)
     priors = _DICTIONARY_WEIGHT * np.concatenate([np.full(singles, 1e-7), known])[:, None]
     total, cuts = max(occurrences[:singles].sum(), 1), np.full(len(items.ids), 255, np.uint8)
     text_places = np.searchsorted(items.offsets[1:], window.texts.batch.starts.astype(np.int32)) + 1
-    # Each use is judged by the others, or any rare run would explain itself.
-    others = (np.maximum(1 - 1 / np.maximum(occurrences, 1), 0.1) / total)[:, None]
+    # Leave-one-out counts.
+    leave_one_out = (np.maximum(1 - 1 / np.maximum(occurrences, 1), 0.1) / total)[:, None]
 
     def expect(weights: Rows, first: int, stop: int) -> NDArray[np.int64]:
         span = (text_places[first], text_places[stop])
         tables = (_CUT_ODDS, _BY_RARITY)
-        return _expect(*span, longest, links, weights, items.texts, repeats, *window.reading, *tables, cuts)
+        return _expected_uses(*span, longest, links, weights, items.texts, repeats, *window.annotation, *tables, cuts)
 
-    uses = np.repeat(occurrences[:, None] / np.where(links[:, :1] == 1, 4, 1), MODELS, axis=1)
+    uses = np.repeat(occurrences[:, None] / np.where(links[:, [Link.LENGTH]] == 1, 4, 1), MODELS, axis=1)
     for _ in range(_ROUNDS):
-        weights = (uses * others * penalties + priors).astype(np.float32)
+        weights = (uses * leave_one_out * penalties + priors).astype(np.float32)
         uses = np.sum(in_shares(partial(expect, weights), text_places, window.threads), axis=0) / _WHOLE_USE
     return Usage(Lattice(longest, links), uses[singles:].astype(np.float32), occurrences[singles:], cuts)
 
 
 @kernel
-def _link(
+def _build_lattice(
     ids: NDArray[np.int32], texts: NDArray[np.int32], repeats: NDArray[np.int64], singles: int, patterns: Patterns
 ) -> tuple[NDArray[np.int32], NDArray[np.int32], Rows]:
     lengths, _, bounds, places = patterns
-    longest, links = ids.copy(), np.zeros((singles + len(lengths), 2), np.int32)
+    longest, links = ids.copy(), np.zeros((singles + len(lengths), _LINK_COLUMNS), np.int32)
     occurrences, plain = np.zeros(len(links), np.int64), (repeats == 1).all()
-    links[:singles, 0] = 1
+    links[:singles, Link.LENGTH] = 1
     for place, item in enumerate(ids):
         if item != BREAK:
             occurrences[item] += repeats[texts[place]]
     for row, length in enumerate(lengths):
         unit = singles + row
-        links[unit, 0], links[unit, 1] = length, longest[places[bounds[row]]]
+        links[unit, Link.LENGTH], links[unit, Link.PREFIX] = length, longest[places[bounds[row]]]
         for index in range(bounds[row], bounds[row + 1]):
             longest[places[index]] = unit
             occurrences[unit] += 1 if plain else repeats[texts[places[index]]]
@@ -98,7 +123,7 @@ def _link(
 
 
 @kernel
-def _expect(
+def _expected_uses(
     first: int,
     stop: int,
     longest: NDArray[np.int32],
@@ -112,21 +137,21 @@ def _expect(
     by_rarity: NDArray[np.float64],
     cuts: NDArray[np.uint8],
 ) -> NDArray[np.int64]:
-    """Forward-backward over each stretch: a line, or as much of one as floating point can hold."""
+    """Forward-backward over each segment: a line, or as much of one as floating point can hold."""
     uses = np.zeros((len(links), MODELS), np.int64)
-    # Both by distance from the stretch's end: the weight of all readings from a place on, and the chance of a cut.
-    onward, reached = np.empty((2, _LONGEST_STRETCH + 1, MODELS))
-    # The edges that leave each place: a unit (BREAK for a dictionary word too rare to be one), its end, its chance.
-    edges = np.empty((_LONGEST_STRETCH * (MAX_ITEMS + 1), 3), np.int32)
-    chances = np.empty((len(edges), MODELS), np.float32)
+    # Both by distance from the segment's end: the weight of all paths from a place on, and the probability of a cut.
+    backward, forward = np.empty((2, _LONGEST_SEGMENT + 1, MODELS))
+    edges = np.empty((_LONGEST_SEGMENT * (MAX_ITEMS + 1), _EDGE_COLUMNS), np.int32)
+    probabilities = np.empty((len(edges), MODELS), np.float32)
     end = stop
     while end > first:
         if longest[end - 1] == BREAK:
             end -= 1
             continue
-        onward[0, 0] = onward[0, 1] = onward[0, 2] = 1.0
+        for model in range(MODELS):
+            backward[0, model] = 1.0
         size = filled = word_end = 0
-        while size < _LONGEST_STRETCH and longest[end - size - 1] != BREAK:
+        while size < _LONGEST_SEGMENT and longest[end - size - 1] != BREAK:
             size += 1
             place, own_first = end - size, filled
             unit, shape = longest[place], shapes[place]
@@ -134,42 +159,44 @@ def _expect(
             rare_word = shape & STARTS_WORD != 0 and size - word_end > 1
             plain = by_words = by_phrases = 0.0
             while unit != BREAK:
-                after = size - links[unit, 0]
+                after = size - links[unit, Link.LENGTH]
                 if after >= 0:
                     rare_word &= after != word_end
-                    plain += weights[unit, 0] * onward[after, 0]
-                    by_words += weights[unit, 1] * onward[after, 1]
-                    by_phrases += weights[unit, 2] * onward[after, 2]
-                    edges[filled, 0], edges[filled, 1], edges[filled, 2] = unit, size, after
+                    plain += weights[unit, Unigram.PLAIN] * backward[after, Unigram.PLAIN]
+                    by_words += weights[unit, Unigram.WORDS] * backward[after, Unigram.WORDS]
+                    by_phrases += weights[unit, Unigram.PHRASES] * backward[after, Unigram.PHRASES]
+                    edges[filled, _Edge.UNIT], edges[filled, _Edge.START], edges[filled, _Edge.END] = unit, size, after
                     filled += 1
-                unit = links[unit, 1]
-            rare = by_rarity[shape >> RARITY_SHIFT & 15]
+                unit = links[unit, Link.PREFIX]
+            rare = by_rarity[shape >> RARITY_SHIFT & RARITY_MASK]
             if rare_word:
-                plain += rare * onward[word_end, 0]
-                by_words += rare * onward[word_end, 1]
-                by_phrases += rare * onward[word_end, 2]
-                edges[filled, 0], edges[filled, 1], edges[filled, 2] = BREAK, size, word_end
+                plain += rare * backward[word_end, Unigram.PLAIN]
+                by_words += rare * backward[word_end, Unigram.WORDS]
+                by_phrases += rare * backward[word_end, Unigram.PHRASES]
+                edges[filled, _Edge.UNIT], edges[filled, _Edge.START], edges[filled, _Edge.END] = BREAK, size, word_end
                 filled += 1
             inverses = (1 / plain, 1 / by_words, 1 / by_phrases)
             for edge in range(own_first, filled):
-                unit, after = edges[edge, 0], edges[edge, 2]
+                unit, after = edges[edge, _Edge.UNIT], edges[edge, _Edge.END]
                 for model in range(MODELS):
                     weight = rare if unit == BREAK else weights[unit, model]
-                    chances[edge, model] = weight * onward[after, model] * inverses[model]
-            onward[size, 0] = plain
-            onward[size, 1] = by_words * cut_odds[gaps[place, WORD_CUT]]
-            onward[size, 2] = by_phrases * cut_odds[gaps[place, PHRASE_CUT]]
-            reached[size - 1, 0] = reached[size - 1, 1] = reached[size - 1, 2] = 0.0
+                    probabilities[edge, model] = weight * backward[after, model] * inverses[model]
+            backward[size, Unigram.PLAIN] = plain
+            backward[size, Unigram.WORDS] = by_words * cut_odds[gaps[place, Gap.WORD_CUT]]
+            backward[size, Unigram.PHRASES] = by_phrases * cut_odds[gaps[place, Gap.PHRASE_CUT]]
+            for model in range(MODELS):
+                forward[size - 1, model] = 0.0
             if min(plain, by_words, by_phrases) < _TINY or max(by_words, by_phrases) > 1 / _TINY:
                 break
         whole = _WHOLE_USE * repeats[texts[end - 1]]
-        reached[size, 0] = reached[size, 1] = reached[size, 2] = 1.0
+        for model in range(MODELS):
+            forward[size, model] = 1.0
         for edge in range(filled - 1, -1, -1):
-            unit, before, after = edges[edge, 0], edges[edge, 1], edges[edge, 2]
-            cuts[end - before] = np.uint8(255 * reached[before, 1])
+            unit, before, after = edges[edge, _Edge.UNIT], edges[edge, _Edge.START], edges[edge, _Edge.END]
+            cuts[end - before] = np.uint8(255 * forward[before, Unigram.WORDS])
             for model in range(MODELS):
-                flow = reached[before, model] * chances[edge, model]
-                reached[after, model] += flow
+                flow = forward[before, model] * probabilities[edge, model]
+                forward[after, model] += flow
                 uses[unit, model] += np.int64(flow * whole)
         end -= size
     return uses

@@ -1,4 +1,4 @@
-"""A small network over hashed features: their vectors are summed, rectified, and read by a few logistic heads."""
+"""A small network over hashed features: their vectors are summed, rectified, and fed to a few logistic heads."""
 
 from typing import NamedTuple
 

@@ -2,52 +2,57 @@
 
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.model_files import read_model, write_model
 from shengci.miner.parallel import in_chunks
-from shengci.miner.ranking.judge import Judge, Rows
+from shengci.miner.ranking.features import CandidateFeatures, is_set_phrase
+from shengci.miner.ranking.mlp import MLP, Output, Rows
 from shengci.miner.ranking.network import Network
-from shengci.miner.ranking.survey import Survey, is_set_phrase
 
 SHIPPED = Path(__file__).with_name("ranker.npz")
 
 _KIND, _FORMAT = "ranker", 1
 
-SIEVE_LOGIT = -5.5
-SECOND_LOOK_LOGIT = -4.0
+_NETWORKS = ("gaps", "forms")
+# The names under which format 1 stores each MLP.
+_STORED_MLPS = {"prefilter": "sieve", "scorer": "first", "rescorer": "second"}
+
+PREFILTER_LOGIT = -5.5
+RESCORING_LOGIT = -4.0
 SET_PHRASE_LOGIT = 1.5
 
 
 class Ranker(NamedTuple):
     gaps: Network
     forms: Network
-    sieve: Judge
-    first: Judge
-    second: Judge
-    """It also knows the first judge's verdicts on a candidate's rivals."""
+    prefilter: MLP
+    scorer: MLP
+    rescorer: MLP
+    """Its inputs are the scorer's outputs for a candidate and for those that overlap it."""
 
     def save(self, path: Path) -> None:
-        arrays = {
-            f"{name}.{field}": getattr(getattr(self, name), field)
-            for name in ("gaps", "forms")
-            for field in Network._fields
-        }
-        for name in ("sieve", "first", "second"):
-            judge = getattr(self, name)
-            arrays |= {f"{name}.{index}": part for index, part in enumerate([judge.limits, *judge.layers])}
+        arrays: dict[str, NDArray[Any]] = {}
+        for name in _NETWORKS:
+            arrays |= {f"{name}.{field}": array for field, array in getattr(self, name)._asdict().items()}
+        for name, stored in _STORED_MLPS.items():
+            limits, layers = getattr(self, name)
+            arrays |= {f"{stored}.{index}": array for index, array in enumerate([limits, *layers])}
         write_model(path, _KIND, _FORMAT, arrays)
 
     @classmethod
     def load(cls, path: Path) -> "Ranker":
-        stored = read_model(path, _KIND, _FORMAT)
-        parts = [[stored[key] for key in stored if key.startswith(f"{name}.")] for name in cls._fields]
-        gaps, forms, *judges = parts
-        sieve, first, second = (Judge(limits, tuple(layers)) for limits, *layers in judges)
-        return cls(Network(*gaps), Network(*forms), sieve, first, second)
+        arrays = read_model(path, _KIND, _FORMAT)
+
+        def arrays_of(stored: str) -> list[NDArray[Any]]:
+            return [array for key, array in arrays.items() if key.startswith(f"{stored}.")]
+
+        gaps, forms = (Network(*arrays_of(name)) for name in _NETWORKS)
+        mlps = (MLP(limits, tuple(layers)) for limits, *layers in map(arrays_of, _STORED_MLPS.values()))
+        return cls(gaps, forms, *mlps)
 
 
 @cache
@@ -55,20 +60,19 @@ def load_ranker(path: Path | None) -> Ranker:
     return Ranker.load(path or SHIPPED)
 
 
-def passes(sieve: Judge, glances: Rows, *_: object) -> NDArray[np.bool_]:
-    return sieve.logits(glances)[:, 0] > SIEVE_LOGIT
+def passes_prefilter(prefilter: MLP, rows: Rows, *_: object) -> NDArray[np.bool_]:
+    return prefilter.logits(rows)[:, Output.IS_TERM] > PREFILTER_LOGIT
 
 
-def first_look(survey: Survey, judge: Judge) -> NDArray[np.int64]:
-    """Judge every unknown candidate on its own evidence, and give those that deserve a second look."""
+def score_candidates(features: CandidateFeatures, scorer: MLP) -> NDArray[np.int64]:
+    """Score every unknown candidate on its own features, and return those worth rescoring."""
 
-    def weigh(rows: slice) -> tuple[Rows, NDArray[np.bool_]]:
-        evidence = survey.evidence(survey.unknown[rows])
-        return judge.logits(evidence), is_set_phrase(evidence)
+    def score(chunk: slice) -> tuple[Rows, NDArray[np.bool_]]:
+        rows = features.scorer_rows(features.unknown[chunk])
+        return scorer.logits(rows), is_set_phrase(rows)
 
-    logits, settled = map(
-        np.concatenate, zip(*in_chunks(weigh, len(survey.unknown), survey.window.threads), strict=True)
-    )
-    logits[settled] = np.maximum(logits[settled], SET_PHRASE_LOGIT)
-    survey.note_logits(logits)
-    return np.asarray(survey.unknown[(logits[:, 0] > SECOND_LOOK_LOGIT) & ~settled])
+    chunks = in_chunks(score, len(features.unknown), features.window.threads)
+    logits, set_phrases = map(np.concatenate, zip(*chunks, strict=True))
+    logits[set_phrases] = np.maximum(logits[set_phrases], SET_PHRASE_LOGIT)
+    features.set_logits(logits)
+    return np.asarray(features.unknown[(logits[:, Output.IS_TERM] > RESCORING_LOGIT) & ~set_phrases])

@@ -14,8 +14,6 @@ from shengci.lexicon.folding import fold
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Entry
 
-Span = tuple[int, int, str]
-
 SHOP = "jd_train"
 
 _KINDS = {
@@ -29,6 +27,12 @@ _KINDS = {
 }
 _COMMONEST_HIDDEN = 2000
 _HAN_NAME = re.compile("[一-鿿·]{2,10}")
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    kind: str
 
 
 class Labelled(NamedTuple):
@@ -93,10 +97,10 @@ def half_of(text: str) -> int:
 
 def _labelled(record: CorpusLine) -> Labelled:
     spans, words = _spans(map(record.unquoted, record.entities or ())), _spans(record.words())
-    outer = [word for word in words if not any(start <= word[0] < end for start, end, _ in spans)]
-    spans += [word for word in outer if word[2] not in ("word", "noun")]
+    outer = [word for word in words if not any(start <= word.start < end for start, end, _ in spans)]
+    spans += [word for word in outer if word.kind not in ("word", "noun")]
     return Labelled(record.text, sorted(spans), words)
 
 
 def _spans(labels: Iterable[Label]) -> list[Span]:
-    return [(label.start, label.end, _KINDS.get(label.type, "word")) for label in labels]
+    return [Span(label.start, label.end, _KINDS.get(label.type, "word")) for label in labels]

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from shengci.lexicon.folding import Batch, fold
 from shengci.miner.counting.items import BREAK, MAX_ITEMS, finest_items
-from shengci.miner.ranking import reading
-from shengci.miner.ranking.forms import FORMS, form_features
+from shengci.miner.ranking.annotation import Gap, gap_features
+from shengci.miner.ranking.forms import Form, form_features
 from shengci.miner.ranking.network import HEADS, Network
 from shengci.miner.training.corpora import (
     SHOP,
@@ -23,29 +23,29 @@ from shengci.miner.training.corpora import (
     hidden_words,
     hiding,
 )
-from shengci.miner.training.descent import UNKNOWN, fit_network
+from shengci.miner.training.sgd import UNKNOWN, fit_network
 
-# How many times each corpus is read. After the first, names are swapped for others from the lists.
-_READINGS = {SHOP: 5, "daily_train": 2, "msra_train": 1, "cluener": 2, "weibo_ner": 3, "music_news": 3}
-_SWAP_CHANCES = {"person": 0.5, "place": 0.3, "brand": 0.8, "product": 0.2, "noun": 0.2}
+# The copies of each corpus. In all but the first, names are swapped for others from the lists.
+_COPIES = {SHOP: 5, "daily_train": 2, "msra_train": 1, "cluener": 2, "weibo_ner": 3, "music_news": 3}
+_SWAP_PROBABILITIES = {"person": 0.5, "place": 0.3, "brand": 0.8, "product": 0.2, "noun": 0.2}
 _NAMES = ("person", "place", "org", "title", "brand")
 _HAN_RUN = re.compile("[一-鿿]{2,}")
 
 
 def fit_gaps(corpora: Corpora, unseen_half: int | None) -> Network:
-    """The network that reads gaps, trained on all labelled texts but one half of them."""
+    """The gap network, trained on all labelled texts but one half of them."""
     random = Random(0)
     pools = _pools(corpora, unseen_half)
     hidden = [hiding(hidden_words(half, 4)) for half in (0, 1)]
     slots, targets = [], []
-    for name, readings in _READINGS.items():
+    for name, copies in _COPIES.items():
         texts = [text for text in corpora.labelled(name) if half_of(text.text) != unseen_half]
-        for turn in range(readings):
-            variants = [_swapped(text, pools, random) for text in texts] if turn else texts
+        for copy in range(copies):
+            variants = [_swapped(text, pools, random) for text in texts] if copy else texts
             batch = Batch.of([text.text for text in variants])
             items = finest_items(batch)
-            start, _, features = reading.gap_features(
-                batch, items, 0, len(variants), hidden[turn // 2 % 2] if turn % 2 or readings == 1 else None
+            start, _, features = gap_features(
+                batch, items, 0, len(variants), hidden[copy // 2 % 2] if copy % 2 or copies == 1 else None
             )
             slots.append(features)
             targets.append(_gap_targets(name, variants, batch)[items.offsets[start : start + len(features)]])
@@ -53,7 +53,7 @@ def fit_gaps(corpora: Corpora, unseen_half: int | None) -> Network:
 
 
 def fit_forms(corpora: Corpora, unseen_half: int | None) -> Network:
-    """The network that reads forms. Against each kind of string stand random stretches of text."""
+    """The form network. Random substrings of text are the negative examples of every kind."""
     pools, random = _pools(corpora, unseen_half), Random(0)
     words = [word for word in dictionary_entries() if len(word) > 1 and half_of(word) != unseen_half]
     prose = [
@@ -70,19 +70,20 @@ def fit_forms(corpora: Corpora, unseen_half: int | None) -> Network:
     }
     known = dictionary_entries().keys() | {name for pool in pools.values() for name in pool}
     sources = [prose, [record.text for record in corpora.headlines], corpora.texts("shop_titles"), queries]
-    stretches = [
-        [stretch for stretch in _stretches(source, 250_000, random) if stretch not in known] for source in sources
+    substrings = [
+        [substring for substring in _substrings(source, 250_000, random) if substring not in known]
+        for source in sources
     ]
-    everyday = [stretch for stretch, times in Counter(_stretches(prose, 1_000_000, random)).items() if times > 2]
-    positives["everyday"] = [stretch for stretch in everyday if stretch not in known]
+    everyday = [substring for substring, times in Counter(_substrings(prose, 1_000_000, random)).items() if times > 2]
+    positives["everyday"] = [substring for substring in everyday if substring not in known]
 
     slots, targets = [], []
-    for kind, strings in [*positives.items(), *((None, strings) for strings in stretches)]:
+    for kind, strings in [*positives.items(), *((None, strings) for strings in substrings)]:
         slots.append(_form_slots(strings))
         target = np.full((len(slots[-1]), HEADS), UNKNOWN if kind else 0, np.int8)
         if kind:
-            target[:, FORMS.index("everyday")] = 0
-            target[:, FORMS.index(kind)] = 1
+            target[:, Form.EVERYDAY] = 0
+            target[:, Form[kind.upper()]] = 1
         targets.append(target)
     return fit_network(np.concatenate(slots), np.concatenate(targets), epochs=3)
 
@@ -90,7 +91,7 @@ def fit_forms(corpora: Corpora, unseen_half: int | None) -> Network:
 def _pools(corpora: Corpora, unseen_half: int | None) -> dict[str, list[str]]:
     """Names and words by kind, from the lists, the dictionary and the labelled texts."""
     pools = {kind: set(names) for kind, names in corpora.names.items()}
-    for name in _READINGS:
+    for name in _COPIES:
         for text, spans, _ in corpora.labelled(name):
             if half_of(text) != unseen_half:
                 for start, end, kind in spans:
@@ -105,45 +106,45 @@ def _swapped(labelled: Labelled, pools: dict[str, list[str]], random: Random) ->
     text, spans, words = labelled
     pieces, moved, taken, shift = [], np.arange(len(text) + 1), 0, 0
     for start, end, kind in words or spans:
-        if start >= taken and end - start > 1 and random.random() < _SWAP_CHANCES.get(kind, 0):
+        if start >= taken and end - start > 1 and random.random() < _SWAP_PROBABILITIES.get(kind, 0):
             pieces += [text[taken:start], random.choice(pools[kind])]
             shift, taken = len(pieces[-1]) - (end - start), end
             moved[end:] += shift
     to = moved.tolist()
 
     def shifted(old: list[Span]) -> list[Span]:
-        return [(to[start], to[end], kind) for start, end, kind in old]
+        return [Span(to[start], to[end], kind) for start, end, kind in old]
 
     return Labelled("".join([*pieces, text[taken:]]), shifted(spans), shifted(words))
 
 
 def _gap_targets(name: str, texts: Sequence[Labelled], batch: Batch) -> NDArray[np.int8]:
-    """For the gap before each character, what each head should say."""
+    """For the gap before each character, each head's target."""
     targets = np.zeros((len(batch.codes), HEADS), np.int8)
-    targets[:, reading.WORD_CUT] = 0 if texts[0].words else UNKNOWN
-    targets[:, reading.PHRASE_CUT] = UNKNOWN
-    targets[:, reading.PRODUCT_END] = 0 if name == SHOP else UNKNOWN
+    targets[:, Gap.WORD_CUT] = 0 if texts[0].words else UNKNOWN
+    targets[:, Gap.PHRASE_CUT] = UNKNOWN
+    targets[:, Gap.PRODUCT_END] = 0 if name == SHOP else UNKNOWN
     for origin, (text, spans, words) in zip(batch.starts.tolist(), texts, strict=False):
         own = targets[origin : origin + len(text) + 1]
         if words:
-            own[[0, *(end for _, end, _ in words)], reading.WORD_CUT] = 1
+            own[[0, *(end for _, end, _ in words)], Gap.WORD_CUT] = 1
         for start, end, kind in spans:
             if name == SHOP:
-                own[start:end, reading.PHRASE_CUT] = 0
-                own[start, reading.PHRASE_CUT] = own[end, reading.PHRASE_CUT] = 1
+                own[start:end, Gap.PHRASE_CUT] = 0
+                own[start, Gap.PHRASE_CUT] = own[end, Gap.PHRASE_CUT] = 1
             if kind in _NAMES:
-                own[start, reading.NAME_START] = own[end, reading.NAME_END] = own[start + 1 : end, reading.IN_NAME] = 1
+                own[start, Gap.NAME_START] = own[end, Gap.NAME_END] = own[start + 1 : end, Gap.IN_NAME] = 1
             if kind == "person":
-                own[start, reading.PERSON_START] = own[end, reading.PERSON_END] = 1
+                own[start, Gap.PERSON_START] = own[end, Gap.PERSON_END] = 1
             if kind == "product":
-                own[end, reading.PRODUCT_END] = 1
+                own[end, Gap.PRODUCT_END] = 1
             if not words and kind in ("person", "brand"):
-                own[start:end, reading.WORD_CUT] = 0
-                own[start, reading.WORD_CUT] = own[end, reading.WORD_CUT] = 1
+                own[start:end, Gap.WORD_CUT] = 0
+                own[start, Gap.WORD_CUT] = own[end, Gap.WORD_CUT] = 1
     return targets
 
 
-def _stretches(texts: Sequence[str], count: int, random: Random) -> Iterator[str]:
+def _substrings(texts: Sequence[str], count: int, random: Random) -> Iterator[str]:
     runs = _HAN_RUN.findall(fold("\n".join(texts)))
     sizes = random.choices([2, 3, 4, 5, 6, 7, 8], [5, 6, 5, 3, 1, 1, 1], k=count)
     for run, size in zip(random.choices(runs, list(map(len, runs)), k=count), sizes, strict=True):

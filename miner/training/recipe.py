@@ -9,22 +9,22 @@ from shengci.miner.ranking.scoring import ranked_terms
 from shengci.miner.settings import Corpus, MiningSettings
 from shengci.miner.texts import distinct_texts
 from shengci.miner.training.corpora import Corpora
-from shengci.miner.training.judges import Networks, fit_judges
-from shengci.miner.training.lessons import headline_lessons, lessons
 from shengci.miner.training.networks import fit_forms, fit_gaps
+from shengci.miner.training.scorers import NetworkPair, Networks, fit_scorers
+from shengci.miner.training.windows import headline_windows, labelled_windows
 
 
 def train_from_corpora(corpora: Corpora, report: Callable[[str], object]) -> Ranker:
     report("Fitting the networks")
-    networks = {half: (fit_gaps(corpora, half), fit_forms(corpora, half)) for half in (0, 1, None)}
-    return with_judges(corpora, networks, report)
+    networks = {half: NetworkPair(fit_gaps(corpora, half), fit_forms(corpora, half)) for half in (0, 1, None)}
+    return with_scorers(corpora, networks, report)
 
 
-def with_judges(corpora: Corpora, networks: Networks, report: Callable[[str], object]) -> Ranker:
-    """A ranker taught by labelled texts reads all the headlines at once, and so teaches another their small windows."""
-    labelled = list(lessons(corpora))
-    teacher = Ranker(*networks[None], *fit_judges(labelled, networks, report))
+def with_scorers(corpora: Corpora, networks: Networks, report: Callable[[str], object]) -> Ranker:
+    """Self-training: a teacher fitted to labelled texts scores all headlines at once, to label their small windows."""
+    labelled = list(labelled_windows(corpora))
+    teacher = Ranker(*networks[None], *fit_scorers(labelled, networks, report))
     texts = distinct_texts(Corpus([record.text for record in corpora.headlines]), "texts")
     terms = ranked_terms(texts, Support(texts.weights, 3, False), teacher, MiningSettings(), "all", examples=0)
-    headlines = headline_lessons(corpora, {fold(term.text): term.score for term in terms})
-    return Ranker(*networks[None], *fit_judges([*labelled, *headlines], networks, report))
+    headlines = headline_windows(corpora, {fold(term.text): term.score for term in terms})
+    return Ranker(*networks[None], *fit_scorers([*labelled, *headlines], networks, report))

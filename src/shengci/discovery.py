@@ -31,14 +31,14 @@ def discover(
     if not voters:
         return pipeline.mine(corpus, settings, keep=keep, examples=_EXAMPLES_KEPT)
     terms = pipeline.mine(corpus, settings, keep="plausible" if keep == "promoted" else keep, examples=_CONTEXTS)
-    rivals = longer_readings(terms)
+    alternatives = longer_readings(terms)
     if keep == "promoted":
-        wholes = {whole.text for whole, _ in rivals}
+        wholes = {whole.text for whole, _ in alternatives}
         terms = [term for term in terms if term.promoted or term.text in wholes]
     votes = in_chunks(lambda rows: vote_types(terms[rows], voters), len(terms), settings.threads, TERMS_AT_ONCE)
     for term, kind in zip(terms, chain.from_iterable(votes), strict=True):
         term.type, term.examples = kind, term.examples[:_EXAMPLES_KEPT]
-    prefer_whole_names(rivals)
+    prefer_whole_names(alternatives)
     return [term for term in terms if term.promoted or keep != "promoted"]
 
 

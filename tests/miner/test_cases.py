@@ -121,7 +121,7 @@ def test_a_term_explains_itself():
     assert any("different wordings" in phrase for phrase in describe(term.evidence))
 
 
-def test_known_words_are_not_news():
+def test_known_words_are_not_reported():
     assert "岚朵薇" not in found(listings("岚朵薇"), known=["嵐朵薇"])
 
 

@@ -1,5 +1,6 @@
-"""How texts read before anything is counted: the dictionary's words, and a network's view of each gap between items."""
+"""Each place's annotation, before any counting: its dictionary word, and the gap network's outputs."""
 
+from enum import IntEnum
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -15,37 +16,72 @@ from shengci.miner.counting.items import BREAK, Items
 from shengci.miner.parallel import in_shares
 from shengci.miner.ranking.network import HEADS, Network, feature
 
-WORD_CUT, PHRASE_CUT, NAME_START, NAME_END, IN_NAME, PRODUCT_END, PERSON_START, PERSON_END = range(HEADS)
-"""What the network says of the gap before a place."""
 
-# A shape packs what the dictionary says of an item's word: from the low bits up, whether the item starts it,
+class Gap(IntEnum):
+    """The heads of the gap network: each gives a probability for the gap before a place."""
+
+    WORD_CUT = 0
+    PHRASE_CUT = 1
+    NAME_START = 2
+    NAME_END = 3
+    IN_NAME = 4
+    PRODUCT_END = 5
+    PERSON_START = 6
+    PERSON_END = 7
+
+
+# A shape packs an item's dictionary word: from the low bits up, whether the item starts it,
 # whether it ends it, the word's rarity (0 to 15) and its part of speech. Items that are no word have a tag by kind.
 STARTS_WORD, ENDS_WORD, RARITY_SHIFT, TAG_SHIFT = 1, 2, 2, 6
+WORD_EDGES, RARITY_MASK = STARTS_WORD | ENDS_WORD, 15
 _FIRST_KIND_TAG = 64
-_GAP_FEATURES = 16
 _PLACES_AT_ONCE = 8192
 _FIRST_RUN_SYMBOL = 0x110000
 
 
-class Reading(NamedTuple):
+class _Template(IntEnum):
+    """The gap network's features. Each has a column of slots."""
+
+    LEFT_3 = 0
+    LEFT_2 = 1
+    LEFT = 2
+    RIGHT = 3
+    RIGHT_2 = 4
+    RIGHT_3 = 5
+    LEFT_PAIR = 6
+    MIDDLE_PAIR = 7
+    RIGHT_PAIR = 8
+    LEFT_SHAPE = 9
+    RIGHT_SHAPE = 10
+    LEFT_2_SHAPE = 11
+    RIGHT_2_SHAPE = 12
+    WORD_EDGE_PATTERN = 13
+    LEFT_AND_EDGES = 14
+    RIGHT_AND_EDGES = 15
+
+
+_GAP_FEATURES = len(_Template)
+
+
+class Annotation(NamedTuple):
     shapes: NDArray[np.uint16]
     gaps: NDArray[np.uint8]
 
 
-def read(batch: Batch, items: Items, network: Network, threads: int | None, hidden: Snapshot) -> Reading:
-    """`hidden` rejects dictionary words, so that training can watch known words as if they were new."""
-    reading = Reading(np.zeros(len(items.ids), np.uint16), np.zeros((len(items.ids), HEADS), np.uint8))
+def annotate(batch: Batch, items: Items, network: Network, threads: int | None, hidden: Snapshot) -> Annotation:
+    """`hidden` rejects dictionary words, so that training can treat known words as unknown."""
+    annotation = Annotation(np.zeros(len(items.ids), np.uint16), np.zeros((len(items.ids), HEADS), np.uint8))
 
     def work(first: int, stop: int) -> None:
         steps = np.arange(batch.starts[first], batch.starts[stop], _PLACES_AT_ONCE)
         edges = np.unique(np.append(np.searchsorted(batch.starts, steps), stop)).tolist()
         for some, more in pairwise(edges):
             start, shapes, slots = gap_features(batch, items, some, more, hidden)
-            reading.shapes[start : start + len(shapes)] = shapes
-            reading.gaps[start : start + len(shapes)] = network.outputs(slots)
+            annotation.shapes[start : start + len(shapes)] = shapes
+            annotation.gaps[start : start + len(shapes)] = network.outputs(slots)
 
     in_shares(work, batch.starts, threads)
-    return reading
+    return annotation
 
 
 def gap_features(
@@ -66,7 +102,7 @@ _NOTHING_HELD = np.empty((0, 3), np.int64)
 
 @inlined
 def symbol_at(codes: NDArray[np.uint32], offsets: NDArray[np.int32], kind: int, place: int) -> int:
-    """An item as the networks know it: a character, a run of letters by its hash, a number by its length."""
+    """An item as the networks' input: a character, a run of letters by its hash, a number by its length."""
     if kind == DIGIT:
         return _FIRST_RUN_SYMBOL + min(int(offsets[place + 1] - offsets[place]), 5)
     symbol = int(codes[offsets[place]])
@@ -99,7 +135,7 @@ def _gap_features(
             number = words[offsets[place] - origin]
         ends = ids[place] == BREAK or words[offsets[place + 1] - origin] != INSIDE
         tag = tags[number] if number else _FIRST_KIND_TAG + kind
-        rarity = min(max(int(-log_probabilities[number]) - 3, 0), 15)
+        rarity = min(max(int(-log_probabilities[number]) - 3, 0), RARITY_MASK)
         shapes[here] = starts * STARTS_WORD + ends * ENDS_WORD + (rarity << RARITY_SHIFT) + (tag << TAG_SHIFT)
         symbols[here] = symbol_at(codes, offsets, kind, place)
         breaks[here] = ids[place] == BREAK
@@ -107,7 +143,7 @@ def _gap_features(
     slots = np.empty((size, _GAP_FEATURES), np.int32)
     for row in range(size):
         here = row + pad
-        # Nothing is seen beyond a break. Looking left, a break shows its last character: an opening bracket, say.
+        # Features stop at a break. A break on the left gives its last character, such as an opening bracket.
         near_left = not breaks[here - 1]
         far_left = near_left and not breaks[here - 2]
         near_right = not breaks[here]
@@ -117,22 +153,33 @@ def _gap_features(
         right, right2, right3 = symbols[here], symbols[here + 1] * near_right, symbols[here + 2] * far_right
         left_shape, right_shape = shapes[here - 1] * near_left, shapes[here] * near_right
         far_left_shape, far_right_shape = shapes[here - 2] * far_left, shapes[here + 1] * far_right
-        slots[row, 0] = feature(0, left3, 0)
-        slots[row, 1] = feature(1, left2, 0)
-        slots[row, 2] = feature(2, left, 0)
-        slots[row, 3] = feature(3, right, 0)
-        slots[row, 4] = feature(4, right2, 0)
-        slots[row, 5] = feature(5, right3, 0)
-        slots[row, 6] = feature(6, left2, left)
-        slots[row, 7] = feature(7, left, right)
-        slots[row, 8] = feature(8, right, right2)
-        slots[row, 9] = feature(9, left_shape, 0)
-        slots[row, 10] = feature(10, right_shape, 0)
-        slots[row, 11] = feature(11, far_left_shape & 3, far_left_shape >> TAG_SHIFT)
-        slots[row, 12] = feature(12, far_right_shape & 3, far_right_shape >> TAG_SHIFT)
-        pattern = (left_shape & 3) + 4 * (right_shape & 3) + 16 * (far_left_shape & 3) + 64 * (far_right_shape & 3)
-        pattern += 256 * (shapes[here + 2] & 3) * far_right
-        slots[row, 13] = feature(13, pattern, (shapes[here - 3] & 3) * far_left)
-        slots[row, 14] = feature(14, left, left_shape & 3)
-        slots[row, 15] = feature(15, right, right_shape & 3)
+        slots[row, _Template.LEFT_3] = feature(_Template.LEFT_3, left3, 0)
+        slots[row, _Template.LEFT_2] = feature(_Template.LEFT_2, left2, 0)
+        slots[row, _Template.LEFT] = feature(_Template.LEFT, left, 0)
+        slots[row, _Template.RIGHT] = feature(_Template.RIGHT, right, 0)
+        slots[row, _Template.RIGHT_2] = feature(_Template.RIGHT_2, right2, 0)
+        slots[row, _Template.RIGHT_3] = feature(_Template.RIGHT_3, right3, 0)
+        slots[row, _Template.LEFT_PAIR] = feature(_Template.LEFT_PAIR, left2, left)
+        slots[row, _Template.MIDDLE_PAIR] = feature(_Template.MIDDLE_PAIR, left, right)
+        slots[row, _Template.RIGHT_PAIR] = feature(_Template.RIGHT_PAIR, right, right2)
+        slots[row, _Template.LEFT_SHAPE] = feature(_Template.LEFT_SHAPE, left_shape, 0)
+        slots[row, _Template.RIGHT_SHAPE] = feature(_Template.RIGHT_SHAPE, right_shape, 0)
+        slots[row, _Template.LEFT_2_SHAPE] = feature(
+            _Template.LEFT_2_SHAPE, far_left_shape & WORD_EDGES, far_left_shape >> TAG_SHIFT
+        )
+        slots[row, _Template.RIGHT_2_SHAPE] = feature(
+            _Template.RIGHT_2_SHAPE, far_right_shape & WORD_EDGES, far_right_shape >> TAG_SHIFT
+        )
+        pattern = (
+            (left_shape & WORD_EDGES)
+            + 4 * (right_shape & WORD_EDGES)
+            + 16 * (far_left_shape & WORD_EDGES)
+            + 64 * (far_right_shape & WORD_EDGES)
+        )
+        pattern += 256 * (shapes[here + 2] & WORD_EDGES) * far_right
+        slots[row, _Template.WORD_EDGE_PATTERN] = feature(
+            _Template.WORD_EDGE_PATTERN, pattern, (shapes[here - 3] & WORD_EDGES) * far_left
+        )
+        slots[row, _Template.LEFT_AND_EDGES] = feature(_Template.LEFT_AND_EDGES, left, left_shape & WORD_EDGES)
+        slots[row, _Template.RIGHT_AND_EDGES] = feature(_Template.RIGHT_AND_EDGES, right, right_shape & WORD_EDGES)
     return shapes[pad : size + pad], slots

@@ -1,44 +1,44 @@
-"""Fitting a Judge, with Adam."""
+"""Fitting an MLP, with Adam."""
 
 from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
-from shengci.miner.ranking.judge import Judge, Rows, probability
+from shengci.miner.ranking.mlp import MLP, Rows, probability
 
 _BATCH = 512
 _RATE = 3e-3
 _DECAY = 0.05
 
 
-def fit_judge(rows: Rows, targets: Rows, weights: Rows, widths: Sequence[int], steps: int, blur: float) -> Judge:
+def fit_mlp(rows: Rows, targets: Rows, weights: Rows, widths: Sequence[int], steps: int, noise: float) -> MLP:
     """`targets` holds a probability for each row and head, or NaN. Rows are drawn in proportion to their weights.
 
-    Inputs are blurred by `blur` standard deviations, so that no verdict rests on one kind of text's fine print.
+    Gaussian input noise, of `noise` standard deviations, limits overfitting.
     """
     random = np.random.default_rng(0)
-    mean, spread = rows.mean(axis=0, dtype=np.float64), np.maximum(rows.std(axis=0, dtype=np.float64), 0.1)
-    mean, spread = mean.astype(np.float32), spread.astype(np.float32)
+    mean, deviation = rows.mean(axis=0, dtype=np.float64), np.maximum(rows.std(axis=0, dtype=np.float64), 0.1)
+    mean, deviation = mean.astype(np.float32), deviation.astype(np.float32)
     sizes = [rows.shape[1], *widths, targets.shape[1]]
     layers = [random.normal(0, (1 / ins) ** 0.5, (ins + 1, outs)).astype(np.float32) for ins, outs in pairwise(sizes)]
     means, squares = [np.zeros_like(layer) for layer in layers], [np.zeros_like(layer) for layer in layers]
     drawn = random.choice(len(rows), (steps, _BATCH), p=weights / weights.sum(dtype=np.float64))
-    noise = blur * random.standard_normal((64 * _BATCH, rows.shape[1]), np.float32)
+    offsets = noise * random.standard_normal((64 * _BATCH, rows.shape[1]), np.float32)
     for step, batch in enumerate(drawn, 1):
-        first = random.integers(len(noise) - _BATCH)
-        values = [(rows[batch] - mean) / spread + noise[first : first + _BATCH]]
+        first = random.integers(len(offsets) - _BATCH)
+        values = [(rows[batch] - mean) / deviation + offsets[first : first + _BATCH]]
         for layer in layers[:-1]:
             values.append(np.maximum(values[-1] @ layer[:-1] + layer[-1], 0))
-        slope = np.nan_to_num(probability(values[-1] @ layers[-1][:-1] + layers[-1][-1]) - targets[batch]) / _BATCH
+        delta = np.nan_to_num(probability(values[-1] @ layers[-1][:-1] + layers[-1][-1]) - targets[batch]) / _BATCH
         rate = _RATE * min(step / 100, 1) * (1 - step / steps)
         for index in reversed(range(len(layers))):
-            gradient = np.vstack([values[index].T @ slope, slope.sum(axis=0)])
+            gradient = np.vstack([values[index].T @ delta, delta.sum(axis=0)])
             if index:
-                slope = slope @ layers[index][:-1].T * (values[index] > 0)
+                delta = delta @ layers[index][:-1].T * (values[index] > 0)
             means[index] += 0.1 * (gradient - means[index])
             squares[index] += 0.01 * (gradient**2 - squares[index])
             layers[index] -= rate * (means[index] / (np.sqrt(squares[index]) + 1e-8) + _DECAY * layers[index])
-    layers[0][:-1] /= spread[:, None]
+    layers[0][:-1] /= deviation[:, None]
     layers[0][-1] -= mean @ layers[0][:-1]
-    return Judge(np.stack([rows.min(axis=0), rows.max(axis=0)]), tuple(layers))
+    return MLP(np.stack([rows.min(axis=0), rows.max(axis=0)]), tuple(layers))

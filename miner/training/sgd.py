@@ -9,7 +9,7 @@ from shengci.miner.ranking.network import HEADS, LOGIT_STEPS, SLOT_BITS, WIDTH, 
 UNKNOWN = -1
 
 _MOST_ROWS = 1 << 16
-_LEAST_SIGHTINGS = 6
+_LEAST_FREQUENCY = 6
 _VECTOR_STEPS = 64
 _RATE = 0.03
 _HEAD_RATE = 0.002
@@ -19,19 +19,19 @@ _DROPOUT = 0.15
 def fit_network(slots: NDArray[np.int32], targets: NDArray[np.int8], epochs: int) -> Network:
     """`targets` holds 0, 1 or UNKNOWN for each example and head."""
     random = np.random.default_rng(0)
-    sightings = np.zeros(1 << SLOT_BITS, np.int64)
+    frequencies = np.zeros(1 << SLOT_BITS, np.int64)
     for column in slots.T:
-        sightings += np.bincount(column, minlength=len(sightings))
-    commonest = np.argsort(-sightings, kind="stable")[: _MOST_ROWS - 1]
-    commonest = commonest[sightings[commonest] >= _LEAST_SIGHTINGS]
-    rows = np.zeros(len(sightings), np.uint16)
+        frequencies += np.bincount(column, minlength=len(frequencies))
+    commonest = np.argsort(-frequencies, kind="stable")[: _MOST_ROWS - 1]
+    commonest = commonest[frequencies[commonest] >= _LEAST_FREQUENCY]
+    rows = np.zeros(len(frequencies), np.uint16)
     rows[commonest] = np.arange(1, len(commonest) + 1)
     vectors = random.normal(0, 0.02, (len(commonest) + 1, WIDTH)).astype(np.float32)
     heads = random.normal(0, 0.3, (HEADS, WIDTH + 1)).astype(np.float32)
     vectors[0] = 0
     for epoch in range(epochs):
         order = random.permutation(len(slots))
-        _descend(rows[slots[order]], targets[order], vectors, heads, 1 - epoch / epochs, 1 - (epoch + 1) / epochs)
+        _run_epoch(rows[slots[order]], targets[order], vectors, heads, 1 - epoch / epochs, 1 - (epoch + 1) / epochs)
     heads[:, :WIDTH] /= _VECTOR_STEPS
     return Network(
         rows,
@@ -41,23 +41,23 @@ def fit_network(slots: NDArray[np.int32], targets: NDArray[np.int8], epochs: int
 
 
 @kernel
-def _descend(
+def _run_epoch(
     examples: NDArray[np.uint16],
     targets: NDArray[np.int8],
     vectors: NDArray[np.float32],
     heads: NDArray[np.float32],
-    first_pace: float,
-    last_pace: float,
+    first_rate_scale: float,
+    last_rate_scale: float,
 ) -> None:
-    hidden, slope = np.empty(WIDTH, np.float32), np.empty(WIDTH, np.float32)
+    hidden, gradient = np.empty(WIDTH, np.float32), np.empty(WIDTH, np.float32)
     used = np.empty(examples.shape[1], np.uint16)
-    zero, dice = np.float32(0), np.uint64(1)
+    zero, random_state = np.float32(0), np.uint64(1)
     for example in range(len(examples)):
-        pace = first_pace + (last_pace - first_pace) * example / len(examples)
-        hidden[:], slope[:] = 0, 0
+        rate_scale = first_rate_scale + (last_rate_scale - first_rate_scale) * example / len(examples)
+        hidden[:], gradient[:] = 0, 0
         for column in range(len(used)):
-            dice = dice * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-            row = used[column] = examples[example, column] * ((dice >> np.uint64(54)) >= _DROPOUT * 1024)
+            random_state = random_state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            row = used[column] = examples[example, column] * ((random_state >> np.uint64(54)) >= _DROPOUT * 1024)
             for unit in range(WIDTH):
                 hidden[unit] += vectors[row, unit]
         for unit in range(WIDTH):
@@ -68,15 +68,15 @@ def _descend(
             logit = heads[head, WIDTH]
             for unit in range(WIDTH):
                 logit += heads[head, unit] * hidden[unit]
-            error = (targets[example, head] - 1 / (1 + np.exp(-logit))) * pace
+            error = (targets[example, head] - 1 / (1 + np.exp(-logit))) * rate_scale
             step, head_step = np.float32(error * _RATE), np.float32(error * _HEAD_RATE)
             for unit in range(WIDTH):
-                slope[unit] += step * heads[head, unit]
+                gradient[unit] += step * heads[head, unit]
                 heads[head, unit] += head_step * hidden[unit]
             heads[head, WIDTH] += head_step
         for unit in range(WIDTH):
-            slope[unit] *= hidden[unit] > 0
+            gradient[unit] *= hidden[unit] > 0
         for row in used:
             if row:
                 for unit in range(WIDTH):
-                    vectors[row, unit] += slope[unit]
+                    vectors[row, unit] += gradient[unit]

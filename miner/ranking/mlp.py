@@ -1,5 +1,6 @@
-"""A judge: a few dense layers that turn a row of evidence into logits."""
+"""A multilayer perceptron: a few dense layers that turn a row of features into logits."""
 
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -10,17 +11,24 @@ from shengci.core.kernels import kernel
 Rows = NDArray[np.float32]
 
 
-class Judge(NamedTuple):
+class Output(IntEnum):
+    """The logits of the scorer and the rescorer. The prefilter has only the first."""
+
+    IS_TERM = 0  # A whole word or name.
+    IS_NAME = 1  # If whole, it names something.
+
+
+class MLP(NamedTuple):
     limits: Rows
-    """The least and the most of each input in training. Inputs are held within them, so nothing is extrapolated."""
+    """The least and the most of each input in training. Inputs are clipped to them, so nothing is extrapolated."""
     layers: tuple[Rows, ...]
     """Each has a row of weights for each input, and a last row of biases."""
 
     def logits(self, rows: Rows) -> Rows:
         values = np.clip(rows, *self.limits)
         for layer in self.layers[:-1]:
-            values = _through(values, layer, np.float32(0))
-        return _through(values, self.layers[-1], np.float32(-np.inf))
+            values = _dense_layer(values, layer, np.float32(0))
+        return _dense_layer(values, self.layers[-1], np.float32(-np.inf))
 
 
 def probability(logits: Rows) -> Rows:
@@ -28,7 +36,7 @@ def probability(logits: Rows) -> Rows:
 
 
 @kernel
-def _through(values: Rows, layer: Rows, floor: np.float32) -> Rows:
+def _dense_layer(values: Rows, layer: Rows, floor: np.float32) -> Rows:
     """Not BLAS, whose sums may depend on a row's place in the matrix."""
     inputs, width = values.shape[1], layer.shape[1]
     outputs = np.empty((len(values), width), np.float32)
