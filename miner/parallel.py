@@ -13,6 +13,7 @@ Result = TypeVar("Result")
 
 # With less work than this a thread costs more than it saves.
 LEAST_SHARE = 100_000
+_ROWS_AT_ONCE = 4096
 
 
 def in_shares(work: Callable[[int, int], Result], bounds: NDArray[Any], threads: int | None) -> list[Result]:
@@ -26,14 +27,21 @@ def in_shares(work: Callable[[int, int], Result], bounds: NDArray[Any], threads:
         return list(pool.map(lambda share: work(*share), pairwise([0, *inner.tolist(), rows])))
 
 
-def in_chunks(work: Callable[[slice], Result], rows: int, threads: int | None, at_once: int = 4096) -> list[Result]:
+def chunks(first: int, stop: int, at_once: int = _ROWS_AT_ONCE) -> list[slice]:
+    """One or more slices that cover these rows."""
+    return [slice(start, min(start + at_once, stop)) for start in range(first, max(stop, first + 1), at_once)]
+
+
+def in_chunks(
+    work: Callable[[slice], Result], rows: int, threads: int | None, at_once: int = _ROWS_AT_ONCE
+) -> list[Result]:
     """`work` for each chunk of some costly rows, so that what it makes of them stays small. Never empty."""
-    chunks = [slice(first, min(first + at_once, rows)) for first in range(0, max(rows, 1), at_once)]
-    workers = min(threads or _cores(), len(chunks) // 2)
+    slices = chunks(0, rows, at_once)
+    workers = min(threads or _cores(), len(slices) // 2)
     if workers <= 1:
-        return list(map(work, chunks))
+        return list(map(work, slices))
     with ThreadPoolExecutor(workers) as pool:
-        return list(pool.map(work, chunks))
+        return list(pool.map(work, slices))
 
 
 def _cores() -> int:

@@ -1,19 +1,26 @@
-"""Texts in, terms out: the one function behind `shengci mine`, the Python API and each window of a stream."""
+"""Texts in, terms out: the functions behind `shengci mine`, the Python API and each window of a stream."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
+from shengci.lexicon.folding import Batch
 from shengci.lexicon.segmentation import cut
 from shengci.lexicon.terms import Term
 from shengci.miner.counting.filters import filtered
 from shengci.miner.counting.fpc import frequent_patterns
-from shengci.miner.counting.items import word_items
-from shengci.miner.counting.mc import combinations
-from shengci.miner.counting.patterns import Support
+from shengci.miner.counting.items import MAX_ITEMS, Items, finest_items, word_items
+from shengci.miner.counting.mc import MC_ITEMS, combinations
+from shengci.miner.counting.patterns import Patterns, Support
+from shengci.miner.multipass.features import MultipassFeatures
+from shengci.miner.multipass.packed import PackedWindow
+from shengci.miner.multipass.runs import filtered_runs
+from shengci.miner.parts import Part
 from shengci.miner.promotion import promote_counted
-from shengci.miner.ranking.ranker import load_ranker
-from shengci.miner.ranking.scoring import ranked_terms
+from shengci.miner.ranking.ranker import load_ranker, window_features
+from shengci.miner.ranking.scoring import ranked_terms, scored_candidates
 from shengci.miner.reporting import fresh_supports, is_new_term, terms_of
 from shengci.miner.settings import Corpus, Keep, MiningSettings
 from shengci.miner.texts import distinct_texts
@@ -22,16 +29,47 @@ from shengci.miner.texts import distinct_texts
 def mine(corpus: Corpus, settings: MiningSettings, *, keep: Keep = "promoted", examples: int = 3) -> list[Term]:
     """The corpus's unknown terms, best first. Neither the order of the texts nor the number of threads matters."""
     texts = distinct_texts(replace(corpus, texts=[text.strip() for text in corpus.texts]), settings.counting)
-    support = Support(texts.weights, settings.min_support, settings.counting == "occurrences")
+    support = _support(texts.weights, settings)
     if settings.algorithm == "ranked":
-        return ranked_terms(texts, support, load_ranker(settings.ranker), settings, keep, examples)
-    items = word_items(texts.batch, cut(texts.batch))
+        ranker = load_ranker(settings.ranker)
+        scored = scored_candidates(window_features(texts, support, ranker, settings.threads), ranker, settings, keep)
+        return ranked_terms(scored, settings, keep, examples)
+    items = _segmented_items(texts.batch)
     find = combinations if settings.algorithm == "mc" else frequent_patterns
     patterns = filtered(find(items, support, settings.threads), items)
-    wanted = is_new_term(patterns, items, texts, settings.known)
+    return _counted_terms(patterns, [Part(texts, items)], support, settings, keep, examples)
+
+
+def mine_in_parts(
+    chunks: Iterable[Corpus], parts: int, settings: MiningSettings, *, keep: Keep = "promoted", examples: int = 3
+) -> list[Term]:
+    """What `mine` finds in all the chunks as one fresh corpus, with the working memory of one of `parts` shares."""
+    is_ranked = settings.algorithm == "ranked"
+    window = PackedWindow(chunks, parts, settings.counting, finest_items if is_ranked else _segmented_items)
+    support = _support(window.weights, settings)
+    if is_ranked:
+        ranker = load_ranker(settings.ranker)
+        scored = scored_candidates(MultipassFeatures(window, support, ranker, settings.threads), ranker, settings, keep)
+        return ranked_terms(scored, settings, keep, examples)
+    patterns = filtered_runs(window, support, MC_ITEMS if settings.algorithm == "mc" else MAX_ITEMS)
+    return _counted_terms(patterns, window, support, settings, keep, examples)
+
+
+def _support(weights: NDArray[np.int64], settings: MiningSettings) -> Support:
+    return Support(weights, settings.min_support, settings.counting == "occurrences")
+
+
+def _segmented_items(batch: Batch) -> Items:
+    return word_items(batch, cut(batch))
+
+
+def _counted_terms(
+    patterns: Patterns, parts: Iterable[Part], support: Support, settings: MiningSettings, keep: Keep, examples: int
+) -> list[Term]:
+    wanted = is_new_term(patterns, parts, settings.known)
     if keep == "plausible":
-        wanted &= fresh_supports(patterns, items, texts, support) > 0
-    terms = terms_of(patterns.take(np.flatnonzero(wanted)), items, texts, support, examples)
+        wanted &= fresh_supports(patterns, parts, support) > 0
+    terms = terms_of(patterns.take(np.flatnonzero(wanted)), parts, support, examples)
     for term in terms:
         term.algorithm = settings.algorithm
     promote_counted(terms)

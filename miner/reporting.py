@@ -1,6 +1,7 @@
 """Patterns turned into terms, with their spellings, times and examples."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -14,7 +15,7 @@ from shengci.lexicon.terms import MAX_SPELLINGS, Term
 from shengci.miner.counting.items import Items
 from shengci.miner.counting.patterns import Patterns, Support, bounds_of
 from shengci.miner.noise import is_never_a_candidate, mask_personal
-from shengci.miner.texts import Texts
+from shengci.miner.parts import Part
 
 MAX_CHARACTERS = 48
 """Items are few, but one run of letters can be any length."""
@@ -43,89 +44,108 @@ def strings_of(batch: Batch) -> list[str]:
     return string_of(batch.codes).split("\n")[:-1]
 
 
-def is_new_term(patterns: Patterns, items: Items, texts: Texts, known: Sequence[str]) -> NDArray[np.bool_]:
+def is_new_term(patterns: Patterns, parts: Iterable[Part], known: Sequence[str]) -> NDArray[np.bool_]:
     """Whether each pattern is unknown, and of a shape that a term can have."""
-    starts, ends = spans_of(patterns, items)
-    keys = excerpts(texts.batch.codes, starts, np.minimum(ends, starts + MAX_CHARACTERS))
+    firsts, known_keys = patterns.first_few(1), set(map(fold, known))
+    is_new = np.zeros(len(firsts.lengths), np.bool_)
+    for part in parts:
+        rows, here = part.occurrences(firsts)
+        is_new[rows] = _is_new(part.texts.batch.codes, *spans_of(here, part.items), known_keys)
+    return is_new
+
+
+def _is_new(
+    codes: NDArray[np.uint32], starts: NDArray[np.int64], ends: NDArray[np.int64], known: set[str]
+) -> NDArray[np.bool_]:
+    keys = excerpts(codes, starts, np.minimum(ends, starts + MAX_CHARACTERS))
     is_new = (base_dictionary().table.get(keys) == 0) & (ends - starts > 1) & (ends - starts <= MAX_CHARACTERS)
     is_suspect = np.logical_or.reduceat(class_table()[keys.codes] == DIGIT, keys.starts[:-1]) | bool(known)
     suspects = np.flatnonzero(is_suspect & is_new)
-    known_keys = set(map(fold, known))
-    strings = strings_of(excerpts(texts.batch.codes, starts[suspects], ends[suspects]))
-    is_new[suspects] = [key not in known_keys and not is_never_a_candidate(key) for key in strings]
+    strings = strings_of(excerpts(codes, starts[suspects], ends[suspects]))
+    is_new[suspects] = [key not in known and not is_never_a_candidate(key) for key in strings]
     return np.asarray(is_new)
 
 
-def fresh_supports(patterns: Patterns, items: Items, texts: Texts, support: Support) -> NDArray[np.int64]:
-    if np.array_equal(texts.fresh_weights, texts.weights):
-        return patterns.supports
+def fresh_supports(patterns: Patterns, parts: Iterable[Part], support: Support) -> NDArray[np.int64]:
+    fresh = patterns.supports.copy()
+    for part in parts:
+        if (counted_before := part.texts.weights - part.texts.fresh_weights).any():
+            rows, here = part.occurrences(patterns)
+            fresh[rows] -= _supports(here, part.items, support._replace(weights=counted_before))
+    return fresh
+
+
+def _supports(patterns: Patterns, items: Items, support: Support) -> NDArray[np.int64]:
     owners = items.texts[patterns.places]
     opens = np.ones(len(owners), np.bool_)
     opens[1:] = owners[1:] != owners[:-1]
     opens[patterns.bounds[:-1]] = True
     runs = np.flatnonzero(opens)
-    weights = texts.fresh_weights[owners[runs]]
+    weights = support.weights[owners[runs]]
     if support.by_occurrence:
         repeats = np.diff(runs, append=len(owners))
         weights *= repeats * (repeats >= support.least)
     return np.add.reduceat(weights, np.searchsorted(runs, patterns.bounds[:-1]))
 
 
-def terms_of(patterns: Patterns, items: Items, texts: Texts, support: Support, examples: int) -> list[Term]:
+def terms_of(patterns: Patterns, parts: Iterable[Part], support: Support, examples: int) -> list[Term]:
     """A term for each pattern, not yet scored."""
-    starts, ends = spans_of(patterns, items)
-    sizes = ends - starts
-    rows, positions, counts = _spellings(
-        patterns.bounds, patterns.places, sizes, items.offsets, items.texts, texts.weights, texts.spelled
-    )
-    written = strings_of(excerpts(texts.spelled, positions, positions + sizes[rows]))
-    counted = counts.tolist()
-    terms = []
-    for (first, stop), total, fresh in zip(
-        pairwise(bounds_of(np.bincount(rows, minlength=len(sizes))).tolist()),
-        patterns.supports.tolist(),
-        fresh_supports(patterns, items, texts, support).tolist(),
-        strict=True,
-    ):
-        spellings: tuple[str, ...] = (written[first],)
-        if stop - first > 1:
-            ranked = sorted(range(first, stop), key=lambda index: (-counted[index], written[index]))
-            spellings = tuple(written[index] for index in ranked[:MAX_SPELLINGS])
-        terms.append(Term(text=spellings[0], spellings=spellings, support=total, fresh_support=fresh))
-    if not np.isnan(texts.first_seen).all():
-        _add_times(terms, patterns, items, texts)
-    if examples:
-        _add_examples(terms, patterns, items, texts, examples)
+    supports = zip(patterns.supports.tolist(), fresh_supports(patterns, parts, support).tolist(), strict=True)
+    terms = [Term(text="", support=total, fresh_support=fresh) for total, fresh in supports]
+    spellings: list[dict[str, int]] = [{} for _ in terms]
+    first_seen, last_seen = np.full((2, len(terms)), np.nan)
+    tried = patterns.first_few(examples * _OCCURRENCES_TRIED_PER_EXAMPLE)
+    surroundings = np.zeros((len(terms), examples), np.uint64)
+    for part in parts:
+        rows, here = part.occurrences(patterns)
+        _count_spellings(spellings, rows, here, part)
+        if not np.isnan(part.texts.first_seen).all():
+            owners, firsts = part.items.texts[here.places], here.bounds[:-1]
+            first_seen[rows] = np.fmin(first_seen[rows], np.fmin.reduceat(part.texts.first_seen[owners], firsts))
+            last_seen[rows] = np.fmax(last_seen[rows], np.fmax.reduceat(part.texts.last_seen[owners], firsts))
+        _add_examples(terms, surroundings, *part.occurrences(tried), part)
+    for term, counts, first, last in zip(terms, spellings, first_seen.tolist(), last_seen.tolist(), strict=True):
+        ranked = sorted(sorted(counts), key=counts.__getitem__, reverse=True) if len(counts) > 1 else list(counts)
+        term.text, term.spellings = ranked[0], tuple(ranked[:MAX_SPELLINGS])
+        if not math.isnan(first):
+            term.first_seen, term.last_seen = first, last
     return terms
 
 
-def _add_times(terms: list[Term], patterns: Patterns, items: Items, texts: Texts) -> None:
-    owners = items.texts[patterns.places]
-    firsts = np.fmin.reduceat(texts.first_seen[owners], patterns.bounds[:-1])
-    lasts = np.fmax.reduceat(texts.last_seen[owners], patterns.bounds[:-1])
-    for term, timed, first, last in zip(terms, ~np.isnan(firsts), firsts.tolist(), lasts.tolist(), strict=True):
-        if timed:
-            term.first_seen, term.last_seen = first, last
+def _count_spellings(spellings: list[dict[str, int]], rows: NDArray[np.int64], here: Patterns, part: Part) -> None:
+    texts, items, _ = part
+    starts, ends = spans_of(here, items)
+    sizes = ends - starts
+    found, positions, counts = _spellings(
+        here.bounds, here.places, sizes, items.offsets, items.texts, texts.weights, texts.spelled
+    )
+    written = strings_of(excerpts(texts.spelled, positions, positions + sizes[found]))
+    for row, spelling, count in zip(rows[found].tolist(), written, counts.tolist(), strict=True):
+        spellings[row][spelling] = spellings[row].get(spelling, 0) + count
 
 
-def _add_examples(terms: list[Term], patterns: Patterns, items: Items, texts: Texts, most: int) -> None:
-    starts, ends = spans_of(patterns, items)
-    rows, positions = _varied_occurrences(
-        patterns.bounds, patterns.places, ends - starts, items.offsets, texts.batch.codes, most
+def _add_examples(
+    terms: list[Term], surroundings: NDArray[np.uint64], rows: NDArray[np.int64], here: Patterns, part: Part
+) -> None:
+    texts, items, _ = part
+    starts, ends = spans_of(here, items)
+    sizes = ends - starts
+    found, positions = _varied_occurrences(
+        surroundings, rows, here.bounds, here.places, sizes, items.offsets, texts.batch.codes
     )
     owners = np.searchsorted(texts.batch.starts, positions, side="right") - 1
     text_starts, text_ends = texts.batch.starts[owners], texts.batch.starts[owners + 1] - 1
     lefts = np.maximum(positions - _EXAMPLE_MARGIN, text_starts)
-    rights = np.minimum(positions + (ends - starts)[rows] + _EXAMPLE_MARGIN, text_ends)
+    rights = np.minimum(positions + sizes[found] + _EXAMPLE_MARGIN, text_ends)
     whole = string_of(texts.spelled)
     snippets = [whole[left:right] for left, right in zip(lefts.tolist(), rights.tolist(), strict=True)]
     for index in np.flatnonzero(texts.noisy[owners]).tolist():
         left, right = lefts[index], rights[index]
         start, end = max(left - _MASKING_MARGIN, text_starts[index]), min(right + _MASKING_MARGIN, text_ends[index])
         snippets[index] = mask_personal(whole[start:end])[left - start : right - start]
-    bounds = bounds_of(np.bincount(rows, minlength=len(terms))).tolist()
-    for term, (first, stop) in zip(terms, pairwise(bounds), strict=True):
-        term.examples = tuple(snippets[first:stop])
+    bounds = bounds_of(np.bincount(found, minlength=len(rows))).tolist()
+    for row, (first, stop) in zip(rows.tolist(), pairwise(bounds), strict=True):
+        terms[row].examples += tuple(snippets[first:stop])
 
 
 @kernel
@@ -164,32 +184,34 @@ def _spellings(
 
 @kernel
 def _varied_occurrences(
+    surroundings: NDArray[np.uint64],
+    rows: NDArray[np.int64],
     bounds: NDArray[np.int64],
     places: NDArray[np.int32],
     sizes: NDArray[np.int64],
     offsets: NDArray[np.int32],
     codes: NDArray[np.uint32],
-    most: int,
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Up to `most` occurrences of each pattern that differ in the three characters on either side."""
-    rows, positions = np.empty(len(places), np.int64), np.empty(len(places), np.int64)
-    seen = np.empty(most, np.uint64)
-    filled = 0
-    for pattern, size in enumerate(sizes):
-        distinct, first = 0, bounds[pattern]
-        for index in range(first, min(bounds[pattern + 1], first + most * _OCCURRENCES_TRIED_PER_EXAMPLE)):
+    """The pattern and position of occurrences that differ in the three characters on either side.
+
+    A pattern's row of `surroundings` fills with the hashes of those taken so far. Once it is full, no more are taken.
+    """
+    found, positions = np.empty(len(places), np.int64), np.empty(len(places), np.int64)
+    filled, most = 0, surroundings.shape[1]
+    for pattern, row in enumerate(rows):
+        for index in range(bounds[pattern], bounds[pattern + 1]):
+            if surroundings[row, most - 1]:
+                break
             start, state = offsets[places[index]], EMPTY_PREFIX
-            for edge, step in ((start - 1, -1), (start + size, 1)):
+            for edge, step in ((start - 1, -1), (start + sizes[pattern], 1)):
                 for position in range(edge, edge + 3 * step, step):
                     state = extend(state, codes[position])
                     if codes[position] == 10:
                         break
             number = 0
-            while number < distinct and seen[number] != state:
+            while surroundings[row, number] and surroundings[row, number] != state:
                 number += 1
-            if number == distinct:
-                seen[number], rows[filled], positions[filled] = state, pattern, start
-                distinct, filled = distinct + 1, filled + 1
-                if distinct == most:
-                    break
-    return rows[:filled], positions[:filled]
+            if not surroundings[row, number]:
+                surroundings[row, number], found[filled], positions[filled] = state, pattern, start
+                filled += 1
+    return found[:filled], positions[:filled]

@@ -12,7 +12,7 @@ from shengci.lexicon.prefixes import hash_of
 from shengci.miner.noise import NOISE
 from shengci.miner.settings import Corpus, Counting
 
-_BLANK = ord("\t")
+BLANK = ord("\t")
 _AT, _BRACKET, _DOT, _COLON, _SLASH, _SPACE, _HYPHEN = map(ord, "@[.:/ -")
 
 
@@ -32,17 +32,14 @@ class Texts:
 
 
 def distinct_texts(corpus: Corpus, counting: Counting) -> Texts:
-    size = len(corpus.texts)
-    starts = np.zeros(size + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, corpus.texts), np.int64, size) + 1, out=starts[1:])
-    written = code_points("\n".join([*corpus.texts, ""]))
-    _, sources, distinct = np.unique(_fingerprints(written, starts), return_index=True, return_inverse=True)
+    written, starts = _joined(corpus.texts)
+    _, sources, distinct = np.unique(fingerprints(written, starts), return_index=True, return_inverse=True)
     spelled, codes, starts, noisy = _gather(written, starts, sources, fold_table(), class_table())
     del written
     for text in np.flatnonzero(noisy).tolist():
         own = codes[starts[text] : starts[text + 1]]
         for match in NOISE.finditer(string_of(own)):
-            own[match.start() : match.end()] = _BLANK
+            own[match.start() : match.end()] = BLANK
 
     counted = _counted(corpus, counting, distinct, sources)
     weights = np.bincount(distinct, counted, len(sources)).astype(np.int64)
@@ -53,6 +50,18 @@ def distinct_texts(corpus: Corpus, counting: Counting) -> Texts:
         np.fmin.at(first_seen, distinct, times)
         np.fmax.at(last_seen, distinct, times)
     return Texts(Batch(codes, starts), spelled, sources, noisy, weights, fresh, first_seen, last_seen)
+
+
+def fingerprint_ranges(texts: Sequence[str], count: int) -> NDArray[np.uint64]:
+    """Which of `count` equal ranges holds each text's fingerprint. `distinct_texts` orders texts by fingerprint."""
+    # A fingerprint's top bit is always set.
+    return (fingerprints(*_joined(texts)) << np.uint64(1) >> np.uint64(32)) * np.uint64(count) >> np.uint64(32)
+
+
+def _joined(texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    starts = np.zeros(len(texts) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1, out=starts[1:])
+    return code_points("\n".join([*texts, ""])), starts
 
 
 def _counted(
@@ -81,7 +90,7 @@ def _records_by_further_authors(distinct: list[int], authors: Sequence[str | Non
 
 
 @kernel
-def _fingerprints(codes: NDArray[np.uint32], starts: NDArray[np.int64]) -> NDArray[np.uint64]:
+def fingerprints(codes: NDArray[np.uint32], starts: NDArray[np.int64]) -> NDArray[np.uint64]:
     prints = np.empty(len(starts) - 1, np.uint64)
     for text in range(len(prints)):
         prints[text] = hash_of(codes, starts[text], starts[text + 1])

@@ -37,6 +37,18 @@ class Patterns(NamedTuple):
         places = _take_places(self.bounds, self.places, chosen, bounds)
         return Patterns(self.lengths[chosen], self.supports[chosen], bounds, places)
 
+    def sliced(self, rows: slice) -> "Patterns":
+        bounds = self.bounds[rows.start : rows.stop + 1]
+        return Patterns(
+            self.lengths[rows], self.supports[rows], bounds - bounds[0], self.places[bounds[0] : bounds[-1]]
+        )
+
+    def first_few(self, most: int) -> "Patterns":
+        """With no more than the first `most` places of each."""
+        bounds = bounds_of(np.minimum(np.diff(self.bounds), most))
+        places = _take_places(self.bounds, self.places, np.arange(len(self.lengths)), bounds)
+        return Patterns(self.lengths, self.supports, bounds, places)
+
     def first_places(self) -> NDArray[np.int32]:
         return self.places[self.bounds[:-1]]
 

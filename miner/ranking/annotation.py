@@ -14,6 +14,7 @@ from shengci.lexicon.segmentation import INSIDE, cut
 from shengci.lexicon.snapshot import Snapshot
 from shengci.miner.counting.items import BREAK, Items
 from shengci.miner.parallel import in_shares
+from shengci.miner.parts import Part
 from shengci.miner.ranking.network import HEADS, Network, feature
 
 
@@ -66,6 +67,9 @@ _GAP_FEATURES = len(_Template)
 class Annotation(NamedTuple):
     shapes: NDArray[np.uint16]
     gaps: NDArray[np.uint8]
+
+
+AnnotatedPart = tuple[Part, Annotation]
 
 
 def annotate(batch: Batch, items: Items, network: Network, threads: int | None, hidden: Snapshot) -> Annotation:

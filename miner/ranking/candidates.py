@@ -1,6 +1,6 @@
 """The frequent runs of the finest items, and a prefilter that drops unlikely ones before the costly features."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
@@ -18,7 +18,8 @@ from shengci.miner.counting.items import BREAK, JOINER, Items
 from shengci.miner.counting.mc import combinations
 from shengci.miner.counting.patterns import Patterns, Support
 from shengci.miner.parallel import in_chunks
-from shengci.miner.ranking.annotation import ENDS_WORD, STARTS_WORD, Annotation, Gap
+from shengci.miner.parts import Part
+from shengci.miner.ranking.annotation import ENDS_WORD, STARTS_WORD, AnnotatedPart, Annotation, Gap
 from shengci.miner.ranking.mlp import Rows
 from shengci.miner.ranking.network import PROBABILITIES
 from shengci.miner.texts import Texts
@@ -68,7 +69,7 @@ SET_PHRASE_INSEPARABILITY = np.log(0.7)
 
 PMI_STEPS = 16
 _PREFILTER_COLUMNS = len(PrefilterColumn)
-_PREFILTER_USES = 8
+PREFILTER_USES = 8
 _NO_TERM = -1
 
 
@@ -83,11 +84,15 @@ class Window:
     hidden: Snapshot
     threads: int | None
 
+    @property
+    def annotated(self) -> list[AnnotatedPart]:
+        return [(Part(self.texts, self.items), self.annotation)]
+
 
 class Candidates(NamedTuple):
     """Runs of two or more items, shortest first: dictionary words, and the others that passed the prefilter."""
 
-    patterns: Patterns
+    supports: NDArray[np.int64]
     words: NDArray[np.int32]
     """Numbers in the dictionary; 0 for the unknown."""
     counts: Rows
@@ -95,7 +100,7 @@ class Candidates(NamedTuple):
     """For the gap before each place, the PMI of its two items in PMI_STEPS; 0 if the pair is infrequent."""
 
 
-class _Level(NamedTuple):
+class Level(NamedTuple):
     """Logarithms of all runs' supports, and where each run less its last or first item is in the level before."""
 
     supports: Rows
@@ -107,27 +112,36 @@ Prefilter = Callable[[Rows, NDArray[np.int32], int], NDArray[np.bool_]]
 """From some runs' cheap features, their first places and their length, to whether each is worth scoring."""
 
 
-def find_candidates(window: Window, prefilter: Prefilter) -> Candidates:
+def find_candidates(window: Window, prefilter: Prefilter) -> tuple[Patterns, Candidates]:
     items = window.items
-    size = np.float32(np.log(np.maximum(np.diff(window.texts.batch.starts) @ window.support.weights, 1)))
+    size = log_size(int(np.diff(window.texts.batch.starts) @ window.support.weights))
     at_place, pair_pmi = np.zeros(len(items.ids), np.int32), np.zeros(len(items.ids), np.uint8)
-    levels: list[_Level] = []
+    levels: list[Level] = []
     kept = []
     for length, runs in enumerate(_frequent_runs(window), 1):
         firsts = runs.first_places()
-        levels.append(_Level(np.log(runs.supports).astype(np.float32), at_place[firsts], at_place[firsts + 1]))
+        levels.append(Level(np.log(runs.supports).astype(np.float32), at_place[firsts], at_place[firsts + 1]))
         _write_at_places(at_place, runs.bounds, runs.places, np.arange(len(firsts), dtype=np.int32))
         if length == 1:
             continue
         if length == 2:
-            pmi = _count_features(levels, np.arange(len(firsts)), size)[:, Count.LEAST_PMI]
-            steps = np.clip((pmi + 3) * PMI_STEPS, 1, 255).astype(np.uint8)
+            steps = pair_pmi_steps(levels, np.arange(len(firsts)), size)
             pair_pmi[runs.places + 1] = np.repeat(steps, np.diff(runs.bounds))
-        chunks = in_chunks(partial(_prefiltered, window, runs, length, levels, prefilter), len(firsts), window.threads)
+        chunks = in_chunks(partial(_prefiltered, window, runs, levels, prefilter), len(firsts), window.threads)
         chosen, words = map(np.concatenate, zip(*chunks, strict=True))
-        kept.append((runs.take(chosen), words, _count_features(levels, chosen, size)))
+        kept.append((runs.take(chosen), words, count_features(levels, chosen, size)))
     patterns, all_words, counts = zip(*kept, strict=True)
-    return Candidates(Patterns.joined(patterns), np.concatenate(all_words), np.concatenate(counts), pair_pmi)
+    joined = Patterns.joined(patterns)
+    return joined, Candidates(joined.supports, np.concatenate(all_words), np.concatenate(counts), pair_pmi)
+
+
+def log_size(characters: int) -> np.float32:
+    return np.float32(np.log(max(characters, 1)))
+
+
+def pair_pmi_steps(levels: Sequence[Level], pairs: NDArray[np.int64], size: np.float32) -> NDArray[np.uint8]:
+    pmi = count_features(levels, pairs, size)[:, Count.LEAST_PMI]
+    return np.clip((pmi + 3) * PMI_STEPS, 1, 255).astype(np.uint8)
 
 
 def _frequent_runs(window: Window) -> Iterator[Patterns]:
@@ -142,27 +156,50 @@ def _frequent_runs(window: Window) -> Iterator[Patterns]:
 
 
 def _prefiltered(
-    window: Window, runs: Patterns, length: int, levels: list[_Level], prefilter: Prefilter, rows: slice
+    window: Window, runs: Patterns, levels: list[Level], prefilter: Prefilter, rows: slice
 ) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
-    shorter, level = levels[-2:]
-    bounds = runs.bounds[rows.start : rows.stop + 1]
-    firsts, tables = runs.places[bounds[:-1]], (base_dictionary().table, window.hidden.table)
-    words = _dictionary_numbers(firsts, length, window.texts.batch.codes, window.items, *tables)
-    features = _prefilter_features(bounds, runs.places, length, window.items.ids, *window.annotation, PROBABILITIES)
-    features[:, PrefilterColumn.SUPPORT] = level.supports[rows]
-    features[:, PrefilterColumn.PREFIX_SHARE] = level.supports[rows] - shorter.supports[level.prefixes[rows]]
-    features[:, PrefilterColumn.SUFFIX_SHARE] = level.supports[rows] - shorter.supports[level.suffixes[rows]]
-    passing = prefilter(features, firsts, length)
+    chosen, runs = np.arange(rows.start, rows.stop), runs.sliced(rows)
+    features, words = prefilter_features(runs, window.annotated, window.hidden)
+    passed = is_candidate(levels, chosen, runs, features, words, prefilter)
+    return chosen[passed], words[passed]
+
+
+def prefilter_features(
+    runs: Patterns, parts: Iterable[AnnotatedPart], hidden: Snapshot
+) -> tuple[Rows, NDArray[np.int32]]:
+    """All but the columns that come from supports; and each run's number in the dictionary, 0 or _NO_TERM."""
+    count, tables = len(runs.lengths), (base_dictionary().table, hidden.table)
+    features, words = np.zeros((count, _PREFILTER_COLUMNS), np.float32), np.zeros(count, np.int32)
+    lefts, rights = np.zeros((2, count), np.int32)
+    for (texts, items, origin), annotation in parts:
+        _set_dictionary_numbers(words, runs, origin, texts.batch.codes, items, *tables)
+        _add_prefilter_features(features, lefts, rights, runs, origin, items.ids, *annotation, PROBABILITIES)
+    return features, words
+
+
+def is_candidate(
+    levels: Sequence[Level],
+    chosen: NDArray[np.int64],
+    runs: Patterns,
+    features: Rows,
+    words: NDArray[np.int32],
+    prefilter: Prefilter,
+) -> NDArray[np.bool_]:
+    """Whether each of some runs of the last level is a known word, passes the prefilter or may be a set phrase."""
+    (shorter, level), length = levels[-2:], len(levels)
+    features[:, PrefilterColumn.SUPPORT] = supports = level.supports[chosen]
+    features[:, PrefilterColumn.PREFIX_SHARE] = supports - shorter.supports[level.prefixes[chosen]]
+    features[:, PrefilterColumn.SUFFIX_SHARE] = supports - shorter.supports[level.suffixes[chosen]]
+    passing = prefilter(features, runs.first_places(), length)
     if length >= SET_PHRASE_ITEMS:
         variety = np.minimum(features[:, PrefilterColumn.LEFT_VARIETY], features[:, PrefilterColumn.RIGHT_VARIETY])
-        free = np.flatnonzero(~passing & (variety > 0.7) & (np.diff(bounds) > 5))
-        counts = _count_features(levels, free + rows.start, np.float32(0))
+        free = np.flatnonzero(~passing & (variety > 0.7) & (np.diff(runs.bounds) > 5))
+        counts = count_features(levels, chosen[free], np.float32(0))
         passing[free] = counts[:, Count.INSEPARABILITY] >= SET_PHRASE_INSEPARABILITY
-    passed = np.flatnonzero((words > 0) | ((words == 0) & passing))
-    return passed + rows.start, words[passed]
+    return np.asarray((words > 0) | ((words == 0) & passing))
 
 
-def _count_features(levels: list[_Level], chosen: NDArray[np.int64], size: np.float32) -> Rows:
+def count_features(levels: Sequence[Level], chosen: NDArray[np.int64], size: np.float32) -> Rows:
     own = levels[-1].supports[chosen]
     heads, tails = np.empty((2, len(levels) - 1, len(chosen)), np.float32)
     prefixes, suffixes = chosen.astype(np.int32), chosen.astype(np.int32)
@@ -189,58 +226,66 @@ def _write_at_places(
 
 
 @kernel
-def _dictionary_numbers(
-    firsts: NDArray[np.int32],
-    length: int,
+def _set_dictionary_numbers(
+    words: NDArray[np.int32],
+    runs: Patterns,
+    origin: int,
     codes: NDArray[np.uint32],
     items: Items,
     dictionary: PrefixTable,
     hidden: PrefixTable,
-) -> NDArray[np.int32]:
-    """Each run's number in the dictionary, or 0, or _NO_TERM if it starts or ends with a joiner."""
-    ids, _, offsets, kinds = items
+) -> None:
+    """For the runs that first occur in this part. One that starts or ends with a joiner gets _NO_TERM."""
+    (lengths, _, bounds, places), (ids, _, offsets, kinds) = runs, items
     (hashes, numbers), (hidden_hashes, hidden_values) = dictionary, hidden
-    words = np.zeros(len(firsts), np.int32)
-    for row, place in enumerate(firsts):
+    for row, length in enumerate(lengths):
+        place = places[bounds[row]] - origin
+        if not 0 < place < len(ids):
+            continue
         if kinds[ids[place]] == JOINER or kinds[ids[place + length - 1]] == JOINER:
             words[row] = _NO_TERM
             continue
         state = hash_of(codes, offsets[place], offsets[place + length])
         if hidden_values[slot_of(hidden_hashes, state)] != REJECTED:
             words[row] = numbers[slot_of(hashes, state)]
-    return words
 
 
 @kernel
-def _prefilter_features(
-    bounds: NDArray[np.int64],
-    places: NDArray[np.int32],
-    length: int,
+def _add_prefilter_features(
+    rows: Rows,
+    first_lefts: NDArray[np.int32],
+    first_rights: NDArray[np.int32],
+    runs: Patterns,
+    origin: int,
     ids: NDArray[np.int32],
     shapes: NDArray[np.uint16],
     gaps: NDArray[np.uint8],
     probabilities: NDArray[np.float32],
-) -> Rows:
-    """From each run's first few uses. The support and its shares are left to the caller."""
-    rows = np.zeros((len(bounds) - 1, _PREFILTER_COLUMNS), np.float32)
-    for row in range(len(rows)):
-        uses, first = min(bounds[row + 1] - bounds[row], _PREFILTER_USES), places[bounds[row]]
+) -> None:
+    """From those of each run's first few uses that are in this part."""
+    lengths, _, bounds, places = runs
+    for row, length in enumerate(lengths):
+        uses, first = min(bounds[row + 1] - bounds[row], PREFILTER_USES), places[bounds[row]] - origin
+        if first >= len(ids):
+            continue
+        if first > 0:
+            first_lefts[row], first_rights[row] = ids[first - 1], ids[first + length]
+            for place in range(first + 1, first + length):
+                rows[row, PrefilterColumn.INNER_WORD_CUTS] += probabilities[gaps[place, Gap.WORD_CUT]]
+                rows[row, PrefilterColumn.INNER_PHRASE_CUTS] += probabilities[gaps[place, Gap.PHRASE_CUT]]
+                rows[row, PrefilterColumn.IN_NAME] += probabilities[gaps[place, Gap.IN_NAME]] / (length - 1)
+            rows[row, PrefilterColumn.LENGTH], rows[row, PrefilterColumn.INVERSE_LENGTH] = length, 1 / length
         share = np.float32(1 / uses)
         for index in range(bounds[row], bounds[row] + uses):
-            start, end = places[index], places[index] + length
-            rows[row, PrefilterColumn.LEFT_VARIETY] += share * (
-                ids[start - 1] == BREAK or ids[start - 1] != ids[first - 1]
-            )
-            rows[row, PrefilterColumn.RIGHT_VARIETY] += share * (ids[end] == BREAK or ids[end] != ids[first + length])
+            start, end = places[index] - origin, places[index] - origin + length
+            if not 0 < start < len(ids):
+                continue
+            left, right = ids[start - 1], ids[end]
+            rows[row, PrefilterColumn.LEFT_VARIETY] += share * ((left == BREAK) | (left != first_lefts[row]))
+            rows[row, PrefilterColumn.RIGHT_VARIETY] += share * ((right == BREAK) | (right != first_rights[row]))
             rows[row, PrefilterColumn.LEFT_WORD_CUT] += share * probabilities[gaps[start, Gap.WORD_CUT]]
             rows[row, PrefilterColumn.RIGHT_WORD_CUT] += share * probabilities[gaps[end, Gap.WORD_CUT]]
             rows[row, PrefilterColumn.LEFT_PHRASE_CUT] += share * probabilities[gaps[start, Gap.PHRASE_CUT]]
             rows[row, PrefilterColumn.RIGHT_PHRASE_CUT] += share * probabilities[gaps[end, Gap.PHRASE_CUT]]
             rows[row, PrefilterColumn.STARTS_WORD] += share * (shapes[start] & STARTS_WORD != 0)
             rows[row, PrefilterColumn.ENDS_WORD] += share * (shapes[end - 1] & ENDS_WORD != 0)
-        for place in range(first + 1, first + length):
-            rows[row, PrefilterColumn.INNER_WORD_CUTS] += probabilities[gaps[place, Gap.WORD_CUT]]
-            rows[row, PrefilterColumn.INNER_PHRASE_CUTS] += probabilities[gaps[place, Gap.PHRASE_CUT]]
-            rows[row, PrefilterColumn.IN_NAME] += probabilities[gaps[place, Gap.IN_NAME]] / (length - 1)
-        rows[row, PrefilterColumn.LENGTH], rows[row, PrefilterColumn.INVERSE_LENGTH] = length, 1 / length
-    return rows

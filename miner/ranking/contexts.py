@@ -1,5 +1,6 @@
 """Features from a sample of each candidate's uses: its neighbours, its wordings, and the probabilities of cuts."""
 
+from collections.abc import Iterable
 from enum import IntEnum
 from functools import cache
 
@@ -11,9 +12,18 @@ from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import DIGIT, HAN, LETTER
 from shengci.miner.counting.items import BREAK, JOINER, Items
 from shengci.miner.counting.patterns import MOST_REPEATS, Patterns
-from shengci.miner.ranking.annotation import RARITY_MASK, RARITY_SHIFT, STARTS_WORD, TAG_SHIFT, WORD_EDGES, Gap
+from shengci.miner.ranking.annotation import (
+    RARITY_MASK,
+    RARITY_SHIFT,
+    STARTS_WORD,
+    TAG_SHIFT,
+    WORD_EDGES,
+    AnnotatedPart,
+    Gap,
+)
 from shengci.miner.ranking.candidates import PMI_STEPS
 from shengci.miner.ranking.mlp import Rows
+from shengci.miner.ranking.network import PROBABILITIES
 
 SAMPLE = 32
 
@@ -73,6 +83,12 @@ class Context(IntEnum):
 
 COLUMNS = Context.LENGTH_CLASS + 4
 
+_OF_FIRST_USE = (
+    *(edge + kind for edge in (Context.LEFT, Context.RIGHT) for kind in (Side.OWN_IS_LETTER, Side.OWN_IS_DIGIT)),
+    *(Context.WORDS, Context.SINGLE_SHARE, Context.COMMONEST_WORD, Context.INNER_FUNCTION_WORDS, Context.JOINERS),
+)
+_IS_MEAN = ~np.isin(np.arange(COLUMNS), _OF_FIRST_USE)
+
 _SURROUNDINGS = 10
 """How many items on each side make up a wording."""
 _LEAST_APART = 40
@@ -91,10 +107,30 @@ def word_classes() -> NDArray[np.uint8]:
     return classes
 
 
-def prose_likeness(shapes: NDArray[np.uint16]) -> float:
+def prose_likeness(parts: Iterable[AnnotatedPart], places: int) -> float:
     """From 0 for listings to 1 for running prose, by the share of characters in function words."""
-    sample = shapes[:: len(shapes) // 100_000 + 1]
+    step = places // 100_000 + 1
+    # A part's first place belongs to the part before.
+    samples = [shapes[step - part.origin % step :: step].copy() for part, (shapes, _) in parts]
+    sample = np.concatenate([np.zeros(1, np.uint16), *samples])
     return min(float(np.mean(word_classes()[sample >> TAG_SHIFT] == _CLASSES - 1)) / 0.12, 1)
+
+
+def sample_uses(patterns: Patterns, owners: NDArray[np.int32], weights: NDArray[np.int64]) -> Patterns:
+    """With up to SAMPLE places each. `owners` has each place's text. A text that counts more is taken again."""
+    return Patterns(patterns.lengths, patterns.supports, *_sample_uses(patterns, owners, weights))
+
+
+def context_features(
+    sample: Patterns, parts: Iterable[AnnotatedPart], pair_pmi: NDArray[np.uint8], cuts: NDArray[np.uint8]
+) -> Rows:
+    rows = np.zeros((len(sample.lengths), COLUMNS), np.float32)
+    neighbours, wordings = np.empty((2, len(sample.places)), np.int32), np.empty(len(sample.places), np.uint64)
+    for (_, items, origin), annotation in parts:
+        by_gap = (*annotation, pair_pmi[origin:], cuts[origin:])
+        _add_uses(rows, neighbours, wordings, sample, origin, items, *by_gap, word_classes(), PROBABILITIES)
+    _summarize(rows, neighbours, wordings, sample, _IS_MEAN)
+    return rows
 
 
 @inlined
@@ -106,51 +142,48 @@ def _popcount(value: np.uint64) -> int:
     return count
 
 
-@inlined
-def sample_uses(
-    places: NDArray[np.int32],
-    first: int,
-    stop: int,
-    support: int,
-    texts: NDArray[np.int32],
-    weights: NDArray[np.int64],
-    sample: NDArray[np.int32],
-) -> int:
-    """Fill `sample` with some of a pattern's places, and return how many. A text that counts more is taken again."""
-    taken, last = 0, -_LEAST_APART
-    for index in range(first, stop, max(min(stop - first, support) // len(sample), 1)):
-        place = places[index]
-        if place - last >= _LEAST_APART or texts[place] != texts[last]:
-            for _ in range(min(weights[texts[place]], MOST_REPEATS, len(sample) - taken)):
-                sample[taken], taken, last = place, taken + 1, place
-            if taken == len(sample):
-                break
-    return taken
+@kernel
+def _sample_uses(
+    patterns: Patterns, owners: NDArray[np.int32], weights: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+    _, supports, bounds, places = patterns
+    new_bounds, sample = np.zeros(len(bounds), np.int64), np.empty(len(supports) * SAMPLE, np.int32)
+    filled = 0
+    for row, support in enumerate(supports):
+        first, stop, full = bounds[row], bounds[row + 1], filled + SAMPLE
+        last = first
+        for index in range(first, stop, max(min(stop - first, support) // SAMPLE, 1)):
+            if index == first or places[index] - places[last] >= _LEAST_APART or owners[index] != owners[last]:
+                for _ in range(min(weights[owners[index]], MOST_REPEATS, full - filled)):
+                    sample[filled], filled, last = places[index], filled + 1, index
+                if filled == full:
+                    break
+        new_bounds[row + 1] = filled
+    return new_bounds, sample[:filled].copy()
 
 
 @kernel
-def context_features(
-    chosen: NDArray[np.int64],
-    patterns: Patterns,
+def _add_uses(
+    rows: Rows,
+    neighbours: NDArray[np.int32],
+    wordings: NDArray[np.uint64],
+    sample: Patterns,
+    origin: int,
     items: Items,
-    weights: NDArray[np.int64],
     shapes: NDArray[np.uint16],
     gaps: NDArray[np.uint8],
     pair_pmi: NDArray[np.uint8],
     cuts: NDArray[np.uint8],
     classes: NDArray[np.uint8],
     probabilities: NDArray[np.float32],
-) -> Rows:
-    (lengths, supports, bounds, places), (ids, texts, _, kinds) = patterns, items
-    rows = np.zeros((len(chosen), COLUMNS), np.float32)
-    sample, neighbours = np.empty(SAMPLE, np.int32), np.empty((2, SAMPLE), np.int32)
-    wordings, sizes = np.empty(SAMPLE, np.uint64), np.empty(SAMPLE, np.int64)
-    logarithms = np.log2(np.maximum(np.arange(SAMPLE + 1), 1))
-    for row, pattern in enumerate(chosen):
-        length, distinct = lengths[pattern], 0
-        taken = sample_uses(places, bounds[pattern], bounds[pattern + 1], supports[pattern], texts, weights, sample)
-        for use in range(taken):
-            start, end = sample[use], sample[use] + length
+) -> None:
+    """Add the sampled uses that are in this part to the sums in `rows`, and note their neighbours and wordings."""
+    (lengths, _, bounds, places), (ids, texts, _, kinds) = sample, items
+    for row, length in enumerate(lengths):
+        for use in range(bounds[row], bounds[row + 1]):
+            start, end = places[use] - origin, places[use] - origin + length
+            if not 0 < start < len(ids):
+                continue
             for side in range(2):
                 gap, own, beside = (end, end - 1, end) if side else (start, start, start - 1)
                 at, shape, next_shape = side * Context.RIGHT, shapes[own], shapes[beside]
@@ -192,7 +225,7 @@ def context_features(
                 probabilities[gaps[start, Gap.PERSON_START]], probabilities[gaps[end, Gap.PERSON_END]], in_name
             )
 
-            # The Han characters around, as a set of 64 bits. Two uses that share two thirds of them are one wording.
+            # The Han characters around, as a set of 64 bits.
             around = np.uint64(0)
             for edge, step in ((start - 1, -1), (end + 0, 1)):
                 for place in range(edge, min(max(edge + step * _SURROUNDINGS, 0), len(ids)), step):
@@ -200,43 +233,64 @@ def context_features(
                         break
                     bit = np.uint64(ids[place]) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(58)
                     around |= np.uint64(kinds[ids[place]] == HAN) << bit
-            wordings[use], sizes[use], is_new = around, _popcount(around), True
+            wordings[use] = around
+
+        first = places[bounds[row]] - origin
+        if not 0 < first < len(ids):
+            continue
+        for side in range(2):
+            kind, at = kinds[ids[first + side * (length - 1)]], side * Context.RIGHT
+            rows[row, at + Side.OWN_IS_LETTER], rows[row, at + Side.OWN_IS_DIGIT] = kind == LETTER, kind == DIGIT
+        for place in range(first, first + length):
+            shape, is_inner = shapes[place], first < place < first + length - 1
+            commonness = RARITY_MASK - (shape >> RARITY_SHIFT & RARITY_MASK)
+            rows[row, Context.WORDS] += shape & STARTS_WORD
+            rows[row, Context.SINGLE_SHARE] += (shape & WORD_EDGES == WORD_EDGES) / length
+            rows[row, Context.COMMONEST_WORD] = max(rows[row, Context.COMMONEST_WORD], commonness)
+            rows[row, Context.INNER_FUNCTION_WORDS] += is_inner and classes[shape >> TAG_SHIFT] == _CLASSES - 1
+            rows[row, Context.JOINERS] += kinds[ids[place]] == JOINER
+
+
+@kernel
+def _summarize(
+    rows: Rows,
+    neighbours: NDArray[np.int32],
+    wordings: NDArray[np.uint64],
+    sample: Patterns,
+    is_mean: NDArray[np.bool_],
+) -> None:
+    """Turn the sums into means, and fill in the columns that compare one use with another."""
+    lengths, _, bounds, _ = sample
+    sizes, logarithms = np.empty(SAMPLE, np.int64), np.log2(np.maximum(np.arange(SAMPLE + 1), 1))
+    for row, length in enumerate(lengths):
+        first, taken = bounds[row], bounds[row + 1] - bounds[row]
+        for column in range(COLUMNS):
+            rows[row, column] /= np.float32(taken if is_mean[column] else 1)
+        for column in (Context.AS_WORD, Context.AS_PHRASE, Context.AS_NAME, Context.AS_PERSON):
+            rows[row, column] = np.sqrt(rows[row, column])
+
+        # Two uses that share two thirds of the characters around them are one wording.
+        distinct = 0
+        for use in range(taken):
+            around, is_new = wordings[first + use], True
+            sizes[use] = _popcount(around)
             for earlier in range(use if sizes[use] > 1 else 0):
-                if 3 * _popcount(around & wordings[earlier]) >= 2 * max(sizes[use], sizes[earlier]):
+                if 3 * _popcount(around & wordings[first + earlier]) >= 2 * max(sizes[use], sizes[earlier]):
                     is_new = False
                     break
             distinct += is_new
-        for column in range(COLUMNS):
-            rows[row, column] /= np.float32(taken)
-
         for side in range(2):
-            commonest, surprisal = 1, 0.0
+            commonest, surprisal, at = 1, 0.0, side * Context.RIGHT
+            beside = neighbours[side, first : first + taken]
             for use in range(taken):
                 alike = 0
                 for other in range(taken):
-                    alike += neighbours[side, other] == neighbours[side, use]
-                alike = 1 if neighbours[side, use] == BREAK else alike
+                    alike += beside[other] == beside[use]
+                alike = 1 if beside[use] == BREAK else alike
                 commonest, surprisal = max(commonest, alike), surprisal + logarithms[taken] - logarithms[alike]
-            (
-                rows[row, side * Context.RIGHT + Side.ENTROPY],
-                rows[row, side * Context.RIGHT + Side.TOP_NEIGHBOUR_SHARE],
-            ) = surprisal / taken, commonest / taken
-            kind = kinds[ids[sample[0] + side * (length - 1)]]
-            (
-                rows[row, side * Context.RIGHT + Side.OWN_IS_LETTER],
-                rows[row, side * Context.RIGHT + Side.OWN_IS_DIGIT],
-            ) = kind == LETTER, kind == DIGIT
-        rows[row, Context.WORDINGS], rows[row, Context.SAMPLE_SIZE] = logarithms[distinct], logarithms[taken]
-        for column in (Context.AS_WORD, Context.AS_PHRASE, Context.AS_NAME, Context.AS_PERSON):
-            rows[row, column] = np.sqrt(rows[row, column])
-        rows[row, Context.LENGTH], rows[row, Context.LENGTH_CLASS + min(length, 5) - 2] = logarithms[length], 1
-        for place in range(sample[0], sample[0] + length):
-            shape, is_inner = shapes[place], sample[0] < place < sample[0] + length - 1
-            rows[row, Context.WORDS] += shape & STARTS_WORD
-            rows[row, Context.SINGLE_SHARE] += (shape & WORD_EDGES == WORD_EDGES) / length
-            rows[row, Context.COMMONEST_WORD] = max(
-                rows[row, Context.COMMONEST_WORD], RARITY_MASK - (shape >> RARITY_SHIFT & RARITY_MASK)
+            rows[row, at + Side.ENTROPY], rows[row, at + Side.TOP_NEIGHBOUR_SHARE] = (
+                surprisal / taken,
+                commonest / taken,
             )
-            rows[row, Context.INNER_FUNCTION_WORDS] += is_inner and classes[shape >> TAG_SHIFT] == _CLASSES - 1
-            rows[row, Context.JOINERS] += kinds[ids[place]] == JOINER
-    return rows
+        rows[row, Context.WORDINGS], rows[row, Context.SAMPLE_SIZE] = logarithms[distinct], logarithms[taken]
+        rows[row, Context.LENGTH], rows[row, Context.LENGTH_CLASS + min(length, 5) - 2] = logarithms[length], 1

@@ -1,5 +1,7 @@
 """The features of one window's candidates, for mining and training alike."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from enum import IntEnum
 
 import numpy as np
@@ -7,12 +9,15 @@ from numpy.typing import NDArray
 
 from shengci.lexicon.snapshot import Snapshot
 from shengci.miner.counting.items import finest_items
-from shengci.miner.counting.patterns import Support
+from shengci.miner.counting.patterns import Patterns, Support
+from shengci.miner.parallel import Result, in_chunks
+from shengci.miner.parts import Part
 from shengci.miner.ranking import contexts
-from shengci.miner.ranking.annotation import annotate
+from shengci.miner.ranking.annotation import AnnotatedPart, annotate
 from shengci.miner.ranking.candidates import (
     SET_PHRASE_INSEPARABILITY,
     SET_PHRASE_ITEMS,
+    Candidates,
     Count,
     Prefilter,
     Window,
@@ -20,10 +25,10 @@ from shengci.miner.ranking.candidates import (
 )
 from shengci.miner.ranking.contexts import Context, Side
 from shengci.miner.ranking.forms import Form, form_features
-from shengci.miner.ranking.lattice import Unigram, fit_usage
+from shengci.miner.ranking.lattice import Unigram, Usage, fit_usage, window_lattice
 from shengci.miner.ranking.mlp import Output, Rows, probability
-from shengci.miner.ranking.network import LOGIT_STEPS, PROBABILITIES, Network
-from shengci.miner.ranking.overlaps import best_scores_at_gaps, overlap_features
+from shengci.miner.ranking.network import LOGIT_STEPS, Network
+from shengci.miner.ranking.overlaps import NEGLIGIBLE, best_scores_at_gaps, overlap_features
 from shengci.miner.texts import Texts
 
 
@@ -46,31 +51,33 @@ def annotated_window(
     return Window(texts, items, support, annotate(texts.batch, items, gaps, threads, hidden), hidden, threads)
 
 
-class CandidateFeatures:
-    """Its methods take indexes into `patterns`, and give a row for each."""
+class CandidateFeatures(ABC):
+    """Its methods take candidates by number, and give a row for each. Subclasses say where the texts are held."""
 
-    def __init__(self, window: Window, prefilter: Prefilter, forms: Network) -> None:
-        self.window, self._forms = window, forms
-        self._candidates = find_candidates(window, prefilter)
-        self._usage = fit_usage(window, self._candidates)
-        self.patterns = self._candidates.patterns
-        self.prose = contexts.prose_likeness(window.annotation.shapes)
-        self.unknown = np.flatnonzero(self._candidates.words == 0)
+    def __init__(
+        self,
+        parts: Iterable[Part],
+        annotated: Iterable[AnnotatedPart],
+        support: Support,
+        candidates: Candidates,
+        usage: Usage,
+        forms: Network,
+    ) -> None:
+        self.parts, self.support = parts, support
+        self._annotated, self._candidates, self._usage, self._forms = annotated, candidates, usage, forms
+        self.prose = contexts.prose_likeness(annotated, len(usage.cuts))
+        self.unknown = np.flatnonzero(candidates.words == 0)
 
-    def scorer_rows(self, chosen: NDArray[np.int64]) -> Rows:
-        window, patterns, usage = self.window, self.patterns, self._usage
-        by_gap = (*window.annotation, self._candidates.pair_pmi, usage.cuts)
-        around = contexts.context_features(
-            chosen, patterns, window.items, window.support.weights, *by_gap, contexts.word_classes(), PROBABILITIES
-        )
-        firsts, uses = patterns.places[patterns.bounds[chosen]], usage.uses[chosen]
-        forms = self._forms.outputs(
-            form_features(window.texts.batch.codes, window.items, firsts, patterns.lengths[chosen])
-        )
-        shares = uses / usage.occurrences[chosen, None]
-        parts = [around, self._candidates.counts[chosen], shares, np.log(shares + 1e-4), np.log1p(uses)]
-        form_logits = (forms.astype(np.float32) - 128) / LOGIT_STEPS
-        return np.hstack([*parts, form_logits, np.full((len(chosen), 1), self.prose, np.float32)])
+    @abstractmethod
+    def patterns_of(self, chosen: NDArray[np.int64]) -> Patterns: ...
+
+    @abstractmethod
+    def map_scorer_rows(self, work: Callable[[Rows], Result], chosen: NDArray[np.int64]) -> list[Result]:
+        """`work` on the scorer's inputs, in one or more chunks."""
+
+    @abstractmethod
+    def _owners(self, places: NDArray[np.int32]) -> NDArray[np.int32]:
+        """The text that holds each place."""
 
     def uses_as_unit(self, chosen: NDArray[np.int64]) -> Rows:
         """By the window's counts alone."""
@@ -78,16 +85,58 @@ class CandidateFeatures:
 
     def set_logits(self, of_unknown: Rows) -> None:
         """Take the scorer's logits, which `rescorer_rows` needs."""
-        self.logits = np.full((len(self.patterns.lengths), len(Output)), -np.inf, np.float32)
+        self.logits = np.full((len(self._candidates.words), len(Output)), -np.inf, np.float32)
         self.logits[self.unknown] = of_unknown
         self._scores = probability(self.logits)
-        self._at_gaps = best_scores_at_gaps(self.patterns, self._scores, len(self.window.items.ids))
+        likely = np.flatnonzero(self._scores[:, Output.IS_TERM] > NEGLIGIBLE)
+        self._at_gaps = best_scores_at_gaps(self.patterns_of(likely), self._scores[likely], len(self._usage.cuts))
 
     def rescorer_rows(self, chosen: NDArray[np.int64]) -> Rows:
         """Each candidate's own logits, and the scores of those that overlap it."""
-        words, lattice = self._candidates.words, self._usage.lattice
-        overlaps = overlap_features(chosen, self.patterns, words, self._scores, self._at_gaps, lattice)
+        of_all = (self._candidates.supports, self._candidates.words, self._scores)
+        overlaps = overlap_features(self.patterns_of(chosen), *of_all, self._at_gaps, self._usage.lattice)
         return np.hstack([self.logits[chosen], overlaps])
+
+    def _text_features(self, chosen: NDArray[np.int64]) -> tuple[Rows, NDArray[np.uint8]]:
+        """What takes a pass over the texts: the context features, and the form network's outputs."""
+        patterns = self.patterns_of(chosen)
+        patterns = contexts.sample_uses(patterns, self._owners(patterns.places), self.support.weights)
+        firsts, forms = patterns.first_few(1), np.empty((len(chosen), len(Form)), np.uint8)
+        for part in self.parts:
+            rows, here = part.occurrences(firsts)
+            slots = form_features(part.texts.batch.codes, part.items, here.places, here.lengths)
+            forms[rows] = self._forms.outputs(slots)
+        return contexts.context_features(patterns, self._annotated, self._candidates.pair_pmi, self._usage.cuts), forms
+
+    def _joined(self, chosen: NDArray[np.int64], around: Rows, forms: NDArray[np.uint8]) -> Rows:
+        """The blocks of Column, side by side."""
+        uses = self._usage.uses[chosen]
+        shares = uses / self._usage.occurrences[chosen, None]
+        blocks = [around, self._candidates.counts[chosen], shares, np.log(shares + 1e-4), np.log1p(uses)]
+        form_logits = (forms.astype(np.float32) - 128) / LOGIT_STEPS
+        return np.hstack([*blocks, form_logits, np.full((len(chosen), 1), self.prose, np.float32)])
+
+
+class WindowFeatures(CandidateFeatures):
+    """For a window that is held whole."""
+
+    def __init__(self, window: Window, prefilter: Prefilter, forms: Network) -> None:
+        self.window = window
+        self.patterns, candidates = find_candidates(window, prefilter)
+        usage = fit_usage(window.annotated, *window_lattice(window, self.patterns), candidates.words, window.threads)
+        super().__init__([Part(window.texts, window.items)], window.annotated, window.support, candidates, usage, forms)
+
+    def patterns_of(self, chosen: NDArray[np.int64]) -> Patterns:
+        return self.patterns.take(chosen)
+
+    def scorer_rows(self, chosen: NDArray[np.int64]) -> Rows:
+        return self._joined(chosen, *self._text_features(chosen))
+
+    def map_scorer_rows(self, work: Callable[[Rows], Result], chosen: NDArray[np.int64]) -> list[Result]:
+        return in_chunks(lambda rows: work(self.scorer_rows(chosen[rows])), len(chosen), self.window.threads)
+
+    def _owners(self, places: NDArray[np.int32]) -> NDArray[np.int32]:
+        return self.window.items.texts[places]
 
 
 def is_set_phrase(rows: Rows) -> NDArray[np.bool_]:

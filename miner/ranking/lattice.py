@@ -3,8 +3,10 @@
 A unit is a single item or a candidate.
 """
 
+import operator
+from collections.abc import Iterable
 from enum import IntEnum
-from functools import partial
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +17,17 @@ from shengci.lexicon.dictionary import base_dictionary
 from shengci.miner.counting.items import BREAK, MAX_ITEMS
 from shengci.miner.counting.patterns import MOST_REPEATS, Patterns
 from shengci.miner.parallel import in_shares
-from shengci.miner.ranking.annotation import ENDS_WORD, RARITY_MASK, RARITY_SHIFT, STARTS_WORD, Gap
-from shengci.miner.ranking.candidates import Candidates, Window
+from shengci.miner.parts import Part
+from shengci.miner.ranking.annotation import (
+    ENDS_WORD,
+    RARITY_MASK,
+    RARITY_SHIFT,
+    STARTS_WORD,
+    AnnotatedPart,
+    Annotation,
+    Gap,
+)
+from shengci.miner.ranking.candidates import Window
 from shengci.miner.ranking.mlp import Rows
 from shengci.miner.ranking.network import LOGIT_STEPS
 
@@ -77,29 +88,43 @@ class Usage(NamedTuple):
     """For the gap before each place, the probability of a cut under Unigram.WORDS, out of 255."""
 
 
-def fit_usage(window: Window, candidates: Candidates) -> Usage:
-    items, patterns, singles = window.items, candidates.patterns, len(window.items.kinds)
-    repeats = np.minimum(window.support.weights, MOST_REPEATS)
-    longest, links, occurrences = _build_lattice(items.ids, items.texts, repeats, singles, patterns)
-    unknown = np.concatenate([np.zeros(singles, np.bool_), candidates.words == 0])
+def window_lattice(window: Window, patterns: Patterns) -> tuple[Lattice, Rows]:
+    """The lattice of these candidates, and each unit's weighted occurrences."""
+    items, repeats = window.items, np.minimum(window.support.weights, MOST_REPEATS)
+    longest, links, occurrences = _build_lattice(items.ids, items.texts, repeats, len(items.kinds), patterns)
+    return Lattice(longest, links), occurrences
+
+
+def fit_usage(
+    parts: Iterable[AnnotatedPart], lattice: Lattice, occurrences: Rows, words: NDArray[np.int32], threads: int | None
+) -> Usage:
+    """`words` has each candidate's number in the dictionary."""
+    (longest, links), singles = lattice, len(occurrences) - len(words)
+    unknown = np.concatenate([np.zeros(singles, np.bool_), words == 0])
     penalties = _UNKNOWN_PENALTY ** (unknown * (links[:, Link.LENGTH] - 1))[:, None]
-    known = np.where(candidates.words > 0, np.exp(base_dictionary().log_probabilities[candidates.words]), 0)
+    known = np.where(words > 0, np.exp(base_dictionary().log_probabilities[words]), 0)
     priors = _DICTIONARY_WEIGHT * np.concatenate([np.full(singles, 1e-7), known])[:, None]
-    total, cuts = max(occurrences[:singles].sum(), 1), np.full(len(items.ids), 255, np.uint8)
-    text_places = np.searchsorted(items.offsets[1:], window.texts.batch.starts.astype(np.int32)) + 1
+    total, cuts = max(occurrences[:singles].sum(), 1), np.full(len(longest), 255, np.uint8)
     # Leave-one-out counts.
     leave_one_out = (np.maximum(1 - 1 / np.maximum(occurrences, 1), 0.1) / total)[:, None]
 
-    def expect(weights: Rows, first: int, stop: int) -> NDArray[np.int64]:
-        span = (text_places[first], text_places[stop])
-        tables = (_CUT_ODDS, _BY_RARITY)
-        return _expected_uses(*span, longest, links, weights, items.texts, repeats, *window.annotation, *tables, cuts)
+    def expect(weights: Rows, part: Part, annotation: Annotation) -> NDArray[np.int64]:
+        text_places, repeats = part.text_places(), np.minimum(part.texts.weights, MOST_REPEATS)
+        own_longest, own_cuts = longest[part.origin :], cuts[part.origin :]
+
+        def in_texts(first: int, stop: int) -> NDArray[np.int64]:
+            span, tables = (text_places[first], text_places[stop]), (_CUT_ODDS, _BY_RARITY)
+            texts = part.items.texts
+            return _expected_uses(*span, own_longest, links, weights, texts, repeats, *annotation, *tables, own_cuts)
+
+        return reduce(operator.iadd, in_shares(in_texts, text_places, threads))
 
     uses = np.repeat(occurrences[:, None] / np.where(links[:, [Link.LENGTH]] == 1, 4, 1), MODELS, axis=1)
     for _ in range(_ROUNDS):
         weights = (uses * leave_one_out * penalties + priors).astype(np.float32)
-        uses = np.sum(in_shares(partial(expect, weights), text_places, window.threads), axis=0) / _WHOLE_USE
-    return Usage(Lattice(longest, links), uses[singles:].astype(np.float32), occurrences[singles:], cuts)
+        del uses
+        uses = reduce(operator.iadd, (expect(weights, *part) for part in parts)) / _WHOLE_USE
+    return Usage(lattice, uses[singles:].astype(np.float32), occurrences[singles:], cuts)
 
 
 @kernel

@@ -39,11 +39,13 @@ class AtGap(IntEnum):
     STARTS = 2
 
 
+NEGLIGIBLE = np.float64(0.05)
+"""A candidate with no higher score is left out of `best_scores_at_gaps`."""
+
 _COLUMNS = Overlap.TERM_AND_WORD + 1
 _GAP_COLUMNS = len(AtGap)
 _HEAD, _TAIL = range(2)
 _SAMPLE = 32
-_NEGLIGIBLE = 0.05
 
 
 @kernel
@@ -52,33 +54,32 @@ def best_scores_at_gaps(patterns: Patterns, scores: Rows, size: int) -> NDArray[
     lengths, _, bounds, places = patterns
     best = np.zeros((size, _GAP_COLUMNS), np.uint8)
     for row, length in enumerate(lengths):
-        if scores[row, Output.IS_TERM] > _NEGLIGIBLE:
-            scaled = np.uint8(255 * scores[row, Output.IS_TERM])
-            for index in range(bounds[row], bounds[row + 1]):
-                start, end = places[index], places[index] + length
-                best[end, AtGap.ENDS] = max(best[end, AtGap.ENDS], scaled)
-                best[start, AtGap.STARTS] = max(best[start, AtGap.STARTS], scaled)
-                for gap in range(start + 1, end):
-                    best[gap, AtGap.SPANS] = max(best[gap, AtGap.SPANS], scaled)
+        scaled = np.uint8(255 * scores[row, Output.IS_TERM])
+        for index in range(bounds[row], bounds[row + 1]):
+            start, end = places[index], places[index] + length
+            best[end, AtGap.ENDS] = max(best[end, AtGap.ENDS], scaled)
+            best[start, AtGap.STARTS] = max(best[start, AtGap.STARTS], scaled)
+            for gap in range(start + 1, end):
+                best[gap, AtGap.SPANS] = max(best[gap, AtGap.SPANS], scaled)
     return best
 
 
 @kernel
 def overlap_features(
-    chosen: NDArray[np.int64],
-    patterns: Patterns,
+    chosen: Patterns,
+    all_supports: NDArray[np.int64],
     words: NDArray[np.int32],
     scores: Rows,
     at_gaps: NDArray[np.uint8],
     lattice: Lattice,
 ) -> Rows:
-    (lengths, supports, bounds, places), (longest, links) = patterns, lattice
-    singles = len(links) - len(lengths)
-    rows = np.zeros((len(chosen), _COLUMNS), np.float32)
+    (lengths, supports, bounds, places), (longest, links) = chosen, lattice
+    singles = len(links) - len(words)
+    rows = np.zeros((len(lengths), _COLUMNS), np.float32)
     # For each way to cut the candidate in two, the score of each part, and whether it is a dictionary word.
     halves, known = np.empty((2, MAX_ITEMS), np.float32), np.empty((2, MAX_ITEMS), np.bool_)
-    for row, pattern in enumerate(chosen):
-        length, first, stop = lengths[pattern], bounds[pattern], bounds[pattern + 1]
+    for row, length in enumerate(lengths):
+        first, stop = bounds[row], bounds[row + 1]
         sample = range(first, stop, (stop - first + _SAMPLE - 1) // _SAMPLE)
         for index in sample:
             for side in range(2):
@@ -96,12 +97,11 @@ def overlap_features(
                     if score > rows[row, at + Side.BEST_PART]:
                         rows[row, at + Side.BEST_PART] = score
                         rows[row, at + Side.PART_IS_NAME] = score * scores[part, Output.IS_NAME]
-                        rows[row, at + Side.PART_SHARE] = score * np.log(supports[part] / supports[pattern])
+                        rows[row, at + Side.PART_SHARE] = score * np.log(all_supports[part] / supports[row])
                 unit = links[unit, Link.PREFIX]
         for cut in range(2, length - 1):
-            rows[row, Overlap.TWO_TERMS] = max(
-                rows[row, Overlap.TWO_TERMS], min(halves[_HEAD, cut], halves[_TAIL, cut])
-            )
+            both = min(halves[_HEAD, cut], halves[_TAIL, cut])
+            rows[row, Overlap.TWO_TERMS] = max(rows[row, Overlap.TWO_TERMS], both)
             with_word = max(halves[_HEAD, cut] * known[_TAIL, cut], halves[_TAIL, cut] * known[_HEAD, cut])
             rows[row, Overlap.TERM_AND_WORD] = max(rows[row, Overlap.TERM_AND_WORD], with_word)
     return rows

@@ -1,6 +1,6 @@
 """The trained parts of `ranked`, their file, and the scoring of a window with them."""
 
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.model_files import read_model, write_model
-from shengci.miner.parallel import in_chunks
-from shengci.miner.ranking.features import CandidateFeatures, is_set_phrase
+from shengci.miner.counting.patterns import Support
+from shengci.miner.ranking.features import CandidateFeatures, WindowFeatures, annotated_window, is_set_phrase
 from shengci.miner.ranking.mlp import MLP, Output, Rows
 from shengci.miner.ranking.network import Network
+from shengci.miner.texts import Texts
 
 SHIPPED = Path(__file__).with_name("ranker.npz")
 
@@ -64,14 +65,14 @@ def passes_prefilter(prefilter: MLP, rows: Rows, *_: object) -> NDArray[np.bool_
     return prefilter.logits(rows)[:, Output.IS_TERM] > PREFILTER_LOGIT
 
 
+def window_features(texts: Texts, support: Support, ranker: Ranker, threads: int | None = None) -> WindowFeatures:
+    window = annotated_window(texts, support, ranker.gaps, threads)
+    return WindowFeatures(window, partial(passes_prefilter, ranker.prefilter), ranker.forms)
+
+
 def score_candidates(features: CandidateFeatures, scorer: MLP) -> NDArray[np.int64]:
     """Score every unknown candidate on its own features, and return those worth rescoring."""
-
-    def score(chunk: slice) -> tuple[Rows, NDArray[np.bool_]]:
-        rows = features.scorer_rows(features.unknown[chunk])
-        return scorer.logits(rows), is_set_phrase(rows)
-
-    chunks = in_chunks(score, len(features.unknown), features.window.threads)
+    chunks = features.map_scorer_rows(lambda rows: (scorer.logits(rows), is_set_phrase(rows)), features.unknown)
     logits, set_phrases = map(np.concatenate, zip(*chunks, strict=True))
     logits[set_phrases] = np.maximum(logits[set_phrases], SET_PHRASE_LOGIT)
     features.set_logits(logits)

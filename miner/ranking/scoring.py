@@ -1,69 +1,78 @@
-"""From a window's texts to scored terms, in the order in which they are listed."""
+"""From a window's candidates to scored terms, in the order in which they are listed."""
 
-from functools import partial
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.folding import DIGIT, class_table
+from shengci.lexicon.folding import DIGIT, class_table, fold_table
 from shengci.lexicon.terms import Term
 from shengci.miner.counting.mc import MC_ITEMS
-from shengci.miner.counting.patterns import Support
-from shengci.miner.parallel import in_chunks
+from shengci.miner.counting.patterns import Patterns, Support
+from shengci.miner.parts import Part
 from shengci.miner.promotion import least_score, promote_scored
-from shengci.miner.ranking.features import CandidateFeatures, annotated_window, evidence_of
+from shengci.miner.ranking.features import CandidateFeatures, evidence_of
 from shengci.miner.ranking.mlp import Output, Rows, probability
-from shengci.miner.ranking.ranker import Ranker, passes_prefilter, score_candidates
-from shengci.miner.reporting import fresh_supports, is_new_term, spans_of, terms_of
+from shengci.miner.ranking.ranker import Ranker, score_candidates
+from shengci.miner.reporting import is_new_term, terms_of
 from shengci.miner.settings import Keep, MiningSettings
-from shengci.miner.texts import Texts
 
 
-def ranked_terms(
-    texts: Texts, support: Support, ranker: Ranker, settings: MiningSettings, keep: Keep, examples: int
-) -> list[Term]:
-    window = annotated_window(texts, support, ranker.gaps, settings.threads)
-    features = CandidateFeatures(window, partial(passes_prefilter, ranker.prefilter), ranker.forms)
+class Scored(NamedTuple):
+    """The candidates to report. It outlives their features, so that those are freed before the terms are built."""
+
+    parts: Iterable[Part]
+    support: Support
+    prose: float
+    patterns: Patterns
+    logits: Rows
+    naming: Rows
+    """The probability that each names something."""
+    uses_as_unit: Rows
+    evidence: dict[str, Rows]
+
+
+def scored_candidates(features: CandidateFeatures, ranker: Ranker, settings: MiningSettings, keep: Keep) -> Scored:
     rescored = score_candidates(features, ranker.scorer)
     logits = features.logits[:, Output.IS_TERM].copy()
     logits[rescored] = ranker.rescorer.logits(features.rescorer_rows(rescored))[:, Output.IS_TERM]
-    scores, naming = probability(logits), probability(features.logits[:, Output.IS_NAME])
 
-    chosen = features.unknown[scores[features.unknown] >= least_score(keep, settings.threshold)]
-    chosen = chosen[is_new_term(features.patterns.take(chosen), window.items, texts, settings.known)]
-    patterns = features.patterns.take(chosen)
-    order = np.argsort(-_priority(features, chosen, logits[chosen], naming[chosen]), kind="stable")
-    terms = terms_of(patterns, window.items, texts, support, examples)
-    _add_evidence(terms, features, chosen)
+    chosen = features.unknown[probability(logits)[features.unknown] >= least_score(keep, settings.threshold)]
+    chosen = chosen[is_new_term(features.patterns_of(chosen), features.parts, settings.known)]
+    chunks = features.map_scorer_rows(evidence_of, chosen)
+    return Scored(
+        parts=features.parts,
+        support=features.support,
+        prose=features.prose,
+        patterns=features.patterns_of(chosen),
+        logits=logits[chosen],
+        naming=probability(features.logits[chosen, Output.IS_NAME]),
+        uses_as_unit=features.uses_as_unit(chosen),
+        evidence={name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]},
+    )
 
-    for term, score, length in zip(terms, scores[chosen].tolist(), patterns.lengths.tolist(), strict=True):
+
+def ranked_terms(scored: Scored, settings: MiningSettings, keep: Keep, examples: int) -> list[Term]:
+    terms = terms_of(scored.patterns, scored.parts, scored.support, examples)
+    scores, lengths = probability(scored.logits).tolist(), scored.patterns.lengths.tolist()
+    evidence = np.stack(list(scored.evidence.values()), axis=1).astype(np.float64).round(2).tolist()
+    for term, score, length, row in zip(terms, scores, lengths, evidence, strict=True):
         term.score, term.algorithm = round(score, 4), "mc" if length <= MC_ITEMS else "fpc"
-    eligible = promote_scored(
-        terms, naming[chosen].tolist(), in_prose=features.prose > 0.5, threshold=settings.threshold
-    )
+        term.evidence = dict(zip(scored.evidence, row, strict=True))
+    eligible = promote_scored(terms, scored.naming.tolist(), in_prose=scored.prose > 0.5, threshold=settings.threshold)
 
+    order = np.argsort(-_priority(terms, scored), kind="stable").tolist()
     if keep == "plausible":
-        is_fresh = fresh_supports(patterns, window.items, texts, support) > 0
-        order = order[(np.array(eligible, np.bool_) & is_fresh)[order]]
-    return [terms[index] for index in order.tolist() if keep != "promoted" or terms[index].promoted]
+        order = [index for index in order if eligible[index] and terms[index].fresh_support > 0]
+    return [terms[index] for index in order if keep != "promoted" or terms[index].promoted]
 
 
-def _priority(
-    features: CandidateFeatures, chosen: NDArray[np.int64], logits: Rows, naming: Rows
-) -> NDArray[np.float64]:
+def _priority(terms: list[Term], scored: Scored) -> NDArray[np.float64]:
     """The score, a little higher for names. In prose, short strings in frequent use also come first."""
-    texts = features.window.texts
-    starts, ends = spans_of(features.patterns.take(chosen), features.window.items)
-    is_amount = class_table()[texts.batch.codes[starts]] == DIGIT
-    usage = 2 * np.log(features.uses_as_unit(chosen) / 3 + 0.1) - 4 * np.log((ends - starts) / 2) - 5 * is_amount
-    return np.asarray((0.9 + 0.1 * naming) / (1 + np.exp(-logits.astype(np.float64) - features.prose * usage)))
-
-
-def _add_evidence(terms: list[Term], features: CandidateFeatures, chosen: NDArray[np.int64]) -> None:
-    parts = in_chunks(
-        lambda rows: evidence_of(features.scorer_rows(chosen[rows])), len(chosen), features.window.threads
+    characters = np.array([len(term.text) for term in terms])
+    is_amount = class_table()[fold_table()[[ord(term.text[0]) for term in terms]]] == DIGIT
+    usage = 2 * np.log(scored.uses_as_unit / 3 + 0.1) - 4 * np.log(characters / 2) - 5 * is_amount
+    return np.asarray(
+        (0.9 + 0.1 * scored.naming) / (1 + np.exp(-scored.logits.astype(np.float64) - scored.prose * usage))
     )
-    names = list(parts[0])
-    rows = np.concatenate([np.stack(list(part.values()), axis=1) for part in parts]).astype(np.float64).round(2)
-    for term, row in zip(terms, rows.tolist(), strict=True):
-        term.evidence = dict(zip(names, row, strict=True))

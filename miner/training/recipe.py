@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from shengci.lexicon.folding import fold
 from shengci.miner.counting.patterns import Support
-from shengci.miner.ranking.ranker import Ranker
-from shengci.miner.ranking.scoring import ranked_terms
+from shengci.miner.ranking.ranker import Ranker, window_features
+from shengci.miner.ranking.scoring import ranked_terms, scored_candidates
 from shengci.miner.settings import Corpus, MiningSettings
 from shengci.miner.texts import distinct_texts
 from shengci.miner.training.corpora import Corpora
@@ -25,6 +25,9 @@ def with_scorers(corpora: Corpora, networks: Networks, report: Callable[[str], o
     labelled = list(labelled_windows(corpora))
     teacher = Ranker(*networks[None], *fit_scorers(labelled, networks, report))
     texts = distinct_texts(Corpus([record.text for record in corpora.headlines]), "texts")
-    terms = ranked_terms(texts, Support(texts.weights, 3, False), teacher, MiningSettings(), "all", examples=0)
+    features = window_features(texts, Support(texts.weights, 3, False), teacher)
+    terms = ranked_terms(
+        scored_candidates(features, teacher, MiningSettings(), "all"), MiningSettings(), "all", examples=0
+    )
     headlines = headline_windows(corpora, {fold(term.text): term.score for term in terms})
     return Ranker(*networks[None], *fit_scorers([*labelled, *headlines], networks, report))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from shengci.miner.counting.patterns import Support
 from shengci.miner.ranking.candidates import Window
-from shengci.miner.ranking.features import CandidateFeatures, annotated_window
+from shengci.miner.ranking.features import WindowFeatures, annotated_window
 from shengci.miner.ranking.mlp import MLP, Output, Rows
 from shengci.miner.ranking.network import Network
 from shengci.miner.ranking.ranker import passes_prefilter, score_candidates
@@ -52,12 +52,12 @@ def fit_scorers(
     ]
     prefilter = fit_mlp(*_joined(prefilter_examples), widths=[16], steps=4000, noise=0.25)
     all_features = [
-        CandidateFeatures(window, partial(passes_prefilter, prefilter), networks[training.half].forms)
+        WindowFeatures(window, partial(passes_prefilter, prefilter), networks[training.half].forms)
         for training, window in zip(training_windows, windows, strict=True)
     ]
 
     def examples(
-        training: TrainingWindow, features: CandidateFeatures, among: NDArray[np.int64], rows: Callable[..., Rows]
+        training: TrainingWindow, features: WindowFeatures, among: NDArray[np.int64], rows: Callable[..., Rows]
     ) -> Examples:
         patterns = features.patterns
         firsts = patterns.places[patterns.bounds[among]]
@@ -98,7 +98,7 @@ def _prefilter_examples(
         seen.append((rows, training.targets(window, firsts, length)[:, [Output.IS_TERM]]))
         return np.zeros(len(firsts), np.bool_)
 
-    CandidateFeatures(window, record, networks[training.half].forms)
+    WindowFeatures(window, record, networks[training.half].forms)
     rows, targets = map(np.concatenate, zip(*seen, strict=True))
     kept, weights = _sample(targets, training.weight, random)
     return Examples(rows[kept], targets[kept], weights)

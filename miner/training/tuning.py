@@ -1,16 +1,14 @@
 """A ranker adapted to one kind of text by its users' approvals and rejections."""
 
 from collections.abc import Collection
-from functools import partial
 
 import numpy as np
 
 from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import fold
 from shengci.miner.counting.patterns import Support
-from shengci.miner.ranking.features import CandidateFeatures, annotated_window
 from shengci.miner.ranking.mlp import Output, probability
-from shengci.miner.ranking.ranker import Ranker, passes_prefilter
+from shengci.miner.ranking.ranker import Ranker, window_features
 from shengci.miner.reporting import excerpts, spans_of, strings_of
 from shengci.miner.settings import Corpus
 from shengci.miner.texts import distinct_texts
@@ -26,9 +24,10 @@ _EQUAL_TO_THE_RANKER = 100
 def tuned(ranker: Ranker, corpus: Corpus, approved: Collection[str], rejected: Collection[str]) -> Ranker:
     """Refit the scorer to the decisions, and to its own scores for the other candidates. No term is stored."""
     texts = distinct_texts(corpus, "texts")
-    window = annotated_window(texts, Support(texts.weights, 3, False), ranker.gaps, None)
-    features = CandidateFeatures(window, partial(passes_prefilter, ranker.prefilter), ranker.forms)
-    keys = strings_of(excerpts(texts.batch.codes, *spans_of(features.patterns.take(features.unknown), window.items)))
+    features = window_features(texts, Support(texts.weights, 3, False), ranker)
+    keys = strings_of(
+        excerpts(texts.batch.codes, *spans_of(features.patterns_of(features.unknown), features.window.items))
+    )
     decisions = dict.fromkeys(map(fold, approved), 1.0) | dict.fromkeys(map(fold, rejected), 0.0)
     labels = np.array([decisions.get(key, np.nan) for key in keys], np.float32)
     decided = np.flatnonzero(~np.isnan(labels))

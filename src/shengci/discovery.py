@@ -1,6 +1,7 @@
-"""Mining, then typing: the one pure function behind `shengci mine`, `shengci.mine` and each window of the stream."""
+"""Mining, then typing: the pure functions behind `shengci mine`, `shengci.mine` and each window of the stream."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -27,10 +28,31 @@ def discover(
     keep: Keep = "promoted",
 ) -> list[Term]:
     """The terms of a corpus, best first, each typed by the votes of `models` over its contexts."""
+    return _typed(partial(pipeline.mine, corpus, settings), settings, models, keep)
+
+
+def discover_in_parts(
+    read: Callable[[], Iterable[Corpus]],
+    parts: int,
+    settings: MiningSettings,
+    *,
+    models: Sequence[str | Path] = DEFAULT_MODELS,
+    keep: Keep = "promoted",
+) -> list[Term]:
+    """What `discover` gives for all the chunks of `read()` as one corpus, all of it fresh. Their order has no effect.
+
+    It holds the texts packed, and beyond that needs about the memory of mining one of `parts` equal shares.
+    """
+    return _typed(partial(pipeline.mine_in_parts, read(), parts, settings), settings, models, keep)
+
+
+def _typed(
+    mine_terms: Callable[..., list[Term]], settings: MiningSettings, models: Sequence[str | Path], keep: Keep
+) -> list[Term]:
     voters = [load_model(name) for name in dict.fromkeys(models)]
     if not voters:
-        return pipeline.mine(corpus, settings, keep=keep, examples=_EXAMPLES_KEPT)
-    terms = pipeline.mine(corpus, settings, keep="plausible" if keep == "promoted" else keep, examples=_CONTEXTS)
+        return mine_terms(keep=keep, examples=_EXAMPLES_KEPT)
+    terms = mine_terms(keep="plausible" if keep == "promoted" else keep, examples=_CONTEXTS)
     alternatives = longer_readings(terms)
     if keep == "promoted":
         wholes = {whole.text for whole, _ in alternatives}
