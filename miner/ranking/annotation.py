@@ -157,6 +157,8 @@ def _gap_features(
         right, right2, right3 = symbols[here], symbols[here + 1] * near_right, symbols[here + 2] * far_right
         left_shape, right_shape = shapes[here - 1] * near_left, shapes[here] * near_right
         far_left_shape, far_right_shape = shapes[here - 2] * far_left, shapes[here + 1] * far_right
+        # A break may lie before these texts, where no shape is known, so all breaks count as whole words.
+        left3_edges = WORD_EDGES if breaks[here - 3] else shapes[here - 3] & WORD_EDGES
         slots[row, _Template.LEFT_3] = feature(_Template.LEFT_3, left3, 0)
         slots[row, _Template.LEFT_2] = feature(_Template.LEFT_2, left2, 0)
         slots[row, _Template.LEFT] = feature(_Template.LEFT, left, 0)
@@ -181,9 +183,7 @@ def _gap_features(
             + 64 * (far_right_shape & WORD_EDGES)
         )
         pattern += 256 * (shapes[here + 2] & WORD_EDGES) * far_right
-        slots[row, _Template.WORD_EDGE_PATTERN] = feature(
-            _Template.WORD_EDGE_PATTERN, pattern, (shapes[here - 3] & WORD_EDGES) * far_left
-        )
+        slots[row, _Template.WORD_EDGE_PATTERN] = feature(_Template.WORD_EDGE_PATTERN, pattern, left3_edges * far_left)
         slots[row, _Template.LEFT_AND_EDGES] = feature(_Template.LEFT_AND_EDGES, left, left_shape & WORD_EDGES)
         slots[row, _Template.RIGHT_AND_EDGES] = feature(_Template.RIGHT_AND_EDGES, right, right_shape & WORD_EDGES)
     return shapes[pad : size + pad], slots

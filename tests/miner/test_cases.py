@@ -130,6 +130,11 @@ def test_neither_order_nor_threads_matter():
     assert shengci.mine(texts, all=True, threads=1) == shengci.mine(texts[::-1], all=True, threads=3)
 
 
+def test_scores_do_not_depend_on_where_threads_divide_the_texts():
+    texts = [line for brand in invented_brands(1000, seed=4) for line in listings(brand)]
+    assert shengci.mine(texts, all=True, models=(), threads=1) == shengci.mine(texts, all=True, models=(), threads=3)
+
+
 def test_spaces_around_texts_change_nothing():
     texts = listings("岚朵薇")
     assert shengci.mine([f" {text}\u3000" for text in texts] + texts) == shengci.mine(texts) != []
