@@ -15,7 +15,7 @@ _WORDINGS_SAMPLED = 32
 
 class History(msgspec.Struct, kw_only=True, gc=False):
     term: Term
-    """The term over all windows: its total support, its mean score, and in `promoted` the miner's standing verdict."""
+    """The term over all windows: its total support, its mean score, and whether the miner has promoted it."""
     points: list[tuple[float, int]] = []
     """Recent window ends, each with the support that was new in it."""
     rising: float = 0.0
@@ -27,7 +27,7 @@ class History(msgspec.Struct, kw_only=True, gc=False):
 
 
 def extended(past: History | None, term: Term, window_end: float, span: float) -> History:
-    """With one more window of any time, `span` seconds long. `promoted` is still that window's own verdict."""
+    """With one more window of any time, `span` seconds long. `promoted` is still by that window alone."""
     wordings = term.evidence.get("wordings", 1)
     if past is None:
         # No window has counted the term, so all of its support is new to it.

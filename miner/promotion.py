@@ -41,13 +41,14 @@ def promote_counted(terms: Sequence[Term]) -> None:
         term.score, term.promoted = 1.0, True
 
 
-def promote_scored(terms: Sequence[Term], naming: Sequence[float], *, in_prose: bool, threshold: float) -> list[bool]:
-    """Set `promoted` by one window's evidence. `naming` is the probability that each term names something.
+def promote_scored(terms: Sequence[Term], naming: Sequence[float], *, prose: float, threshold: float) -> list[bool]:
+    """Set `promoted` by one window's evidence. `naming` is the probability that each term names something, and
+    `prose` runs from 0 for listings to 1 for running text.
 
     Returns whether each term is promoted or may yet be.
     """
     keys = [fold(term.text) for term in terms]
-    least_naming = _LEAST_NAMING_IN_PROSE * in_prose
+    least_naming = _LEAST_NAMING_IN_PROSE * (prose > 0.5)
     eligible = [names >= least_naming and not is_count(key) for key, names in zip(keys, naming, strict=True)]
     for term, is_eligible in zip(terms, eligible, strict=True):
         term.promoted = is_eligible and term.score >= threshold and term.evidence["wordings"] >= LEAST_WORDINGS
@@ -58,7 +59,7 @@ def promote_scored(terms: Sequence[Term], naming: Sequence[float], *, in_prose: 
     return eligible
 
 
-def longer_readings(terms: Sequence[Term]) -> list[tuple[Term, Term]]:
+def longer_alternatives(terms: Sequence[Term]) -> list[tuple[Term, Term]]:
     """Each plausible term that stands free but lost to a part of itself that hardly occurs elsewhere, and that part."""
     bound = {fold(term.text): term for term in terms if term.promoted and not _stands_free(term)}
     return [
@@ -70,12 +71,12 @@ def longer_readings(terms: Sequence[Term]) -> list[tuple[Term, Term]]:
     ]
 
 
-def prefer_whole_names(readings: Sequence[tuple[Term, Term]]) -> None:
-    """Settle `longer_readings` once they are typed.
+def prefer_whole_names(alternatives: Sequence[tuple[Term, Term]]) -> None:
+    """Settle `longer_alternatives` once they are typed.
 
     Counts cannot tell the band 锈鹿电波 from a brand 锈鹿 that always comes with one product. Its sentences can.
     """
-    for whole, part in readings:
+    for whole, part in alternatives:
         if whole.type in _NAMED_IN_SEVERAL_WORDS and part.type is None:
             whole.promoted, whole.score, part.promoted = True, max(whole.score, part.score), False
 
@@ -106,7 +107,7 @@ def advance(
 
 
 def takes_effect(history: History, *, already: bool, review: bool) -> bool:
-    """Whether the miner's verdict makes a term active. Under review it only keeps one that `already` is."""
+    """Whether a promotion makes a term active. Under review it only keeps one that `already` is."""
     return history.term.promoted and (already or not review)
 
 

@@ -60,7 +60,7 @@ def ranked_terms(scored: Scored, settings: MiningSettings, keep: Keep, examples:
     for term, score, length, row in zip(terms, scores, lengths, evidence, strict=True):
         term.score, term.algorithm = round(score, 4), "mc" if length <= MC_ITEMS else "fpc"
         term.evidence = dict(zip(scored.evidence, row, strict=True))
-    eligible = promote_scored(terms, scored.naming.tolist(), in_prose=scored.prose > 0.5, threshold=settings.threshold)
+    eligible = promote_scored(terms, scored.naming.tolist(), prose=scored.prose, threshold=settings.threshold)
 
     order = np.argsort(-_priority(terms, scored), kind="stable").tolist()
     if keep == "plausible":

@@ -1,4 +1,4 @@
-"""What a lexicon keeps of a term, and how the miner's verdict and people's decisions make its standing."""
+"""What a lexicon keeps of a term, and how the miner's promotions and people's decisions make its standing."""
 
 from typing import Literal
 
@@ -40,7 +40,7 @@ class Decision(msgspec.Struct, frozen=True, array_like=True, gc=False):
 class StoredTerm(msgspec.Struct, array_like=True, gc=False):
     history: History | None = None
     promoted: bool = False
-    """The miner's verdict, as far as the channel lets it count."""
+    """By the miner, as far as the channel lets that count."""
     seen: float = 0.0
     """The end of the last window that changed its history."""
     since: float = 0.0
@@ -58,7 +58,7 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
 
     @property
     def ruling(self) -> Decision | None:
-        """The decision that set its state, if a person did. Giving it a type is no verdict on the term."""
+        """The decision that set its state, if a person did. Giving it a type does not approve it."""
         if not (self.decisions and self.decisions[-1].state):
             return None
         return next((each for each in reversed(self.decisions) if each.action != "retyped"), self.decisions[0])

@@ -1,14 +1,16 @@
 """The mine role: close windows, mine their jobs, and apply the results to the lexicon in order."""
 
 import logging
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from functools import partial
 
 import redis
 
-from shengci.discovery import discover
+from shengci.discovery import discover, discover_in_parts
 from shengci.lexicon.terms import Term
 from shengci.miner.settings import Corpus, MiningSettings
 from shengci.services.files.reader import read_dictionary
@@ -21,9 +23,11 @@ from shengci.services.windows.applying import WindowApplier
 from shengci.services.windows.closing import WindowCloser, sources_behind
 from shengci.services.windows.jobs import Job, JobQueue
 from shengci.services.windows.keys import LIVE_PANES
-from shengci.services.windows.panes import load_corpus, sealed_panes
+from shengci.services.windows.panes import corpus_of, load_corpus, read_rows, sealed_panes
 from shengci.services.windows.selection import select_panes
 
+_CAPS_MINED_WHOLE = 2
+"""Up to here, mining in parts would take twice as long and save little memory."""
 _WARM_UP = Corpus([f"{before}云栖鹿{after}" for before in ("新款", "正品", "我买了") for after in ("面膜", "好用", "")])
 
 log = logging.getLogger("shengci")
@@ -79,13 +83,19 @@ class ChannelMiner:
 
     def mine(self, job: Job) -> list[Term]:
         """The job's terms. Also notes in the job which panes no later window needs."""
-        with self.metrics.mining_seconds.labels(self.channel.name, "load").time():
-            fresh, context, unneeded = select_panes(sealed_panes(self.queue.keys), job, self.channel)
-            job.unneeded = [pane.number for pane in unneeded]
-            corpus = load_corpus(self.queue.keys, context, fresh, part=job.part, parts=job.parts)
+        keys, stage = self.queue.keys, partial(self.metrics.mining_seconds.labels, self.channel.name)
+        fresh, context, unneeded = select_panes(sealed_panes(keys), job, self.channel)
+        job.unneeded = [pane.number for pane in unneeded]
         oldest_end = min([job.through, *(pane.end for pane in [*context, *fresh])])
         self.metrics.window_span.labels(self.channel.name).set(job.through - oldest_end + self.channel.hop)
-        with self.metrics.mining_seconds.labels(self.channel.name, "mine").time():
+        caps = math.ceil(sum(pane.size for pane in fresh) / self.channel.window_cap)
+        if caps > _CAPS_MINED_WHOLE and job.parts == 1:
+            with stage("mine").time():
+                chunks = map(corpus_of, read_rows(keys, fresh))
+                return discover_in_parts(chunks, caps, self.mining, models=self.channel.models, keep="plausible")
+        with stage("load").time():
+            corpus = load_corpus(keys, context, fresh, part=job.part, parts=job.parts)
+        with stage("mine").time():
             return self._discover(corpus)
 
     def _report_behind(self, behind: dict[str, float]) -> None:

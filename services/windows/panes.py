@@ -76,9 +76,11 @@ def load_corpus(keys: StreamKeys, context: list[Pane], fresh: list[Pane], *, par
             rows += chunk if parts == 1 else [row for row in chunk if zlib.crc32(row[1].encode()) % parts == part]
         return sorted(rows)
 
-    rows = rows_of(context)
-    fresh_from = len(rows)
-    rows += rows_of(fresh)
+    earlier = rows_of(context)
+    return corpus_of(earlier + rows_of(fresh), fresh_from=len(earlier))
+
+
+def corpus_of(rows: list[Row], fresh_from: int = 0) -> Corpus:
     authors = [row[2] or None for row in rows]
     return Corpus(
         [row[1] for row in rows],

@@ -9,7 +9,7 @@ from shengci.core.errors import ShengciError
 from shengci.lexicon.terms import Term
 from shengci.miner import pipeline
 from shengci.miner.parallel import in_chunks
-from shengci.miner.promotion import longer_readings, prefer_whole_names
+from shengci.miner.promotion import longer_alternatives, prefer_whole_names
 from shengci.miner.settings import Algorithm, Corpus, Counting, Keep, MiningSettings
 from shengci.recognizer.model import load_model
 from shengci.recognizer.voting import TERMS_AT_ONCE, vote_types
@@ -32,18 +32,18 @@ def discover(
 
 
 def discover_in_parts(
-    read: Callable[[], Iterable[Corpus]],
+    chunks: Iterable[Corpus],
     parts: int,
     settings: MiningSettings,
     *,
     models: Sequence[str | Path] = DEFAULT_MODELS,
     keep: Keep = "promoted",
 ) -> list[Term]:
-    """What `discover` gives for all the chunks of `read()` as one corpus, all of it fresh. Their order has no effect.
+    """What `discover` gives for all the chunks as one corpus, all of it fresh. Their order has no effect.
 
-    It holds the texts packed, and beyond that needs about the memory of mining one of `parts` equal shares.
+    It needs the memory of mining one of `parts` equal shares, and up to ten times the bytes of all the texts.
     """
-    return _typed(partial(pipeline.mine_in_parts, read(), parts, settings), settings, models, keep)
+    return _typed(partial(pipeline.mine_in_parts, chunks, parts, settings), settings, models, keep)
 
 
 def _typed(
@@ -53,7 +53,7 @@ def _typed(
     if not voters:
         return mine_terms(keep=keep, examples=_EXAMPLES_KEPT)
     terms = mine_terms(keep="plausible" if keep == "promoted" else keep, examples=_CONTEXTS)
-    alternatives = longer_readings(terms)
+    alternatives = longer_alternatives(terms)
     if keep == "promoted":
         wholes = {whole.text for whole, _ in alternatives}
         terms = [term for term in terms if term.promoted or term.text in wholes]

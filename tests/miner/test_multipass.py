@@ -29,7 +29,7 @@ def corpus_of(rows):
 
 
 def in_chunks(rows, size=50):
-    return lambda: (corpus_of(rows[first : first + size]) for first in range(0, len(rows), size))
+    return (corpus_of(rows[first : first + size]) for first in range(0, len(rows), size))
 
 
 def by_text(terms):
@@ -55,7 +55,7 @@ def test_terms_are_typed_and_listed_as_in_the_whole(keep):
 
 def test_terms_with_three_texts_survive_and_supports_equal_a_plain_count():
     texts = [line for brand in BRANDS for line in listings(brand, 3)]
-    terms = discover_in_parts(lambda: (Corpus([text]) for text in texts * 2), 16, MiningSettings(), keep="plausible")
+    terms = discover_in_parts((Corpus([text]) for text in texts * 2), 16, MiningSettings(), keep="plausible")
     assert len({term.text for term in terms} & set(BRANDS)) >= 0.9 * len(set(BRANDS))
     for term in terms:
         assert term.support == term.fresh_support == sum(term.text in text for text in set(texts))
@@ -65,7 +65,8 @@ def test_the_order_and_size_of_chunks_have_no_effect():
     rows = records(1)
     shuffled = random.Random(0).sample(rows, len(rows))
     first, second = (
-        discover_in_parts(read, 5, MiningSettings(), models=()) for read in [in_chunks(rows), in_chunks(shuffled, 7)]
+        discover_in_parts(chunks, 5, MiningSettings(), models=())
+        for chunks in [in_chunks(rows), in_chunks(shuffled, 7)]
     )
     assert first == second != []
 
@@ -73,7 +74,7 @@ def test_the_order_and_size_of_chunks_have_no_effect():
 @pytest.mark.parametrize("algorithm", ["ranked", "mc", "fpc"])
 @pytest.mark.parametrize("texts", [[], [""], ["！"], ["岚朵薇"], ["甲", "甲乙", "丙甲"]])
 def test_a_hop_with_nothing_frequent_has_no_terms(algorithm, texts):
-    assert discover_in_parts(lambda: [Corpus(texts)], 2, MiningSettings(algorithm=algorithm)) == []
+    assert discover_in_parts([Corpus(texts)], 2, MiningSettings(algorithm=algorithm)) == []
 
 
 def test_parts_bound_the_memory():
@@ -92,6 +93,6 @@ def test_parts_bound_the_memory():
 
     def in_parts(some):
         chunks = (Corpus(some[first : first + 500]) for first in range(0, len(some), 500))
-        return discover_in_parts(lambda: chunks, 8, settings, models=())
+        return discover_in_parts(chunks, 8, settings, models=())
 
     assert peak(in_parts) < 0.5 * peak(lambda some: discover(Corpus(some), settings, models=()))

@@ -4,6 +4,7 @@ import pytest
 
 from shengci.services.ingest.inbox import BacklogFullError
 from shengci.services.records.decoder import Record
+from shengci.services.windows import mine_worker
 from shengci.services.windows.mine_worker import ChannelMiner
 from shengci.services.windows.panes import sealed_panes
 from tests.services.ingest.test_inbox import DAY, MONDAY
@@ -29,9 +30,10 @@ IN_ORDER = [(brand, f"2026-01-{6 + day:02}") for day, brand in enumerate(BRANDS)
 
 @pytest.fixture
 def corpora(monkeypatch):
-    """Every corpus that is mined."""
-    seen, discover = [], ChannelMiner._discover
+    """Every corpus that is mined, whole or as one of a large hop's chunks."""
+    seen, discover, corpus_of = [], ChannelMiner._discover, mine_worker.corpus_of
     monkeypatch.setattr(ChannelMiner, "_discover", lambda self, corpus: seen.append(corpus) or discover(self, corpus))
+    monkeypatch.setattr(mine_worker, "corpus_of", lambda rows: seen.append(corpus_of(rows)) or seen[-1])
     return seen
 
 
@@ -91,15 +93,18 @@ def test_a_failing_job_is_parked_and_can_be_retried(stream, redis_url, monkeypat
     assert (ours.progress.parked_jobs, ours.progress.backlog) == (0, 0)
 
 
-def test_a_hop_over_the_cap_is_split_and_every_text_is_mined(stream, corpora):
-    ours = stream(window_cap="3KB")
-    texts = listings(BRANDS[0], 200)
-    ours.inbox.post([Record(text, MONDAY) for text in texts], "a")
-    ours.closer.close_live()
-    ours.mine_all()
-    assert len(corpora) > 2
-    assert sorted(text for corpus in corpora for text in corpus.texts) == sorted(texts)
-    assert ours.progress.backlog == 0
+@pytest.mark.parametrize("window_cap", ["10KB", "2KB"])
+def test_a_hop_over_the_cap_gives_the_terms_of_one_under_it(stream, window_cap):
+    texts = [text for number, brand in enumerate(invented_brands(60)) for text in listings(brand, 3 + number % 4)]
+    found = []
+    for cap in ("1MB", window_cap):
+        ours = stream(window_cap=cap, algorithm="ranked")
+        ours.keys.redis.flushall()
+        ours.post_and_mine(texts, MONDAY)
+        found.append(ours.terms())
+        assert ours.progress.backlog == 0
+    assert sum(stored.promoted for stored in found[0].values()) > 20
+    assert found[0] == found[1]
 
 
 def test_a_small_redis_pauses_ingest_and_loses_nothing(stream, store, corpora):
