@@ -12,6 +12,7 @@ from shengci.services.records.times import format_time
 from shengci.services.runtime import Runtime
 from shengci.services.windows.closing import WindowCloser, sources_behind
 from shengci.services.windows.jobs import JobQueue
+from shengci.services.windows.keys import FILE_PANES
 from shengci.services.windows.progress import Progress
 
 Row = dict[str, object]
@@ -37,7 +38,7 @@ class Operations:
                 "lag": int(sum(source.lag for source in partitions)) if partitions else None,
                 "lag_checked": self._time(min((source.checked for source in partitions), default=None)),
                 "watermark": self._time(min(behind, default=newest)),
-                "closed_until": self._time(max(filter(None, (progress.closed, progress.files_closed)), default=None)),
+                "closed_until": self._time(max(progress.closed.values(), default=None)),
                 "behind": ", ".join(f"{name} by {timedelta(seconds=round(seconds))}" for name, seconds in trailing)
                 or None,
                 "open_panes": len(progress.panes),
@@ -73,8 +74,9 @@ class Operations:
     def replay_dead_letters(self) -> tuple[int, int]:
         """How many were stored, and how many are left."""
         counts = [replay(inbox) for inbox in self.inboxes]
-        for inbox in self.inboxes:
-            WindowCloser(self.runtime, inbox.channel).close_files()
+        for inbox, (stored, _) in zip(self.inboxes, counts, strict=True):
+            if stored:
+                WindowCloser(self.runtime, inbox.channel).flush(FILE_PANES)
         return sum(stored for stored, _ in counts), sum(left for _, left in counts)
 
     def _time(self, seconds: float | None) -> str | None:

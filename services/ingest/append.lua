@@ -8,7 +8,7 @@ local state, panes = base .. 'state', base .. batch.pane_set
 -- A write, so that the reply to a retry also waits for the replica.
 if batch.id and redis.call('EXPIRE', base .. 'batch:' .. batch.id, batch.id_seconds) == 1 then return {'repeated'} end
 if batch.stop and (redis.call('HGET', base .. 'positions', batch.source) or '') ~= batch.start then return {'moved'} end
-local closed = batch.pane_set == '' and redis.call('HGET', state, 'closed')
+local closed = batch.is_live and redis.call('HGET', state, batch.pane_set .. 'closed')
 for _, pane_end in ipairs(batch.panes) do
   if closed and tonumber(pane_end) <= tonumber(closed) then return {'late', closed} end
 end
@@ -57,12 +57,12 @@ local function note_rows(file)
   end
 end
 
-if batch.pane_set ~= '' then
-  redis.call('HSET', state, 'files:heard', now)
-  if batch.file then note_rows(batch.file) end
-else
+if batch.is_live then
   if batch.start == '' then redis.call('HSET', base .. 'heard', batch.source, now) end
   if batch.newest then note_time() end
+else
+  redis.call('HSET', state, 'files:heard', now)
+  if batch.file then note_rows(batch.file) end
 end
 if batch.stop then redis.call('HSET', base .. 'positions', batch.source, batch.stop) end
 if batch.id then redis.call('SET', base .. 'batch:' .. batch.id, 1, 'EX', batch.id_seconds) end

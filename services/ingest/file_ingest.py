@@ -1,35 +1,31 @@
 """Ingest from files and standard input."""
 
-import hashlib
 import logging
-import queue
-import threading
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
 from shengci.services.files.reader import STDIN, BadMessage, BadRow, read_records
 from shengci.services.ingest.dead_letters import DeadLetter
-from shengci.services.ingest.file_rows import FileBatch, FileRows, RowsLostError
+from shengci.services.ingest.file_rows import FileBatch, FileName, FileRows, RowsLostError
 from shengci.services.ingest.fingerprints import FileFingerprinter
 from shengci.services.ingest.inbox import BacklogFullError, Inbox
+from shengci.services.ingest.pipes import PipeRows, Rows
 from shengci.services.records.decoder import Record, RecordDecoder
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 from shengci.services.windows.closing import WindowCloser
-from shengci.services.windows.keys import FILE_PANES, LIVE_PANES
+from shengci.services.windows.keys import DIRECT_PANES, FILE_PANES
 
 _BATCH_ROWS = 5000
 _BATCH_CHARACTERS = 1_000_000
 
-Rows = Iterator[Record | BadRow]
-
 log = logging.getLogger("shengci")
 
 
-def _next_batch(rows: Rows) -> list[Record | BadRow]:
+def _next_rows(rows: Rows) -> list[Record | BadRow]:
     batch, size = [], 0
     for row in islice(rows, _BATCH_ROWS):
         batch.append(row)
@@ -47,7 +43,10 @@ def _dead_letter(
 
 
 class FileIngest:
-    """Each step stores one batch, and may be repeated after an outage."""
+    """Each step stores one batch, and may be repeated after an outage.
+
+    Rows may be in any order, so the files' panes stay open until the last file has ended.
+    """
 
     def __init__(self, runtime: Runtime, channel: Channel, paths: Sequence[Path]) -> None:
         self.runtime, self.channel = runtime, channel
@@ -55,10 +54,9 @@ class FileIngest:
         self.stored, self.closer = FileRows(self.inbox), WindowCloser(runtime, channel)
         self.decoder = RecordDecoder.of(channel, runtime.settings.zone)
         self.done = False
-        # Only a regular file can be read twice: once to identify it, and once for its rows.
+        # Only a regular file can be read again.
         self._files = [path for path in paths if path != STDIN and path.is_file()]
-        self._unread = list(self._files)
-        regular = set(self._files)
+        self._unread, regular = list(self._files), set(self._files)
         self._pipes = [path for path in paths if path not in regular]
         self._reader: _File | _Pipe | None = None
         self.dead_letters = 0
@@ -69,9 +67,10 @@ class FileIngest:
         except BacklogFullError:
             self.runtime.stopping.wait(0.2)
         except RowsLostError:
-            log.warning("Redis has lost its last writes, so the files are read again.")
-            self._unread, self._reader, self.dead_letters = list(self._files), None, 0
             self.stored = FileRows(self.inbox)
+            if not isinstance(self._reader, _Pipe):
+                log.warning("Redis has lost its last writes, so the files are read again.")
+                self._unread, self._reader, self.dead_letters = list(self._files), None, 0
 
     def close(self) -> None:
         if isinstance(self._reader, _Pipe):
@@ -83,14 +82,13 @@ class FileIngest:
     def _step(self) -> None:
         if self._reader:
             if not self._reader.store_batch():
-                if isinstance(self._reader, _Pipe) and self._reader.pane_set == LIVE_PANES:
-                    self.closer.close_live()
                 self._reader = None
         elif self._unread:
-            self._reader = _File(self, self._unread.pop(0))
+            self._reader = _File(self, self._unread[0])
+            del self._unread[0]
         else:
             self.stored.confirm()
-            self.closer.close_files()
+            self.closer.flush(FILE_PANES)
             if self._pipes:
                 self._reader = _Pipe(self, self._pipes.pop(0))
                 return
@@ -99,103 +97,101 @@ class FileIngest:
             self.done = True
 
 
-class _File:
-    """Named by its content. Its rows may be in any order, so its panes stay open until the last file has ended."""
+class _Export:
+    """The rows of one file, of which some may be stored already."""
 
-    def __init__(self, ingest: FileIngest, path: Path) -> None:
-        self.ingest, self.path = ingest, path
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256")
-        digest.update((ingest.channel.text_field or "").encode())
-        self.name, self.time = f"file:{digest.hexdigest()[:32]}", time.time()
-        self.rows, self.fingerprinter = ingest.rows(path), FileFingerprinter(ingest.channel.counting)
+    def __init__(self, ingest: FileIngest, path: Path, name: FileName) -> None:
+        self.ingest, self.path, self.name, self.time = ingest, path, name, time.time()
+        self.fingerprinter = FileFingerprinter(ingest.channel.counting)
         self.batch: FileBatch | None = None
         self.read = self.repeated = 0
 
-    def store_batch(self) -> bool:
-        """False at the end of the file."""
-        self.batch = self.batch or self._next_batch()
-        if self.batch is None:
-            self._report()
-            return False
-        repeated, unreadable = self.ingest.stored.store(self.batch)
-        self.repeated += repeated
-        self.ingest.dead_letters += unreadable
-        self.batch = None
-        return True
+    def take(self, rows: list[Record | BadRow]) -> None:
+        if rows:
+            numbers, fingerprints = range(self.read, self.read + len(rows)), self.fingerprinter.of(rows)
+            self.read = numbers.stop
+            self.batch = FileBatch(self.name, numbers, list(map(self._dated, rows, numbers)), fingerprints)
 
-    def _next_batch(self) -> FileBatch | None:
-        if not (rows := _next_batch(self.rows)):
-            return None
-        numbers, fingerprints = range(self.read, self.read + len(rows)), self.fingerprinter.of(rows)
-        self.read = numbers.stop
-        return FileBatch(self.name, numbers, list(map(self._dated, rows, numbers)), fingerprints)
+    def store(self, *, confirmed: bool = False) -> None:
+        if self.batch:
+            repeated, unreadable = self.ingest.stored.store(self.batch)
+            if confirmed:
+                self.ingest.stored.confirm()
+            self.repeated += repeated
+            self.ingest.dead_letters += unreadable
+            self.batch = None
+
+    def report(self) -> None:
+        if self.repeated:
+            log.info("%s: %d of its %d rows were already stored.", self.path, self.repeated, self.read)
+        if self.read > self.ingest.channel.max_file_rows:
+            log.warning(
+                "%s has over max_file_rows rows: raise that, or a later export may count some again.", self.path
+            )
 
     def _dated(self, row: Record | BadRow, number: int) -> Record | DeadLetter:
         if isinstance(row, BadRow):
-            return _dead_letter(self.path, row, ts=self.time, place=(self.name, number))
+            return _dead_letter(self.path, row, ts=self.time, place=(self.name.own, number))
         if row.ts is None:
             row.ts = self.time
         return row
 
-    def _report(self) -> None:
-        if self.repeated:
-            log.info("%s: %d of its %d rows were already stored.", self.path, self.repeated, self.read)
-        if self.read > self.ingest.channel.max_file_rows:
-            log.warning("%s has over max_file_rows rows: raise that, or a later export counts some again.", self.path)
+
+class _File:
+    def __init__(self, ingest: FileIngest, path: Path) -> None:
+        self.export, self.rows = _Export(ingest, path, ingest.stored.name_of(path)), ingest.rows(path)
+
+    def store_batch(self) -> bool:
+        """False at the end of the file."""
+        if not self.export.batch:
+            self.export.take(_next_rows(self.rows))
+        if not self.export.batch:
+            self.export.report()
+            return False
+        self.export.store()
+        return True
 
 
 class _Pipe:
-    """A source that cannot be read again, so each batch keeps its id until it is stored."""
+    """It cannot be read again, so each batch is kept until it is safe. To a single run it is a file; to a service, a
+    live source.
+    """
 
     def __init__(self, ingest: FileIngest, path: Path) -> None:
-        self.ingest, self.path = ingest, path
-        # A single run takes it as a file; a service, as a live source.
-        self.pane_set = FILE_PANES if ingest.runtime.settings.once else LIVE_PANES
-        self.arrived: queue.Queue[Record | BadRow | None] = queue.Queue(2 * _BATCH_ROWS)
+        self.ingest, self.path, self.name = ingest, path, uuid.uuid4().hex
+        self.export = _Export(ingest, path, FileName(f"file:{self.name}")) if ingest.runtime.settings.once else None
+        self.pipe = PipeRows(ingest.rows(path), ingest.runtime.stopping)
         self.batch: list[Record | BadRow] = []
-        self.batch_id = ""
-        self.ended = False
-        self.failure: Exception | None = None
-        threading.Thread(target=self._read, daemon=True).start()
-
-    def _read(self) -> None:
-        try:
-            for row in self.ingest.rows(self.path):
-                self.arrived.put(row)
-                if self.ingest.runtime.stopping.is_set():
-                    break
-        except Exception as error:
-            self.failure = error
-        self.arrived.put(None)
-
-    def _rows_for_a_moment(self) -> Rows:
-        deadline = time.monotonic() + 0.2
-        while not self.ended and (left := deadline - time.monotonic()) > 0:
-            try:
-                row = self.arrived.get(timeout=left)
-            except queue.Empty:
-                return
-            if row is None:
-                self.ended = True
-            else:
-                yield row
+        self.batches = 0
 
     def store_batch(self) -> bool:
         """False at the end of the input."""
         if not self.batch:
-            self.batch, self.batch_id = _next_batch(self._rows_for_a_moment()), uuid.uuid4().hex
-        if self.batch:
-            records = [row for row in self.batch if isinstance(row, Record)]
-            dead = [_dead_letter(self.path, row) for row in self.batch if isinstance(row, BadRow)]
-            self.ingest.inbox.post(records, self.batch_id, dead=dead, pane_set=self.pane_set)
-            self.ingest.dead_letters += len(dead)
-            self.batch = []
-        if self.ended and self.failure:
-            raise self.failure
-        return not self.ended
+            self.batch = _next_rows(self.pipe.for_a_moment())
+            if self.export:
+                self.export.take(self.batch)
+        if self.export:
+            self.export.store(confirmed=True)
+        elif self.batch:
+            self._post()
+        self.batch, self.batches = [], self.batches + 1
+        if not self.pipe.ended:
+            return True
+        if self.pipe.failure:
+            raise self.pipe.failure
+        if self.export:
+            self.export.report()
+        else:
+            self.ingest.closer.flush(DIRECT_PANES)
+        return False
 
     def drain(self) -> None:
         """Store the rows that were taken from the pipe before the process began to stop."""
-        while (self.batch or not self.arrived.empty()) and self.store_batch():
+        while (self.batch or self.pipe.has_waiting()) and self.store_batch():
             pass
+
+    def _post(self) -> None:
+        records = [row for row in self.batch if isinstance(row, Record)]
+        dead = [_dead_letter(self.path, row) for row in self.batch if isinstance(row, BadRow)]
+        self.ingest.inbox.post(records, f"{self.name} {self.batches}", dead=dead)
+        self.ingest.dead_letters += len(dead)

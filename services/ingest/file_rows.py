@@ -4,15 +4,19 @@ Two things are remembered: a log of records' fingerprints, which knows a record 
 each row, which knows it under other settings too. All files are one source, whose position is the log's last id.
 """
 
+import hashlib
 import time
 from collections.abc import Sequence
+from functools import cached_property, partial
 from itertools import compress
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shengci.core.errors import ShengciError
-from shengci.services.ingest.dead_letters import DeadLetter
+from shengci.services.ingest.dead_letters import DeadLetter, texts_of_format_1_rows
 from shengci.services.ingest.fingerprints import FINGERPRINT, FingerprintCounter, Fingerprints
 from shengci.services.ingest.inbox import Inbox, RowMarks, Span
 from shengci.services.records.decoder import Record
@@ -22,14 +26,21 @@ MAX_FILES = 10_000
 _SOURCE = "files"
 _ENTRY_BYTES = 32
 _ENTRIES_AT_ONCE = 100
+_LONGEST_PIECE = 1 << 20
 
 
 class RowsLostError(ShengciError):
     """Redis has lost rows that it had taken. The files must be read again, with a new `FileRows`."""
 
 
+class FileName(NamedTuple):
+    own: str
+    grown_from: str | None = None
+    """The longest known file that this one starts with."""
+
+
 class FileBatch(NamedTuple):
-    file: str
+    file: FileName
     numbers: Sequence[int]
     """Each row's place in the file."""
     rows: Sequence[Record | DeadLetter]
@@ -43,6 +54,30 @@ class FileRows:
         self._position: int | None = None
         self._recent, self._ageing = FingerprintCounter(), FingerprintCounter()
 
+    def name_of(self, path: Path) -> FileName:
+        """By its content, and by the field that is read of it."""
+        known = {name.decode() for name in self.redis.zrange(self.keys["files:read"], 0, -1)}
+        field, content = (self.inbox.channel.text_field or "").encode(), hashlib.sha256()
+
+        def name() -> str:
+            digest = content.copy()
+            digest.update(field)
+            return f"file:{digest.hexdigest()[:32]}"
+
+        starts = []
+        with path.open("rb") as file:
+            if not known:
+                content = hashlib.file_digest(file, "sha256")
+            for line in iter(partial(file.readline, _LONGEST_PIECE), b""):
+                # The earlier file may have had no line end after its last row.
+                text = line.rstrip(b"\r\n")
+                for piece in (text, line[len(text) :]):
+                    content.update(piece)
+                    if (start := name()) in known:
+                        starts.append(start)
+        own = name()
+        return FileName(own, next((start for start in reversed(starts) if start != own), None))
+
     def store(self, batch: FileBatch) -> tuple[int, int]:
         """Store the rows that are new. Gives how many records were stored before, and how many rows are unreadable."""
         if self._position is None:
@@ -50,15 +85,19 @@ class FileRows:
         numbers, is_record = np.array(batch.numbers), np.array([isinstance(row, Record) for row in batch.rows])
         first, last = int(numbers.min()) // 8, int(numbers.max()) // 8
         while True:
-            before = self.redis.getrange(self.keys[batch.file], first, last).ljust(last + 1 - first, b"\0")
-            bits, places = np.unpackbits(np.frombuffer(before, np.uint8)), numbers - 8 * first
-            is_recent, was_stored = self._recent.counts(batch.fingerprints) > 0, bits[places] > 0
+            bits, places = self._bits(batch.file.own, first, last), numbers - 8 * first
+            before, was_stored = np.packbits(bits).tobytes(), bits[places] > 0
+            if batch.file.grown_from:
+                was_stored |= self._bits(batch.file.grown_from, first, last)[places] > 0
+            if was_stored.any() and self._unstored:
+                was_stored &= [not (isinstance(row, Record) and row.text in self._unstored) for row in batch.rows]
+            is_recent = self._recent.counts(batch.fingerprints) > 0
             is_new = ~(is_recent | was_stored) & (self._ageing.counts(batch.fingerprints) == 0)
-            bits[places[is_record]] = 1
+            bits[places[is_record | was_stored]] = 1
             # A record that comes again is logged again before it is forgotten, so a growing export never loses it.
             logged, after = batch.fingerprints[~is_recent], np.packbits(bits).tobytes()
             new = list(compress(batch.rows, is_new.tolist()))
-            if not (len(logged) or after != before) or self._append(batch.file, new, logged, first, after):
+            if not (len(logged) or after != before) or self._append(batch.file.own, new, logged, first, after):
                 return int((is_record & ~is_new).sum()), int((~is_record & ~was_stored).sum())
             self._catch_up()
 
@@ -66,6 +105,14 @@ class FileRows:
         """Returns once a failover would keep all that was stored."""
         while self._position and not self.inbox.confirm_files(Span(_SOURCE, self._position, self._position)):
             self._catch_up()
+
+    @cached_property
+    def _unstored(self) -> set[str]:
+        return texts_of_format_1_rows(self.keys)
+
+    def _bits(self, file: str, first_byte: int, last_byte: int) -> NDArray[np.uint8]:
+        packed = self.redis.getrange(self.keys[file], first_byte, last_byte)
+        return np.unpackbits(np.frombuffer(packed.ljust(last_byte + 1 - first_byte, b"\0"), np.uint8))
 
     def _append(self, file: str, rows: list[Record | DeadLetter], logged: Fingerprints, at: int, bits: bytes) -> bool:
         # Ids follow the clock, so that one which Redis has lost is never given out again.

@@ -44,6 +44,7 @@ class FileFingerprinter:
         self._counts_messages = counting == "messages"
         self._earlier = FingerprintCounter()
         self._previous = b""
+        self._time: float | None = None
 
     def of(self, rows: Sequence[Record | BadRow]) -> Fingerprints:
         contents = np.frombuffer(b"".join(map(self._digest, rows)), FINGERPRINT)
@@ -61,7 +62,9 @@ class FileFingerprinter:
             # Not the id, which an export may number afresh.
             content = row.text, row.ts, row.author
         else:
-            # A query with no time and no id is new each day, unless all that comes before it is the same too.
-            content = row.text, row.ts, row.author, row.count, row.id or (row.ts is None and self._previous)
+            # Two logs may each have a query on the same day, or with no date. With no id to tell, it is the same
+            # record only if the rows before it at that time are the same too.
+            content = row.text, row.ts, row.author, row.count, row.id or (row.ts == self._time and self._previous)
+            self._time = row.ts
         self._previous = hashlib.blake2b(pack(content), digest_size=FINGERPRINT.itemsize).digest()
         return self._previous

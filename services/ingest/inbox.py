@@ -16,7 +16,15 @@ from shengci.services.monitoring.metrics import start_at_zero
 from shengci.services.records.decoder import Record
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
-from shengci.services.windows.keys import DIRECT, FILE_PANES, LIVE_PANES, PaneSet, StreamKeys
+from shengci.services.windows.keys import (
+    DIRECT,
+    DIRECT_PANES,
+    FILE_PANES,
+    KAFKA_PANES,
+    LIVE_PANE_SETS,
+    PaneSet,
+    StreamKeys,
+)
 from shengci.services.windows.panes import Row, pack, pane_end
 
 BATCH_ID_SECONDS = 3600
@@ -71,18 +79,11 @@ class Inbox:
         for metric in (self.metrics.future_timestamps, self.metrics.paused):
             metric.labels(channel.name)
 
-    def post(
-        self,
-        records: Sequence[Record],
-        batch_id: str,
-        *,
-        dead: Sequence[DeadLetter] = (),
-        pane_set: PaneSet = LIVE_PANES,
-    ) -> bool:
+    def post(self, records: Sequence[Record], batch_id: str, *, dead: Sequence[DeadLetter] = ()) -> bool:
         """Store a batch that cannot be read again. False if this id was stored within BATCH_ID_SECONDS."""
         digest = hashlib.sha256(batch_id.encode(errors="replace")).hexdigest()[:32]
         guard = {"source": DIRECT, "id": digest, "id_seconds": BATCH_ID_SECONDS}
-        return self._store(guard, pane_set, records, dead, replicated=True)
+        return self._store(guard, DIRECT_PANES, records, dead, replicated=True)
 
     def advance(
         self,
@@ -93,11 +94,11 @@ class Inbox:
         totals: Mapping[str, int] = {},
     ) -> bool:
         """Store a batch from a source. False, with nothing stored, unless the source stands at the span's start."""
-        return self._store(span.guard, LIVE_PANES, records, dead, totals=totals)
+        return self._store(span.guard, KAFKA_PANES, records, dead, totals=totals)
 
     def advance_files(self, span: Span, records: Sequence[Record], dead: Sequence[DeadLetter], marks: RowMarks) -> bool:
         """As `advance`, for a file's rows."""
-        return self._store(span.guard | {"file": marks.header}, FILE_PANES, records, dead, marks=marks)
+        return self._store(span.guard, FILE_PANES, records, dead, marks=marks)
 
     def confirm_files(self, span: Span) -> bool:
         """Whether files stand where they should, once a failover would keep them there."""
@@ -126,7 +127,8 @@ class Inbox:
     ) -> bool:
         self.store.register(self.channel.name)
         # Read for each batch, never remembered: Redis may have come back a little behind.
-        closed = float((pane_set == LIVE_PANES and self.redis.hget(self.keys["state"], "closed")) or -math.inf)
+        is_live = pane_set in LIVE_PANE_SETS
+        closed = float((is_live and self.redis.hget(self.keys["state"], f"{pane_set}closed")) or -math.inf)
         outcome = b"full" if records and self.redis.is_nearly_full() else b"late"
         while outcome == b"late":
             batch = self._sort(records, closed)
@@ -135,11 +137,14 @@ class Inbox:
             )
             header = guard | {
                 "pane_set": pane_set,
+                "is_live": is_live,
                 "panes": [f"{end:.3f}" for end in batch.panes],
                 "totals": dict(+counts),
                 "backlog_cap": self.channel.backlog_cap,
                 "max_dead_letters": self.channel.max_dead_letters,
             }
+            if marks.header:
+                header["file"] = marks.header
             if batch.newest > -math.inf:
                 least_gain = max(self.channel.idle, _LEAST_GAIN_SECONDS)
                 header |= {"newest": repr(batch.newest), "on_time": batch.late < len(records), "least_gain": least_gain}

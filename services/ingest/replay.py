@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import islice
 
 from shengci.services.ingest.dead_letters import DeadLetter, read_dead_letters
-from shengci.services.ingest.file_rows import FileBatch, FileRows
+from shengci.services.ingest.file_rows import FileBatch, FileName, FileRows
 from shengci.services.ingest.fingerprints import FileFingerprinter
 from shengci.services.ingest.inbox import Inbox
 from shengci.services.records.decoder import Record, RecordDecoder, UnreadableError
@@ -29,7 +29,7 @@ def replay(inbox: Inbox) -> tuple[int, int]:
                 stored += inbox.post([_dated(record, letter.ts)], f"dead letter {name}")
         for file, rows in by_file.items():
             fingerprints = fingerprinters[file].of([record for record, _ in rows.values()])
-            batch = FileBatch(file, list(rows), [_dated(*row) for row in rows.values()], fingerprints)
+            batch = FileBatch(FileName(file), list(rows), [_dated(*row) for row in rows.values()], fingerprints)
             stored += len(rows) - file_rows.store(batch)[0]
         file_rows.confirm()
         if read:

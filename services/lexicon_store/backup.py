@@ -16,7 +16,7 @@ import msgspec
 from shengci.core.errors import ShengciError
 from shengci.lexicon.terms import Entry
 from shengci.services.lexicon_store.curation import check_person
-from shengci.services.lexicon_store.lexicon import Lexicon
+from shengci.services.lexicon_store.lexicon import Lexicon, LexiconLostError
 from shengci.services.lexicon_store.releases import Release, Releases
 from shengci.services.lexicon_store.stored import Change, StoredTerm
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn, pack
@@ -47,6 +47,10 @@ _unpack_frame = msgspec.msgpack.Decoder(Frame).decode
 
 def write_backup(lexicons: Sequence[Lexicon], path: Path) -> dict[str, int]:
     """Returns each channel's number of terms. An earlier file is replaced only by a complete one."""
+    for lexicon in lexicons:
+        # What Redis has after a loss must not replace the backup that would mend it.
+        if lexicon.lineage().is_lost():
+            raise LexiconLostError(lexicon.name)
     counts: Counter[str] = Counter()
     with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as unfinished:
         try:

@@ -135,7 +135,9 @@ class Curator:
             if entry.state == "candidate":
                 return self._pushed(old, outcome, state=entry.state)
             kind = entry.type if entry.typed_by_person else None
-            return self._pushed(old, outcome, state=entry.state, type=kind, spellings=entry.spellings, released=entry)
+            # Putting back a term's type or spellings does not approve it.
+            state = {} if old.state == entry.state else {"state": entry.state}
+            return self._pushed(old, outcome, **state, type=kind, spellings=entry.spellings, released=entry)
 
         return self._act(outcome, entries, rule)
 

@@ -40,6 +40,8 @@ class LexiconLostError(ShengciError):
 class Lineage(msgspec.Struct, frozen=True):
     """What tells a reader whether the lexicon in Redis is still the one that it loaded. All are versions, or 0."""
 
+    registered_version: int = 0
+    """When the channel came to be, which outlasts a failover that drops its first terms."""
     first_version: int = 0
     lost_version: int = 0
     """The last that a reader held when it found the lexicon gone."""
@@ -48,7 +50,7 @@ class Lineage(msgspec.Struct, frozen=True):
 
     def is_lost(self, held: int = 0) -> bool:
         """For a reader that holds a version, or for one that holds none."""
-        is_ours = 0 < self.first_version <= held
+        is_ours = 0 < self.registered_version <= held or 0 < self.first_version <= held
         return max(self.lost_version, 0 if is_ours else held) > self.accepted_version
 
 

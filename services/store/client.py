@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -29,6 +30,8 @@ _PASSING = (
 )
 _PASSING_CODES = ("BUSY", "MISCONF", "NOREPLICAS", "UNBLOCKED")
 
+_CLIENT_SETTINGS = re.compile(r"<redis\.client\.Redis\(.*?> - \S+?: ")
+
 _REDIRECT_SECONDS = 10
 _REPLICA_MS = 3000
 _MEMORY_SHARE = 0.75
@@ -41,8 +44,8 @@ class RedisOutageError(redis.RedisError):
 
 
 def cause_of(error: Exception) -> str:
-    # A failed pipeline's message quotes its command, which may hold users' text.
-    return str(error).rpartition("caused error: ")[2].rstrip(".")
+    # A failed pipeline's message quotes its command, which may hold users' text; Sentinel's, each client's settings.
+    return _CLIENT_SETTINGS.sub("", str(error).rpartition("caused error: ")[2]).rstrip(".")
 
 
 class Client(CoreCommands):

@@ -1,6 +1,7 @@
 """The connection to Redis, the names of keys, and the version of what is stored."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -17,6 +18,8 @@ from shengci.services.store.topology import URL_FORMS, open_topology
 FORMAT_VERSION = 2
 
 _FROZEN_SECONDS = 4
+# By the words, since Sentinel's client reports its causes only as text.
+_REFUSED_LOGIN = re.compile("authenticat|password", re.IGNORECASE)
 
 log = logging.getLogger("shengci")
 
@@ -47,6 +50,9 @@ class Store:
         registry = self._client_of(self._channels)
         if not registry.sismember(self._channels, check_channel(channel)):
             self._client_of(self._format).set(self._format, FORMAT_VERSION, nx=True)
+            seconds, microseconds = self.client(channel).time()
+            now, meta = seconds * 10**6 + microseconds, self.key(channel, "lexicon:meta")
+            self.client(channel).run_replicated("HSETNX", meta, "registered_version", now)
             registry.run_replicated("SADD", self._channels, channel)
 
     def check(self) -> int:
@@ -77,6 +83,8 @@ class Store:
     def failure(self, error: redis.RedisError) -> ShengciError:
         unreachable = isinstance(error.__cause__, redis.ConnectionError | redis.exceptions.RedisClusterException)
         remedy = "Start it, or correct --redis" if unreachable and not self.server else "Check the server"
+        if _REFUSED_LOGIN.search(str(error)):
+            remedy = "Correct the user and the password"
         return ShengciError(f"Cannot use Redis at {self.address}: {self.cause(error)}. {remedy}.")
 
     def warn_if_unsafe(self) -> None:

@@ -1,16 +1,30 @@
 #!lua flags=allow-oom
--- Format 1 kept each file that was ever read among the sources, with its number of stored rows as its position.
-local base = KEYS[1] .. 'stream:'
+-- Format 1 kept each file that was ever read among the sources, with its number of stored rows as its position, and
+-- its rows in the same open panes as Kafka's.
+local base, now = KEYS[1] .. 'stream:', redis.call('TIME')[1]
+local reading = redis.call('HGET', base .. 'ends', 'files')
+-- A reader of format 1 that finds no position starts its file again.
+local may_be_running = reading and now - string.match(reading, ' (.*)') < 600
+
 local positions = redis.call('HGETALL', base .. 'positions')
 for index = 1, #positions, 2 do
   local source, rows = positions[index], tonumber(positions[index + 1])
   if string.sub(source, 1, 5) == 'file:' then
     local last_byte = 256 - 2 ^ (8 - rows % 8)
-    redis.call('SET', base .. source, string.rep('\255', math.floor(rows / 8)) .. string.char(last_byte))
-    redis.call('ZADD', base .. 'files:read', redis.call('HGET', base .. 'file-times', source) or 0, source)
-    redis.call('HDEL', base .. 'positions', source)
+    redis.call('SET', base .. source, string.rep('\255', math.floor(rows / 8)) .. string.char(last_byte), 'NX')
+    redis.call('ZADD', base .. 'files:read', 'NX', redis.call('HGET', base .. 'file-times', source) or 0, source)
+    if not may_be_running then redis.call('HDEL', base .. 'positions', source) end
     redis.call('HDEL', base .. 'heard', source)
   end
 end
 redis.call('UNLINK', base .. 'file-times')
+
+-- A file that was left half read is sealed with its other half.
+if reading and redis.call('EXISTS', base .. 'open') == 1 and redis.call('EXISTS', base .. 'files:open') == 0 then
+  for _, pane_end in ipairs(redis.call('ZRANGE', base .. 'open', 0, -1)) do
+    redis.call('RENAME', base .. 'open:' .. pane_end, base .. 'files:open:' .. pane_end)
+  end
+  for _, name in ipairs({'open', 'opened', 'sizes'}) do redis.call('RENAME', base .. name, base .. 'files:' .. name) end
+  redis.call('HSET', base .. 'state', 'files:heard', now)
+end
 redis.call('HDEL', base .. 'ends', 'files')

@@ -11,7 +11,7 @@ from shengci.recognizer.api import Recognizer
 from shengci.services.ingest.group_reader import GroupReader
 from shengci.services.ingest.kafka_client import Cluster, Partition
 from shengci.services.lexicon_store.follower import ServiceFollower
-from shengci.services.lexicon_store.lexicon import Lexicon
+from shengci.services.lexicon_store.lexicon import Lexicon, LexiconLostError
 from shengci.services.monitoring.metrics import start_at_zero
 from shengci.services.records.decoder import UnreadableError
 from shengci.services.runtime import Runtime
@@ -38,6 +38,13 @@ class KafkaTagger(GroupReader):
         self._unstored_losses: Counter[str] = Counter()
         start_at_zero(runtime.metrics.tagged, channel.name, ["tagged", "unreadable", "too_large"])
         self.export_losses()
+
+    def step(self) -> None:
+        # Results without the lexicon would never be written again.
+        if not self.live.loaded:
+            lost = LexiconLostError(self.channel.name)
+            raise lost if self.runtime.settings.once else RedisOutageError(str(lost))
+        super().step()
 
     def survey(self) -> dict[Partition, int]:
         committed = self.cluster.committed(self.group)

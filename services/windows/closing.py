@@ -1,11 +1,19 @@
-"""When windows close."""
+"""When windows close. The rules take the progress of one set of panes."""
 
 from collections.abc import Collection
 from pathlib import Path
 
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
-from shengci.services.windows.keys import FILE_PANES, JOB_GROUP, LIVE_PANES, StreamKeys
+from shengci.services.windows.keys import (
+    DIRECT_PANES,
+    FILE_PANES,
+    JOB_GROUP,
+    KAFKA_PANES,
+    LIVE_PANE_SETS,
+    PaneSet,
+    StreamKeys,
+)
 from shengci.services.windows.progress import ABANDONED_SECONDS, OpenPane, Progress, Source
 
 _JUST_BEFORE = 0.0004
@@ -26,11 +34,12 @@ def has_passed(source: Source, pane: OpenPane, progress: Progress, channel: Chan
 
 
 def sources_behind(progress: Progress, channel: Channel) -> dict[str, float]:
-    """Those that go on sending times that the stream has left behind, each with its seconds behind the clock."""
+    """Of every set, the sources that go on sending times that are sealed, each with its seconds behind the clock."""
     return {
         source.label: progress.now - source.watermark
-        for source in progress.sources
-        if trails(source, progress, channel)
+        for live in map(progress.only, LIVE_PANE_SETS)
+        for source in live.sources
+        if trails(source, live, channel)
         and source.sent > max(source.gained + channel.idle, progress.now - ABANDONED_SECONDS)
         and source.watermark + channel.grace + channel.hop < source.sent
     }
@@ -38,7 +47,7 @@ def sources_behind(progress: Progress, channel: Channel) -> dict[str, float]:
 
 def passed_panes(progress: Progress, sources: list[Source], channel: Channel) -> list[OpenPane]:
     """Up to the last that every source has passed. One that trails keeps opening new panes before it."""
-    panes = progress.panes_of(LIVE_PANES)
+    panes = list(progress.panes)
     while panes and not all(has_passed(source, panes[-1], progress, channel) for source in sources):
         panes.pop()
     return panes
@@ -73,28 +82,30 @@ class WindowCloser:
 
     def close_due(self) -> Progress:
         progress = Progress.read(self.keys)
-        due = due_panes(progress, self.channel)
+        due = [due_panes(progress.only(pane_set), self.channel) for pane_set in LIVE_PANE_SETS]
         room = max(self.channel.max_pending_jobs - progress.pending_jobs, 0)
-        if len(due) > room and not self.runtime.settings.once:
-            due = merged(due, self.channel)[:room]
-        for pane in due:
-            self._seal(pane, closed=pane.end)
+        for panes in due:
+            is_behind = len(panes) > room and not self.runtime.settings.once
+            for pane in merged(panes, self.channel)[:room] if is_behind else panes:
+                self._seal(pane, closed=pane.end)
         if progress.now - progress.files_heard > ABANDONED_SECONDS:
-            self._flush(progress.panes_of(FILE_PANES), progress)
-        if not due:
+            self._flush(progress.only(FILE_PANES).panes, progress)
+        if not (any(due) and (room or self.runtime.settings.once)):
             self._relieve(progress)
         return progress
 
-    def close_files(self) -> None:
+    def flush(self, pane_set: PaneSet) -> None:
+        """The set's input has ended."""
         progress = Progress.read(self.keys)
-        self._flush(progress.panes_of(FILE_PANES), progress)
+        self._flush(progress.only(pane_set).panes, progress)
 
     def close_live(self, ended_topics: Collection[str] = ()) -> bool:
         """Our input has ended. False if some panes stay open for topics that others are still reading."""
-        progress = Progress.read(self.keys)
-        others = [source for source in progress.sources if source.topic and source.topic not in ended_topics]
-        self._flush(passed := passed_panes(progress, others, self.channel), progress)
-        return passed == progress.panes_of(LIVE_PANES)
+        self.flush(DIRECT_PANES)
+        kafka = Progress.read(self.keys).only(KAFKA_PANES)
+        others = [source for source in kafka.sources if source.topic and source.topic not in ended_topics]
+        self._flush(passed := passed_panes(kafka, others, self.channel), kafka)
+        return passed == kafka.panes
 
     def _flush(self, panes: list[OpenPane], progress: Progress) -> None:
         """Time that is still to come stays open for later input."""

@@ -9,10 +9,13 @@ JOB_GROUP = "miners"
 DIRECT = "direct"
 """The source of batches that have no position: POSTs, standard input, replayed dead letters."""
 
-PaneSet = Literal["", "files:"]
-"""The start of the names of open panes. Files have their own, so that they neither seal nor hold a stream's."""
-LIVE_PANES: PaneSet = ""
+PaneSet = Literal["", "direct:", "files:"]
+"""The start of the names of open panes. Each kind of source has its own, so that none seals or holds another's."""
+KAFKA_PANES: PaneSet = ""
+DIRECT_PANES: PaneSet = "direct:"
 FILE_PANES: PaneSet = "files:"
+LIVE_PANE_SETS = (KAFKA_PANES, DIRECT_PANES)
+"""Those that close by event time, and so can have late records."""
 
 
 class StreamKeys:

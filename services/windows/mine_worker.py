@@ -22,7 +22,7 @@ from shengci.services.store.client import RedisOutageError
 from shengci.services.windows.applying import WindowApplier
 from shengci.services.windows.closing import WindowCloser, sources_behind
 from shengci.services.windows.jobs import Job, JobQueue
-from shengci.services.windows.keys import LIVE_PANES
+from shengci.services.windows.keys import LIVE_PANE_SETS
 from shengci.services.windows.panes import corpus_of, load_corpus, read_rows, sealed_panes
 from shengci.services.windows.selection import select_panes
 
@@ -59,7 +59,7 @@ class ChannelMiner:
     def watch(self) -> None:
         """Close the windows that are due, and report where the channel stands."""
         progress, name = self.closer.close_due(), self.channel.name
-        live = progress.panes_of(LIVE_PANES)
+        live = [pane for pane in progress.panes if pane.pane_set in LIVE_PANE_SETS]
         self.metrics.watermark_delay.labels(name).set(max(progress.now - live[0].end, 0) if live else 0)
         self._report_behind(sources_behind(progress, self.channel))
         self.metrics.jobs.labels(name, "pending").set(progress.pending_jobs)

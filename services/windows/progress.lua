@@ -1,9 +1,10 @@
 #!lua flags=no-writes
 -- Where a stream stands, in one step. A script, since Redis refuses a transaction when it is full.
+-- ARGV: the name of the direct source, then the pane sets.
 local base, direct = KEYS[1], ARGV[1]
 local panes, sources = {}, {}
 
-for index, pane_set in ipairs({'', 'files:'}) do
+for index, pane_set in ipairs({unpack(ARGV, 2)}) do
   local name = base .. pane_set
   panes[index] = {pane_set, redis.call('HGETALL', name .. 'sizes'), redis.call('HGETALL', name .. 'opened')}
 end

@@ -1,12 +1,12 @@
 """Where a channel's stream stands, read from Redis in one step."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple, cast, get_args
 
-from shengci.services.windows.keys import DIRECT, FILE_PANES, LIVE_PANES, PaneSet, StreamKeys
+from shengci.services.windows.keys import DIRECT, DIRECT_PANES, KAFKA_PANES, PaneSet, StreamKeys
 
 ABANDONED_SECONDS = 600
 
@@ -17,7 +17,7 @@ class OpenPane(NamedTuple):
     end: float
     size: int
     opened: float
-    pane_set: PaneSet = LIVE_PANES
+    pane_set: PaneSet = KAFKA_PANES
 
 
 class Source(NamedTuple):
@@ -44,6 +44,10 @@ class Source(NamedTuple):
         return self.name.removeprefix("kafka:").partition("@")[0]
 
     @property
+    def pane_set(self) -> PaneSet:
+        return DIRECT_PANES if self.name == DIRECT else KAFKA_PANES
+
+    @property
     def topic(self) -> str | None:
         return self.label.partition(":")[0] if self.name.startswith("kafka:") else None
 
@@ -55,9 +59,8 @@ class Progress:
     now: float
     panes: list[OpenPane]
     sources: list[Source]
-    closed: float | None = None
-    """A live record whose pane ends by this time is late."""
-    files_closed: float | None = None
+    closed: dict[PaneSet, float] = field(default_factory=dict)
+    """How far each set is sealed. A live record whose pane ends by then is late."""
     files_heard: float = -math.inf
     pending_jobs: int = 0
     parked_jobs: int = 0
@@ -66,15 +69,14 @@ class Progress:
 
     @classmethod
     def read(cls, keys: StreamKeys) -> "Progress":
-        clock, fields, panes, rows, parked, dead = keys.script(_SCRIPT)(DIRECT)
+        clock, fields, panes, rows, parked, dead = keys.script(_SCRIPT)(DIRECT, *get_args(PaneSet))
         now, state = _seconds(*map(int, clock)), _numbers(fields)
         sources = [_source(now, *row) for row in sorted(rows, key=lambda row: row[0])]
         return cls(
             now=now,
             panes=sorted(pane for pane_set in panes for pane in _open_panes(*pane_set)),
             sources=[source for source in sources if now - source.checked < ABANDONED_SECONDS],
-            closed=state.get(b"closed"),
-            files_closed=state.get(FILE_PANES.encode() + b"closed"),
+            closed={name: state[key] for name in get_args(PaneSet) if (key := f"{name}closed".encode()) in state},
             files_heard=state.get(b"files:heard", -math.inf),
             pending_jobs=int(state.get(b"queued", 0) - state.get(b"applied", 0)),
             parked_jobs=parked,
@@ -82,13 +84,18 @@ class Progress:
             dead_letters=dead,
         )
 
-    def panes_of(self, pane_set: PaneSet) -> list[OpenPane]:
-        return [pane for pane in self.panes if pane.pane_set == pane_set]
+    def only(self, pane_set: PaneSet) -> "Progress":
+        return replace(
+            self,
+            panes=[pane for pane in self.panes if pane.pane_set == pane_set],
+            sources=[source for source in self.sources if source.pane_set == pane_set],
+            closed={name: time for name, time in self.closed.items() if name == pane_set},
+        )
 
     @cached_property
     def newest(self) -> float:
-        """How far the live stream has come in event time."""
-        return max([self.closed or -math.inf, *(source.watermark for source in self.sources)])
+        """How far it has come in event time."""
+        return max([-math.inf, *self.closed.values(), *(source.watermark for source in self.sources)])
 
 
 def _numbers(hash_reply: list[bytes]) -> dict[bytes, float]:

@@ -2,12 +2,14 @@
 
 import gzip
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.releases.questions import OWN_RANKING, SHIPPED_RANKING, SOCIAL_TERMS, STATUS, TERMS, answers
-from tests.support import SHENGCI
+from tests.services.test_run import status
+from tests.support import SHENGCI, shengci
 
 KEPT = sorted(path.parent for path in Path(__file__).parent.glob("*/printed.json.gz"))
 STORED_COUNTS = ("channel", "stored", "late", "lost", "dead_letters", "pending_jobs", "parked_jobs")
@@ -78,3 +80,14 @@ def test_a_ranker_gives_its_own_scores(ask):
         found = [term for term in terms if term in today]
         assert len(found) >= 10
         assert sum(abs(today[term] - own[term]) < 0.05 for term in found) >= 0.8 * len(found)
+
+
+@pytest.mark.parametrize("kept", KEPT, ids=lambda kept: kept.name)
+def test_a_stored_file_that_grew_adds_its_new_row_and_the_one_whose_time_was_unreadable(kept, tmp_path):
+    shutil.unpack_archive(kept / "data.tar.gz", tmp_path, filter="data")
+    where, grown = ["--data-dir", tmp_path / "shengci-data", "--channel", "product"], tmp_path / "grown.jsonl"
+    grown.write_bytes((kept / "titles.jsonl").read_bytes() + '{"text": "新的一行"}\n'.encode())
+    before = status(*where)["stored"]
+    for ts_field, added in (("ts", 1), ("none", 2), ("none", 2)):
+        shengci("run", "--once", "--role", "ingest", grown, *where, env={"SHENGCI_TS_FIELD": ts_field})
+        assert status(*where)["stored"] == before + added

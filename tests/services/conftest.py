@@ -8,6 +8,7 @@ from shengci.services.records.decoder import Record
 from shengci.services.runtime import Runtime
 from shengci.services.settings import load_settings
 from shengci.services.windows.closing import WindowCloser
+from shengci.services.windows.keys import FILE_PANES
 from shengci.services.windows.mine_worker import ChannelMiner
 from shengci.services.windows.panes import read_rows, sealed_panes
 from shengci.services.windows.progress import Progress
@@ -31,7 +32,7 @@ class Stream:
 
     def rows(self):
         self.closer.close_live()
-        self.closer.close_files()
+        self.closer.flush(FILE_PANES)
         return [row for chunk in read_rows(self.keys, sealed_panes(self.keys)) for row in chunk]
 
     def read(self, *paths):

@@ -77,6 +77,30 @@ def test_undated_texts_count_once_and_undated_queries_once_for_each_log(stream, 
     assert stored(queries) == {"甲": 1, "乙": 3, "丙": 1, "丁": 1}
 
 
+def test_two_logs_of_one_day_count_apart_and_overlapping_exports_of_one_log_once(stream, export):
+    app = [(text, MONDAY + day * DAY) for day in range(3) for text in ("甲", "乙")]
+    web = [(text, MONDAY) for text in ("丙", "乙")]
+    (ours := stream(counting="messages")).read(export(app[:4]), export(app[2:]), export(web))
+    assert stored(ours) == {"甲": 3, "乙": 4, "丙": 1}
+
+
+@pytest.mark.parametrize("last_line_end", [True, False])
+def test_a_file_that_grew_is_known_under_other_settings_too(stream, export, last_line_end):
+    rows = [(f"第{number}句", MONDAY if number % 3 else "下周") for number in range(30)]
+    first = export(rows[:20], "csv")
+    first.write_bytes(first.read_bytes()[: None if last_line_end else -1])
+    stream().read(first)
+    (ours := stream(ts_field="none")).read(export(rows, "csv"))
+    assert stored(ours) == Counter(text for text, _ in rows)
+
+
+def test_an_export_that_is_piped_to_a_single_run_counts_once_too(export, redis_url):
+    rows, where = [(f"第{number}句", MONDAY) for number in range(30)], ["--redis", redis_url]
+    for some in (rows[:20], rows[10:]):
+        shengci("run", "--once", "--role", "ingest", "-", *where, stdin=export(some).read_text())
+    assert status(*where)["stored"] == 30
+
+
 def test_two_runs_at_once_store_their_common_rows_once(stream, export, small_batches):
     rows, ours = [(f"第{number}句", MONDAY) for number in range(90)], stream()
     paths = [export(rows[:60]), export(rows[:29:-1])]

@@ -238,7 +238,7 @@ def test_the_others_go_on_while_a_partition_is_offline_and_the_lexicon_is_the_sa
         started = Progress.read(keys).now
         eventually(lambda: max(source.checked for source in Progress.read(keys).sources) > started + 2)
         progress = Progress.read(keys)
-        assert (progress.closed, len(progress.panes)) == (None, 4)
+        assert (progress.closed, len(progress.panes)) == ({}, 4)
         # Dated from the start of the outage, so that it is given up in the end.
         assert [source.checked < started for source in progress.sources if source.lag] == [True]
 

@@ -170,7 +170,9 @@ def test_a_wrong_kind_of_address_is_one_line(cluster, sentinel):
         (cluster.shard_of("shengci:format")[1].url, "redis+cluster://"),
         (f"redis+cluster://:open-sesame@127.0.0.1:{sentinel.primary().port}", "Cannot use Redis"),
         (sentinel.url.replace("words", "other").replace("//", "//:open-sesame@"), "No master found for 'other'"),
+        (f"{sentinel.url}?sentinel_password=open-sesame", "Correct the user and the password"),
     ]:
         done = shengci("status", "--redis", url, check=False)
         assert (done.returncode, [words in line for line in done.stderr.splitlines()]) == (1, [True]), done.stderr
         assert "open-sesame" not in done.stderr
+        assert len(done.stderr) < 500

@@ -8,11 +8,13 @@ import pytest
 import redis
 
 import shengci as library
+from shengci.services.lexicon_store.curation import Curator
+from shengci.services.lexicon_store.follower import ActiveEntries, Follower
 from tests.redis_setups import Node
 from tests.services.http.conftest import QUICK
 from tests.services.store.test_failover import BRANDS, active, add, assert_each_counted_once, post
 from tests.services.test_run import status
-from tests.support import Service, eventually, shengci
+from tests.support import Service, create_topic, eventually, produce, shengci
 
 
 @pytest.fixture
@@ -103,6 +105,30 @@ def test_status_and_a_fresh_server_work_while_redis_is_full(node, tmp_path):
             assert (service.get("/api/channels/product")[0], add(api, "不行").status_code) == (200, 503)
 
 
+def test_a_tag_role_that_starts_during_a_loss_waits(stream, kafka, redis_url, tmp_path):
+    lexicon, topic = stream().miner.lexicon, create_topic(kafka)
+    lexicon.report_loss(1)
+    produce(kafka, topic, ["锈鹿电波"])
+    with Service(tmp_path, "--role", "tag", "--kafka", kafka, "--topic", topic, "--redis", redis_url) as service:
+        eventually(lambda: "accept-loss" in service.get("/readyz")[1])
+        assert service.metric("shengci_tagged_messages_total") == 0
+        lexicon.accept_loss()
+        eventually(lambda: service.metric("shengci_tagged_messages_total") == 1)
+
+
+def test_losing_only_a_channels_first_terms_is_no_loss_of_the_lexicon(stream):
+    lexicon = stream().miner.lexicon
+    lexicon.store.register("product")
+    before = lexicon.redis.dump(lexicon.key("meta"))
+    Curator(lexicon, by="甲").add(["锈鹿电波"])
+    (reader := Follower(lexicon, ActiveEntries)).step()
+    lexicon.redis.delete(*lexicon.redis.keys("*:lexicon:*"))
+    lexicon.redis.restore(lexicon.key("meta"), 0, before)
+    Curator(lexicon, by="甲").add(["新的"])
+    reader.step()
+    assert list(reader.replica.by_key) == ["新的"]
+
+
 @pytest.mark.parametrize("remedy", ["restore", "accept-loss"])
 def test_readers_keep_their_words_when_redis_comes_back_empty(node, tmp_path, remedy):
     where = ["--redis", node.url]
@@ -126,7 +152,8 @@ def test_readers_keep_their_words_when_redis_comes_back_empty(node, tmp_path, re
             assert [api.get(route).status_code for route in ("/entries", "/export")] == [503, 503]
             assert status(*where)["lexicon_lost"] is True
             assert "accept-loss" in service.log.read_text()
-            assert "accept-loss" in shengci("lexicon", "export", *where, check=False).stderr
+            for refused in (["lexicon", "export"], ["backup", tmp_path / "backup.gz"]):
+                assert "accept-loss" in shengci(*refused, *where, check=False).stderr
             with Service(tmp_path, "--role", "serve", *where) as fresh:
                 assert ik(fresh.wait_until_ready())[0] == 503
             eventually(lambda: direct._failing and over_http._failing)

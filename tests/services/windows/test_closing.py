@@ -5,11 +5,11 @@ import time
 import pytest
 
 from shengci.services.ingest.file_ingest import FileIngest
-from shengci.services.ingest.inbox import Span
+from shengci.services.ingest.inbox import RowMarks, Span
 from shengci.services.records.decoder import Record
 from shengci.services.settings import load_settings
 from shengci.services.windows.closing import due_panes
-from shengci.services.windows.keys import FILE_PANES
+from shengci.services.windows.keys import DIRECT_PANES, KAFKA_PANES
 from shengci.services.windows.panes import Pane, sealed_panes
 from shengci.services.windows.progress import ABANDONED_SECONDS, OpenPane, Progress, Source, note_ends
 from shengci.services.windows.selection import context_panes
@@ -91,6 +91,19 @@ def test_a_file_neither_seals_nor_holds_a_streams_windows(stream, tmp_path):
     assert ours.keys.redis.hgetall(ours.keys["totals"]) == {b"stored": b"4"}
 
 
+def test_a_post_neither_seals_nor_waits_for_a_topic_that_is_steadily_delayed(stream):
+    ours = stream(hop="1s", grace="0s", idle="0s")
+    for position in range(3):
+        delayed = [Record("迟", time.time() - 1200)]
+        ours.inbox.advance(Span("s", position or None, position + 1), delayed)
+        ours.inbox.post([Record("今", time.time() - 1)], str(position))
+        note_ends(ours.keys, {"s": position + 1 + (position == 0)}, checked=time.time())
+        ours.closer.close_due()
+        assert ours.progress.only(DIRECT_PANES).panes == []
+        time.sleep(1)
+    assert ours.keys.redis.hgetall(ours.keys["totals"]) == {b"stored": b"6"}
+
+
 def test_the_end_of_one_topic_leaves_open_what_another_has_not_passed(stream):
     ours = stream()
     for topic, day in (("ended", 5), ("lagging", 2)):
@@ -98,12 +111,12 @@ def test_the_end_of_one_topic_leaves_open_what_another_has_not_passed(stream):
         ours.inbox.advance(Span(f"kafka:{topic}:0@id", None, 1), records)
     note_ends(ours.keys, {"kafka:ended:0@id": 1, "kafka:lagging:0@id": 99}, checked=time.time())
     assert not ours.closer.close_live(["ended"])
-    assert ours.progress.closed == MONDAY + 2 * DAY
+    assert ours.progress.closed == {KAFKA_PANES: MONDAY + 2 * DAY}
 
 
 def test_the_panes_of_a_file_that_nobody_finished_are_mined_in_the_end(stream):
     ours = stream()
-    ours.inbox.post([Record("字", MONDAY)], "a", pane_set=FILE_PANES)
+    ours.inbox.advance_files(Span("files", None, 1), [Record("字", MONDAY)], [], RowMarks())
     assert ours.closer.close_due().panes == ours.progress.panes != []
     ours.keys.redis.hset(ours.keys["state"], "files:heard", time.time() - ABANDONED_SECONDS - 1)
     ours.closer.close_due()
@@ -115,5 +128,5 @@ def test_ending_one_input_does_not_make_the_next_late(stream):
     for batch in "abc":
         ours.inbox.post([Record("现在")], batch)
         ours.closer.close_live()
-    assert ours.progress.closed <= time.time()
+    assert ours.progress.closed[DIRECT_PANES] <= time.time()
     assert ours.keys.redis.hgetall(ours.keys["totals"]) == {b"stored": b"3"}
