@@ -29,7 +29,7 @@ class Runs(NamedTuple):
         """Some nodes with their places, found in one scan of the window."""
         bounds, rows = bounds_of(self.occurrences[chosen]), np.full(len(self.lengths), -1, np.int32)
         rows[chosen] = np.arange(len(chosen))
-        places = _places(self.longest, self.prefixes, rows, chosen.min(initial=len(rows)), bounds)
+        places = _places(self.longest, self.prefixes, rows, int(chosen.min(initial=len(rows))), bounds)
         return Patterns(self.lengths[chosen], self.supports[chosen], bounds, places)
 
     def batches(self, chosen: NDArray[np.int64], window: PackedWindow) -> list[NDArray[np.int64]]:
