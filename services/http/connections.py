@@ -45,7 +45,7 @@ def answer(app: ASGIApp, listener: socket.socket, *, until: Callable[[], bool]) 
     # Connections inherit these. asyncio turns Nagle's delay off only where the socket names its protocol.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     # With megabytes waiting in the system's buffer, a slow reader would look like one that has stopped.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, _MOST_UNSENT_BYTES)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _MOST_UNSENT_BYTES)
     listener.setblocking(False)
     _Server(config, listener, until).run(sockets=[])
 
