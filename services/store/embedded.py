@@ -4,7 +4,6 @@ Three file locks, which the system frees however a process ends, carry all of th
 `server.lock`, each user shares `users.lock`, and whoever starts or stops the server holds `turn.lock`.
 """
 
-import errno
 import fcntl
 import hashlib
 import os
@@ -31,7 +30,8 @@ OLDEST_REDIS = "7.0"
 _LONGEST_SOCKET_PATH = 100
 _START_SECONDS = 300
 _LEAST_FREE_BYTES = 1 << 20
-_OUT_OF_SPACE = tuple(os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT))
+_WRITE_FAILED = b"AOF write error"
+"""In the last line that Redis or Valkey logs before it exits for that."""
 
 
 def is_recent_enough(version: str) -> bool:
@@ -105,11 +105,10 @@ class EmbeddedServer:
     def disk_trouble(self) -> str | None:
         """The server exits when a write does not fit. That lasts until there is more room than there was then."""
         free, log = shutil.disk_usage(self.folder).free, self.folder / "redis.log"
-        if self._is_running():
+        if not (log.exists() and _WRITE_FAILED in log.read_bytes()):
             self._free_when_stopped = None
-        elif self._free_when_stopped is None and log.exists():
-            last_words = log.read_bytes()[-1000:].decode(errors="replace")
-            self._free_when_stopped = free if any(words in last_words for words in _OUT_OF_SPACE) else 0
+        elif self._free_when_stopped is None:
+            self._free_when_stopped = free
         is_full = free < (self._free_when_stopped or 0) + _LEAST_FREE_BYTES
         return f"the disk of {self.folder} is full; free some space" if is_full else None
 

@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -74,6 +75,7 @@ def test_a_full_disk_is_named_and_the_service_goes_on_once_there_is_room(small_d
         (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - 2_000_000))
         assert api.post("/texts", json=batch).status_code == 503
         eventually(lambda: "disk" in service.get("/readyz")[1])
+        time.sleep(2)  # long enough for a restart to hide the cause
         assert (service.get("/readyz")[0], "disk" in service.log.read_text()) == (503, True)
         assert service.get("/lexicons/product/ik.txt") == (200, "岚朵薇\n")
         (small_disk / "filler").unlink()
