@@ -15,7 +15,7 @@ from shengci.recognizer.chain import Spans
 from shengci.recognizer.columns import Description
 from shengci.recognizer.entities import METHODS, STAGES, UNTYPED_TERM, Entity, Method, Stage
 from shengci.recognizer.lexicon_bias import LexiconBias, Matches
-from shengci.recognizer.matching import settle, unrejected
+from shengci.recognizer.matching import unrejected, without_overlaps
 from shengci.recognizer.model import Model, load_model
 
 CHARACTERS_AT_ONCE = 8000
@@ -78,7 +78,7 @@ class Recognizer:
         if self._finders:
             description = Description.of(batch)
             found = [_renumbered(find(description, matches), first) for find, first in self._finders]
-            spans = found[0] if len(found) == 1 and not len(spans) else self._settled(found, matches, len(batch.codes))
+            spans = found[0] if len(found) == 1 and not len(spans) else self._merged(found, matches, len(batch.codes))
             spans = unrejected(spans, batch.codes, *lexicon.table)
         if len(matches.spans):
             types = [*types, *map(self._type_of_term, lexicon.types, lexicon.by_person)]
@@ -91,12 +91,12 @@ class Recognizer:
             entities[owner].append(Entity(start, end, types[kind], texts[owner][start:end]))
         return entities
 
-    def _settled(self, found: list[Spans], matches: Matches, length: int) -> Spans:
+    def _merged(self, found: list[Spans], matches: Matches, length: int) -> Spans:
         """The longer span wins; of equals, a person's term, then the earlier model. Other terms fill the gaps."""
         terms, by_person = _renumbered(matches.spans.copy(), len(self.types)), matches.by_person()
         contested = np.concatenate([terms[by_person], *found])
         order = np.argsort(contested[:, 0] - contested[:, 1], kind="stable")
-        return settle(np.concatenate([contested[order], terms[~by_person]]), length)
+        return without_overlaps(np.concatenate([contested[order], terms[~by_person]]), length)
 
     def _type_of_term(self, kind: str | None, by_person: bool) -> str:
         """A voted type stands unless a model that knows the type has seen this context and said no."""

@@ -1,4 +1,4 @@
-"""The engine that every model shares: a first-order chain of states, and its one Viterbi decoder.
+"""A first-order chain of states and its Viterbi decoder, which every model uses.
 
 A line feed ends a line. Lines are independent: each starts from state 0 and returns to it.
 """
@@ -20,7 +20,7 @@ IMPOSSIBLE = -1e9
 
 
 class Chain(NamedTuple):
-    """The steps that may be taken. Those into state `s` are `offsets[s]` to `offsets[s + 1]`."""
+    """The allowed transitions. Those into state `s` are `offsets[s]` to `offsets[s + 1]`."""
 
     offsets: NDArray[np.uint32]
     sources: NDArray[np.uint32]
@@ -34,7 +34,7 @@ class Chain(NamedTuple):
         return cls(offsets.astype(np.uint32), sources.astype(np.uint32), transitions[sources, targets])
 
     def decode(self, emissions: NDArray[np.float32], codes: NDArray[np.uint32]) -> NDArray[np.int32]:
-        """The best state for each observation. `codes` marks the line feeds; `emissions` is used up."""
+        """The best state for each observation. `codes` marks the line feeds; `emissions` is overwritten."""
         return _viterbi(*self, emissions, codes)
 
 

@@ -1,6 +1,6 @@
-"""What can be said of each character before any model is asked: one row of numbers for each named column.
+"""The feature columns that all models share: for each named column, a value for each character.
 
-Column `c` of character `i` is `columns[c, i + 1]`, with a margin at both ends. 0 means that there is nothing to say.
+Column `c` of character `i` is `columns[c, i + 1]`, with a margin at both ends. 0 means no value.
 """
 
 from enum import IntEnum
@@ -99,7 +99,7 @@ def place_in(position: int, start: int, end: int) -> int:
 
 
 @inlined
-def roughly(distance: int) -> int:
+def distance_bucket(distance: int) -> int:
     """1 to 8, on a scale that is exact only for short distances."""
     return 1 + min(distance, 3) + (distance > 4) + (distance > 7) + (distance > 12) + (distance > 24)
 
@@ -155,8 +155,8 @@ def _describe_characters(
         code, kind = codes[position], classes[codes[position]]
         columns[Column.CHAR.value, position + 1] = ord("0") if kind == DIGIT else code
         columns[Column.CLASS.value, position + 1] = code if kind == BOUNDARY else kind
-        columns[Column.FROM_START.value, position + 1] = roughly(position - start)
-        columns[Column.TO_END.value, position + 1] = roughly(end - 1 - position)
+        columns[Column.FROM_START.value, position + 1] = distance_bucket(position - start)
+        columns[Column.TO_END.value, position + 1] = distance_bucket(end - 1 - position)
         counts[code & 4095] += kind == HAN
     for position in range(start, end):
         columns[Column.CHAR_2_BEFORE.value, position + 1] = columns[Column.CHAR.value, max(position - 1, start)]
@@ -184,7 +184,7 @@ def _describe_words(
             for position in range(start, min(end, start + 12)):
                 kind = classes[codes[position]]
                 shape, previous = shape * 4 + kind if kind != previous else shape, kind
-            shape = shape * 8 + roughly(end - start - 1)
+            shape = shape * 8 + distance_bucket(end - start - 1)
         # The line feed at `stop` stands for every word beyond either end.
         before, after = word - 1 if word > first else stop, word + 1
         far_before, far_after = word - 2 if word > first + 1 else stop, min(word + 2, stop)

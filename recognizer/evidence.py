@@ -1,4 +1,4 @@
-"""What a model has counted in its training text, as further columns: the papers' scores, and names seen before."""
+"""Feature columns from a model's training counts: a gazetteer of names, and the papers' word scores."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.folding import BOUNDARY, class_table
 from shengci.lexicon.prefixes import PrefixTable, slot_of
 from shengci.recognizer.chain import LINE_FEED, Spans
-from shengci.recognizer.columns import Column, Columns, Description, place_in, roughly
+from shengci.recognizer.columns import Column, Columns, Description, distance_bucket, place_in
 from shengci.recognizer.matching import find_all
 
 # A name's value: its kind and share in the model's own conventions (9 bits), the same in borrowed ones (9 bits),
@@ -18,8 +18,9 @@ BORROWED_SHIFT, LIBRARY_SHIFT, CUE_SHIFT = 9, 18, 24
 # A word's value: its share inside entities (3 bits), its share as their last word (3 bits), and its kind and share
 # as a left rule and as a right rule (9 bits each).
 CORE_SHIFT, LEFT_SHIFT, RIGHT_SHIFT = 3, 6, 15
-_CORE_GRADE = 3
+_LEAST_CORE_BUCKET = 3
 _LONGEST_CANDIDATE = 12
+_CUES, _LIBRARY_NAMES = range(2)
 
 
 class Evidence(NamedTuple):
@@ -60,13 +61,13 @@ def _mark_names(columns: Columns, codes: NDArray[np.uint32], found: Spans, clust
         if codes[stop] != LINE_FEED:
             columns[Column.CLUSTER.value, stop + 1] = 1 + clusters[min(codes[stop], len(clusters) - 1)]
         else:
-            _mark_nearest(columns, Column.CUE_BEFORE.value, ends, 0, first, stop, 1)
-            _mark_nearest(columns, Column.CUE_AFTER.value, starts, 0, stop - 1, first - 1, -1)
-            _mark_nearest(columns, Column.NAME_BEFORE.value, ends, 1, first, stop, 1)
-            _mark_nearest(columns, Column.NAME_AFTER.value, starts, 1, stop - 1, first - 1, -1)
+            _mark_nearest(columns, Column.CUE_BEFORE.value, ends, _CUES, first, stop, 1)
+            _mark_nearest(columns, Column.CUE_AFTER.value, starts, _CUES, stop - 1, first - 1, -1)
+            _mark_nearest(columns, Column.NAME_BEFORE.value, ends, _LIBRARY_NAMES, first, stop, 1)
+            _mark_nearest(columns, Column.NAME_AFTER.value, starts, _LIBRARY_NAMES, stop - 1, first - 1, -1)
             cues = 1
             for position in range(first, stop):
-                cues |= 1 << (ends[0, position] & 31)
+                cues |= 1 << (ends[_CUES, position] & 31)
             columns[Column.CUES.value, first + 1 : stop + 1] = cues
             first = stop + 1
 
@@ -79,7 +80,7 @@ def _mark_nearest(
     kind = distance = 0
     for position in range(first, stop, step):
         bracketed = columns[Column.BRACKET.value, position + 1] != 0
-        columns[column, position + 1] = kind * 16 + roughly(distance) if kind else 1
+        columns[column, position + 1] = kind * 16 + distance_bucket(distance) if kind else 1
         if not bracketed:
             kind, distance = (kinds[which, position], 0) if kinds[which, position] else (kind, distance + 1)
 
@@ -113,7 +114,9 @@ def _mark_words(
             columns[Column.RIGHT_RULE.value, position] = values[word + 1] >> RIGHT_SHIFT & 511
             if core >= 0:
                 columns[Column.CORE_AHEAD.value, position] = hashes[core]
-                grade = values[core] >> CORE_SHIFT & 7
-                columns[Column.CORE_SCORE.value, position] = (roughly(core - word - 1) * 8 + weakest) * 8 + grade
-        if value >> CORE_SHIFT & 7 >= _CORE_GRADE:
+                core_bucket = values[core] >> CORE_SHIFT & 7
+                columns[Column.CORE_SCORE.value, position] = (
+                    distance_bucket(core - word - 1) * 8 + weakest
+                ) * 8 + core_bucket
+        if value >> CORE_SHIFT & 7 >= _LEAST_CORE_BUCKET:
             core, weakest = word, 7

@@ -12,7 +12,7 @@ from shengci.core.lanes import LANES, add_lanes
 from shengci.recognizer.columns import Column, Columns
 
 Keys = NDArray[np.uint32]
-"""A feature for each template and character; 0 where the template's first column has nothing to say."""
+"""A feature for each template and character; 0 where the template's first column has no value."""
 
 _SLOTS_A_FEATURE = 6
 
@@ -45,7 +45,7 @@ class Weights(NamedTuple):
         return cls(slots, np.pad(rows, ((1, 0), (0, -rows.shape[1] % LANES))), rows.shape[1])
 
     def emissions(self, keys: Keys) -> NDArray[np.float32]:
-        return _add_up(*self, keys)
+        return _sum_rows(*self, keys)
 
 
 @kernel
@@ -79,7 +79,7 @@ def row_of(slots: NDArray[np.uint32], key: np.uint32) -> np.uint32:
 
 
 @kernel
-def _add_up(slots: NDArray[np.uint32], rows: NDArray[np.int8], states: int, keys: Keys) -> NDArray[np.float32]:
+def _sum_rows(slots: NDArray[np.uint32], rows: NDArray[np.int8], states: int, keys: Keys) -> NDArray[np.float32]:
     sums = np.zeros((keys.shape[1], rows.shape[1]), np.int16)
     found = np.empty(keys.shape[1], np.uint32)
     for template in range(len(keys)):

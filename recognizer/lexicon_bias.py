@@ -35,7 +35,7 @@ class Matches(NamedTuple):
 class LexiconBias:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._taught: tuple[Snapshot, int, Unigram] | None = None
+        self._cached: tuple[Snapshot, int, Unigram] | None = None
 
     def of(self, description: Description, matches: Matches) -> tuple[Spans, NDArray[np.float32]]:
         if not len(matches.spans):
@@ -52,7 +52,7 @@ class LexiconBias:
         """The model's, with the counts of the names that people have typed as organisations."""
         if self._model.unigram is None:
             return None
-        if self._taught is None or self._taught[:2] != (lexicon, lexicon.people_changes):
+        if self._cached is None or self._cached[:2] != (lexicon, lexicon.people_changes):
             names = lexicon.typed_by_people.get(ORG, set()).copy()
-            self._taught = lexicon, lexicon.people_changes, self._model.unigram.taught_by(names)
-        return self._taught[2]
+            self._cached = lexicon, lexicon.people_changes, self._model.unigram.with_names(names)
+        return self._cached[2]

@@ -1,4 +1,4 @@
-"""Finding the strings of a table in text, overlaps included, and settling overlaps."""
+"""Finding the strings of a table in text, overlaps included, and resolving overlaps."""
 
 from collections.abc import Mapping
 
@@ -56,7 +56,7 @@ def _find_all(
 
 
 @kernel
-def settle(spans: Spans, length: int) -> Spans:
+def without_overlaps(spans: Spans, length: int) -> Spans:
     """Keep each span that overlaps none kept before it. The result is in the order of the text."""
     owners = np.full(length, -1, np.int64)
     for span in range(len(spans)):

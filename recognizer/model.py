@@ -21,8 +21,8 @@ from shengci.recognizer.unigram import Unigram
 SHIPPED = Path(__file__).with_name("models")
 NO_KIND = -1
 
-_AGAINST_NOTHING = 4.0
-"""In nats for each character of a typed term: whatever the context makes of it, it is seldom no entity at all."""
+_OUTSIDE_PENALTY = 4.0
+"""In nats for each character of a typed term: whichever type fits the context, it is seldom outside any entity."""
 _KIND, _FORMAT = "recognizer", 1
 
 
@@ -51,11 +51,11 @@ class Model:
         write_model(path, _KIND, _FORMAT, self.arrays)
 
     def decode(self, description: Description, terms: Spans, nats: NDArray[np.float32]) -> Spans:
-        """Each of `terms` leans by its `nats` a character towards its kind, or with NO_KIND, wholeness."""
+        """Each of `terms` is biased by its `nats` a character towards its kind, or with NO_KIND, wholeness."""
         self.evidence.fill(description)
         emissions = self._weights.emissions(feature_keys(description.columns, self._templates))
         if len(terms):
-            _lean(emissions, terms, nats, self._nat)
+            _add_bias(emissions, terms, nats, self._nat)
         return spans_of(self._chain.decode(emissions, description.codes), len(self.types))
 
 
@@ -79,7 +79,7 @@ def _load(path: Path, _modified: int) -> Model:
 
 
 @kernel
-def _lean(emissions: NDArray[np.float32], terms: Spans, nats: NDArray[np.float32], nat: float) -> None:
+def _add_bias(emissions: NDArray[np.float32], terms: Spans, nats: NDArray[np.float32], nat: float) -> None:
     kinds = emissions.shape[1] // 4
     for term in range(len(terms)):
         start, end, kind, bonus = terms[term, 0], terms[term, 1], terms[term, 2], nats[term] * nat
@@ -90,7 +90,7 @@ def _lean(emissions: NDArray[np.float32], terms: Spans, nats: NDArray[np.float32
                     emissions[position, state_of(other, LAST)] -= bonus * (position < end - 1)
                     emissions[position, state_of(other, WHOLE)] -= bonus * (end - start > 1)
             continue
-        emissions[start:end, 0] -= _AGAINST_NOTHING * nat
+        emissions[start:end, 0] -= _OUTSIDE_PENALTY * nat
         if end - start == 1:
             emissions[start, state_of(kind, WHOLE)] += bonus
         else:

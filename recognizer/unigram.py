@@ -19,7 +19,7 @@ TOTAL, INSIDE, AS_LAST = range(3)
 
 _UNSEEN = 0.05
 """The paper gives an unseen word 1, which makes every new brand an organisation."""
-_TAUGHT_WEIGHT = 5
+_ADDED_WEIGHT = 5
 """A name that a person types counts as so many occurrences."""
 
 
@@ -27,15 +27,15 @@ class Unigram(NamedTuple):
     table: PrefixTable
     """Each word's row in `counts`. Row 0 is for unseen words."""
     counts: NDArray[np.int32]
-    taught: NDArray[np.uint64] = np.zeros(1, np.uint64)
+    added_words: NDArray[np.uint64] = np.zeros(1, np.uint64)
     """The sorted hashes of the words in names that people typed."""
-    lessons: NDArray[np.int64] = np.zeros(1, np.int64)
+    added_counts: NDArray[np.int64] = np.zeros(1, np.int64)
 
-    def taught_by(self, names: Iterable[str]) -> "Unigram":
+    def with_names(self, names: Iterable[str]) -> "Unigram":
         batch = Batch.of(list(names))
         hashes = Words.of(batch.codes, cut(batch)).hashes
-        taught, lessons = np.unique(np.append(hashes, np.uint64(0)), return_counts=True)
-        return self._replace(taught=taught, lessons=lessons * _TAUGHT_WEIGHT)
+        added_words, added_counts = np.unique(np.append(hashes, np.uint64(0)), return_counts=True)
+        return self._replace(added_words=added_words, added_counts=added_counts * _ADDED_WEIGHT)
 
     def counts_of(self, words: Words) -> NDArray[np.int32]:
         return self.counts[rows_of(self.table, words.hashes)]
@@ -43,9 +43,9 @@ class Unigram(NamedTuple):
     def probabilities(self, words: Words, spans: Spans) -> NDArray[np.float64]:
         """P(O|W) for each span: the product, over the words that it touches, of F(O,w) / F(w)."""
         counts = self.counts_of(words)
-        places = np.searchsorted(self.taught, words.hashes, "right") - 1
-        lessons = self.lessons[places] * (self.taught[places] == words.hashes)
-        shares = (counts[:, INSIDE] + lessons + _UNSEEN) / (counts[:, TOTAL] + lessons + 1)
+        places = np.searchsorted(self.added_words, words.hashes, "right") - 1
+        added_counts = self.added_counts[places] * (self.added_words[places] == words.hashes)
+        shares = (counts[:, INSIDE] + added_counts + _UNSEEN) / (counts[:, TOTAL] + added_counts + 1)
         sums = np.append(0, np.cumsum(np.log(shares)))
         firsts, stops = (
             np.searchsorted(words.edges, spans[:, 0], "right") - 1,

@@ -14,7 +14,7 @@ from shengci.recognizer.unigram import ACCEPTED, ORG
 TERMS_AT_ONCE = 256
 
 _LEAST_VOTES, _LEAST_SHARE = 2, 0.4
-_HELD_WHOLE = 30.0
+_WHOLENESS_BIAS = 30.0
 _MARGIN = 7
 """Characters on each side of a term. Those further off cost time and seldom change a vote."""
 
@@ -36,13 +36,13 @@ def vote_types(terms: Sequence[Term], models: Sequence[Model]) -> list[str | Non
     description = Description.of(batch)
     votes = [Counter[str]() for _ in terms]
     for model in models:
-        found = model.decode(description, held, np.full(len(held), _HELD_WHOLE, np.float32))
+        found = model.decode(description, held, np.full(len(held), _WHOLENESS_BIAS, np.float32))
         rows = np.searchsorted(batch.starts, found[:, 0], "right") - 1
         exact = (found[:, :2] == held[rows, :2]).all(axis=1)
         for row, kind in zip(rows[exact].tolist(), found[exact, 2].tolist(), strict=True):
             votes[owners[row]][model.types[kind]] += 1
         if model.unigram:
-            # It sees only the string, so its one vote can second a context's but never stands alone.
+            # It sees only the string, so its vote counts only beside a context's.
             likely = np.flatnonzero(model.unigram.probabilities(description.words, held) > ACCEPTED)
             for owner in {owners[row] for row in likely.tolist()}:
                 votes[owner][ORG] += votes[owner][ORG] > 0

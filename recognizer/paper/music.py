@@ -14,7 +14,7 @@ from shengci.recognizer.chain import Chain, Spans, as_spans
 from shengci.recognizer.columns import Description, Words
 from shengci.recognizer.entities import Stage
 from shengci.recognizer.lexicon_bias import Matches
-from shengci.recognizer.matching import find_all, settle
+from shengci.recognizer.matching import find_all, without_overlaps
 from shengci.recognizer.model import NO_KIND, SHIPPED, Model
 from shengci.recognizer.paper.rules import TYPES, Rules, read_rules
 from shengci.recognizer.unigram import rows_of
@@ -64,7 +64,7 @@ class MusicMethod:
         terms = matches.as_kinds_of(self._model)
         terms = terms[terms[:, 2] != NO_KIND]
         ruled = self._rules.find(codes, text, description.words.edges)
-        words, classes = Observed.of(codes, settle(np.concatenate([terms, ruled]), len(codes)))
+        words, classes = Observed.of(codes, without_overlaps(np.concatenate([terms, ruled]), len(codes)))
         by_word = arrays["hmm.emissions"][rows_of(self._model.table("hmm.words"), words.hashes)]
         path = self._chain.decode(np.log(by_word + arrays["hmm.classes"][classes]), codes[words.edges[:-1]])
         found = _entities("".join(STATES[state] for state in path.tolist()), words.edges.tolist())

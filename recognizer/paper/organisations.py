@@ -12,7 +12,7 @@ from shengci.recognizer.chain import Spans
 from shengci.recognizer.columns import Description
 from shengci.recognizer.entities import Stage
 from shengci.recognizer.lexicon_bias import LexiconBias, Matches
-from shengci.recognizer.matching import settle
+from shengci.recognizer.matching import without_overlaps
 from shengci.recognizer.model import Model
 from shengci.recognizer.unigram import ACCEPTED, AS_LAST, INSIDE, TOTAL, Unigram
 
@@ -39,7 +39,7 @@ def find_organisations(
         short[:, 2] = 0
         likely = (unigram.probabilities(words, short) > ACCEPTED) & (short[:, 1] - short[:, 0] > 1)
         found = np.concatenate([found, short[likely]])
-    return settle(found, len(description.codes))
+    return without_overlaps(found, len(description.codes))
 
 
 def core_word_names(
@@ -54,11 +54,11 @@ def core_word_names(
     cores = (counts[:, AS_LAST] >= _LEAST_CORE_USES) & (counts[:, AS_LAST] >= _LEAST_CORE_SHARE * totals)
     listed = words.tags == base_dictionary().tag_names.index("nt")
     is_name = (listed | (counts[:, AS_LAST] > _NAME_SHARE * totals)) & (np.diff(words.edges) > 2)
-    return _run_leftwards(words.edges, cores | is_name, is_name, shares, tag_shares[words.tags], by_words, by_tags)
+    return _extend_leftwards(words.edges, cores | is_name, is_name, shares, tag_shares[words.tags], by_words, by_tags)
 
 
 @kernel
-def _run_leftwards(
+def _extend_leftwards(
     edges: NDArray[np.int64],
     cores: NDArray[np.bool_],
     is_name: NDArray[np.bool_],

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import fold
 from shengci.recognizer.chain import Spans, as_spans
-from shengci.recognizer.matching import find_all, settle, table_of
+from shengci.recognizer.matching import find_all, table_of, without_overlaps
 
 MusicType = Literal["singer", "band", "song", "album"]
 TYPES: tuple[MusicType, ...] = get_args(MusicType)
@@ -78,4 +78,4 @@ class Rules:
                 unbroken = stops_before[:-length] == stops_before[length:]
                 for start in np.flatnonzero((chances >= _LEAST_PROBABILITY) & unbroken).tolist():
                     candidates.append((-chances[start], start, start + length, kind))
-        return settle(as_spans([candidate[1:] for candidate in sorted(candidates)]), len(codes))
+        return without_overlaps(as_spans([candidate[1:] for candidate in sorted(candidates)]), len(codes))

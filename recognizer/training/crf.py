@@ -13,6 +13,8 @@ from shengci.recognizer.features import Keys, row_of
 
 # A character whose error is smaller than this changes no weight, or brings in no new feature.
 _LEAST_ERROR, _LEAST_ERROR_TO_ADMIT = 0.01, 0.1
+# The rows of `steps`: each transition's score, and AdaGrad's sum of its squared gradients.
+_SCORES, _SQUARES = range(2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +76,7 @@ def fit(lines: Lines, allowed: NDArray[np.bool_], schedule: Schedule, progress: 
     strongest = np.argsort(-np.abs(rows).sum(axis=1) * squares[shared] ** 0.25, kind="stable")[: schedule.most_features]
     unit = 127 / max(float(np.abs(rows).max(initial=0)), 0.1)
     transitions = np.full(allowed.shape, IMPOSSIBLE, np.float32)
-    transitions[sources, targets] = np.rint(steps[0] * unit)
+    transitions[sources, targets] = np.rint(steps[_SCORES] * unit)
     quantised = np.rint(rows[strongest] * unit).clip(-127, 127).astype(np.int8)
     return Fitted(keys[shared[strongest]], quantised, transitions, unit)
 
@@ -98,7 +100,7 @@ def _epoch(
     dropout: float,
     margin: float,
     miss: float,
-    noise: int,
+    random_state: int,
 ) -> int:
     templates, states = len(line_keys), weights.shape[1]
     mask = np.uint32(len(slots) - 1)
@@ -107,8 +109,8 @@ def _epoch(
         active = np.zeros((length, templates * (2 if conventions[line] else 1)), np.uint32)
         for template in range(templates):
             for position in range(length):
-                noise = noise * 6364136223846793005 + 1442695040888963407
-                key = line_keys[template, start + position] * ((noise >> 40 & 0xFFFF) >= dropout * 0x10000)
+                random_state = random_state * 6364136223846793005 + 1442695040888963407
+                key = line_keys[template, start + position] * ((random_state >> 40 & 0xFFFF) >= dropout * 0x10000)
                 active[position, template] = key
                 if conventions[line]:
                     active[position, templates + template] = key * (2 * conventions[line] * 0x632BE5AB + 1)
@@ -141,9 +143,9 @@ def _epoch(
                 row = row_of(slots, key)
                 if row:
                     squares[row] += size
-                    pace = np.float32(rate / np.sqrt(squares[row] + 1))
+                    learning_rate = np.float32(rate / np.sqrt(squares[row] + 1))
                     for state in range(states):
-                        weights[row, state] -= pace * errors[position, state]
+                        weights[row, state] -= learning_rate * errors[position, state]
     return used
 
 
@@ -158,7 +160,7 @@ def _errors(
 ) -> NDArray[np.float32]:
     """Each state's probability less its truth, by forward-backward. Also updates the steps' scores and squares."""
     length, states = scores.shape
-    odds = np.exp(steps[0])
+    odds = np.exp(steps[_SCORES])
     likelihoods, forward = np.zeros((length + 1, states)), np.zeros((length + 2, states))
     forward[0, 0] = likelihoods[length, 0] = 1
     for position in range(length + 1):
@@ -189,6 +191,6 @@ def _errors(
             taken = (sources[step] == source) & (targets[step] == target)
             step_errors[step] += forward[position, sources[step]] * flow - taken
     for step in range(len(odds)):
-        steps[1, step] += step_errors[step] ** 2
-        steps[0, step] -= 2 * rate * step_errors[step] / np.sqrt(steps[1, step] + 1)
+        steps[_SQUARES, step] += step_errors[step] ** 2
+        steps[_SCORES, step] -= 2 * rate * step_errors[step] / np.sqrt(steps[_SQUARES, step] + 1)
     return errors

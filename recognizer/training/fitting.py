@@ -40,7 +40,7 @@ TEMPLATES = (
 """Features that serve any kind of entity. columns.py says what each column holds."""
 
 _FOLDS = 8
-_GRADES = (0.01, 0.05, 0.15, 0.35, 0.6, 0.8)
+_SHARE_BUCKETS = (0.01, 0.05, 0.15, 0.35, 0.6, 0.8)
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -75,11 +75,11 @@ class Recipe:
 
 
 def fit_model(sources: Sequence[TrainingSet], recipe: Recipe, progress: Callable[[], object] = lambda: None) -> Model:
-    """Each text is described by what was counted in the other texts, as a new one will be."""
-    tallies, templates = _Tallies(sources, recipe), parse_templates(recipe.templates)
+    """Cross-fitted: a text's count features come from the other folds, as an unseen text's will."""
+    fold_counts, templates = _FoldCounts(sources, recipe), parse_templates(recipe.templates)
     keys, states, lengths, conventions, visits = [], [], [], [], []
     for number in range(_FOLDS):
-        evidence = tallies.evidence(without=number)
+        evidence = fold_counts.evidence(without=number)
         for source in sources:
             if texts := _fold_of(source, number):
                 batch = Batch.of([text.text for text in texts])
@@ -94,7 +94,7 @@ def fit_model(sources: Sequence[TrainingSet], recipe: Recipe, progress: Callable
     lines = crf.Lines(np.hstack(keys), np.hstack(states), starts, np.hstack(conventions), np.hstack(visits))
     keys.clear()
     fitted = crf.fit(lines, allowed_steps(len(recipe.all_types)), recipe.schedule, progress)
-    evidence = tallies.evidence(without=None)
+    evidence = fold_counts.evidence(without=None)
     about = {"types": recipe.types, "templates": recipe.templates, "clusters": recipe.clusters, **fitted._asdict()}
     about["trust_in_votes"] = recipe.trust_in_votes
     tables = table_arrays("names", evidence.names) | table_arrays("words", evidence.words)
@@ -106,7 +106,7 @@ def _fold_of(source: TrainingSet, number: int) -> Sequence[Labelled]:
     return source.texts[len(source.texts) * number // _FOLDS : len(source.texts) * (number + 1) // _FOLDS]
 
 
-class _Tallies:
+class _FoldCounts:
     """For each fold: its words, and its names as labelled and as seen, in own conventions and in borrowed ones."""
 
     def __init__(self, sources: Sequence[TrainingSet], recipe: Recipe) -> None:
@@ -137,7 +137,7 @@ class _Tallies:
 
     def evidence(self, without: int | None) -> Evidence:
         seen = [_sum(side, without) for side in self._seen]
-        own, borrowed = map(_strongest, [_sum(side, without) for side in self._labelled], seen)
+        own, borrowed = map(_commonest_kinds, [_sum(side, without) for side in self._labelled], seen)
         names = Counter(own)
         for name, value in borrowed.items():
             # 1 or 2: our own texts hold it, and did not label it.
@@ -150,10 +150,10 @@ class _Tallies:
                 types.index(kind) + 1 << LIBRARY_SHIFT if is_name else cues.index(kind) + 1 << CUE_SHIFT
             )
         counts = WordCounts.sum([part for number, part in enumerate(self._words) if number != without])
-        left, right = _strongest(counts.left, counts.total), _strongest(counts.right, counts.total)
+        left, right = _commonest_kinds(counts.left, counts.total), _commonest_kinds(counts.right, counts.total)
         words = {
-            word: _grade(counts.inside[word], total)
-            | _grade(counts.last[word], total) << CORE_SHIFT
+            word: _share_bucket(counts.inside[word], total)
+            | _share_bucket(counts.last[word], total) << CORE_SHIFT
             | left.get(word, 0) << LEFT_SHIFT
             | right.get(word, 0) << RIGHT_SHIFT
             for word, total in counts.total.items()
@@ -170,11 +170,13 @@ def _sum(parts: Sequence[Counter[Key]], without: int | None) -> Counter[Key]:
     return whole
 
 
-def _grade(part: int, whole: int) -> int:
+def _share_bucket(part: int, whole: int) -> int:
     """A share as 1 to 7. It takes several occurrences to reach either end."""
-    return 1 + bisect(_GRADES, (part + 0.1) / (whole + 1))
+    return 1 + bisect(_SHARE_BUCKETS, (part + 0.1) / (whole + 1))
 
 
-def _strongest(counts: Counter[tuple[str, int]], totals: Counter[str]) -> dict[str, int]:
+def _commonest_kinds(counts: Counter[tuple[str, int]], totals: Counter[str]) -> dict[str, int]:
     """For each string, its commonest kind and that kind's share, in 9 bits."""
-    return {key: (kind + 1) * 8 + _grade(count, totals[key]) for (key, kind), count in reversed(counts.most_common())}
+    return {
+        key: (kind + 1) * 8 + _share_bucket(count, totals[key]) for (key, kind), count in reversed(counts.most_common())
+    }
