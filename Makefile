@@ -4,7 +4,7 @@ DATA ?= ../shared/data
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
 
-.PHONY: run test lint broker chaos bench accuracy models lock redis
+.PHONY: run test lint broker chaos bench accuracy training models lock redis
 .NOTPARALLEL:
 
 run: .venv/installed redis
@@ -33,7 +33,9 @@ BENCHMARKS ?= mining tagging stream serving interfaces
 bench: .venv/installed-dev redis
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name --data $(DATA) || exit; done
 
-models: .venv/installed-dev
+training: .venv/installed-training
+
+models: .venv/installed-training
 	$(BIN)/shengci train ranker --data $(DATA) --output miner/ranking/ranker.npz
 	$(BIN)/shengci train models --data $(DATA) --output recognizer/models
 
@@ -53,4 +55,8 @@ redis: .venv/installed
 
 .venv/installed-dev: .venv/installed
 	$(INSTALL) --editable '.[dev]'
+	@touch $@
+
+.venv/installed-training: .venv/installed-dev
+	$(INSTALL) --no-compile --editable '.[training]'
 	@touch $@

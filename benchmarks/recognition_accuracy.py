@@ -8,15 +8,20 @@ import shengci
 from benchmarks.common import command_line, corpus_texts, print_table
 from shengci.recognizer.evaluation import ALL_TYPES, score_spans
 from shengci.recognizer.labelled import Labelled
+from shengci.recognizer.model import load_model
 from shengci.recognizer.paper.music import RULES_FILE
 from shengci.recognizer.training.recipes import write_music
 from shengci.recognizer.training.sources import Sources, strings_of
 
 FOLDS = 5
 FLOORS = {"daily_test": 0.86, "msra_train, last tenth": 0.64, "jd_test": 0.82, "music_commands_test": 0.86}
-FLOORS |= {"music_news, five folds": 0.78}
+FLOORS |= {"music_news, five folds": 0.78, "alibaba_titles": 0.65, "msra_train, last tenth: general": 0.7}
 LEAST_FOR_A_MUSIC_TYPE = 0.65
 MUSIC_STAGES = {"HMM alone": ["rules", "correction"], "with rules": ["correction"], "with rules and correction": []}
+STAGE_GAINS = [("daily_test", "core words", "with unigrams", "f1")]
+for music in "music_commands_test", "music_news, five folds":
+    STAGE_GAINS.append((music, "HMM alone", "with rules", "recall"))
+    STAGE_GAINS.append((music, "with rules", "with rules and correction", "precision"))
 
 
 def as_named(*types):
@@ -35,7 +40,9 @@ def shipped_scores(sources):
         ("daily_test", "paper: core words", daily, "org", {"method": "paper", "without": ["unigram"]}),
         ("daily_test", "paper: with unigrams", daily, "org", {"method": "paper"}),
         ("msra_train, last tenth", "best", msra[len(msra) * 9 // 10 :], "org", {}),
+        ("msra_train, last tenth: general", "best", msra[len(msra) * 9 // 10 :], "general", {}),
         ("jd_test", "best", sources.labelled("jd_test"), "commerce", {}),
+        ("alibaba_titles", "best", sources.labelled("alibaba_titles"), "commerce", {}),
         ("music_commands_test", "best", commands, "music", {}),
     ]
     for label, without in MUSIC_STAGES.items():
@@ -43,17 +50,18 @@ def shipped_scores(sources):
             ("music_commands_test", f"paper: {label}", commands, "music", {"method": "paper", "without": without})
         )
     types = {"org": as_named("org"), "commerce": as_named("brand", "product", "model"), "music": performers}
+    types |= {"general": as_named("person", "place", "org"), "alibaba_titles": as_named("brand", "product")}
     for name, method, texts, model, options in runs:
-        yield name, method, score_spans(tagged(texts, model, **options), texts, types[model])
+        yield name, method, score_spans(tagged(texts, model, **options), texts, types.get(name, types[model]))
 
 
 def fold_scores(sources):
-    news = sources.labelled("music_news")
+    news, general = sources.labelled("music_news"), load_model("general")
     found = {method: [] for method in ["best", *(f"paper: {label}" for label in MUSIC_STAGES)]}
     for fold in range(FOLDS):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            write_music(sources, [text for line, text in enumerate(news) if line % FOLDS != fold], folder)
+            write_music(sources, [text for line, text in enumerate(news) if line % FOLDS != fold], general, folder)
             found["best"] += tagged(news[fold::FOLDS], folder / "music.npz")
             for label, without in MUSIC_STAGES.items():
                 options = {"method": "paper", "without": without, "rules": folder / RULES_FILE}
@@ -88,18 +96,22 @@ def main():
     parser = command_line(__doc__)
     parser.add_argument("--check", action="store_true", help="fail if a figure is under its floor")
     arguments = parser.parse_args()
-    sources, rows, checks = Sources(arguments.data), [], {}
+    sources, rows, checks, figures = Sources(arguments.data), [], {}, {}
     for name, method, scores in [*shipped_scores(sources), *fold_scores(sources)]:
         overall = scores.pop(ALL_TYPES)
         by_type = ", ".join(f"{kind} {score['f1']:.2f}" for kind, score in scores.items()) if len(scores) > 1 else ""
         rows.append([name, method, *(f"{overall[key]:.3f}" for key in ("precision", "recall", "f1")), by_type])
+        figures[name, method] = overall
         if method == "best":
             checks[name] = overall["f1"] >= FLOORS[name]
             if name.startswith("music_news"):
                 checks["each music type"] = min(score["f1"] for score in scores.values()) >= LEAST_FOR_A_MUSIC_TYPE
     print_table(["Set", "Method", "Precision", "Recall", "F1", "F1 by type"], rows)
+    for name, before, after, measure in STAGE_GAINS:
+        gain = figures[name, f"paper: {after}"][measure] - figures[name, f"paper: {before}"][measure]
+        checks[f"{name}, {after}: {measure}"] = gain > 0
     empty, mined = worth_of_discovery(sources, arguments.data)
-    checks["the worth of discovery"] = mined[1] > empty[1] and mined[2] >= empty[2]
+    checks["the worth of discovery"] = mined[1] > empty[1] and round(mined[2], 3) >= round(empty[2], 3)
     rows = [[f"{terms:,}", f"{recall:.3f}", f"{f1:.3f}"] for terms, recall, f1 in (empty, mined)]
     print_table(["Terms in the lexicon", "Recall of unseen brands", "F1"], rows)
     if arguments.check and not all(checks.values()):

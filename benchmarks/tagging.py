@@ -24,7 +24,7 @@ from shengci.services.settings import load_settings
 from shengci.services.store.connection import open_store
 from tests.support import SHENGCI, RedisServer
 
-CORPORA = {"commerce": "shop_titles", "org": "shop_reviews", "music": "hot_searches"}
+CORPORA = {"commerce": "shop_titles", "org": "shop_reviews", "music": "hot_searches", "general": "hot_searches"}
 SHORT = "歌手周杰伦在清华大学演唱了《晴天》"
 
 

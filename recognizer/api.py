@@ -8,15 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.errors import ShengciError
-from shengci.lexicon.folding import Batch
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Entry
 from shengci.recognizer.chain import Spans
+from shengci.recognizer.cleaning import Cleaned
 from shengci.recognizer.columns import Description
 from shengci.recognizer.entities import METHODS, STAGES, UNTYPED_TERM, Entity, Method, Stage
+from shengci.recognizer.legal_names import with_legal_names
 from shengci.recognizer.lexicon_bias import LexiconBias, Matches
 from shengci.recognizer.matching import unrejected, without_overlaps
 from shengci.recognizer.model import Model, load_model
+from shengci.recognizer.refining import Refiner
+from shengci.recognizer.term_matching import find_terms
 
 CHARACTERS_AT_ONCE = 8000
 """Few enough for a batch's columns to stay in the processor's cache."""
@@ -42,9 +45,11 @@ class Recognizer:
         self.lexicon = Snapshot() if lexicon is None else lexicon
         self.types: list[str] = []
         self._finders: list[tuple[Finder, int]] = []
+        models = list(models)
         for model in models:
             self._finders.append((_finder(model, method, without, rules), len(self.types)))
             self.types += model.types
+        self._refiner = Refiner(models)
 
     @classmethod
     def load(
@@ -55,7 +60,7 @@ class Recognizer:
         without: Collection[Stage] = (),
         rules: str | Path | None = None,
     ) -> "Recognizer":
-        """`models` are `org`, `music`, `commerce` or files. With none, only the lexicon's terms are tagged."""
+        """`models` are `general`, `org`, `music`, `commerce` or files. With none, only the lexicon is tagged."""
         if isinstance(lexicon, str):
             raise ShengciError("lexicon is a single str; pass a list of terms.")
         snapshot = lexicon if isinstance(lexicon, Snapshot) else Snapshot(lexicon or ())
@@ -72,11 +77,11 @@ class Recognizer:
         return [entities for some in in_batches(texts) for entities in self._tag(some, lexicon)]
 
     def _tag(self, texts: list[str], lexicon: Snapshot) -> list[list[Entity]]:
-        batch = Batch.of(texts)
-        matches = Matches(lexicon, lexicon.match(batch))
+        batch, for_models, origins = Cleaned.of(texts)
+        description = Description.of(for_models) if self._finders else None
+        matches = Matches(lexicon, find_terms(lexicon, batch, description.words if description else None))
         types, spans = self.types, matches.spans
-        if self._finders:
-            description = Description.of(batch)
+        if description:
             found = [_renumbered(find(description, matches), first) for find, first in self._finders]
             spans = found[0] if len(found) == 1 and not len(spans) else self._merged(found, matches, len(batch.codes))
             spans = unrejected(spans, batch.codes, *lexicon.table)
@@ -88,13 +93,15 @@ class Recognizer:
             while start >= starts[owner + 1]:
                 owner += 1
             start, end = start - starts[owner], end - starts[owner]
+            if owner in origins:
+                start, end = origins[owner][start][0], origins[owner][end - 1][1]
             entities[owner].append(Entity(start, end, types[kind], texts[owner][start:end]))
         return entities
 
     def _merged(self, found: list[Spans], matches: Matches, length: int) -> Spans:
         """The longer span wins; of equals, a person's term, then the earlier model. Other terms fill the gaps."""
         terms, by_person = _renumbered(matches.spans.copy(), len(self.types)), matches.by_person()
-        contested = np.concatenate([terms[by_person], *found])
+        contested = np.concatenate([terms[by_person], *self._refiner.refined(found, length)])
         order = np.argsort(contested[:, 0] - contested[:, 1], kind="stable")
         return without_overlaps(np.concatenate([contested[order], terms[~by_person]]), length)
 
@@ -121,7 +128,12 @@ def in_batches(texts: Iterable[str]) -> Iterator[list[str]]:
 def _finder(model: Model, method: Method, without: Collection[Stage], rules: Path | None) -> Finder:
     bias = LexiconBias(model)
     if method == "best":
-        return lambda description, matches: model.decode(description, *bias.of(description, matches))
+
+        def find(description: Description, matches: Matches) -> Spans:
+            found = model.decode(description, *bias.of(description, matches))
+            return with_legal_names(found, description.codes) if "legal_names" in model.arrays else found
+
+        return find
     if "hmm.emissions" in model.arrays:
         from shengci.recognizer.paper.music import MusicMethod
 

@@ -10,8 +10,11 @@ Stage = Literal["rules", "correction", "unigram"]
 
 METHODS, STAGES = get_args(Method), get_args(Stage)
 
-SHIPPED_MODELS = ("org", "music", "commerce")
+SHIPPED_MODELS = ("general", "org", "music", "commerce")
 UNTYPED_TERM = "term"
+GENERAL_TYPES = ("person", "place", "org", "work")
+BROADER_TYPES = {"singer": "person", "band": "org", "brand": "org", "song": "work", "album": "work"}
+"""The type of the general model that each of these refines."""
 
 
 class Entity(msgspec.Struct, frozen=True, gc=False):

@@ -1,4 +1,7 @@
-"""How a lexicon's terms bear on one model: typed terms pull towards their type, the others towards staying whole."""
+"""How a lexicon's terms bear on one model: by the weights that it learned for them, or else by fixed pulls.
+
+A typed term pulls towards its type, and any other towards staying whole. A person's term always does so.
+"""
 
 from typing import NamedTuple
 
@@ -8,7 +11,8 @@ from numpy.typing import NDArray
 from shengci.lexicon.snapshot import Snapshot
 from shengci.recognizer.chain import Spans
 from shengci.recognizer.columns import Description
-from shengci.recognizer.model import NO_KIND, Model
+from shengci.recognizer.entities import BROADER_TYPES
+from shengci.recognizer.model import LEARNED, NO_KIND, Model
 from shengci.recognizer.unigram import ACCEPTED, ORG, Unigram
 
 # In nats for each character.
@@ -26,7 +30,9 @@ class Matches(NamedTuple):
         return np.array(self.lexicon.by_person)[self.spans[:, 2]]
 
     def as_kinds_of(self, model: Model) -> Spans:
-        kinds = [model.types.index(kind) if kind in model.types else NO_KIND for kind in self.lexicon.types]
+        """To the general model, a singer is a person."""
+        names = (BROADER_TYPES.get(kind, kind) if kind and model.is_general else kind for kind in self.lexicon.types)
+        kinds = [model.types.index(name) if name in model.types else NO_KIND for name in names]
         spans = self.spans.copy()
         spans[:, 2] = np.array(kinds)[spans[:, 2]]
         return spans
@@ -42,7 +48,9 @@ class LexiconBias:
             return matches.spans, _NO_NATS
         terms, by_person = matches.as_kinds_of(self._model), matches.by_person()
         nats = np.where(terms[:, 2] == NO_KIND, _WHOLENESS, np.where(by_person, _BY_PERSON, self._model.trust_in_votes))
-        if unigram := self.unigram(matches.lexicon):
+        if self._model.term_weights is not None:
+            nats[~by_person] = LEARNED
+        elif unigram := self.unigram(matches.lexicon):
             untyped = np.array([kind is None for kind in matches.lexicon.types])[matches.spans[:, 2]]
             likely = untyped & (unigram.probabilities(description.words, terms) > ACCEPTED)
             terms[likely, 2], nats[likely] = self._model.types.index(ORG), _BY_UNIGRAM

@@ -13,13 +13,15 @@ from shengci.core.model_files import read_model, write_model
 from shengci.lexicon.prefixes import PrefixTable
 from shengci.recognizer.chain import FIRST, LAST, MIDDLE, WHOLE, Chain, Spans, spans_of, state_of
 from shengci.recognizer.columns import Description
-from shengci.recognizer.entities import SHIPPED_MODELS
+from shengci.recognizer.entities import GENERAL_TYPES, SHIPPED_MODELS
 from shengci.recognizer.evidence import Evidence
 from shengci.recognizer.features import Weights, feature_keys, parse_templates
+from shengci.recognizer.term_features import add_term_weights, term_features
 from shengci.recognizer.unigram import Unigram
 
 SHIPPED = Path(__file__).with_name("models")
 NO_KIND = -1
+LEARNED = -1.0
 
 _OUTSIDE_PENALTY = 4.0
 """In nats for each character of a typed term: whichever type fits the context, it is seldom outside any entity."""
@@ -36,6 +38,8 @@ class Model:
         self._weights = Weights.of(arrays["keys"], arrays["rows"])
         self._chain = Chain.of(arrays["transitions"])
         self.trust_in_votes = float(arrays["trust_in_votes"])
+        self.term_weights = arrays.get("term_weights")
+        self.is_general = tuple(self.types) == GENERAL_TYPES
         self._nat = float(arrays["unit"])
         self.evidence = Evidence(self.table("names"), self.table("words"), arrays["clusters"])
 
@@ -50,11 +54,21 @@ class Model:
     def save(self, path: Path) -> None:
         write_model(path, _KIND, _FORMAT, self.arrays)
 
-    def decode(self, description: Description, terms: Spans, nats: NDArray[np.float32]) -> Spans:
-        """Each of `terms` is biased by its `nats` a character towards its kind, or with NO_KIND, wholeness."""
+    def emissions(self, description: Description) -> NDArray[np.float32]:
         self.evidence.fill(description)
-        emissions = self._weights.emissions(feature_keys(description.columns, self._templates))
+        return self._weights.emissions(feature_keys(description.columns, self._templates))
+
+    def decode(self, description: Description, terms: Spans, nats: NDArray[np.float32]) -> Spans:
+        """Each of `terms` is biased by its `nats` a character towards its kind, or with NO_KIND, wholeness.
+
+        Where `nats` is LEARNED, the model's `term_weights` decide instead.
+        """
+        emissions = self.emissions(description)
         if len(terms):
+            if self.term_weights is not None:
+                learned = nats == LEARNED
+                add_term_weights(emissions, term_features(terms[learned]), self.term_weights)
+                terms, nats = terms[~learned], nats[~learned]
             _add_bias(emissions, terms, nats, self._nat)
         return spans_of(self._chain.decode(emissions, description.codes), len(self.types))
 

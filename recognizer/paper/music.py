@@ -31,6 +31,8 @@ CLASSES = 2 * 256 + len(TYPES)
 
 _TEMPLATES = re.compile("([ae]b*[cf]|[def])|([gk]h*[il]|[jkl])|(m[nN]*o|p)|(q[rN]*s|t)")
 _TITLE_CUES = re.compile("(专辑|唱片|大碟|ep)|歌曲|单曲|新歌|主题曲|一首|演唱")
+_OTHER_TITLE = re.compile("(?:电影|影片|电视剧|节目|综艺|小说|游戏|动画|杂志)《")
+_BAND_ENDINGS = ("乐队", "乐团")
 _CUE_REACH = 8
 
 
@@ -81,7 +83,11 @@ class MusicMethod:
         for start, end, kind in found:
             if (start, end) in library:
                 kept.append((start, end, library[start, end]))
-            elif kind >= SONG:
+            elif kind < SONG:
+                # A name that says what it is needs no entry.
+                if end - start > 3 and text.endswith(_BAND_ENDINGS, start, end):
+                    kept.append((start, end, TYPES.index("band")))
+            elif not _OTHER_TITLE.search(text, max(start - 4, 0), start):
                 cues = list(_TITLE_CUES.finditer(text[max(start - _CUE_REACH, 0) : start].rpartition("\n")[2]))
                 kept.append((start, end, (ALBUM if cues[-1][1] else SONG) if cues else kind))
         return as_spans(kept)

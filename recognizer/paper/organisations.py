@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from shengci.core.kernels import kernel
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import BOUNDARY, class_table
-from shengci.recognizer.chain import Spans
+from shengci.recognizer.chain import Spans, states_of
 from shengci.recognizer.columns import Description
 from shengci.recognizer.entities import Stage
 from shengci.recognizer.lexicon_bias import LexiconBias, Matches
 from shengci.recognizer.matching import without_overlaps
 from shengci.recognizer.model import Model
-from shengci.recognizer.unigram import ACCEPTED, AS_LAST, INSIDE, TOTAL, Unigram
+from shengci.recognizer.unigram import ACCEPTED, AS_LAST, INSIDE, TOTAL, Unigram, rows_of
 
 _DISCOUNT, _UNSEEN = 0.04, 0.4
 _LEAST_CORE_USES, _LEAST_CORE_SHARE = 3, 0.2
@@ -34,12 +34,28 @@ def find_organisations(
     found = np.concatenate([found, terms[terms[:, 2] == 0]])
     if "unigram" not in without:
         words = description.words
-        naming = np.flatnonzero(np.isin(base_dictionary().tag_names, _NAMING_TAGS)[words.tags])
-        short = np.concatenate([terms, np.stack([words.edges[naming], words.edges[naming + 1], naming], axis=1)])
-        short[:, 2] = 0
-        likely = (unigram.probabilities(words, short) > ACCEPTED) & (short[:, 1] - short[:, 0] > 1)
-        found = np.concatenate([found, short[likely]])
+        likely = terms[(unigram.probabilities(words, terms) > ACCEPTED) & (terms[:, 1] - terms[:, 0] > 1)]
+        if "missed_counts" in model.arrays:
+            spans, lasts = missed_candidates(description, found)
+            counts = model.arrays["missed_counts"][rows_of(unigram.table, words.hashes[lasts]), spans[:, 2]]
+            shares = counts[:, INSIDE] / (counts[:, TOTAL] + 1)
+        else:
+            naming = np.flatnonzero(np.isin(base_dictionary().tag_names, _NAMING_TAGS)[words.tags])
+            spans = np.stack([words.edges[naming], words.edges[naming + 1], naming], axis=1)
+            shares = unigram.probabilities(words, spans)
+        found = np.concatenate([found, likely, spans[(shares > ACCEPTED) & (spans[:, 1] - spans[:, 0] > 1)]])
+        found[:, 2] = 0
     return without_overlaps(found, len(description.codes))
+
+
+def missed_candidates(description: Description, found: Spans) -> tuple[Spans, NDArray[np.int64]]:
+    """Each word outside `found`, with the number of that word. Kind 1 takes in a proper noun before it: 约旦政府."""
+    edges, tags = description.words.edges, description.words.tags
+    free = states_of(found, len(description.codes))[edges[:-1]] == 0
+    is_proper = np.isin(base_dictionary().tag_names, ("ns", *_NAMING_TAGS))[tags] & free
+    lasts = np.flatnonzero(free)
+    joined = is_proper[lasts - 1]
+    return np.stack([edges[lasts - joined], edges[lasts + 1], joined], axis=1), lasts
 
 
 def core_word_names(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.core.kernels import inlined, kernel
+from shengci.core.kernels import kernel
 from shengci.recognizer.chain import IMPOSSIBLE
 from shengci.recognizer.features import Keys, row_of
 
@@ -127,7 +127,7 @@ def _epoch(
             for state in range(states):
                 scores[position, state] /= 1 - dropout
             scores[position, gold[start + position]] -= margin + (miss if gold[start + position] else 0)
-        errors = _errors(scores, gold[start : start + length], sources, targets, steps, rate)
+        errors = state_errors(scores, gold[start : start + length], sources, targets, steps, rate)
 
         for position in range(length):
             size = np.float32(0)
@@ -149,8 +149,8 @@ def _epoch(
     return used
 
 
-@inlined
-def _errors(
+@kernel
+def state_errors(
     scores: NDArray[np.float32],
     gold: NDArray[np.int32],
     sources: NDArray[np.uint32],

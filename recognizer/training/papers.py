@@ -15,10 +15,10 @@ from shengci.recognizer.labelled import Labelled
 from shengci.recognizer.matching import find_all, table_of
 from shengci.recognizer.model import table_arrays
 from shengci.recognizer.paper.music import CLASSES, ENTITY_STATES, SONG, STATES, Observed
-from shengci.recognizer.paper.organisations import core_word_names
+from shengci.recognizer.paper.organisations import core_word_names, missed_candidates
 from shengci.recognizer.paper.rules import PUNCTUATION, TYPES, Rule, Rules
 from shengci.recognizer.training.counts import WordCounts, gold_spans
-from shengci.recognizer.unigram import ORG, Unigram
+from shengci.recognizer.unigram import INSIDE, ORG, TOTAL, Unigram, rows_of
 
 _THRESHOLDS = (0.2, 0.1, 0.07, 0.04, 0.02, 0.01, 0.003, 0.0007, 1e-4, 1e-5, 1e-7)
 _FUSED_BEFORE, _FUSED_AFTER = 4, 5
@@ -41,7 +41,25 @@ def count_organisations(texts: Sequence[Labelled]) -> Arrays:
 
     thresholds, unigram = max(product(_THRESHOLDS, _THRESHOLDS), key=f1), _unigram(texts)
     arrays: Arrays = {"counts": unigram.counts, "tag_shares": tag_shares, "thresholds": np.array(thresholds)}
+    arrays["missed_counts"] = _missed_counts(texts, unigram, tag_shares, thresholds)
     return arrays | table_arrays("counted", unigram.table)
+
+
+def _missed_counts(
+    texts: Sequence[Labelled], unigram: Unigram, tag_shares: NDArray[np.float64], thresholds: tuple[float, float]
+) -> NDArray[np.int32]:
+    """Over what the core words leave, how often each word ends a candidate, and how often that is a name."""
+    description, gold = _described(texts, [ORG])
+    words, length = description.words, len(description.codes)
+    found = core_word_names(description, unigram, tag_shares, *thresholds)
+    spans, lasts = missed_candidates(description, found)
+    is_name = np.isin(spans[:, 0] * length + spans[:, 1], gold[:, 0] * length + gold[:, 1])
+    counts = np.zeros((len(unigram.counts), 2, 2), np.int32)
+    places = rows_of(unigram.table, words.hashes)[lasts], spans[:, 2]
+    np.add.at(counts[:, :, TOTAL], places, 1)
+    np.add.at(counts[:, :, INSIDE], places, is_name)
+    counts[0] = 0
+    return counts
 
 
 def _described(texts: Sequence[Labelled], types: Sequence[str]) -> tuple[Description, Spans]:

@@ -1,19 +1,36 @@
 """How each shipped model is made. docs/model-cards.md says the same in words."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from random import Random
 
+import numpy as np
+
+from shengci.core.corpora import Label
+from shengci.recognizer.api import Recognizer
+from shengci.recognizer.entities import GENERAL_TYPES
 from shengci.recognizer.labelled import Labelled
 from shengci.recognizer.model import Model
 from shengci.recognizer.paper.music import RULES_FILE
 from shengci.recognizer.paper.rules import TYPES as MUSIC_TYPES
 from shengci.recognizer.paper.rules import write_rules
 from shengci.recognizer.training.crf import Schedule
+from shengci.recognizer.training.distillation import Labeller, Report
 from shengci.recognizer.training.fitting import TEMPLATES, Recipe, TrainingSet, fit_model
 from shengci.recognizer.training.papers import count_music, count_organisations, learn_rules
-from shengci.recognizer.training.sources import Sources, invented, strings_of, with_names_swapped, written_lines
+from shengci.recognizer.training.sources import (
+    Fills,
+    Sources,
+    invented,
+    retyped,
+    strings_of,
+    with_names_swapped,
+    written_lines,
+)
+from shengci.recognizer.training.teacher_labels import TeacherLabels
+from shengci.recognizer.training.term_weights import Miner, with_term_weights
+from shengci.recognizer.training.true_labels import AS_GENERAL, TASKS, TrueLabels
 
 _ORG_TEMPLATES = (
     *(
@@ -24,6 +41,9 @@ _ORG_TEMPLATES = (
         "word_before word place",
     ),
     *("tag_2_before tag_before tag", "tag tag_after tag_2_after", "word_2_after place", "bracket"),
+)
+_GENERAL_TEMPLATES = (
+    *("from_start cluster", "to_end cluster", "bracket", "tag_2_before tag_before tag", "tag tag_after tag_2_after"),
 )
 _COMMERCE_TEMPLATES = (
     *("from_start place", "from_start name", "to_end", "repeats char", "repeats-1 repeats repeats+1", "bracket"),
@@ -39,32 +59,89 @@ _TRADES = (
     "钢铁 矿业 重工 机械 汽车 航空 物流 快递 地产 置业 建设 控股 股份 集团 实业 国际 资本 "
     "投资 证券 基金 保险 信托 银行 金融 食品 乳业 电器"
 )
+_LEGAL_FORMS = ("有限公司", "有限公司", "股份有限公司", "管理有限公司", "合伙企业", "产业基金", "研究院")
+_AS_ORG = {label: kind for label, kind in AS_GENERAL.items() if kind != "work" and label not in ("scene", "LOC.NAM")}
 _OF_MUSIC = "[歌唱曲乐]|专辑"
 _OF_ORGANISATIONS = "公司|大学|集团|[厂院局社队部]"
 
 
-def organisation_model(sources: Sources) -> Model:
-    people_and_places = {"person": "person", "nr": "person", "name": "person", "place": "place", "ns": "place"}
-    organisations = dict.fromkeys(["org", "organization", "company", "government", "ORG.NAM"], "org")
-    renamed = organisations | people_and_places | {"address": "place", "PER.NAM": "person", "GPE.NAM": "place"}
-    daily, msra = sources.labelled("daily_train", renamed), sources.labelled("msra_train", renamed)
-    news, random = sources.labelled("cluener", renamed), Random(0)
-    stems = [brand for brand in sources.brands if re.fullmatch("[一-鿿]{2,3}", brand)]
-    firms = [stem + random.choice(_TRADES.split()) for stem in stems]
-    fills = {
-        "O": [("org", firms), ("org", firms), ("org", stems), ("org", strings_of(news, "org"))],
-        "P": [("person", strings_of(daily, "person"))],
-        "C": [("place", strings_of(daily, "place"))],
-        "T": [("", stems)],
-    }
+def general_model(true: TrueLabels, taught: TeacherLabels, mine: Miner) -> Model:
+    sources, random = true.sources, Random(0)
+    headlines, news = taught.headlines, true.general("cluener")
+    # Neither of these labels works, so their texts that may hold one are left out.
+    unquoted = {text for name in ("msra_train", "weibo_ner") for text in sources.texts(name) if "《" not in text}
+    older = [text for text in true.general("msra_train") if text.text in unquoted and text.entities]
+    posts = [text for text in true.general("weibo_ner") if text.text in unquoted]
+    names = {kind: strings_of(headlines, kind) for kind in ("person", "work")}
+    swapped = [with_names_swapped(text, names, random) for text in headlines if text.entities]
+    commands = true.general("music_commands_train")
+    written = _firm_sentences(sources, 4000) + _music_sentences(sources, strings_of(commands, "work"), 4000)
+    recipe = Recipe(
+        types=GENERAL_TYPES,
+        templates=TEMPLATES + _GENERAL_TEMPLATES,
+        clusters=sources.clusters,
+        trust_in_votes=6.0,
+        schedule=Schedule(epochs=10, miss=1, most_features=250_000),
+    )
+    model = fit_model(
+        [
+            TrainingSet(headlines),
+            TrainingSet(swapped, visits=0.3, counted=False),
+            TrainingSet(true.headlines(12_000), visits=0.5, counted=False),
+            TrainingSet(news),
+            TrainingSet(posts),
+            TrainingSet(older, visits=0.3, convention=1),
+            TrainingSet(commands, visits=0.3, convention=2, counted=False),
+            TrainingSet(retyped(written, AS_GENERAL | {"band": "org", "work": "work"}), visits=0.5, counted=False),
+            TrainingSet(taught.reviews("general") + _chat(600), visits=0.5, counted=False),
+            TrainingSet(retyped(true.titles[::2] + true.goods(3000), {"brand": "org"}), visits=0.3, counted=False),
+        ],
+        recipe,
+    )
+    labelled, stream = taught.later_headlines()
+    return with_term_weights(model, recipe.all_types, labelled, mine(stream))
+
+
+def commerce_model(true: TrueLabels, taught: TeacherLabels) -> Model:
+    sources, random = true.sources, Random(0)
+    deals = taught.deals()
+    swapped = [with_names_swapped(title, {"brand": sources.brands}, random) for title in true.titles + deals]
+    about_people = [Labelled(text.text) for text in taught.headlines if _only_of(text, "person", "work")]
+    recipe = Recipe(
+        types=["brand", "product", "model"],
+        hidden_types=["other"],
+        templates=TEMPLATES + _COMMERCE_TEMPLATES,
+        clusters=sources.clusters,
+        # The same string is a product in one title and a use in the next: 手机, 适用手机.
+        # Learned lexicon weights did worse than this on labelled titles.
+        trust_in_votes=0.3,
+        schedule=Schedule(epochs=14, most_features=200_000),
+    )
+    return fit_model(
+        [
+            TrainingSet(true.titles, visits=1.5),
+            TrainingSet(deals + taught.titles() + taught.queries() + taught.reviews("commerce"), visits=0.7),
+            TrainingSet(swapped, visits=0.2, counted=False),
+            TrainingSet(true.goods(6000) + true.reviews(3000), visits=0.4, counted=False),
+            TrainingSet(sources.bare("daily_train", 1000) + about_people[:5000], visits=0.3, counted=False),
+            TrainingSet(sources.bare("music_commands_train", 1000) + _chat(600), visits=0.3, counted=False),
+        ],
+        recipe,
+    )
+
+
+def organisation_model(sources: Sources, general: Model) -> Model:
+    daily, msra = sources.labelled("daily_train", _AS_ORG), sources.labelled("msra_train", _AS_ORG)
+    about_people = [text for text in _headlines(sources, general, 12_000) if _only_of(text, "person", "work")]
     model = fit_model(
         [
             TrainingSet(daily),
-            TrainingSet(invented("org_sentences.txt", fills, 6000, random), visits=0.3, counted=False),
-            TrainingSet(msra[: len(msra) * 9 // 10], convention=1),
-            TrainingSet(news, visits=0.5, convention=2),
-            TrainingSet(sources.labelled("weibo_ner", renamed), convention=2),
+            TrainingSet(_firm_sentences(sources, 6000), visits=0.3, counted=False),
+            TrainingSet(msra[: len(msra) - len(sources.held_out("msra_train"))], convention=1),
+            TrainingSet(sources.labelled("cluener", _AS_ORG), visits=0.5, convention=2),
+            TrainingSet(sources.labelled("weibo_ner", _AS_ORG), convention=2),
             TrainingSet(sources.bare("shop_titles", 3000, unless=_OF_ORGANISATIONS), visits=0.5, counted=False),
+            TrainingSet(about_people + _chat(1000), visits=0.3, counted=False),
         ],
         Recipe(
             types=["org"],
@@ -74,68 +151,29 @@ def organisation_model(sources: Sources) -> Model:
             schedule=Schedule(epochs=16, miss=2, most_features=300_000),
         ),
     )
-    return Model(model.arrays | count_organisations(daily))
+    return Model(model.arrays | count_organisations(daily) | {"legal_names": np.array(True)})
 
 
-def commerce_model(sources: Sources, titles: Sequence[Labelled] | None = None) -> Model:
-    titles, random = titles or sources.labelled("jd_train"), Random(0)
-    swapped = [with_names_swapped(title, {"brand": sources.brands}, random) for title in titles]
-    return fit_model(
-        [
-            TrainingSet(titles),
-            TrainingSet(swapped, visits=0.3, counted=False),
-            TrainingSet(sources.bare("daily_train", 1500), visits=0.3, counted=False),
-            TrainingSet(sources.bare("music_commands_train", 1000), visits=0.3, counted=False),
-        ],
-        Recipe(
-            types=["brand", "product", "model"],
-            hidden_types=["other"],
-            templates=TEMPLATES + _COMMERCE_TEMPLATES,
-            clusters=sources.clusters,
-            # The same string is a product in one title and a use in the next: 手机, 适用手机.
-            trust_in_votes=0.3,
-            schedule=Schedule(epochs=20, most_features=200_000),
-        ),
-    )
-
-
-def music_model(sources: Sources, news: Sequence[Labelled]) -> Model:
+def music_model(sources: Sources, news: Sequence[Labelled], general: Model) -> Model:
     """`news` is the part of music_news to learn from."""
-    random, commands = Random(0), sources.labelled("music_commands_train")
-    library = {entry: kind for kind, *entries in written_lines("music_library.txt") for entry in entries}
-    works = dict.fromkeys(["book", "movie", "game"], "work")
-    other_news = [
-        text
-        for text in sources.labelled("cluener", works | {"name": "person"})
-        if not re.search(_OF_MUSIC, text.text) and not library.keys() & strings_of([text], "person")
-    ]
+    random, commands, library = Random(0), sources.labelled("music_commands_train"), _music_library()
+    other_news = _other_news(sources)
     listed = {kind: sources.names("names_music", kind) for kind in MUSIC_TYPES[:2]}
-    famous = {kind: [name for name in library if library[name] == kind] for kind in listed}
     people, titles = strings_of(other_news, "person"), strings_of(commands, "song") + strings_of(news, "song")
-    singers = [("singer", famous["singer"]), ("singer", listed["singer"]), ("singer", people)]
-    bands = [("band", famous["band"]), ("band", listed["band"]), ("band", listed["band"])]
-    fills = {
-        "S": singers,
-        "B": bands,
-        "A": [*singers, bands[0], ("band", [name for name in listed["band"] if name.endswith(("乐队", "乐团"))])],
-        "G": [("song", titles)] * 5 + [("song", [name for name in listed["band"] if name.isascii()])],
-        "L": [("album", titles)] * 5 + [("album", [name for name in listed["band"] if name.isascii()])],
-        "P": [("person", people)],
-        "W": [("work", strings_of(other_news, "work")), ("work", titles)],
-        "D": [("", [f"{1980 + number}年{number % 12 + 1}月" for number in range(45)] + ["今年", "下月", "5月20日"])],
-        "C": [("", ["北京", "上海", "广州", "成都", "台北", "香港", "东京", "伦敦", "武汉", "西安"])],
-    }
     pools = {"singer": listed["singer"] + people, "band": listed["band"], "song": titles, "album": titles}
     swapped = [with_names_swapped(text, pools, random) for text in [*news] * 4]
-    headlines = sources.bare("hot_searches", 3000, unless="|".join(map(re.escape, library)))
+    headlines = _headlines(sources, general, 5000, unless="|".join([_OF_MUSIC, *map(re.escape, library)]))
+    shop = sources.bare("shop_titles", 1000, unless=_OF_MUSIC)
+    fills = {"P": [("person", people)], "W": [("work", strings_of(other_news, "work")), ("work", titles)]}
+    of_works = invented("work_sentences.txt", fills, 1500, random, most_clauses=2)
     model = fit_model(
         [
             TrainingSet(news, visits=2),
-            TrainingSet(commands, visits=1.5),
+            TrainingSet(commands, visits=2.5),
             TrainingSet(swapped, visits=0.25, counted=False),
-            TrainingSet(invented("music_sentences.txt", fills, 12_000, random), visits=0.2, counted=False),
+            TrainingSet(_music_sentences(sources, titles, 12_000), visits=0.2, counted=False),
             TrainingSet(other_news, visits=0.1, counted=False),
-            TrainingSet(headlines + sources.bare("shop_titles", 1000, unless=_OF_MUSIC), visits=0.2, counted=False),
+            TrainingSet(headlines + shop + of_works + _chat(600), visits=0.2, counted=False),
         ],
         Recipe(
             types=MUSIC_TYPES,
@@ -149,16 +187,90 @@ def music_model(sources: Sources, news: Sequence[Labelled]) -> Model:
     return Model(model.arrays | count_music([news, commands], library))
 
 
-def write_music(sources: Sources, news: Sequence[Labelled], folder: Path) -> None:
-    music_model(sources, news).save(folder / "music.npz")
+def write_music(sources: Sources, news: Sequence[Labelled], general: Model, folder: Path) -> None:
+    music_model(sources, news, general).save(folder / "music.npz")
     write_rules(folder / RULES_FILE, learn_rules([*news, *sources.labelled("music_commands_train")]))
 
 
-def write_models(data: Path, folder: Path, report: Callable[[str], object]) -> None:
+def write_models(data: Path, folder: Path, *, pretrained: str, work: Path, mine: Miner, report: Report) -> None:
     sources = Sources(data)
-    report("Training org")
-    organisation_model(sources).save(folder / "org.npz")
+    true = TrueLabels(sources)
+    taught = TeacherLabels(sources, Labeller(true.for_teacher(), TASKS, pretrained, work, report))
+    report("Training general")
+    general = general_model(true, taught, mine)
+    general.save(folder / "general.npz")
     report("Training commerce")
-    commerce_model(sources).save(folder / "commerce.npz")
+    commerce_model(true, taught).save(folder / "commerce.npz")
+    report("Training org")
+    organisation_model(sources, general).save(folder / "org.npz")
     report("Training music")
-    write_music(sources, sources.labelled("music_news"), folder)
+    write_music(sources, sources.labelled("music_news"), general, folder)
+
+
+def _only_of(text: Labelled, *types: str) -> bool:
+    return bool(text.entities) and all(label.type in types for label in text.entities)
+
+
+def _headlines(sources: Sources, general: Model, count: int, unless: str = "(?!)") -> list[Labelled]:
+    """As the general model labels them, so that the others learn what its people and works look like."""
+    texts = [text.text for text in sources.bare("hot_searches", count, unless)]
+    return [
+        Labelled(text, [Label(entity.start, entity.end, entity.type) for entity in entities])
+        for text, entities in zip(texts, Recognizer([general]).tag_many(texts), strict=True)
+    ]
+
+
+def _chat(count: int) -> list[Labelled]:
+    return invented("chat_sentences.txt", {}, count, Random(0), most_clauses=2)
+
+
+def _firm_sentences(sources: Sources, count: int) -> list[Labelled]:
+    random, daily = Random(0), sources.labelled("daily_train", _AS_ORG)
+    stems = [brand for brand in sources.brands if re.fullmatch("[一-鿿]{2,3}", brand)]
+    firms = [stem + random.choice(_TRADES.split()) for stem in stems]
+    places = strings_of(daily, "place")
+    towns = ["", *(place for place in places if re.fullmatch("..市", place))]
+    registered = [random.choice(["", random.choice(towns)]) + firm + random.choice(_LEGAL_FORMS) for firm in firms]
+    news = strings_of(sources.labelled("cluener", _AS_ORG), "org")
+    fills = {
+        "O": [("org", names) for names in (firms, firms, stems, news, registered)],
+        "P": [("person", strings_of(daily, "person"))],
+        "C": [("place", places)],
+        "T": [("", stems)],
+    }
+    return invented("org_sentences.txt", fills, count, random)
+
+
+def _music_library() -> dict[str, str]:
+    return {entry: kind for kind, *entries in written_lines("music_library.txt") for entry in entries}
+
+
+def _other_news(sources: Sources) -> list[Labelled]:
+    """News of people and works that have nothing to do with music."""
+    library, works = _music_library(), dict.fromkeys(["book", "movie", "game"], "work")
+    return [
+        text
+        for text in sources.labelled("cluener", works | {"name": "person"})
+        if not re.search(_OF_MUSIC, text.text) and not library.keys() & strings_of([text], "person")
+    ]
+
+
+def _music_sentences(sources: Sources, titles: Sequence[str], count: int) -> list[Labelled]:
+    library, other_news = _music_library(), _other_news(sources)
+    listed = {kind: sources.names("names_music", kind) for kind in MUSIC_TYPES[:2]}
+    famous = {kind: [name for name in library if library[name] == kind] for kind in listed}
+    people = strings_of(other_news, "person")
+    singers = [("singer", famous["singer"]), ("singer", listed["singer"]), ("singer", people)]
+    bands = [("band", famous["band"]), ("band", listed["band"]), ("band", listed["band"])]
+    fills: Fills = {
+        "S": singers,
+        "B": bands,
+        "A": [*singers, bands[0], ("band", [name for name in listed["band"] if name.endswith(("乐队", "乐团"))])],
+        "G": [("song", titles)] * 5 + [("song", [name for name in listed["band"] if name.isascii()])],
+        "L": [("album", titles)] * 5 + [("album", [name for name in listed["band"] if name.isascii()])],
+        "P": [("person", people)],
+        "W": [("work", strings_of(other_news, "work")), ("work", titles)],
+        "D": [("", [f"{1980 + number}年{number % 12 + 1}月" for number in range(45)] + ["今年", "下月", "5月20日"])],
+        "C": [("", ["北京", "上海", "广州", "成都", "台北", "香港", "东京", "伦敦", "武汉", "西安"])],
+    }
+    return invented("music_sentences.txt", fills, count, Random(0))

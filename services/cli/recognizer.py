@@ -1,7 +1,7 @@
 """`shengci train recognizer`, `shengci train models` and `shengci evaluate spans`."""
 
 import logging
-from itertools import count
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,9 +12,18 @@ from shengci.services.cli import inputs, tag
 from shengci.services.cli.ranker import print_scores
 
 if TYPE_CHECKING:
+    from shengci.lexicon.terms import Term
     from shengci.recognizer.labelled import Labelled
 
 LabelledFiles = Annotated[list[Path], Argument(help="JSON Lines with `text` and `entities`, or CoNLL BIO.")]
+
+Pretrained = Annotated[str, Option("--teacher", help="The BERT to start from: a Hugging Face name, or a folder.")]
+WorkFolder = Annotated[
+    Path | None,
+    Option(help="Where the teacher and its labels are kept, to resume from.", show_default="in your cache folder"),
+]
+
+_PRETRAINED = "google-bert/bert-base-chinese"
 
 log = logging.getLogger("shengci")
 
@@ -24,37 +33,44 @@ def train_recognizer(
     *,
     output: Annotated[Path, Option(help="Where to write the model.")],
     epochs: Annotated[int, Option(min=1, help="Passes over the texts.")] = 20,
+    unlabelled: Annotated[
+        list[Path] | None, Option(help="Text for a teacher to label; needs the `training` extra. Repeatable.")
+    ] = None,
+    pretrained: Pretrained = _PRETRAINED,
+    work: WorkFolder = None,
+    field: inputs.TextField = None,
     encoding: inputs.Encoding = None,
 ) -> None:
     """Train a model of your own entity types."""
-    from shengci.recognizer.model import load_model
-    from shengci.recognizer.training.crf import Schedule
-    from shengci.recognizer.training.fitting import MAX_TYPES, Recipe, TrainingSet, fit_model
+    from shengci.recognizer.training.fitting import TrainingSet
+    from shengci.recognizer.training.own_models import distil_own, fit_own, own_recipe
 
     inputs.check_writable(output)
     texts = _read(files, encoding)
-    types = sorted({label.type for text in texts for label in text.entities})
-    if not 0 < len(types) <= MAX_TYPES:
-        raise ShengciError(f"The texts have {len(types)} entity types; a model needs 1 to {MAX_TYPES}.")
-    recipe = Recipe(types=types, clusters=load_model("org").evidence.clusters, schedule=Schedule(epochs=epochs))
+    recipe = own_recipe(texts, epochs)
     with inputs.progress() as show:
-        passes = count(1)
-        model = fit_model([TrainingSet(texts)], recipe, lambda: show(f"Training: pass {next(passes)} of {epochs}"))
+        if unlabelled:
+            bare = _read_bare(unlabelled, field, encoding, show)
+            model = distil_own(texts, bare, recipe, pretrained=pretrained, work=_work(work), mine=_mine, report=show)
+        else:
+            model = fit_own([TrainingSet(texts)], recipe, show)
     model.save(output)
-    log.info("Wrote %s: %s, from %s texts. Use it with --model.", output, ", ".join(types), len(texts))
+    log.info("Wrote %s: %s, from %s texts. Use it with --model.", output, ", ".join(recipe.types), len(texts))
 
 
 def train_models(
     *,
     data: Annotated[Path, Option(help="The folder of corpora.")],
     output: Annotated[Path, Option(help="The folder to write to.")],
+    pretrained: Pretrained = _PRETRAINED,
+    work: WorkFolder = None,
 ) -> None:
-    """Rebuild the shipped recognizers."""
+    """Rebuild the shipped recognizers. Needs the `training` extra. Run it again to resume."""
     from shengci.recognizer.training.recipes import write_models
 
     output.mkdir(parents=True, exist_ok=True)
     with inputs.progress() as show:
-        write_models(data, output, show)
+        write_models(data, output, pretrained=pretrained, work=_work(work), mine=_mine, report=show)
 
 
 def evaluate_spans(
@@ -85,3 +101,28 @@ def _read(files: list[Path], encoding: str | None) -> list["Labelled"]:
     from shengci.services.files.reader import expand
 
     return [text for path in expand(files) for text in read_labelled(path, encoding=encoding)]
+
+
+def _read_bare(files: list[Path], field: str | None, encoding: str | None, show: Callable[[str], object]) -> list[str]:
+    from shengci.discovery import MAX_MEGABYTES
+    from shengci.services.files.reader import expand
+    from shengci.services.records.decoder import RecordDecoder
+    from shengci.services.records.fields import NO_FIELD
+
+    unread = dict.fromkeys(("ts_field", "id_field", "author_field", "count_field"), NO_FIELD)
+    decoder = RecordDecoder(text_field=field, **unread, zone=inputs.time_zone("UTC"), max_bytes=MAX_MEGABYTES * 10**6)
+    return list(inputs.read_corpus(expand(files), decoder, encoding=encoding, skip_bad=False, show=show).texts)
+
+
+def _work(folder: Path | None) -> Path:
+    from platformdirs import user_cache_path
+
+    return folder or user_cache_path("shengci") / "teachers"
+
+
+def _mine(texts: Sequence[str]) -> list["Term"]:
+    from shengci.miner.pipeline import mine
+    from shengci.miner.settings import Corpus, MiningSettings
+    from shengci.recognizer.voting import CONTEXTS
+
+    return mine(Corpus(list(texts)), MiningSettings(), examples=CONTEXTS)

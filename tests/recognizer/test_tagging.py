@@ -11,7 +11,7 @@ from shengci.recognizer.paper.music import STATES
 
 ORG_TEXT = "记者从清华大学获悉，该项目由国家电网公司资助。"
 MUSIC_TEXT = "歌手周杰伦演唱的《晴天》收录在专辑《叶惠美》中。"
-RECOGNIZERS = [(("org", "music", "commerce"), "best"), (("org", "music"), "paper")]
+RECOGNIZERS = [(("general", "org", "music", "commerce"), "best"), (("org", "music"), "paper")]
 
 
 def tags(recognizer, text):
@@ -42,6 +42,52 @@ def test_commerce():
     assert {("华为", "brand"), ("手机", "product")} <= set(
         tags(Recognizer.load("commerce"), "华为 Mate60 全网通手机 黑色")
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("我最近在读余华的《活着》。", [("余华", "person"), ("活着", "work")]),
+        ("雷军回应涨价", [("雷军", "person")]),
+        ("迪丽热巴现身上海", [("迪丽热巴", "person"), ("上海", "place")]),
+        ("岚朵传奇大结局", [("岚朵传奇", "work")]),
+        (MUSIC_TEXT, [("周杰伦", "singer"), ("晴天", "song"), ("叶惠美", "album")]),
+    ],
+)
+def test_org_and_music_only_refine_the_general_model(text, expected):
+    for models in ("general", "org", "music"), ("music", "org", "general"):
+        assert tags(Recognizer.load(*models), text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("双汇 火腿肠 整箱", [("双汇", "brand"), ("火腿肠", "product")]),
+        ("纯棉T恤男", [("T恤", "product")]),
+        ("这瓶酱油味道不错", [("酱油", "product")]),
+    ],
+)
+def test_commerce_knows_other_goods_queries_and_reviews(text, expected):
+    assert tags(Recognizer.load("commerce"), text) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("昊泽创业投资合伙企业（有限合伙）完成了募集。", ["昊泽创业投资合伙企业（有限合伙）"]),
+        ("锦沃科技有限公司（以下简称“锦沃”）成立了，大家都看好锦沃。\n锦沃", ["锦沃科技有限公司", "锦沃", "锦沃"]),
+        ("锦沃科技有限公司（以下简称“公司”）成立了，公司很小。", ["锦沃科技有限公司"]),
+        ("祝你幸福健康平安快乐", []),
+    ],
+)
+def test_the_edges_of_organisations(text, expected):
+    assert [entity.text for entity in Recognizer.load("org").tag(text)] == expected
+
+
+@pytest.mark.parametrize("model", ["general", "commerce"])
+def test_a_person_outranks_learned_lexicon_weights(model):
+    lexicon = [Entry("华为", type="snack", typed_by_person=True), Entry("手机", type="place", typed_by_person=True)]
+    assert tags(Recognizer.load(model, lexicon=lexicon), "华为发布手机") == [("华为", "snack"), ("手机", "place")]
 
 
 def test_the_published_hmm_has_29_states():

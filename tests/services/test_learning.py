@@ -22,11 +22,11 @@ def test_names_learned_in_clear_sentences_are_tagged_in_unclear_ones(kafka, redi
                 return [(entity["text"], entity["type"]) for entity in results.of(name)[0]["entities"]]
 
             def learn_and_forget(name, kind, unclear):
-                assert tags(unclear) == []
+                assert (name, kind) not in tags(unclear)
                 produce(kafka, topic, in_clear_contexts(name, kind))
                 eventually(lambda: tags(unclear) == [(name, kind)], 60)
                 shengci("lexicon", "reject", name, "--channel", "social", "--redis", redis_url)
-                eventually(lambda: tags(unclear) == [])
+                eventually(lambda: name not in dict(tags(unclear)))
                 assert name not in dict(tags(in_clear_contexts(name, kind)[0]))
 
             learn_and_forget("锈鹿电波", "band", "周末和朋友聊起锈鹿电波，大家都很开心。")

@@ -1,0 +1,73 @@
+"""What the recognizers must not see: invisible characters, markup and noise."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from shengci.lexicon.folding import Batch, string_of
+from shengci.recognizer.chain import LINE_FEED
+
+_INVISIBLE = "\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufe00-\ufe0f\ufeff"
+_ACCENTS = "\u0300-\u036f\u3099\u309a"
+_EMOJI = "\u2600-\u27bf\U0001f000-\U0001faff"
+_LAUGHS = "哈呵嘿嘻呜啊"
+# The stock emotes of Chinese chat and social sites. Other text in square brackets may well be a name.
+_EMOTES = (
+    "微笑 撇嘴 色 发呆 得意 流泪 害羞 闭嘴 睡 大哭 尴尬 发怒 调皮 呲牙 惊讶 难过 囧 抓狂 吐 偷笑 "
+    "愉快 白眼 傲慢 困 惊恐 流汗 憨笑 奋斗 疑问 嘘 晕 衰 敲打 再见 擦汗 抠鼻 鼓掌 坏笑 哈欠 鄙视 "
+    "委屈 快哭了 阴险 亲亲 可怜 捂脸 奸笑 机智 皱眉 耶 吃瓜 加油 汗 旺柴 打脸 哇 裂开 苦涩 叹气 破涕为笑 "
+    "爱心 心碎 拥抱 强 弱 握手 胜利 抱拳 合十 玫瑰 太阳 月亮 蛋糕 礼物 红包 庆祝 烟花 嘻嘻 哈哈 可爱 "
+    "挖鼻 吃惊 挤眼 爱你 泪 生病 太开心 怒 怒骂 思考 失望 悲伤 酷 馋嘴 黑线 心 伤心 赞 点赞 允悲 "
+    "笑哭 笑cry 二哈 喵喵 摊手 跪了 憧憬 蜡烛 鲜花 围观 威武 给力 话筒 抱抱 星星眼 滑稽 大笑 妙啊 打call good "
+    "ok 图片 表情"
+)
+
+_IRREGULAR = re.compile(f"[{_INVISIBLE}{_ACCENTS}]")
+_VISIBLE = re.compile(f"[^{_INVISIBLE}][{_ACCENTS}]*")
+_MARKUP = (
+    r"""</?[a-z][a-z0-9]*(?: +[a-z-]+=(?:"[^"<>\n]*"|'[^'<>\n]*'|[^\s<>"']+))* */?>"""
+    r"|&(?:[a-z]{2,8}[0-9]{0,2}|#[0-9]{1,7}|#x[0-9a-f]{1,6});"
+    rf"|\[(?:{_EMOTES.replace(' ', '|')}|\w{{0,4}}doge|\w{{1,16}}_\w{{1,16}})\]"
+)
+_MARKUP_OR_NOISE = re.compile(rf"({_MARKUP})|[{_EMOJI}]+|([{_LAUGHS}])(?<![《{_LAUGHS}].)\2{{2,}}")
+_ANY_SIGN = re.compile(f"[<&\\[{_INVISIBLE}{_ACCENTS}{_EMOJI}{_LAUGHS}]")
+
+
+class Cleaned(NamedTuple):
+    """Texts without their invisible characters, and with accents composed. What is masked becomes line feeds."""
+
+    for_lexicon: Batch
+    """Markup is masked."""
+    for_models: Batch
+    """So are emoji and laughter, which someone may still list as a term."""
+    origins: dict[int, list[tuple[int, int]]]
+    """For each text that lost characters, the span of the original that each one left stands for."""
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> "Cleaned":
+        batch = Batch.of(texts)
+        folded = string_of(batch.codes)
+        if not _ANY_SIGN.search(folded):
+            return cls(batch, batch, {})
+        origins = {}
+        if _IRREGULAR.search(folded):
+            texts = list(texts)
+            for number, text in enumerate(texts):
+                if _IRREGULAR.search(text):
+                    texts[number], origins[number] = _regular(text)
+            batch = Batch.of(texts)
+            folded = string_of(batch.codes)
+        quiet = batch.codes.copy()
+        for sign in _ANY_SIGN.finditer(folded):
+            if quiet[sign.start()] != LINE_FEED and (match := _MARKUP_OR_NOISE.match(folded, sign.start())):
+                quiet[match.start() : match.end()] = LINE_FEED
+                if match[1]:
+                    batch.codes[match.start() : match.end()] = LINE_FEED
+        return cls(batch, Batch(quiet, batch.starts), origins)
+
+
+def _regular(text: str) -> tuple[str, list[tuple[int, int]]]:
+    """An accent that has no composed form is dropped."""
+    visible = list(_VISIBLE.finditer(text))
+    return "".join(unicodedata.normalize("NFC", each[0])[0] for each in visible), [each.span() for each in visible]

@@ -1,0 +1,38 @@
+"""The lexicon's features: for each character in or beside a term, the term's type, its length, and the place in it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.core.kernels import kernel
+from shengci.recognizer.chain import Spans
+from shengci.recognizer.columns import place_in
+
+_BEFORE, _AFTER, _PLACES = 4, 5, 6
+_LENGTHS = 4
+
+
+def feature_count(types: int) -> int:
+    """A term has one of the model's types, or none."""
+    return (types + 1) * _LENGTHS * _PLACES
+
+
+@kernel
+def term_features(terms: Spans) -> NDArray[np.int64]:
+    """Rows of (position, feature), for terms in order. The position before the first is -1: the last line feed."""
+    features = np.empty(((terms[:, 1] - terms[:, 0] + 2).sum(), 2), np.int64)
+    count = 0
+    for term in range(len(terms)):
+        start, end = terms[term, 0], terms[term, 1]
+        first = ((terms[term, 2] + 1) * _LENGTHS + min(max(end - start - 2, 0), _LENGTHS - 1)) * _PLACES
+        for position in range(start - 1, end + 1):
+            place = _BEFORE if position < start else _AFTER if position == end else place_in(position, start, end)
+            features[count, 0], features[count, 1] = position, first + place
+            count += 1
+    return features
+
+
+@kernel
+def add_term_weights(emissions: NDArray[np.float32], features: NDArray[np.int64], weights: NDArray[np.float32]) -> None:
+    for row in range(len(features)):
+        for state in range(emissions.shape[1]):
+            emissions[features[row, 0], state] += weights[features[row, 1], state]

@@ -1,0 +1,75 @@
+"""Where a lexicon's terms are in text, leaving out the strings that only look like one."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.core.kernels import inlined, kernel
+from shengci.lexicon.dictionary import base_dictionary
+from shengci.lexicon.folding import Batch
+from shengci.lexicon.prefixes import hash_of, slot_of
+from shengci.lexicon.segmentation import cut
+from shengci.lexicon.snapshot import ABSENT, Snapshot
+from shengci.recognizer.chain import Spans
+from shengci.recognizer.columns import Words
+from shengci.recognizer.matching import find_all
+
+_TERM_LOG_PROBABILITY = -11.0
+
+
+def find_terms(lexicon: Snapshot, batch: Batch, words: Words | None) -> Spans:
+    """Leftmost and longest, with an index in `lexicon.types` as the kind. `words` saves cutting the batch again.
+
+    A term that cuts into a word stands only if that reading is the more probable: 和服 is not in 产品和服务.
+    """
+    found = find_all(lexicon.table, batch.codes)
+    if not len(found):
+        return found
+    edges, dictionary = (words or Words.of(batch.codes, cut(batch))).edges, base_dictionary()
+    return _choose(found, batch.codes, edges, *dictionary.table, dictionary.log_probabilities)
+
+
+@kernel
+def _choose(
+    found: Spans,
+    codes: NDArray[np.uint32],
+    edges: NDArray[np.int64],
+    hashes: NDArray[np.uint64],
+    numbers: NDArray[np.int32],
+    log_probabilities: NDArray[np.float64],
+) -> Spans:
+    """`found` is in order of start, then of end."""
+    chosen, count, first = np.empty_like(found), 0, 0
+    for match in range(len(found)):
+        start, end = found[match, 0], found[match, 1]
+        extends_last = count > 0 and start == chosen[count - 1, 0]
+        if found[match, 2] <= ABSENT or (count > 0 and start < chosen[count - 1, 1] and not extends_last):
+            continue
+        while edges[first + 1] <= start:
+            first += 1
+        stop = first + 1
+        while edges[stop] < end:
+            stop += 1
+        if stop > first + 1 and (edges[first] < start or end < edges[stop]):
+            odds = _TERM_LOG_PROBABILITY
+            odds += _log_probability(codes, edges[first], start, hashes, numbers, log_probabilities)
+            odds += _log_probability(codes, end, edges[stop], hashes, numbers, log_probabilities)
+            for word in range(first, stop):
+                odds -= _log_probability(codes, edges[word], edges[word + 1], hashes, numbers, log_probabilities)
+            if odds < 0:
+                continue
+        count += not extends_last
+        chosen[count - 1, 0], chosen[count - 1, 1], chosen[count - 1, 2] = start, end, found[match, 2]
+    return chosen[:count]
+
+
+@inlined
+def _log_probability(
+    codes: NDArray[np.uint32],
+    start: int,
+    end: int,
+    hashes: NDArray[np.uint64],
+    numbers: NDArray[np.int32],
+    log_probabilities: NDArray[np.float64],
+) -> float:
+    """Of a string as one word; 0 for the empty string."""
+    return float(log_probabilities[numbers[slot_of(hashes, hash_of(codes, start, end))]]) if start < end else 0.0

@@ -1,0 +1,41 @@
+"""Denoising a teacher's labels by what it said of the same string elsewhere."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from shengci.core.corpora import Label
+from shengci.lexicon.folding import Batch, fold
+from shengci.recognizer.labelled import Labelled
+from shengci.recognizer.matching import find_all, table_of, without_overlaps
+from shengci.recognizer.training.counts import gold_spans
+
+_LEAST_USES = 3
+_NAME_SHARE, _STRAY_SHARE = 0.5, 0.2
+
+
+def by_consensus(texts: Sequence[Labelled]) -> list[Labelled]:
+    """A string that is mostly labelled takes its usual type everywhere. One that seldom is loses its labels."""
+    votes = Counter((fold(text.text[each.start : each.end]), each.type) for text in texts for each in text.entities)
+    types = sorted({kind for _, kind in votes})
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(name for name, _ in votes), 1)}
+    tally = np.zeros((len(numbers) + 1, len(types)), np.int64)
+    for (name, kind), count in votes.items():
+        tally[numbers[name], types.index(kind)] = count
+
+    batch = Batch.of([text.text for text in texts])
+    given, uses = gold_spans(texts, batch, types), find_all(table_of(numbers), batch.codes)
+    given_names = np.array([numbers[fold(text.text[e.start : e.end])] for text in texts for e in text.entities], int)
+    totals = np.bincount(uses[:, 2], minlength=len(tally))
+    shares = tally.sum(axis=1) / np.maximum(totals, 1)
+    agreed = uses[((totals >= _LEAST_USES) & (shares >= _NAME_SHARE))[uses[:, 2]]]
+    agreed[:, 2] = tally.argmax(axis=1)[agreed[:, 2]]
+    spans = np.concatenate([agreed, given[shares[given_names] >= _STRAY_SHARE]])
+    spans = without_overlaps(spans[np.argsort(spans[:, 0] - spans[:, 1], kind="stable")], len(batch.codes))
+
+    relabelled, starts = [Labelled(text.text, []) for text in texts], batch.starts.tolist()
+    owners = np.searchsorted(batch.starts, spans[:, 0], "right") - 1
+    for owner, (start, end, kind) in zip(owners.tolist(), spans.tolist(), strict=True):
+        relabelled[owner].entities.append(Label(start - starts[owner], end - starts[owner], types[kind]))
+    return relabelled

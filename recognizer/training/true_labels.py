@@ -1,0 +1,115 @@
+"""The labelled and the invented texts that the teacher and its students both learn from."""
+
+import re
+from functools import cached_property
+from random import Random
+
+from shengci.core.corpora import Label
+from shengci.recognizer.entities import GENERAL_TYPES
+from shengci.recognizer.labelled import Example, Labelled
+from shengci.recognizer.training.sources import (
+    Sources,
+    filled,
+    invented,
+    strings_of,
+    with_names_swapped,
+    without_marks,
+    written_lines,
+)
+
+TASKS = {
+    "general": GENERAL_TYPES,
+    "commerce": ("brand", "product", "model", "other"),
+    "words": ("word",),
+}
+AS_GENERAL = (
+    dict.fromkeys(["person", "name", "nr", "PER.NAM", "singer"], "person")
+    | dict.fromkeys(["place", "address", "scene", "ns", "GPE.NAM", "LOC.NAM"], "place")
+    | dict.fromkeys(["org", "organization", "company", "government", "ORG.NAM"], "org")
+    | dict.fromkeys(["book", "movie", "game", "song", "album"], "work")
+)
+"""What the corpora's labels are called in the general model."""
+
+_TITLE_SHAPES = ("{B}{A}{P}{A}{A}{P}{A}", "{B} {A}{A}{P} {A}", "{A}{P}{A}{A}{A}{P}{P}", "{B}{P}{A}{A}{A}")
+_QUERY_SHAPES = ("{B}{P}", "{A}{P}", "{P}{A}", "{B}{A}{P}", "{P} {A} {A}", "{P}", "{B}")
+
+
+class TrueLabels:
+    def __init__(self, sources: Sources) -> None:
+        self.sources = sources
+
+    def general(self, name: str) -> list[Labelled]:
+        """A corpus in the general types. Headlines seldom mark titles, so most texts lose their 《》."""
+        random = Random(0)
+        texts = [text for text in self.sources.labelled(name, AS_GENERAL) if not self.sources.is_scored(text.text)]
+        return [without_marks(text, "《》") if random.random() < 0.6 else text for text in texts]
+
+    def headlines(self, count: int) -> list[Labelled]:
+        news, posts = self.general("cluener"), self.general("msra_train")
+
+        def short(texts: list[Labelled], kind: str, longest: int) -> tuple[str, list[str]]:
+            return kind, [name for name in strings_of(texts, kind) if re.fullmatch(rf"[\w·]{{2,{longest}}}", name)]
+
+        performers = [name for kind, *names in written_lines("music_library.txt") if kind == "singer" for name in names]
+        works = "work", [title for line in written_lines("works.txt") for title in line]
+        songs = short(self.general("music_commands_train"), "work", 8)
+        fills = {
+            "P": [short(news, "person", 4), short(posts, "person", 4), ("person", performers)],
+            "C": [short(posts, "place", 3), short(posts, "place", 4)],
+            "O": [short(news, "org", 4), short(news, "org", 6)],
+            "W": [works, works, short(news, "work", 8), songs],
+            "G": [songs],
+            "N": [("", list(map(str, range(2, 60))))],
+        }
+        return invented("headline_sentences.txt", fills, count, Random(0), most_clauses=1)
+
+    @cached_property
+    def titles(self) -> list[Labelled]:
+        return self.sources.labelled("jd_train")
+
+    def goods(self, count: int) -> list[Labelled]:
+        """Titles and queries in the trades that the labelled titles lack."""
+        random, trades = Random(0), list(self._trades.values())
+        return [
+            filled(random.choice(_TITLE_SHAPES + _QUERY_SHAPES), random.choice(trades), random) for _ in range(count)
+        ]
+
+    def reviews(self, count: int) -> list[Labelled]:
+        fills = {key: [pool for trade in self._trades.values() for pool in trade[key]] for key in "BP"}
+        return invented("shop_sentences.txt", fills, count, Random(0))
+
+    @cached_property
+    def _trades(self) -> dict[str, dict[str, list[tuple[str, list[str]]]]]:
+        brands = [brand for brand in self.sources.brands if re.fullmatch("[一-鿿]{2,4}|[A-Za-z]{3,9}", brand)]
+        trades: dict[str, dict[str, list[tuple[str, list[str]]]]] = {}
+        for trade, role, *words in written_lines("goods.txt"):
+            trades.setdefault(trade, {"B": [("brand", brands)]})[role] = [
+                ("product" if role == "P" else "other", words)
+            ]
+        return trades
+
+    def for_teacher(self) -> list[Example]:
+        """About 0.7 million characters, of which the teacher reads a random two thirds."""
+        random = Random(0)
+        news = self.general("cluener")
+        with_works = [text for text in news if strings_of([text], "work")]
+        other_news = random.sample([text for text in news if not strings_of([text], "work")], 3300)
+        older = [text for text in self.general("msra_train") if text.entities and len(text.text) < 50]
+        posts = [text for text in self.general("weibo_ner") if text.entities and len(text.text) < 110]
+        general = [*random.sample(with_works, 2600), *other_news, *self.headlines(5500)]
+        general += random.sample(self.general("music_commands_train"), 900)
+        # The last tenth of the titles is for choosing settings.
+        titles = self.titles[: len(self.titles) * 9 // 10]
+        swapped = [with_names_swapped(title, {"brand": self.sources.brands}, random) for title in titles[::6]]
+        commerce = [*titles, *swapped, *self.goods(2200), *self.reviews(1200)]
+        daily = [line for line in self.sources.records("daily_train") if 10 < len(line.text) < 80]
+        daily = [line for line in daily if not self.sources.is_scored(line.text)]
+        return [
+            *(Example(text.text, {"general": text.entities}) for text in general),
+            *(Example(text.text, {"general": text.entities}, ("work",)) for text in random.sample(older, 3300) + posts),
+            *(Example(text.text, {"commerce": text.entities}) for text in commerce),
+            *(
+                Example(line.text, {"words": [Label(word.start, word.end, "word") for word in line.words()]})
+                for line in random.sample(daily, 1300)
+            ),
+        ]
