@@ -2,7 +2,7 @@
 
 DEFAULT_ZONE = "Asia/Shanghai"
 
-_MODELS = {"product": ("commerce",), "social": ("org", "music")}
+_MODELS = {"product": ("commerce",), "social": ("general", "org", "music")}
 
 
 def default_models(channel: str) -> tuple[str, ...]:

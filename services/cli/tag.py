@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 Format = Literal["table", "jsonl"]
 
 Models = Annotated[
-    list[str] | None, Option(help="org, music, commerce, or a file from `shengci train recognizer`. Repeatable.")
+    list[str] | None,
+    Option(help="general, org, music, commerce, or a file from `shengci train recognizer`. Repeatable."),
 ]
 MethodName = Annotated[Method, Option(help="The most accurate, or the published one.")]
 Without = Annotated[list[str] | None, Option(help="A stage of `paper` to leave out: rules, correction or unigram.")]
@@ -90,7 +91,7 @@ def load_recognizer(
     lexicon: list[Path] | None,
 ) -> "Recognizer":
     if not models and not lexicon:
-        raise ShengciError("Nothing to tag with; add --model org, music or commerce, or --lexicon DICT.")
+        raise ShengciError("Nothing to tag with; add --model general, org, music or commerce, or --lexicon DICT.")
     entries = inputs.dictionary_entries(lexicon)
 
     from shengci.recognizer.api import Recognizer

@@ -12,12 +12,12 @@ from shengci.miner.parallel import in_chunks
 from shengci.miner.promotion import longer_alternatives, prefer_whole_names
 from shengci.miner.settings import Algorithm, Corpus, Counting, Keep, MiningSettings
 from shengci.recognizer.model import load_model
-from shengci.recognizer.voting import TERMS_AT_ONCE, vote_types
+from shengci.recognizer.voting import CONTEXTS, TERMS_AT_ONCE, vote_types
 
-DEFAULT_MODELS = ("music", "org", "commerce")
+DEFAULT_MODELS = ("music", "commerce", "general")
 MAX_MEGABYTES = 500
 
-_CONTEXTS, _EXAMPLES_KEPT = 5, 3
+_EXAMPLES_KEPT = 3
 
 
 def discover(
@@ -52,7 +52,7 @@ def _typed(
     voters = [load_model(name) for name in dict.fromkeys(models)]
     if not voters:
         return mine_terms(keep=keep, examples=_EXAMPLES_KEPT)
-    terms = mine_terms(keep="plausible" if keep == "promoted" else keep, examples=_CONTEXTS)
+    terms = mine_terms(keep="plausible" if keep == "promoted" else keep, examples=CONTEXTS)
     alternatives = longer_alternatives(terms)
     if keep == "promoted":
         wholes = {whole.text for whole, _ in alternatives}
