@@ -6,12 +6,14 @@ from enum import IntEnum
 from itertools import islice
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.folding import LETTER, Batch, class_table, fold
 from shengci.lexicon.prefixes import EMPTY_PREFIX, PrefixTable, extend, slot_of
 from shengci.lexicon.terms import Entry
+from shengci.lexicon.visible import IRREGULAR, visible_form
 
 REJECTED, ABSENT, UNTYPED = -1, 0, 1
 
@@ -48,6 +50,8 @@ class Snapshot:
         """Add, retype, reject or (with the state `candidate`) remove terms, in order."""
         remaining = iter(entries)
         while chunk := list(islice(remaining, _ENTRIES_AT_ONCE)):
+            if IRREGULAR.search("".join([entry.text for entry in chunk])):
+                chunk = [form for entry in chunk for form in _with_visible_form(entry)]
             words = Batch.of([entry.text for entry in chunk])
             values = np.array([self._value(entry) for entry in chunk], np.int32)
             self.table = self.table.grown(self._filled + len(words.codes) - len(chunk))
@@ -85,6 +89,12 @@ class Snapshot:
             if entry.typed_by_person and entry.type and entry.state == "active":
                 self.typed_by_people[entry.type].add(key)
                 self.people_changes += 1
+
+
+def _with_visible_form(entry: Entry) -> list[Entry]:
+    """Segmentation sees a text as it is written, and tagging as it looks."""
+    visible = visible_form(entry.text)[0]
+    return [entry, replace(entry, text=visible)] if visible and visible != entry.text else [entry]
 
 
 @inlined

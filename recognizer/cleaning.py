@@ -1,15 +1,13 @@
 """What the recognizers must not see: invisible characters, markup and noise."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from shengci.lexicon.folding import Batch, string_of
+from shengci.lexicon.visible import IRREGULAR, visible_form
 from shengci.recognizer.chain import LINE_FEED
 
-_INVISIBLE = "\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufe00-\ufe0f\ufeff"
-_ACCENTS = "\u0300-\u036f\u3099\u309a"
 _EMOJI = "\u2600-\u27bf\U0001f000-\U0001faff"
 _LAUGHS = "哈呵嘿嘻呜啊"
 # The stock emotes of Chinese chat and social sites. Other text in square brackets may well be a name.
@@ -23,15 +21,13 @@ _EMOTES = (
     "ok 图片 表情"
 )
 
-_IRREGULAR = re.compile(f"[{_INVISIBLE}{_ACCENTS}]")
-_VISIBLE = re.compile(f"[^{_INVISIBLE}][{_ACCENTS}]*")
 _MARKUP = (
     r"""</?[a-z][a-z0-9]*(?: +[a-z-]+=(?:"[^"<>\n]*"|'[^'<>\n]*'|[^\s<>"']+))* */?>"""
     r"|&(?:[a-z]{2,8}[0-9]{0,2}|#[0-9]{1,7}|#x[0-9a-f]{1,6});"
     rf"|\[(?:{_EMOTES.replace(' ', '|')}|\w{{0,4}}doge|\w{{1,16}}_\w{{1,16}})\]"
 )
 _MARKUP_OR_NOISE = re.compile(rf"({_MARKUP})|[{_EMOJI}]+|([{_LAUGHS}])(?<![《{_LAUGHS}].)\2{{2,}}")
-_ANY_SIGN = re.compile(f"[<&\\[{_INVISIBLE}{_ACCENTS}{_EMOJI}{_LAUGHS}]")
+_ANY_SIGN = re.compile(f"[<&\\[{IRREGULAR.pattern[1:-1]}{_EMOJI}{_LAUGHS}]")
 
 
 class Cleaned(NamedTuple):
@@ -51,11 +47,11 @@ class Cleaned(NamedTuple):
         if not _ANY_SIGN.search(folded):
             return cls(batch, batch, {})
         origins = {}
-        if _IRREGULAR.search(folded):
+        if IRREGULAR.search(folded):
             texts = list(texts)
             for number, text in enumerate(texts):
-                if _IRREGULAR.search(text):
-                    texts[number], origins[number] = _regular(text)
+                if IRREGULAR.search(text):
+                    texts[number], origins[number] = visible_form(text)
             batch = Batch.of(texts)
             folded = string_of(batch.codes)
         quiet = batch.codes.copy()
@@ -65,9 +61,3 @@ class Cleaned(NamedTuple):
                 if match[1]:
                     batch.codes[match.start() : match.end()] = LINE_FEED
         return cls(batch, Batch(quiet, batch.starts), origins)
-
-
-def _regular(text: str) -> tuple[str, list[tuple[int, int]]]:
-    """An accent that has no composed form is dropped."""
-    visible = list(_VISIBLE.finditer(text))
-    return "".join(unicodedata.normalize("NFC", each[0])[0] for each in visible), [each.span() for each in visible]

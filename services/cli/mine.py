@@ -47,7 +47,9 @@ def mine(
         Counting | None, Option(help="messages for query logs; occurrences for one long text.", show_default="texts")
     ] = None,
     ranker: Annotated[Path | None, Option(help="A ranker of your own, from `shengci train ranker`.")] = None,
-    model: Annotated[list[str] | None, Option(help="A model that types the terms.", show_default="all three")] = None,
+    model: Annotated[
+        list[str] | None, Option(help="A model that types the terms.", show_default="music, commerce, general")
+    ] = None,
     threads: Annotated[int | None, Option(min=1, envvar="SHENGCI_THREADS", show_default="one a core")] = None,
     field: inputs.TextField = None,
     ts_field: Annotated[str | None, Option(help="The time's column, or none.")] = None,

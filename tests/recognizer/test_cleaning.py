@@ -59,3 +59,9 @@ def test_a_term_across_a_word_needs_the_likelier_reading(text, expected, by_pers
     lexicon = [Entry(term, type="thing", typed_by_person=by_person) for term in TERMS]
     for models in (), ("org",):
         assert [entity.text for entity in Recognizer.load(*models, lexicon=lexicon).tag(text)] == expected
+
+
+@pytest.mark.parametrize("stored", ["Lume\u0301a", "Luméa", "Lu\u200bméa"])
+@pytest.mark.parametrize("written", ["Lume\u0301a", "Luméa"])
+def test_a_term_matches_however_it_was_stored(stored, written):
+    assert [entity.text for entity in Recognizer.load(lexicon=[stored]).tag(f"买了{written}的")] == [written]

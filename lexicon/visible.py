@@ -1,0 +1,17 @@
+"""Text as it looks: without invisible characters, and with accents composed. Unlike folding, this moves offsets."""
+
+import re
+import unicodedata
+
+_INVISIBLE = "\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufe00-\ufe0f\ufeff"
+_ACCENTS = "\u0300-\u036f\u3099\u309a"
+_VISIBLE = re.compile(f"[^{_INVISIBLE}][{_ACCENTS}]*")
+
+IRREGULAR = re.compile(f"[{_INVISIBLE}{_ACCENTS}]")
+"""A text without any of these is its own visible form."""
+
+
+def visible_form(text: str) -> tuple[str, list[tuple[int, int]]]:
+    """With the span of `text` that each character stands for. An accent that has no composed form is dropped."""
+    visible = list(_VISIBLE.finditer(text))
+    return "".join(unicodedata.normalize("NFC", each[0])[0] for each in visible), [each.span() for each in visible]
