@@ -129,11 +129,12 @@ class _Sentinel(_Single):
     def replication(self, primary: Any) -> Replication:
         """Sentinel's view counts too: a deposed primary has no replicas, and takes writes until it is told."""
         address = primary.connection_pool.get_master_address()
-        listed = self._sentinel.sentinels[0].sentinel_slaves(self._name)
-        healthy = sum(
-            each["master-link-status"] == "ok" and not (each["is_sdown"] or each["is_disconnected"]) for each in listed
-        )
-        if primary.connection_pool.get_master_address() != address:
+        sentinel = self._sentinel.sentinels[0]
+        # One that Sentinel calls disconnected still counts: promoting it cuts Sentinel's own connections.
+        listed = sentinel.sentinel_slaves(self._name)
+        healthy = sum(each["master-link-status"] == "ok" and not each["is_sdown"] for each in listed)
+        state = sentinel.sentinel_master(self._name)
+        if "failover_in_progress" in state["flags"] or (state["ip"], state["port"]) != address:
             raise redis.ConnectionError("the primary is changing")
         return Replication(address, max(healthy, int(_has_replica(primary))))
 
