@@ -13,6 +13,7 @@ import msgspec
 
 from shengci.core.errors import ShengciError
 from shengci.services.settings import Settings
+from shengci.services.tls import client_context
 
 PAGE = 1000
 
@@ -209,11 +210,8 @@ def _url(written: str) -> httpx.URL:
 
 def _tls(settings: Settings) -> ssl.SSLContext:
     try:
-        context = ssl.create_default_context(cafile=settings.search_ca_file)
-        if settings.search_cert_file:
-            context.load_cert_chain(settings.search_cert_file, settings.search_key_file, password="")
+        return client_context(settings.search_ca_file, settings.search_cert_file, settings.search_key_file)
     except OSError as error:
         raise SearchEngineError(
             f"Bad search_ca_file, search_cert_file or search_key_file ({error}): use readable PEM files."
         ) from None
-    return context

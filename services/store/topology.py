@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import redis
 from redis.backoff import NoBackoff
@@ -15,6 +15,7 @@ from redis.retry import Retry
 from redis.sentinel import Sentinel
 
 from shengci.core.errors import ShengciError
+from shengci.services import tls
 
 URL_FORMS = {
     "standalone": "redis://HOST:PORT/DB",
@@ -59,6 +60,8 @@ def open_topology(url: str, password: str | None) -> Topology:
         "socket_timeout": 15,
         "max_connections": 1024,
     }
+    if url.lower().startswith("rediss"):
+        options |= tls.redis_options(parse_qs(url.partition("?")[2]))
     try:
         if not (match := _URL.fullmatch(url)):
             return _Single(url, options)
