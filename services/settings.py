@@ -158,6 +158,7 @@ class Settings(ChannelOptions, BaseSettings):
     kafka_group: str = "shengci"
     kafka_session_timeout: Annotated[Duration, Field(ge=1)] = 30.0
     kafka_tls: bool = False
+    kafka_check_hostname: bool = True
     kafka_ca_file: FilePath | None = None
     kafka_cert_file: FilePath | None = None
     kafka_key_file: FilePath | None = None

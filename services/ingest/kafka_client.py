@@ -69,6 +69,11 @@ def client_options(settings: Settings) -> dict[str, Any]:
     protocol = "SSL" if settings.kafka_tls else "PLAINTEXT"
     if settings.kafka_sasl and not (settings.kafka_username and settings.kafka_password):
         raise ShengciError("kafka_sasl needs SHENGCI_KAFKA_USERNAME and SHENGCI_KAFKA_PASSWORD: set both.")
+    if not (settings.kafka_check_hostname or settings.kafka_ca_file):
+        raise ShengciError(
+            "With kafka_check_hostname off, any certificate from a public authority would pass as the broker's: "
+            "set kafka_ca_file to the brokers' own authority."
+        )
     return {
         "bootstrap_servers": list(settings.kafka),
         "client_id": "shengci",
@@ -77,6 +82,7 @@ def client_options(settings: Settings) -> dict[str, Any]:
         # A client hears of a broker that has come back only with the next metadata.
         "metadata_max_age_ms": 5000,
         "security_protocol": f"SASL_{protocol}" if settings.kafka_sasl else protocol,
+        "ssl_check_hostname": settings.kafka_check_hostname,
         "ssl_cafile": settings.kafka_ca_file,
         "ssl_certfile": settings.kafka_cert_file,
         "ssl_keyfile": settings.kafka_key_file,

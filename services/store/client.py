@@ -1,6 +1,7 @@
 """Commands to the primary of one hash slot, and what Redis's errors mean to us."""
 
 import hashlib
+import logging
 import math
 import re
 import threading
@@ -15,7 +16,7 @@ import redis
 from redis import exceptions
 from redis.commands import CoreCommands
 
-from shengci.services.store.topology import Topology
+from shengci.services.store.topology import Replication, Topology
 
 _REDIRECTS = (exceptions.AskError, exceptions.TryAgainError)
 """MOVED is a kind of ASK. With each of these, the command has not run."""
@@ -38,6 +39,8 @@ _MEMORY_SHARE = 0.75
 
 Result = TypeVar("Result")
 
+log = logging.getLogger("shengci")
+
 
 class RedisOutageError(redis.RedisError):
     """Redis is down, loading, busy, full or failing over. A write may have been applied all the same."""
@@ -48,11 +51,50 @@ def cause_of(error: Exception) -> str:
     return _CLIENT_SETTINGS.sub("", str(error).rpartition("caused error: ")[2]).rstrip(".")
 
 
+def _may_pass(error: Exception) -> bool:
+    return isinstance(error, _PASSING) or getattr(error, "status_code", None) in _PASSING_CODES
+
+
+class OptionalCommands:
+    """INFO and WAIT, which proxies and hosted servers may forbid. Each is tried once, and its lack is logged once."""
+
+    def __init__(self, address: str) -> None:
+        self._address = address
+        self._allowed: dict[str, bool] = {}
+        self._lock = threading.Lock()
+
+    def allows_info(self, primary: Any) -> bool:
+        lacking = "its version, its free memory and its replicas are unknown, and a failover can lose the latest writes"
+        return self._allows(primary, "INFO", ["replication"], lacking)
+
+    def allows_wait(self, primary: Any) -> bool:
+        lacking = "writes are acknowledged before its replica has them, and a failover can lose the latest ones"
+        return self._allows(primary, "WAIT", [0, 1], lacking)
+
+    def _allows(self, primary: Any, command: str, arguments: list[Any], lacking: str) -> bool:
+        if command in self._allowed:
+            return self._allowed[command]
+        try:
+            primary.execute_command(command, *arguments)
+        except redis.ResponseError as error:
+            if _may_pass(error):
+                raise
+            # A primary that was just demoted knows WAIT, and refuses it as any replica does.
+            if "replica instances" in str(error):
+                return True
+            with self._lock:
+                if command not in self._allowed:
+                    remedy = f"Allow {command} (`+{command.lower()}` in an ACL), or connect without a proxy"
+                    log.warning("Redis at %s refuses %s, so %s. %s.", self._address, command, lacking, remedy)
+                self._allowed[command] = False
+        return self._allowed.setdefault(command, True)
+
+
 class Client(CoreCommands):
     """Replies are bytes. It repeats only what Redis refused to run, and raises RedisOutageError for what may pass."""
 
-    def __init__(self, topology: Topology, key: str) -> None:
-        self._topology, self._key = topology, key
+    def __init__(self, topology: Topology, key: str, optional: OptionalCommands) -> None:
+        self._topology, self._key, self._optional = topology, key, optional
         self._waiting: dict[int, float] = {}
         self._memory_checked, self._nearly_full = -math.inf, False
 
@@ -77,7 +119,7 @@ class Client(CoreCommands):
                     primary = self._topology.primary(self._key)
                     return call(primary)
                 except (redis.RedisError, exceptions.RedisClusterException) as error:
-                    if not (isinstance(error, _PASSING) or getattr(error, "status_code", None) in _PASSING_CODES):
+                    if not _may_pass(error):
                         raise
                     self._topology.refresh(primary)
                     if not isinstance(error, _REDIRECTS):
@@ -92,8 +134,7 @@ class Client(CoreCommands):
         """The reply to a write, once a failover would keep that write."""
 
         def call(primary: Any) -> Any:
-            before = self._topology.replication(primary)
-            if not before.replicas:
+            if not (before := self.replicas_to_await(primary)):
                 return primary.execute_command(*command)
             # WAIT speaks only of its own connection.
             both = primary.pipeline(transaction=False).execute_command(*command).wait(before.replicas, _REPLICA_MS)
@@ -105,6 +146,13 @@ class Client(CoreCommands):
             return reply
 
         return self.run(call)
+
+    def replicas_to_await(self, primary: Any) -> Replication | None:
+        """None if there is no replica, or no way to hear from it."""
+        if not self._optional.allows_info(primary):
+            return None
+        replication = self._topology.replication(primary)
+        return replication if replication.replicas and self._optional.allows_wait(primary) else None
 
     def longest_wait(self) -> float:
         """For how many seconds the oldest command in flight has had no reply."""

@@ -11,7 +11,7 @@ import redis
 
 from shengci.core.errors import ShengciError
 from shengci.services.settings import Settings, check_channel
-from shengci.services.store.client import Client, RedisOutageError, cause_of
+from shengci.services.store.client import Client, OptionalCommands, RedisOutageError, cause_of
 from shengci.services.store.embedded import OLDEST_REDIS, EmbeddedServer, is_recent_enough
 from shengci.services.store.topology import URL_FORMS, open_topology
 
@@ -32,6 +32,7 @@ class Store:
         self._topology = open_topology(url, password)
         self._clients: dict[str, Client] = {}
         self.address = self._topology.address
+        self._optional = OptionalCommands(self.address)
         self._format, self._channels = f"{prefix}:format", f"{prefix}:channels"
 
     def key(self, channel: str, name: str) -> str:
@@ -99,6 +100,9 @@ class Store:
     def warn_if_unsafe(self) -> None:
         # INFO, since hosted servers often forbid CONFIG.
         with suppress(redis.RedisError):
+            # This logs it if INFO or WAIT is refused.
+            registry = self._client_of(self._channels)
+            registry.run(registry.replicas_to_await)
             infos = [primary.info() for primary in self._topology.primaries()]
             if any(info.get("maxmemory_policy", "noeviction") != "noeviction" for info in infos):
                 log.warning("Redis may evict shengci's keys when it is full: set maxmemory-policy to noeviction.")
@@ -132,7 +136,7 @@ class Store:
 
     def _client_of(self, key: str) -> Any:
         if key not in self._clients:
-            self._clients.setdefault(key, Client(self._topology, key))  # type: ignore[abstract]
+            self._clients.setdefault(key, Client(self._topology, key, self._optional))  # type: ignore[abstract]
         return self._clients[key]
 
 

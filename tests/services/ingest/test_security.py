@@ -1,5 +1,7 @@
 """TLS and passwords, against servers that demand them."""
 
+import subprocess
+
 import pytest
 
 from deploy.test_broker.broker import Broker, free_port
@@ -8,14 +10,31 @@ from tests.support import RedisServer, certificate, create_topic, printed_rows, 
 PASSWORD = "open-sesame"
 
 
+def misnamed_certificate(folder):
+    """A key with a certificate for another host, and the authority that signed it, which states no key usage."""
+    authority_key, authority = certificate(folder, "authority")
+    key, signed = folder / "misnamed.key", folder / "misnamed.crt"
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=brokers -addext subjectAltName=DNS:brokers.invalid"
+    files = ["-CA", authority, "-CAkey", authority_key, "-keyout", key, "-out", signed]
+    subprocess.run([*command.split(), *files], check=True, capture_output=True)
+    (folder / "misnamed.pem").write_text(key.read_text() + signed.read_text())
+    return folder / "misnamed.pem", authority
+
+
 @pytest.fixture(scope="module")
 def secured(needs_broker, tmp_path_factory):
     folder = tmp_path_factory.mktemp("secured")
     key, crt = certificate(folder, "server")
     (folder / "both.pem").write_text(key.read_text() + crt.read_text())
-    ports = {name: free_port() for name in ("SSL", "SASL_SSL", "SASL_PLAINTEXT", "redis")}
+    misnamed, authority = misnamed_certificate(folder)
+    ports = {name: free_port() for name in ("SSL", "SASL_SSL", "SASL_PLAINTEXT", "MISNAMED_SSL", "redis")}
     modules = "org.apache.kafka.common.security"
     properties = {
+        "listener.security.protocol.map": (
+            "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_SSL:SASL_SSL,SASL_PLAINTEXT:SASL_PLAINTEXT,"
+            "MISNAMED_SSL:SSL"
+        ),
+        "listener.name.misnamed_ssl.ssl.keystore.location": misnamed,
         "ssl.keystore.type": "PEM",
         "ssl.keystore.location": folder / "both.pem",
         "ssl.truststore.type": "PEM",
@@ -58,6 +77,7 @@ def secured(needs_broker, tmp_path_factory):
             reading = ["--kafka", f"127.0.0.1:{ports[listener]}", "--topic", topic]
             return shengci("run", "--once", *reading, *roles, env=ours, check=False), ours
 
+        run.authority = authority
         yield run
 
 
@@ -90,3 +110,15 @@ def test_wrong_credentials_give_the_cause_and_no_secret(secured, changes, cause)
     assert done.returncode == 1
     assert [cause in line for line in done.stderr.splitlines()] == [True], done.stderr
     assert "sesame" not in done.stderr
+
+
+def test_a_certificate_for_another_host_passes_only_when_asked_and_from_the_named_authority(secured):
+    def run(**changes):
+        return secured("MISNAMED_SSL", "", "--role", "ingest", key_prefix="shop-misnamed", **changes)
+
+    assert "mismatch" in run(kafka_ca_file=secured.authority)[0].stderr
+    assert "issuer certificate" in run(kafka_check_hostname=False)[0].stderr
+    assert "set kafka_ca_file" in run(kafka_check_hostname=False, kafka_ca_file="")[0].stderr
+    done, env = run(kafka_check_hostname=False, kafka_ca_file=secured.authority)
+    assert done.returncode == 0, done.stderr
+    assert printed_rows("status", env=env)[0]["stored"] == 1
