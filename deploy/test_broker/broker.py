@@ -37,15 +37,19 @@ def can_run() -> bool:
     return bool(shutil.which("java") and (LIBRARIES.exists() or shutil.which("mvn")))
 
 
-def fetch_libraries() -> None:
-    LIBRARIES.parent.mkdir(exist_ok=True)
-    with LIBRARIES.with_suffix(".lock").open("w") as lock:
+def fetch_libraries(folder: Path = LIBRARIES, pom: str = "pom.xml", *options: str) -> None:
+    folder.parent.mkdir(exist_ok=True)
+    with Path(f"{folder}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not LIBRARIES.exists():
-            draft = LIBRARIES.with_suffix(".draft")
+        if not folder.exists():
+            draft = Path(f"{folder}.draft")
             goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={draft}"]
-            subprocess.run(["mvn", "-q", "-B", "-f", HERE / "pom.xml", *goal], check=True)
-            draft.rename(LIBRARIES)
+            subprocess.run(["mvn", "-q", "-B", "-f", HERE / pom, *options, *goal], check=True)
+            draft.rename(folder)
+
+
+def java(*arguments: str, libraries: Path = LIBRARIES) -> list[str]:
+    return ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{libraries}/*", *arguments]
 
 
 class Node:
@@ -60,12 +64,12 @@ class Node:
         self.config = folder / "server.properties"
         self.config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
         arguments = ["format", f"--cluster-id={cluster_id}", "-c", str(self.config), *format_options]
-        subprocess.run(self._java("kafka.tools.StorageTool", *arguments), check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(java("kafka.tools.StorageTool", *arguments), check=True, stdout=subprocess.DEVNULL)
 
     def start(self) -> None:
         log = self.folder / "broker.log"
         with log.open("a") as output:
-            self.process = subprocess.Popen(self._java("kafka.Kafka", str(self.config)), stdout=output, stderr=output)
+            self.process = subprocess.Popen(java("kafka.Kafka", str(self.config)), stdout=output, stderr=output)
         wait_for_port(self.port, self.process, log)
 
     def kill(self) -> None:
@@ -78,10 +82,6 @@ class Node:
 
     def __exit__(self, *_: object) -> None:
         self.kill()
-
-    @staticmethod
-    def _java(*arguments: str) -> list[str]:
-        return ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{LIBRARIES}/*", *arguments]
 
 
 class Broker(Node):

@@ -15,6 +15,8 @@ from shengci.services.runtime import KafkaOutageError
 from shengci.services.settings import Settings
 
 TIMEOUT_MS = 10_000
+NO_ID = "None"
+"""Stands for the id of a topic on Kafka before 2.8, which has none. Stored positions are named with it."""
 
 
 class NoTopicError(KafkaOutageError):
@@ -30,7 +32,10 @@ class Leader(NamedTuple):
 
     node: int
     topic_id: str
-    """Changes when a topic is deleted and made again."""
+    """Changes only when a topic is deleted and made again, so it stays NO_ID when an upgrade gives the topic one."""
+    reported_id: str
+    """The id that Kafka last gave."""
+    replicas: int
 
     @property
     def is_online(self) -> bool:
@@ -41,6 +46,8 @@ class Partition(NamedTuple):
     key: Any
     """kafka-python's TopicPartition."""
     topic_id: str
+    reported_id: str
+    """Both are as in Leader."""
     begin: int = 0
     end: int = 0
     is_online: bool = False
@@ -104,6 +111,9 @@ def kafka_errors() -> Iterator[None]:
 
 class Cluster:
     def __init__(self, settings: Settings) -> None:
+        self._reported_ids: dict[str, str] = {}
+        self._first_ids: dict[str, str] = {}
+        """For the topics that were first seen without an id, the one that they then got."""
         complaint, library_log = _LastComplaint(), logging.getLogger("kafka")
         library_log.handlers, library_log.propagate = [complaint], False
         try:
@@ -123,10 +133,22 @@ class Cluster:
                 raise NoTopicError(f"there is no topic {topic['name']}: create it, or correct --topic")
             if failure is not errors.NoError:
                 raise failure(topic["name"])
+            ids = self._ids(topic["name"], str(topic.get("topic_id") or NO_ID))
             for partition in topic["partitions"]:
                 key = TopicPartition(topic["name"], partition["partition_index"])
-                leaders[key] = Leader(partition["leader_id"], str(topic.get("topic_id")))
+                leaders[key] = Leader(partition["leader_id"], *ids, len(partition["replica_nodes"]))
         return leaders
+
+    def _ids(self, topic: str, reported: str) -> tuple[str, str]:
+        """Leader's `topic_id` and `reported_id`. During a rolling upgrade, some brokers give an id and some do not."""
+        before = self._reported_ids.setdefault(topic, reported)
+        if reported == NO_ID:
+            reported = before
+        else:
+            if before == NO_ID:
+                self._first_ids.setdefault(topic, reported)
+            self._reported_ids[topic] = reported
+        return NO_ID if reported == self._first_ids.get(topic) else reported, reported
 
     def topic_ids(self, topics: Sequence[str]) -> dict[Any, str]:
         return {key: leader.topic_id for key, leader in self.leaders(topics).items()}
@@ -137,7 +159,7 @@ class Cluster:
         for key, leader in leaders.items():
             if leader.is_online:
                 led_by[leader.node].append(key)
-        partitions = {key: Partition(key, leader.topic_id) for key, leader in leaders.items()}
+        partitions = {key: Partition(key, leader.topic_id, leader.reported_id) for key, leader in leaders.items()}
         for keys in led_by.values():
             # A dead broker is still called the leader until the cluster notices.
             with suppress(errors.RetriableError, errors.UnknownBrokerIdError):
@@ -146,7 +168,9 @@ class Cluster:
                     for edge in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
                 )
                 for key in keys:
-                    partitions[key] = Partition(key, leaders[key].topic_id, begins[key].offset, ends[key].offset, True)
+                    partitions[key] = partitions[key]._replace(
+                        begin=begins[key].offset, end=ends[key].offset, is_online=True
+                    )
         if self.topic_ids(topics) != {key: leader.topic_id for key, leader in leaders.items()}:
             raise KafkaOutageError("a topic is changing")
         return list(partitions.values())
@@ -155,16 +179,25 @@ class Cluster:
         offsets = self.admin.list_group_offsets(group)[group]
         return {key: committed.offset for key, committed in offsets.items() if committed.offset >= 0}
 
-    def ensure_topic(self, name: str, partitions: int) -> dict[Any, Leader]:
+    def ensure_topic(self, name: str, *, like: Sequence[str]) -> dict[Any, Leader]:
+        """If it is missing, it is made with as many partitions as the topics in `like` have together."""
         with suppress(NoTopicError):
             return self.leaders([name])
         try:
             with suppress(errors.TopicAlreadyExistsError):
-                self.admin.create_topics({name: {"num_partitions": partitions, "replication_factor": -1}})
+                self._create_topic(name, list(self.leaders(like).values()))
         except errors.AuthorizationError:
             raise NoTopicError(f"there is no topic {name}, and this account may not make it: create it") from None
         self.admin.wait_for_topics([name], TIMEOUT_MS)
         return self.leaders([name])
+
+    def _create_topic(self, name: str, like: list[Leader]) -> None:
+        try:
+            self.admin.create_topics({name: {"num_partitions": len(like), "replication_factor": -1}})
+        except errors.IncompatibleBrokerVersion:
+            # Before 2.4, Kafka cannot be asked for its default number of replicas.
+            replicas = max(leader.replicas for leader in like)
+            self.admin.create_topics({name: {"num_partitions": len(like), "replication_factor": replicas}})
 
     def max_message_bytes(self, topic: str) -> int | None:
         """None if this account may not ask."""

@@ -7,6 +7,7 @@ from shengci.services.ingest.dead_letters import DeadLetter
 from shengci.services.ingest.group_reader import GroupReader
 from shengci.services.ingest.inbox import BacklogFullError, Inbox, Span
 from shengci.services.ingest.kafka_client import Cluster, Partition
+from shengci.services.ingest.kafka_sources import former_sources, source_of
 from shengci.services.records.decoder import UnreadableError
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
@@ -15,15 +16,12 @@ from shengci.services.windows.progress import note_ends, redis_time
 log = logging.getLogger("shengci")
 
 
-def _source(partition: Partition) -> str:
-    return f"kafka:{partition.name}@{partition.topic_id}"
-
-
 class KafkaIngest(GroupReader):
     def __init__(self, runtime: Runtime, channel: Channel, cluster: Cluster) -> None:
         super().__init__(runtime, channel, cluster, role="ingest", fetch_bytes=1 << 16)
         self.inbox = Inbox(runtime, channel)
         self._offline_since: dict[str, float] = {}
+        self._sources: dict[Any, str] = {}
 
     def has_room(self) -> bool:
         return self.inbox.has_room()
@@ -45,7 +43,7 @@ class KafkaIngest(GroupReader):
             records.append(record)
         totals = {"tombstone": len(messages) - len(records) - len(dead)}
         try:
-            stored = self.inbox.advance(Span(_source(partition), start, stop), records, dead=dead, totals=totals)
+            stored = self.inbox.advance(Span(self._source(partition), start, stop), records, dead=dead, totals=totals)
         except BacklogFullError:
             return False
         if stored:
@@ -56,34 +54,40 @@ class KafkaIngest(GroupReader):
         # Positions are read before the offsets, so one beyond the end means a log cut back, not a quick neighbour.
         checked, before = redis_time(self.keys), self.inbox.positions()
         partitions = self.cluster.survey(self.channel.topics)
+        self._sources = {partition.key: source_of(partition, before, self.keys) for partition in partitions}
         online = [partition for partition in partitions if partition.is_online]
         self._hold_windows([partition for partition in partitions if not partition.is_online], before, checked)
         if online:
-            note_ends(self.keys, {_source(partition): partition.end for partition in online}, checked=checked)
+            note_ends(self.keys, {self._source(partition): partition.end for partition in online}, checked=checked)
         for partition in online:
-            position = before.get(_source(partition))
+            position = before.get(self._source(partition))
             if position is None:
                 self._adopt(partition, before)
             elif (nearest := partition.nearest(position)) != position:
-                span = Span(_source(partition), position, nearest)
+                span = Span(self._source(partition), position, nearest)
                 if self.inbox.advance(span, totals=self.gap_totals(partition, position)):
                     self.report_gap(partition, position)
         self.export_losses()
         after = self.inbox.positions()
-        return {partition: after.get(_source(partition), partition.begin) for partition in partitions}
+        return {partition: after.get(self._source(partition), partition.begin) for partition in partitions}
+
+    def _source(self, partition: Partition) -> str:
+        return self._sources[partition.key]
 
     def _hold_windows(self, offline: list[Partition], positions: dict[str, int], now: float) -> None:
         """An offline partition may hold more, so it counts as lagging. It is dated from the start of its outage,
         so that it is given up in the end like any source that is not heard of."""
-        self._offline_since = {source: self._offline_since.get(source, now) for source in map(_source, offline)}
+        self._offline_since = {source: self._offline_since.get(source, now) for source in map(self._source, offline)}
         for source, since in self._offline_since.items():
             note_ends(self.keys, {source: positions.get(source, 0) + 1}, checked=since)
 
     def _adopt(self, partition: Partition, positions: dict[str, int]) -> None:
-        former = [source for source in positions if source.startswith(f"kafka:{partition.name}@")]
+        former = former_sources(partition, positions)
         if former:
             self.keys.redis.hdel(self.keys["ends"], *former)
-        adopted = self.inbox.advance(Span(_source(partition), None, partition.begin), totals={"reset": len(former[:1])})
+        adopted = self.inbox.advance(
+            Span(self._source(partition), None, partition.begin), totals={"reset": len(former[:1])}
+        )
         if adopted and former:
             log.error("%s belongs to a new topic of that name; what the old one held unread is gone.", partition.name)
             self.runtime.metrics.source_resets.labels(self.channel.name).inc()

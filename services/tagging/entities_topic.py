@@ -72,9 +72,9 @@ class EntitiesTopic:
         self._limit, self._limit_read = _MAX_REQUEST_BYTES, -math.inf
         self._room = self._limit - _FRAMING_BYTES
 
-    def prepare(self, partitions: int) -> None:
+    def prepare(self) -> None:
         """Make the topic if it is missing, and find out what it takes now."""
-        leaders = self.cluster.ensure_topic(self.name, partitions)
+        leaders = self.cluster.ensure_topic(self.name, like=self.channel.topics)
         topic_id = next(iter(leaders.values())).topic_id
         if topic_id != self._topic_id:
             if self._topic_id:

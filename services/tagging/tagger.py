@@ -49,7 +49,7 @@ class KafkaTagger(GroupReader):
     def survey(self) -> dict[Partition, int]:
         committed = self.cluster.committed(self.group)
         partitions = self.cluster.survey(self.channel.topics)
-        self.output.prepare(len(partitions))
+        self.output.prepare()
         self.output.deliver()
         standing = {}
         for partition in partitions:
