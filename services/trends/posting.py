@@ -6,14 +6,13 @@ import hmac
 import http.client
 import re
 import time
-import urllib.error
 import urllib.request
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import quote, unquote, urlencode, urlsplit
 
 import msgspec
+from selectolax.lexbor import LexborHTMLParser
 
 from shengci.core.errors import ShengciError
 from shengci.services.settings import WebhookFormat
@@ -29,7 +28,9 @@ _FORMATS: dict[str | None, WebhookFormat] = {
 }
 _MOST_BYTES = 4000
 """WeCom takes 4,096, and the others more."""
-_LONGEST_REPLY = 1 << 16
+_LONGEST_REPLY = 1 << 14
+_LONGEST_QUOTE = 300
+_SHORTEST_KEY, _LONG_SEGMENT = 4, 16
 # The chat services have no escapes, so what could make a link, a tag or a mention becomes its full-width form.
 _MARKUP = re.compile(r"[\\`*_\[\]<>~#@]|(?<=:)/")
 
@@ -47,38 +48,77 @@ class WebhookError(ShengciError):
     """The message may or may not have arrived."""
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """urllib would follow one with a GET and no body, and call that a success."""
+class _AnyStatus(urllib.request.HTTPErrorProcessor):
+    """Hands back every response. urllib would follow a redirect with a GET and no body, and call that a success."""
 
-    def redirect_request(self, *_: Any, **__: Any) -> None:
-        return None
+    def http_response(self, request: Any, response: Any) -> Any:
+        return response
 
-
-class _Reply(msgspec.Struct):
-    errcode: int = 0
-    code: int = 0
+    https_response = http_response
 
 
 def post(address: str, format: WebhookFormat | None, secret: str | None, message: Message) -> None:
-    host = urlsplit(address).hostname
-    format = format or _FORMATS.get(host, "json")
+    host, format = urlsplit(address).hostname, _format_of(address, format)
     try:
         request = _request(address, format, secret, message)
-        with urllib.request.build_opener(_NoRedirects).open(request, timeout=TIMEOUT_SECONDS) as response:
-            answer = response.read(_LONGEST_REPLY)
-    except urllib.error.HTTPError as error:
-        error.close()
-        raise WebhookError(f"{host} answered {error.code}") from None
+        with urllib.request.build_opener(_AnyStatus).open(request, timeout=TIMEOUT_SECONDS) as response:
+            status, answer = response.status, response.read(_LONGEST_REPLY)
     except (OSError, http.client.HTTPException) as error:
         cause = getattr(error, "reason", error)
         raise WebhookError(
             f"{host} did not answer ({getattr(cause, 'strerror', None) or type(cause).__name__})"
         ) from None
-    # The chat services refuse with status 200 and a code.
-    with suppress(msgspec.DecodeError):
-        reply = msgspec.json.decode(answer, type=_Reply)
-        if format != "json" and (code := reply.errcode or reply.code):
-            raise WebhookError(f"{host} refused it with code {code}")
+    is_ok = 200 <= status < 300
+    if format == "json":
+        if not is_ok:
+            raise WebhookError(f"{host} answered {status}")
+    # The chat services also refuse with status 200: by a code, or when they throttle, by a web page or other JSON.
+    elif not (is_ok and _confirms(answer, format)):
+        said = _without_secrets(_as_text(answer), request.full_url)[:_LONGEST_QUOTE]
+        raise WebhookError(f"{host} answered {status} and did not confirm the message: {said or 'an empty reply'}")
+
+
+def fits(address: str, format: WebhookFormat | None, message: Message) -> bool:
+    """Whether the service takes all of it."""
+    lines = [message.title, *message.lines]
+    return _format_of(address, format) == "json" or sum(len(_inert(line).encode()) + 2 for line in lines) <= _MOST_BYTES
+
+
+def _format_of(address: str, format: WebhookFormat | None) -> WebhookFormat:
+    return format or _FORMATS.get(urlsplit(address).hostname, "json")
+
+
+def _confirms(answer: bytes, format: WebhookFormat) -> bool:
+    try:
+        reply = msgspec.json.decode(answer, type=dict)
+    except (ValueError, RecursionError):
+        return False
+    # Feishu's older replies have only StatusCode.
+    code = reply.get("code", reply.get("StatusCode")) if format == "feishu" else reply.get("errcode")
+    return str(code) == "0"
+
+
+def _as_text(answer: bytes) -> str:
+    """A reply on one line: JSON with its escapes undone, or the words of a web page."""
+    try:
+        text = msgspec.json.encode(msgspec.json.decode(answer)).decode()
+    except (ValueError, RecursionError):
+        page = LexborHTMLParser(answer.decode(errors="replace"))
+        page.strip_tags(["script", "style"])
+        text = page.text(separator=" ")
+    return harmless(" ".join(text.split()))
+
+
+def _without_secrets(text: str, address: str) -> str:
+    """A reply may quote the address, whose key is in the query (WeCom, DingTalk) or ends the path (Feishu)."""
+    parts = urlsplit(address)
+    keys = [pair.split("=", 1)[-1] for pair in parts.query.split("&")]
+    *folders, last = parts.path.rstrip("/").split("/")
+    keys += [name for name in (*folders, last) if len(name) >= _LONG_SEGMENT] + [last] * (not parts.query)
+    forms = {form for key in keys for form in (key, unquote(key), quote(key, safe="")) if len(form) >= _SHORTEST_KEY}
+    for form in sorted(forms, key=len, reverse=True):
+        text = text.replace(form, "***")
+    return text
 
 
 def _request(address: str, format: WebhookFormat, secret: str | None, message: Message) -> urllib.request.Request:
@@ -110,11 +150,16 @@ def _signature(key: str, text: str) -> str:
     return base64.b64encode(hmac.digest(key.encode(), text.encode(), hashlib.sha256)).decode()
 
 
+def _inert(line: str) -> str:
+    return _MARKUP.sub(lambda match: chr(ord(match[0]) + 0xFEE0), harmless(line))
+
+
 def _fitted(lines: list[str]) -> list[str]:
+    """Callers split what does not fit, so this cuts only a message whose single word or example is too long."""
     fitted, room = list[str](), _MOST_BYTES
-    for line in lines:
-        inert = _MARKUP.sub(lambda match: chr(ord(match[0]) + 0xFEE0), harmless(line))
-        if (room := room - len(inert.encode()) - 2) < 0:
-            return [*fitted, "…"]
-        fitted.append(inert)
+    for line in map(_inert, lines):
+        if len(line.encode()) + 2 > room:
+            return [*fitted, line.encode()[:room].decode(errors="ignore") + "…"]
+        fitted.append(line)
+        room -= len(line.encode()) + 2
     return fitted

@@ -7,12 +7,16 @@ left to run out, which is how every worker backs off.
 import hashlib
 import logging
 import secrets
+from bisect import bisect_left
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+import msgspec
+
 from shengci.lexicon.folding import fold
 from shengci.miner.trends.periods import dated_span
-from shengci.miner.trends.surges import DAY, surges_of
+from shengci.miner.trends.surges import DAY, Surge, surges_of
 from shengci.services.history.chunk_store import ChunkStore
 from shengci.services.history.follower import current_archive
 from shengci.services.lexicon_store.lexicon import Lexicon
@@ -20,9 +24,9 @@ from shengci.services.monitoring.metrics import start_at_zero
 from shengci.services.records.times import format_time
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
-from shengci.services.trends.posting import TIMEOUT_SECONDS, Message, WebhookError, post
+from shengci.services.trends.posting import TIMEOUT_SECONDS, Message, WebhookError, fits, post
 from shengci.services.trends.reporting import channel_report
-from shengci.services.trends.rows import Question
+from shengci.services.trends.rows import Question, Report
 from shengci.services.trends.wording import say, sections, summary
 from shengci.services.windows.keys import FILE_PANES, StreamKeys
 from shengci.services.windows.mine_worker import MineRole
@@ -31,12 +35,15 @@ from shengci.services.windows.progress import Progress
 _LEASE_SECONDS = 6 * TIMEOUT_SECONDS
 _LONGEST_BACKOFF = 900
 _LAST_ATTEMPTS = 3
-_FAILURES, _SLOT, _END = "failures", "digest_slot", "digest_end"
+_FRESH_SECONDS = 3600
+"""A surge whose newest text is older than this is posted with its time, not as that of the last 24 hours."""
+_FAILURES, _SLOT, _END, _DIGEST_WORD = "failures", "digest_slot", "digest_end", "digest_word:"
 
 log = logging.getLogger("shengci")
 
 Marks = dict[str, int]
-"""What has been sent: the day and the end of the last digest, and when each word last surged."""
+"""What has been sent: the day and the end of the last digest, the words so far of a digest that takes several
+messages, and when each word last surged. Saving a mark of 0 removes it."""
 
 
 class _Due(NamedTuple):
@@ -67,9 +74,9 @@ class Webhook:
         if self.redis.exists(self._lease):
             return False
         for due_by in (self._surges, self._digest):
-            marks = self._marks()
-            if (due := due_by(marks, now)) and not self._send(due, marks):
-                return False
+            while due := due_by(marks := self._marks(), now):
+                if not self._send(due, marks):
+                    return False
         self._settled = standing
         return True
 
@@ -108,8 +115,22 @@ class Webhook:
         if report.notice:
             log.info("No digest of %s yet. %s", self.channel.name, report.notice)
             return None
-        language, lines = self.channel.digest_language, summary(report, self.channel.digest_language)
-        for title, trends in sections(report, language):
+        unsent = [row for row in report.trends if marks.get(_DIGEST_WORD + row.term) != slot]
+        sent_before = len(report.trends) - len(unsent)
+        name = self._id("digest", (slot, sent_before) if sent_before else slot)
+
+        def first(count: int) -> _Due:
+            message = self._digest_message(name, report, msgspec.structs.replace(report, trends=unsent[:count]))
+            if count < len(unsent):
+                return _Due(message, {_DIGEST_WORD + row.term: slot for row in unsent[:count]})
+            cleared = {mark: 0 for mark in marks if mark.startswith(_DIGEST_WORD)}
+            return _Due(message, cleared | {_SLOT: slot, _END: end.toordinal()})
+
+        return self._most_that_fit(first, len(unsent))
+
+    def _digest_message(self, name: str, whole: Report, part: Report) -> Message:
+        language, lines = self.channel.digest_language, summary(whole, self.channel.digest_language)
+        for title, trends in sections(part, language):
             words = (
                 f"{row.term} ({say(language, 'new')} {row.now})"
                 if row.trend == "new"
@@ -117,28 +138,40 @@ class Webhook:
                 for row in trends
             )
             lines.append(f"【{title}】{say(language, 'comma').join(words)}")
-        fields = {"event": "digest", "channel": self.channel.name, "report": report}
-        message = Message(self._id("digest", slot), say(language, "title", self.channel.name), lines, fields)
-        return _Due(message, {_SLOT: slot, _END: end.toordinal()})
+        fields = {"event": "digest", "channel": self.channel.name, "report": whole}
+        return Message(name, say(language, "title", self.channel.name), lines, fields)
 
-    def _surges(self, marks: Marks, _: datetime) -> _Due | None:
+    def _surges(self, marks: Marks, now: datetime) -> _Due | None:
         if not self.channel.watch:
             return None
         with current_archive(self.runtime.store, self.channel) as (archive, _partial):
             found = {f"surge:{fold(surge.term)}": surge for surge in surges_of(archive, self.channel.watch)}
-        surges = {name: surge for name, surge in found.items() if surge.at >= marks.get(name, 0) + DAY}
+        # A surge ends at the channel's newest text. If that is over a day old, it is history and no news.
+        earliest = now.timestamp() - DAY
+        surges = [(name, surge) for name, surge in found.items() if surge.at >= max(marks.get(name, 0) + DAY, earliest)]
         if not surges:
             return None
-        language, rows = self.channel.digest_language, surges.values()
-        lines = [
-            line for row in rows for line in (say(language, "surge", row.term, row.now, row.before), f"“{row.example}”")
-        ]
-        listed = [row._asdict() | {"at": format_time(row.at, self.zone)} for row in rows]
+        return self._most_that_fit(lambda count: self._surge_message(dict(surges[:count]), marks, now), len(surges))
+
+    def _surge_message(self, surges: dict[str, Surge], marks: Marks, now: datetime) -> _Due:
+        language, lines = self.channel.digest_language, list[str]()
+        for row in surges.values():
+            phrase = "surge" if now.timestamp() - row.at <= _FRESH_SECONDS else "earlier surge"
+            end = f"{datetime.fromtimestamp(row.at, self.zone):%Y-%m-%d %H:%M}"
+            lines += say(language, phrase, row.term, row.now, row.before, end), f"“{row.example}”"
+        listed = [row._asdict() | {"at": format_time(row.at, self.zone)} for row in surges.values()]
         fields = {"event": "surge", "channel": self.channel.name, "surges": listed}
         # By what was last sent, since the counts may move between attempts.
         name = self._id("surge", sorted((name, marks.get(name)) for name in surges))
         message = Message(name, say(language, "surge title", self.channel.name), lines, fields)
         return _Due(message, {name: surge.at for name, surge in surges.items()})
+
+    def _most_that_fit(self, first: Callable[[int], _Due], words: int) -> _Due:
+        """The message with as many of the first words as the service takes, and at least one. The rest go next."""
+        assert self.channel.webhook
+        address, format = self.channel.webhook.get_secret_value(), self.channel.webhook_format
+        more = bisect_left(range(2, words + 1), True, key=lambda count: not fits(address, format, first(count).message))
+        return first(1 + more)
 
     def _id(self, event: str, what: object) -> str:
         named = repr((self.runtime.store.prefix, self.channel.name, what))
@@ -177,6 +210,7 @@ class Webhook:
             self.redis.run_replicated(
                 "HSET", self._marks_key, *(part for pair in self._unsaved.items() for part in pair)
             )
+            self.redis.hdel(self._marks_key, *(name for name, value in self._unsaved.items() if not value))
             self._unsaved = {}
             self.redis.delete(self._lease)
 

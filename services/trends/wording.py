@@ -33,6 +33,10 @@ _PHRASES = {
         "{}：近 24 小时 {:,} 条，此前 24 小时 {:,} 条",
         "{}: {:,} texts in 24 hours, against {:,} in the 24 before",
     ),
+    "earlier surge": (
+        "{0}：截至 {3} 的 24 小时 {1:,} 条，此前 24 小时 {2:,} 条",
+        "{0}: {1:,} texts in the 24 hours to {3}, against {2:,} in the 24 before",
+    ),
 }
 _TYPES = {
     "product": ("商品", "Products"),

@@ -14,12 +14,13 @@ from deploy.test_broker.broker import free_port
 from shengci.core.errors import ShengciError
 from shengci.services.records.decoder import Record
 from shengci.services.settings import load_settings
+from shengci.services.trends import posting
 from shengci.services.trends.posting import Message, WebhookError, post
 from shengci.services.trends.webhook import Webhook
 from tests.services.ingest.test_inbox import DAY, MONDAY
 from tests.services.trends.test_reports import write
 from tests.support import eventually, shengci
-from tests.texts import listings, posts
+from tests.texts import invented_brands, listings, posts
 
 KEY = "k3y-0f-the-gr0up"
 MESSAGE = Message(
@@ -30,12 +31,12 @@ MESSAGE = Message(
 class Receiver(BaseHTTPRequestHandler):
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        status, reply = self.server.replies.pop(0) if self.server.replies else (200, {"errcode": 0})
+        status, reply = self.server.replies.pop(0) if self.server.replies else (200, {"errcode": 0, "code": 0})
         self.server.received.append((self.path, self.headers, body, json.loads(body)))
         self.send_response(status)
         self.send_header("Location", "/elsewhere")
         self.end_headers()
-        self.wfile.write(json.dumps(reply).encode())
+        self.wfile.write(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
 
     def log_message(self, *_):
         pass
@@ -81,6 +82,38 @@ def test_a_refusal_is_an_error_that_keeps_the_address_secret(receiver, reply):
     assert KEY not in str(raised.value)
 
 
+@pytest.mark.parametrize(("format", "code"), [("wecom", "errcode"), ("dingtalk", "errcode"), ("feishu", "code")])
+def test_only_a_chat_services_own_success_counts_and_what_it_said_is_quoted(receiver, format, code):
+    page = f"<html><script>var a</script><h1>访问太频繁</h1>\n<p>{receiver.url}</p></html>"
+    refusals = {
+        "访问太频繁": (200, page.encode()),
+        '"punish":"deny"': (200, {"status": 1111, "punish": "deny", "url": receiver.url}),
+        "发送太快": (200, {code: 130101, "errmsg": "发送太快"}),
+        "Bad Request": (400, {code: 9499, "msg": "Bad Request"}),
+        "an empty reply": (200, b""),
+        "[0]": (200, [0]),
+        "null": (200, {code: None}),
+        "false": (200, {code: False}),
+        "[[[": (200, b"[" * 50_000),
+        "\ufffd": (200, b'{"errmsg": "\xff"}'),
+    }
+    for said, reply in refusals.items():
+        receiver.replies.append(reply)
+        with pytest.raises(WebhookError) as raised:
+            post(receiver.url, format, None, MESSAGE)
+        error = str(raised.value)
+        assert said in error
+        assert (KEY in error, "\n" in error, len(error) < 400) == (False, False, True)
+    receiver.replies.append((200, {code: 0}))
+    post(receiver.url, format, None, MESSAGE)
+
+
+def test_a_key_in_the_path_is_not_quoted_either(receiver):
+    receiver.replies.append((200, {"code": 19001, "msg": f"no hook {KEY}"}))
+    with pytest.raises(WebhookError, match=r"no hook \*\*\*"):
+        post(f"http://127.0.0.1:{receiver.server_port}/hook/{KEY}", "feishu", None, MESSAGE)
+
+
 @pytest.mark.parametrize("address", [f"127.0.0.1/{KEY}", f"http://127.0.0.1/a b{KEY}", f"http://me:{KEY}@127.0.0.1/"])
 def test_a_bad_address_is_refused_at_the_start_and_not_shown(address):
     with pytest.raises(ShengciError, match="Bad setting webhook") as raised:
@@ -117,18 +150,69 @@ def test_many_workers_send_a_digest_once_and_try_again_after_a_failure(stream, r
 def test_a_watched_word_is_posted_when_it_surges_and_not_again_that_day(stream, receiver):
     ours = stream(hop="1h", webhook=receiver.url, watch="漏水，珂缇娅", digest_every="0d")
     webhook = Webhook(ours.runtime, ours.channel)
+    start = time.time() - 3 * DAY - 5 * 3600
     for day in range(4):
-        ours.post_and_mine(listings("珂缇娅", 40, seed=day) + posts("漏水", 1, seed=day), MONDAY + day * DAY)
+        ours.post_and_mine(listings("珂缇娅", 40, seed=day) + posts("漏水", 1, seed=day), start + day * DAY)
         webhook.step()
     assert receiver.received == []
     for hour in (2, 4):
-        ours.inbox.post([Record(text, MONDAY + 3 * DAY + hour * 3600) for text in posts("漏水", 20, hour)], str(hour))
+        ours.inbox.post([Record(text, start + 3 * DAY + hour * 3600) for text in posts("漏水", 20, hour)], str(hour))
         ours.closer.close_live()
         ours.mine_all()
         webhook.step()
     [body] = receiver.bodies()
     assert [(surge["term"], surge["before"]) for surge in body["surges"]] == [("漏水", 1)]
     assert "漏水" in body["text"]
+
+
+def read_surges(ours, path, words, *, age):
+    """Three usual days, then one on which each of the words is in 20 texts. It ends `age` seconds ago."""
+    end = int(time.time() - age)
+    rows = [(text, end - day * DAY) for day in range(4) for text in listings("珂缇娅", 300, seed=day)]
+    rows += [(text, end) for seed, word in enumerate(words) for text in posts(word, 20, seed)]
+    ours.read(write(path, rows))
+    ours.mine_all()
+
+
+def texts_of(bodies):
+    return [body["markdown"].get("content") or body["markdown"]["text"] for body in bodies]
+
+
+@pytest.mark.parametrize(("age", "phrase"), [(60, "近 24 小时"), (5 * 3600, "截至"), (2 * DAY, None), (60 * DAY, None)])
+def test_a_surge_says_when_it_was_and_history_has_none(stream, receiver, tmp_path, age, phrase):
+    ours = stream(webhook=receiver.url, watch="漏水", digest_every="0d")
+    read_surges(ours, tmp_path / "days.jsonl", ["漏水"], age=age)
+    assert Webhook(ours.runtime, ours.channel).step()
+    assert [phrase and f"漏水：{phrase}" in body["text"] for body in receiver.bodies()] == [True] * bool(phrase)
+
+
+def test_surges_that_do_not_fit_go_next_even_after_a_throttled_message(stream, receiver, tmp_path, caplog):
+    words = invented_brands(60)
+    ours = stream(webhook=receiver.url, webhook_format="dingtalk", watch=words, digest_every="0d")
+    read_surges(ours, tmp_path / "days.jsonl", words, age=60)
+    receiver.replies += (200, {"errcode": 0}), (200, "<p>请稍后再试</p>".encode())
+    eventually(Webhook(ours.runtime, ours.channel).step)
+    first, throttled, *rest = texts_of(receiver.bodies())
+    assert throttled == rest[0]
+    assert [word for word in words if "".join([first, *rest]).count(f"\n{word}：") != 1] == []
+    assert max(len(text.encode()) for text in (first, *rest)) <= 4096
+    assert "请稍后再试" in caplog.text
+
+
+def test_a_digest_that_does_not_fit_gives_each_word_once(stream, receiver, three_weeks, tmp_path, monkeypatch):
+    monkeypatch.setattr(posting, "_MOST_BYTES", 160)
+    ours = stream(window="7d", hop="7d", webhook=receiver.url, webhook_format="wecom")
+    ours.read(write(tmp_path / "weeks.jsonl", three_weeks))
+    ours.mine_all()
+    receiver.replies += (200, {"errcode": 0}), (200, {"errcode": 45009})
+    # Each attempt is by another worker.
+    eventually(lambda: Webhook(ours.runtime, ours.channel).step())
+    first, _refused, *rest = texts_of(receiver.bodies())
+    assert ["".join([first, *rest]).count(word) for word in ("岚朵薇", "琦芙栖", "月饼")] == [1, 1, 1]
+    assert sorted(ours.keys.redis.hkeys(ours.runtime.store.key("product", "webhook:sent"))) == [
+        b"digest_end",
+        b"digest_slot",
+    ]
 
 
 def test_a_live_stream_that_always_has_a_job_waiting_still_gets_its_digest(stream, receiver, three_weeks):
