@@ -1,7 +1,9 @@
 """The evidence that two names are of one thing, and the rule that promotes such a pair."""
 
-from collections import Counter
-from collections.abc import Mapping
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from enum import IntEnum
 from typing import Literal
 
 import msgspec
@@ -12,23 +14,61 @@ MAX_TEXTS = 64
 
 _LEAST_TEXTS = {"declared": 1, "tagged": 2, "placed": 3}
 _LEAST_SHARE = 0.25
+_MOST_APART, _MOST_APART_IF_MARKED, _SELDOM_APART = 3, 20, 0.5
+"""How many texts may hold one name without the other, for each text that holds both."""
+_CODE = re.compile(r"\d\d|\d(?:k?g|m?l|[cm]m)?$|^x+[sl]$", re.IGNORECASE)
+"""A model or a size, as T300G, M3 and XXL are. A brand may have one digit inside it, as H3C has."""
 
 Basis = Literal["declared", "tagged", "placed"]
 """A text says so; or a model reads both as names; or it reads one as a name, and the other stands beside it."""
 
+Sample = tuple[int, ...]
+"""The smallest checksums of some texts, so a text counts once however often it is mined, and in whatever order."""
+
+
+class Writing(IntEnum):
+    """How a title writes a brand's two names. The higher, the likelier that they are of one brand."""
+
+    CHINESE_FIRST = 0
+    LATIN_FIRST = 1
+    MARKED = 2
+    """With brackets or a slash: 华为（HUAWEI）, HUAWEI/华为."""
+
 
 class AliasEvidence(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """Stored by position. The fields with defaults are for brands, and older releases did not write them."""
+
     names: tuple[str, str]
     type: str
     basis: Basis
-    texts: tuple[int, ...]
-    """The smallest checksums of the texts that pair them, so a text counts once however often it is mined."""
+    texts: Sample
+    """The texts that pair them."""
     example: str
+    writing: Writing | None = None
+    """The highest that was seen."""
+    accessories: Sample = ()
+    """Those of `texts` that go straight on to an accessory, such as a case, which may be made for the second name."""
+    with_both: Sample = ()
+    with_latin: Sample = ()
+    with_chinese_inside: Sample = ()
+    """In the windows that paired them: the texts that hold both anywhere, the Latin, and the Chinese past the start."""
 
-    def joined(self, later: "AliasEvidence") -> "AliasEvidence":
-        basis = min(self.basis, later.basis, key=_LEAST_TEXTS.__getitem__)
-        texts = tuple(sorted({*self.texts, *later.texts})[:MAX_TEXTS])
-        return msgspec.structs.replace(self, basis=basis, texts=texts)
+    def joined(self, other: "AliasEvidence") -> "AliasEvidence":
+        shown = min(self, other, key=lambda pair: (pair.texts[0], pair.names, pair.type, pair.example))
+        return msgspec.structs.replace(
+            shown,
+            basis=min(self.basis, other.basis, key=_LEAST_TEXTS.__getitem__),
+            texts=sample_of(self.texts + other.texts),
+            writing=max((pair.writing for pair in (self, other) if pair.writing is not None), default=None),
+            accessories=sample_of(self.accessories + other.accessories),
+            with_both=sample_of(self.with_both + other.with_both),
+            with_latin=sample_of(self.with_latin + other.with_latin),
+            with_chinese_inside=sample_of(self.with_chinese_inside + other.with_chinese_inside),
+        )
+
+
+def sample_of(checksums: Iterable[int]) -> Sample:
+    return tuple(sorted(set(checksums))[:MAX_TEXTS])
 
 
 def alias_key(first: str, second: str) -> str:
@@ -41,14 +81,23 @@ def promoted_aliases(evidence: Mapping[str, AliasEvidence]) -> set[str]:
     A shop's own brand stands beside many words, and a famous brand beside many shops' names.
     """
     texts, most, partners = Counter[str](), Counter[str](), Counter[str]()
+    uses: defaultdict[str, set[int]] = defaultdict(set)
     for key, pair in evidence.items():
         for name in key.split("\t"):
             texts[name] += len(pair.texts)
             most[name] = max(most[name], len(pair.texts))
             partners[name] += len(pair.texts) > 1
+        if pair.type == "brand":
+            # Pooled by name, so that what a window shows of OPPO counts against every seller ever paired with it.
+            chinese, latin = map(fold, pair.names)
+            uses[chinese].update(pair.with_chinese_inside)
+            uses[latin].update(pair.with_latin, pair.texts)
+    samples = {name: sample_of(checksums) for name, checksums in uses.items()}
 
     def stands(key: str, pair: AliasEvidence) -> bool:
         names = key.split("\t")
+        if pair.type == "brand" and not _is_one_brand(pair, *(samples[fold(name)] for name in pair.names)):
+            return False
         if pair.basis == "placed":
             return all(partners[name] == 1 for name in names)
         if pair.basis == "declared" or all(len(pair.texts) == most[name] for name in names):
@@ -56,3 +105,36 @@ def promoted_aliases(evidence: Mapping[str, AliasEvidence]) -> set[str]:
         return all(len(pair.texts) >= _LEAST_SHARE * texts[name] for name in names)
 
     return {key for key, pair in evidence.items() if len(pair.texts) >= _LEAST_TEXTS[pair.basis] and stands(key, pair)}
+
+
+def _is_one_brand(pair: AliasEvidence, chinese_inside: Sample, with_latin: Sample) -> bool:
+    """Not a brand beside a model or a size, nor a seller beside the brand that its goods fit.
+
+    In Chinese titles a brand's Latin name seldom comes without its Chinese one. The Chinese name often comes alone, so
+    that counts against a pair only where it follows other words, as it does in the titles of other sellers.
+    """
+    latin, both = pair.names[1], sample_of(pair.with_both + pair.texts)
+    if _CODE.search(latin):
+        return False
+    latin_apart, chinese_apart = _apart(with_latin, both), _apart(chinese_inside, both)
+    if pair.writing is Writing.MARKED:
+        return latin_apart <= _MOST_APART_IF_MARKED
+    if pair.writing is None:
+        # From an older release, and not seen since.
+        return latin_apart <= _MOST_APART
+    if any(map(str.isdigit, latin)) and pair.writing is Writing.CHINESE_FIRST:
+        return False
+    if 2 * _size(pair.accessories) > min(_size(pair.texts), _size(pair.with_both)):
+        return pair.writing is Writing.LATIN_FIRST and latin_apart <= _MOST_APART and chinese_apart <= _SELDOM_APART
+    return latin_apart <= (_MOST_APART if chinese_apart <= _MOST_APART else _SELDOM_APART)
+
+
+def _apart(with_name: Sample, both: Sample) -> float:
+    """The texts that hold a name without its partner, for each that holds both."""
+    either = sample_of(with_name + both)
+    return _size(either) * len(set(either).difference(both)) / len(either) / _size(both)
+
+
+def _size(sample: Sample) -> float:
+    """How many texts there are. Checksums are spread evenly, so the more texts, the smaller the last one kept."""
+    return len(sample) if len(sample) < MAX_TEXTS else max((MAX_TEXTS - 1) * 2**32 / sample[-1], MAX_TEXTS)

@@ -6,9 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, islice, pairwise
 from pathlib import Path
-from typing import NamedTuple
 
-from shengci.miner.aliases import MAX_TEXTS, AliasEvidence, Basis, alias_key
+import numpy as np
+from msgspec.structs import replace
+
+from shengci.lexicon.folding import Batch, fold
+from shengci.lexicon.occurrences import find_all, table_of
+from shengci.miner.aliases import AliasEvidence, Basis, Writing, alias_key, sample_of
 from shengci.recognizer.api import Recognizer
 from shengci.recognizer.entities import Entity
 from shengci.recognizer.model import load_model
@@ -19,6 +23,12 @@ _HAN = r"(?P<han>[\u4e00-\u9fff][\u4e00-\u9fff·]{1,7})"
 _MAY_PAIR = re.compile(f"[{_LETTER}]")
 _PROMOTION = re.compile(r"(?:[^:：]{0,40}[:：]|【[^】]{0,30}】|\s)*")
 _LEADS = [re.compile(rf"{a} ?[/(（]? ?{b}") for a, b in ((_LATIN, _HAN), (_HAN, _LATIN))]
+_MARK = re.compile("[/(（]")
+_ACCESSORY = re.compile(
+    r"[ -~]{0,24}(?:(?!适用)[\u4e00-\u9fff]){0,8} ?"
+    r"(?:壳|[^面眼唇发]膜|(?:保护|手机|皮|胶)套|[表腕]带|贴纸|总成|后盖|排线)"
+)
+"""A model and a few words at most, then goods that are made to fit other goods."""
 _CONTEXT, _CONTEXTS = 16, 3
 _LONGEST_SEARCH, _LONGEST_TITLE = 24, 120
 
@@ -28,47 +38,82 @@ _IS_FULL_NAME = re.compile(f".(?:{_ORG_ENDINGS}|[部局院厅署])$")
 _IS_FIRM = re.compile("(?:有限|责任|股份)公司$|集团(?:公司)?$")
 _DECLARES = re.compile(r"""[(（,，](?:以?下文?)?简称为?[:：]?[“"「']?""")
 _MOST_ORGS, _EXAMPLE_CHARACTERS = 50, 120
-_TEXTS_AT_ONCE = 200_000
-
-
-class _Sighting(NamedTuple):
-    names: tuple[str, str]
-    basis: Basis
-    texts: Sequence[str]
+_TEXTS_AT_ONCE, _TEXTS_SEARCHED_AT_ONCE = 200_000, 5_000
 
 
 def find_aliases(texts: Iterable[str], models: Sequence[str | Path]) -> dict[str, AliasEvidence]:
     """By key. Each kind is looked for by the first of `models` that knows it."""
     found: dict[str, AliasEvidence] = {}
-    for kind, (names, basis, seen_in) in _sightings(iter(texts), models):
-        checksums = sorted({zlib.crc32(text.encode(errors="replace")) for text in seen_in})[:MAX_TEXTS]
-        start = max(min(map(seen_in[0].find, names)) - _CONTEXT, 0)
-        pair = AliasEvidence(names, kind, basis, tuple(checksums), seen_in[0][start : start + _EXAMPLE_CHARACTERS])
-        key = alias_key(*names)
+    remaining = iter(texts)
+    while some := sorted(set(islice(remaining, _TEXTS_AT_ONCE))):
+        for kind, find, clue in ("brand", _brand_pairs, _MAY_PAIR), ("org", _short_forms, _MAY_NAME_ORG):
+            if model := next((model for model in map(load_model, models) if kind in model.types), None):
+                pairs = _by_key(find(list(filter(clue.search, some)), Recognizer([model]))).values()
+                found = _by_key([*found.values(), *(_with_uses(list(pairs), some) if kind == "brand" else pairs)])
+    return found
+
+
+def _by_key(pairs: Iterable[AliasEvidence]) -> dict[str, AliasEvidence]:
+    found: dict[str, AliasEvidence] = {}
+    for pair in pairs:
+        key = alias_key(*pair.names)
         found[key] = found[key].joined(pair) if key in found else pair
     return found
 
 
-def _sightings(texts: Iterator[str], models: Sequence[str | Path]) -> Iterator[tuple[str, _Sighting]]:
-    while some := list(islice(texts, _TEXTS_AT_ONCE)):
-        for kind, find, clue in ("brand", _brand_pairs, _MAY_PAIR), ("org", _short_forms, _MAY_NAME_ORG):
-            if model := next((model for model in map(load_model, models) if kind in model.types), None):
-                likely = sorted(set(filter(clue.search, some)))
-                yield from ((kind, sighting) for sighting in find(likely, Recognizer([model])))
+def _evidence(names: tuple[str, str], kind: str, basis: Basis, texts: Sequence[str]) -> AliasEvidence:
+    shown = min(texts, key=_checksum)
+    start = max(min(map(shown.find, names)) - _CONTEXT, 0)
+    example = shown[start : start + _EXAMPLE_CHARACTERS]
+    return AliasEvidence(names, kind, basis, sample_of(map(_checksum, texts)), example)
 
 
-def _brand_pairs(texts: list[str], recognizer: Recognizer) -> Iterator[_Sighting]:
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))
+
+
+def _title_start(text: str) -> int:
+    """Where any promotion ends."""
+    return promotion.end() if (promotion := _PROMOTION.match(text, 0, 100)) else 0
+
+
+def _with_uses(pairs: list[AliasEvidence], texts: list[str]) -> Iterator[AliasEvidence]:
+    """Brands' pairs, with samples of all the texts that hold their names."""
+    if not pairs:
+        return
+    names = sorted({fold(name) for pair in pairs for name in pair.names})
+    table = table_of({name: number for number, name in enumerate(names, 1)})
+    holders: defaultdict[str, set[int]] = defaultdict(set)
+    openers: defaultdict[str, set[int]] = defaultdict(set)
+    for first in range(0, len(texts), _TEXTS_SEARCHED_AT_ONCE):
+        some = texts[first : first + _TEXTS_SEARCHED_AT_ONCE]
+        codes, starts = Batch.of([text[_title_start(text) :][:_LONGEST_TITLE] for text in some])
+        places, _, numbers = find_all(table, codes).T
+        owners, checksums = np.searchsorted(starts, places, "right") - 1, list(map(_checksum, some))
+        for owner, number, offset in np.column_stack([owners, numbers, places - starts[owners]]).tolist():
+            holders[names[number - 1]].add(checksums[owner])
+            if not offset:
+                openers[names[number - 1]].add(checksums[owner])
+    anywhere = {name: sample_of(holders[name]) for name in names}
+    inside = {name: sample_of(holders[name] - openers[name]) for name in names}
+    for pair in pairs:
+        chinese, latin = map(fold, pair.names)
+        both = sample_of([*holders[chinese] & holders[latin], *pair.texts])
+        yield replace(pair, with_both=both, with_latin=anywhere[latin], with_chinese_inside=inside[chinese])
+
+
+def _brand_pairs(texts: list[str], recognizer: Recognizer) -> Iterator[AliasEvidence]:
     """A title starts with its brand, after any promotion. A few titles are tagged for all that start alike."""
     alike: defaultdict[str, list[re.Match[str]]] = defaultdict(list)
     for text in texts:
-        start = promotion.end() if (promotion := _PROMOTION.match(text, 0, 100)) else 0
+        start = _title_start(text)
         if lead := _LEADS[0].match(text, start) or _LEADS[1].match(text, start):
             alike[lead[0]].append(lead)
     tagged = [lead for leads in alike.values() for lead in leads[:_CONTEXTS]]
     as_written = recognizer.tag_many(lead.string[lead.start() : lead.end() + _CONTEXT] for lead in tagged)
     without_latin = recognizer.tag_many(lead["han"] + lead.string[lead.end() :][:_CONTEXT] for lead in tagged)
     readings = zip(tagged, as_written, without_latin, strict=True)
-    pairs = [(lead, pair) for lead, entities, plain in readings if (pair := _brand_pair(lead, entities, plain))]
+    pairs = [(lead, read) for lead, entities, plain in readings if (read := _brand_pair(lead, entities, plain))]
     whole = recognizer.tag_many(lead.string[:_LONGEST_TITLE] for lead, _ in pairs)
     for (lead, (names, basis)), entities in zip(pairs, whole, strict=True):
         # A headline may start with a Chinese and a Latin name too, but it seldom goes on to name goods.
@@ -77,7 +122,16 @@ def _brand_pairs(texts: list[str], recognizer: Recognizer) -> Iterator[_Sighting
         # In a typed search, what follows a brand is mostly its model, as in 大众polo脚垫.
         is_search = len(lead.string) <= _LONGEST_SEARCH and lead.string.islower()
         if (names_goods or "product" not in recognizer.types) and not is_search:
-            yield _Sighting(names, basis, [each.string for each in alike[lead[0]]])
+            titles, length = alike[lead[0]], after - lead.start()
+            accessories = [each.string for each in titles if _ACCESSORY.match(each.string, each.start() + length)]
+            pair = _evidence(names, "brand", basis, [each.string for each in titles])
+            yield replace(pair, writing=_writing(lead), accessories=sample_of(map(_checksum, accessories)))
+
+
+def _writing(lead: re.Match[str]) -> Writing:
+    if _MARK.search(lead[0]):
+        return Writing.MARKED
+    return Writing.LATIN_FIRST if lead.start("latin") < lead.start("han") else Writing.CHINESE_FIRST
 
 
 def _brand_pair(
@@ -98,7 +152,7 @@ def _brand_pair(
     return None
 
 
-def _short_forms(texts: list[str], recognizer: Recognizer) -> Iterator[_Sighting]:
+def _short_forms(texts: list[str], recognizer: Recognizer) -> Iterator[AliasEvidence]:
     """Two organisations of one text, where it declares one to be short for the other, or one is made so."""
     for text, entities in zip(texts, recognizer.tag_many(texts), strict=True):
         orgs = [each for each in entities if each.type == "org"]
@@ -106,11 +160,11 @@ def _short_forms(texts: list[str], recognizer: Recognizer) -> Iterator[_Sighting
             # Contracts also declare roles, such as 发行人, which hold only in that text.
             is_made_of_it = len(short.text) < len(full.text) and _is_subsequence(short.text, full.text)
             if is_made_of_it and _DECLARES.fullmatch(text, full.end, short.start):
-                yield _Sighting((full.text, short.text), "declared", [text])
+                yield _evidence((full.text, short.text), "org", "declared", [text])
         names = list(dict.fromkeys(each.text for each in orgs))[:_MOST_ORGS]
         for shorter, longer in combinations(sorted(names, key=len), 2):
             if is_short_form(shorter, longer):
-                yield _Sighting((longer, shorter), "tagged", [text])
+                yield _evidence((longer, shorter), "org", "tagged", [text])
 
 
 def is_short_form(short: str, full: str) -> bool:

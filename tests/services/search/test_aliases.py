@@ -1,8 +1,11 @@
+from itertools import permutations
+
+import msgspec
 import pytest
 
 from shengci import ShengciError
 from shengci.alias_discovery import find_aliases, is_short_form
-from shengci.miner.aliases import promoted_aliases
+from shengci.miner.aliases import AliasEvidence, alias_key, promoted_aliases
 from shengci.services.lexicon_store import aliases as alias_store
 from shengci.services.lexicon_store.alias_curation import AliasCurator
 from shengci.services.lexicon_store.aliases import Aliases
@@ -34,6 +37,68 @@ def test_a_shops_own_brand_beside_goods_or_a_famous_name_is_no_alias():
     texts = [f"QZMLOO 儿童袜子 {size}码" for size in range(20, 26)] + titles("华为 QZMLOO ", 2) + titles("华为 P60 ")
     texts += [f"华为（HUAWEI）{goods} {number}" for goods in GOODS for number in range(2)]
     assert promoted(texts, "commerce") == {("华为", "HUAWEI")}
+
+
+def cases_for(lead):
+    return [f"{lead} {model}手机壳 防摔硅胶保护套" for model in ("A5", "Reno7", "K10", "Find X5")]
+
+
+def phones(brand):
+    return [f"{brand} A{number} 5G手机 {size}GB" for number in range(3, 9) for size in (64, 128, 256)]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        cases_for("岚朵薇 OPPO"),
+        cases_for("岚朵薇vivo"),
+        [*titles("岚朵薇 OPPO "), *phones("OPPO")],
+        [*cases_for("QZMLOO 华为"), *(f"适用华为{goods}" for goods in GOODS)],
+        [*titles("QZMLOO 华为 "), *titles("QZMLOO ", 6), *(f"{n}米 适用华为{g}" for g in GOODS for n in "12")],
+    ],
+)
+def test_a_seller_beside_the_brand_that_its_goods_fit_is_no_alias(texts):
+    assert promoted(texts, "commerce") == set()
+
+
+@pytest.mark.parametrize("lead", ["T500G岚朵薇", "K2KG 岚朵薇 ", "岚朵薇（LDW200）", "岚朵薇 Landovi3 "])
+def test_a_brand_beside_a_model_or_a_size_is_no_alias(lead):
+    assert promoted(titles(lead, 6), "commerce") == set()
+
+
+@pytest.mark.parametrize("lead", ["岚朵薇（LANDOVI）", "LANDOVI 岚朵薇"])
+def test_a_maker_of_accessories_keeps_its_alias(lead):
+    assert promoted(cases_for(lead) + cases_for("岚朵薇"), "commerce") == {("岚朵薇", "LANDOVI")}
+
+
+def test_a_famous_brand_keeps_its_alias_among_the_sellers_that_name_it():
+    others = [f"{size}米 适用华为{goods}" for goods in GOODS for size in range(30)]
+    assert promoted(titles("HUAWEI 华为 ") + others, "commerce") == {("华为", "HUAWEI")}
+
+
+def test_the_order_of_windows_has_no_effect(stream):
+    windows = [titles("岚朵薇 OPPO "), [*cases_for("珂缇娅 OPPO")[:1], *phones("OPPO")], titles("珂缇娅（KETIYA）")]
+    windows[0].append("KETIYA 珂缇娅 儿童袜子")
+    aliases, outcomes = Aliases(stream().miner.lexicon), []
+    for found in permutations(find_aliases(texts, ["commerce"]) for texts in windows):
+        aliases.restore([])
+        for each in found:
+            aliases.observe(each)
+        outcomes.append(aliases.all())
+        assert aliases.active() == [("珂缇娅", "KETIYA")]
+    assert all(outcome == outcomes[0] for outcome in outcomes)
+
+
+def test_later_evidence_retracts_the_wrong_pairs_of_an_older_release(stream):
+    aliases = Aliases(stream().miner.lexicon)
+    for number, names in enumerate([("岚朵薇", "OPPO"), ("岚朵薇", "T500G"), ("珂缇娅", "KETIYA")]):
+        evidence = [names, "brand", "tagged", [10 * number + each for each in range(3)], "".join(names)]
+        assert msgspec.convert(evidence, AliasEvidence).names == names
+        stored = msgspec.msgpack.encode([names, evidence, True, []])
+        aliases.redis.hset(aliases.lexicon.key("aliases"), alias_key(*names), stored)
+    assert len(aliases.active()) == 3
+    aliases.observe(find_aliases([*cases_for("霏澜朵 OPPO")[:1], *phones("OPPO")], ["commerce"]))
+    assert aliases.active() == [("珂缇娅", "KETIYA")]
 
 
 def test_headlines_and_typed_searches_give_no_brand_alias():
