@@ -7,6 +7,8 @@ from typing import NamedTuple
 from shengci.lexicon.occurrences import table_of
 
 MAX_NAMES = 50_000
+MAX_NAME_CHARACTERS = 64
+"""Also of an entity that a model finds. Searching a text for names costs up to this much for each character."""
 AGREEMENTS = 4
 
 
@@ -27,7 +29,9 @@ class Names:
         self._verdicts, self.revision = verdicts, revision
         self.readings = list(filter(None, dict.fromkeys(verdicts.values())))
         numbers = {reading: number for number, reading in enumerate(self.readings, 1)}
-        self.table = table_of({name: numbers[reading] for name, reading in verdicts.items() if reading})
+        # Redis may still hold longer names, stored before there was a limit.
+        usable = {name: reading for name, reading in verdicts.items() if reading and len(name) <= MAX_NAME_CHARACTERS}
+        self.table = table_of({name: numbers[reading] for name, reading in usable.items()})
 
     def after(self, latest: Verdicts, revision: int) -> "Names":
         """A later verdict replaces an earlier one. Over MAX_NAMES, the oldest go."""

@@ -48,6 +48,7 @@ class Snapshot:
         self.names = Names({})
         self._values: dict[tuple[str | None, bool], int] = {(None, False): UNTYPED}
         self.typed_by_people: defaultdict[str, set[str]] = defaultdict(set)
+        self._type_by_person: dict[str, str] = {}
         self._filled = 0
         if (typed := typed_terms_of(entries)) is not None:
             entries = [_entry_of_row(*row) for row in typed]
@@ -89,12 +90,12 @@ class Snapshot:
     def _note_who_typed(self, entry: Entry) -> None:
         if entry.typed_by_person or self.typed_by_people:
             key = fold(entry.text)
-            for keys in self.typed_by_people.values():
-                if key in keys:
-                    keys.remove(key)
-                    self.people_changes += 1
+            if earlier := self._type_by_person.pop(key, None):
+                self.typed_by_people[earlier].remove(key)
+                self.people_changes += 1
             if entry.typed_by_person and entry.type and entry.state == "active":
                 self.typed_by_people[entry.type].add(key)
+                self._type_by_person[key] = entry.type
                 self.people_changes += 1
 
 

@@ -6,6 +6,8 @@ import unicodedata
 INVISIBLE = "\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufe00-\ufe0f\ufeff"
 _ACCENTS = "\u0300-\u036f\u3099\u309a"
 _VISIBLE = re.compile(f"[^{INVISIBLE}][{_ACCENTS}]*")
+# Normalizing sorts a run of accents in quadratic time, and no character is composed of more than four.
+_MOST_COMPOSED = 8
 
 IRREGULAR = re.compile(f"[{INVISIBLE}{_ACCENTS}]")
 """A text without any of these is its own visible form."""
@@ -14,7 +16,8 @@ IRREGULAR = re.compile(f"[{INVISIBLE}{_ACCENTS}]")
 def visible_form(text: str) -> tuple[str, list[tuple[int, int]]]:
     """With the span of `text` that each character stands for. An accent that has no composed form is dropped."""
     visible = list(_VISIBLE.finditer(text))
-    return "".join(unicodedata.normalize("NFC", each[0])[0] for each in visible), [each.span() for each in visible]
+    composed = (unicodedata.normalize("NFC", each[0][:_MOST_COMPOSED])[0] for each in visible)
+    return "".join(composed), [each.span() for each in visible]
 
 
 def composed_accents() -> dict[str, str]:

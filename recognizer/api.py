@@ -1,5 +1,6 @@
 """Text and a snapshot in, entities out."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from shengci.core.errors import ShengciError
 from shengci.core.frames import texts_of
+from shengci.lexicon.names import MAX_NAME_CHARACTERS
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Entry
 from shengci.recognizer.chain import Spans
@@ -23,6 +25,11 @@ from shengci.recognizer.refining import Refiner
 
 CHARACTERS_AT_ONCE = 8000
 """Few enough for a batch's columns to stay in the processor's cache."""
+MAX_PIECE_CHARACTERS = 50_000
+"""A longer text is tagged in pieces, since a model needs several hundred bytes for each character that it reads."""
+
+# Each matches up to the last place of its kind. The better places to cut come first.
+_UP_TO_CUT = [re.compile(f".*{mark}", re.DOTALL) for mark in (r"\n", "[。！？!?；]", r"[，,、\s]")]
 
 Finder = Callable[[Description, Matches], Spans]
 
@@ -75,7 +82,18 @@ class Recognizer:
         if isinstance(texts, str):
             raise ShengciError("texts is a single str; pass a list of strings, or use tag.")
         lexicon = self.lexicon
-        return [entities for some in in_batches(texts_of(texts)) for entities in self._tag(some, lexicon)]
+        return [entities for some in in_batches(texts_of(texts)) for entities in self._tag_batch(some, lexicon)]
+
+    def _tag_batch(self, texts: list[str], lexicon: Snapshot) -> list[list[Entity]]:
+        """Only the last text of a batch can be long."""
+        if len(texts[-1]) <= MAX_PIECE_CHARACTERS:
+            return self._tag(texts, lexicon)
+        of_last = [
+            Entity(offset + entity.start, offset + entity.end, entity.type, entity.text)
+            for offset, piece in _pieces(texts[-1])
+            for entity in self._tag([piece], lexicon)[0]
+        ]
+        return [*(self._tag(texts[:-1], lexicon) if len(texts) > 1 else ()), of_last]
 
     def _tag(self, texts: list[str], lexicon: Snapshot) -> list[list[Entity]]:
         batch, for_models, origins = Cleaned.of(texts)
@@ -83,7 +101,7 @@ class Recognizer:
         matches = Matches.of(lexicon, batch, description.words if description else None)
         types, spans = self.types, matches.spans
         if description:
-            found = [_renumbered(find(description, matches), first) for find, first in self._finders]
+            found = [_renumbered(_not_too_long(find(description, matches)), first) for find, first in self._finders]
             spans = found[0] if len(found) == 1 and not len(spans) else self._merged(found, matches, len(batch.codes))
             spans = unrejected(spans, batch.codes, *lexicon.table)
         if len(matches.spans):
@@ -124,6 +142,21 @@ def in_batches(texts: Iterable[str]) -> Iterator[list[str]]:
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def _pieces(text: str) -> Iterator[tuple[int, str]]:
+    """Each with its offset. A cut is in the second half of a piece, so no piece but the last is short."""
+    start = 0
+    while (limit := start + MAX_PIECE_CHARACTERS) < len(text):
+        cuts = (pattern.match(text, limit - MAX_PIECE_CHARACTERS // 2, limit) for pattern in _UP_TO_CUT)
+        end = next((cut.end() for cut in cuts if cut), limit)
+        yield start, text[start:end]
+        start = end
+    yield start, text[start:]
+
+
+def _not_too_long(spans: Spans) -> Spans:
+    return spans[spans[:, 1] - spans[:, 0] <= MAX_NAME_CHARACTERS]
 
 
 def _finder(model: Model, method: Method, without: Collection[Stage], rules: Path | None) -> Finder:

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from shengci.lexicon.folding import Batch, fold
-from shengci.lexicon.names import Reading
+from shengci.lexicon.names import MAX_NAME_CHARACTERS, Reading
 from shengci.lexicon.occurrences import find_all, table_of
 from shengci.recognizer.api import Recognizer
 from shengci.recognizer.model import Model
@@ -64,7 +64,8 @@ def _finds(texts: Sequence[str], recognizers: Sequence[Recognizer]) -> defaultdi
         most |= Counter((entity.text, entity.type) for entity in chain.from_iterable(recognizer.tag_many(texts)))
     finds: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for (text, kind), count in most.items():
-        if len(text) > 1:
+        # Invisible characters can make an entity longer than what the model read.
+        if 1 < len(text) <= MAX_NAME_CHARACTERS:
             finds[fold(text)][kind] += count
     return finds
 
