@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
+from math import comb
 from typing import Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -12,7 +13,7 @@ from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import State
 from shengci.miner.aliases import alias_key
-from shengci.services.lexicon_store.aliases import Aliases, Changes, Pair, StoredAlias
+from shengci.services.lexicon_store.aliases import MAX_ALIASES, Aliases, Changes, Pair, StoredAlias
 from shengci.services.lexicon_store.curation import (
     MAX_UNDO,
     Conflict,
@@ -29,6 +30,7 @@ from shengci.services.lexicon_store.writing import Turn
 from shengci.services.records.times import format_time
 
 MAX_GROUP = 9
+MAX_PAIRS_AT_ONCE = 10_000
 
 AliasAction = Literal["add", "approve", "reject", "undo"]
 
@@ -69,7 +71,8 @@ class ListedAlias(AliasRow):
 
 def matching_aliases(lexicon: Lexicon, states: Sequence[State], search: str) -> list[StoredAlias]:
     """Those in the most texts first."""
-    found = [alias for key, alias in Aliases(lexicon).all().items() if alias.state in states and fold(search) in key]
+    part = fold(search)
+    found = [alias for key, alias in Aliases(lexicon).all().items() if alias.state in states and part in key]
     return sorted(found, key=lambda alias: -alias.texts)
 
 
@@ -97,7 +100,12 @@ class AliasCurator:
 
     def decide(self, action: AliasAction, groups: Iterable[Sequence[str]]) -> Outcome:
         """On every pair within each group of names."""
-        pairs = {alias_key(*pair): pair for group in groups for pair in _pairs(group)}
+        named = list(map(_distinct_names, groups))
+        if (count := sum(comb(len(names), 2) for names in named)) > MAX_PAIRS_AT_ONCE:
+            raise ShengciError(
+                f"These groups make {count:,} pairs, and one action may have {MAX_PAIRS_AT_ONCE:,}: send them in parts."
+            )
+        pairs = {alias_key(*pair): pair for names in named for pair in combinations(names, 2)}
         self._lexicon.store.register(self._lexicon.name)
         if action != "undo":
             done, state = _DECISIONS[action]
@@ -107,7 +115,7 @@ class AliasCurator:
         def undo(stored: dict[str, StoredAlias]) -> Changes:
             return {key: stored[key].decided(stored[key].decisions[:-1]) for key in pairs if key in stored}
 
-        changes = self._aliases.change(undo, ("undone", self._by, outcome.at))
+        changes = self._aliases.change(undo, ("undone", self._by, outcome.at), keys=list(pairs))
         for key, pair in pairs.items():
             (outcome.changed if key in changes else outcome.skipped).append(" = ".join(pair))
         return outcome
@@ -124,6 +132,9 @@ class AliasCurator:
 
         def decided(stored: dict[str, StoredAlias]) -> Iterator[tuple[str, StoredAlias | None]]:
             conflicts.clear()
+            # A rollback only brings back what the channel has had.
+            if action != "rolled_back":
+                self._check_room(len(wanted) - len(stored))
             for key, (pair, state) in wanted.items():
                 old = stored.get(key) or StoredAlias(pair)
                 if conflict := conflict_over(" = ".join(pair), old.decisions, self._by, self._seen.get(key)):
@@ -137,14 +148,22 @@ class AliasCurator:
             step = Step(outcome.action, outcome.at, len(changed), changed, "terms" if outcome.changed else "aliases")
             UndoStack(self._lexicon, self._by).push(turn, step)
 
-        changes = self._aliases.change(lambda stored: dict(decided(stored)), (action, self._by, outcome.at), remember)
+        act = action, self._by, outcome.at
+        changes = self._aliases.change(lambda stored: dict(decided(stored)), act, remember, keys=list(wanted))
         outcome.conflicts += conflicts
         outcome.changed += [" = ".join(wanted[key][0]) for key in changes]
         outcome.unchanged += len(wanted) - len(changes) - len(conflicts)
         return outcome
 
+    def _check_room(self, new: int) -> None:
+        if new and (total := self._aliases.count() + new) > MAX_ALIASES:
+            raise ShengciError(
+                f"That would make {total:,} pairs of aliases, and a channel may have {MAX_ALIASES:,}: "
+                "`shengci alias undo` removes a pair that a person added."
+            )
 
-def _pairs(group: Sequence[str]) -> Iterator[Pair]:
+
+def _distinct_names(group: Sequence[str]) -> list[str]:
     names = {fold(name): name for name in (check_entry(text).text for text in group)}
     if not 2 <= len(names) <= MAX_GROUP:
         raise ShengciError(
@@ -153,4 +172,4 @@ def _pairs(group: Sequence[str]) -> Iterator[Pair]:
     for name in names.values():
         if not any(map(str.isalnum, name)):
             raise ShengciError(f"{name!r} cannot be searched for: a name needs a letter or a digit.", code="alias")
-    return combinations(names.values(), 2)
+    return list(names.values())

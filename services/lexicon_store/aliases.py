@@ -15,6 +15,8 @@ from shengci.services.lexicon_store.stored import Action, Change, Decision
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn, pack
 
 MAX_MINED_ALIASES = 20_000
+MAX_ALIASES = 50_000
+"""People can add no pair beyond this many, since each server loads them all again when the active ones change."""
 
 Pair = tuple[str, str]
 
@@ -48,7 +50,7 @@ _unpack_change = msgspec.msgpack.Decoder(Change).decode
 
 
 class Aliases:
-    """They are few beside terms, so readers load them whole."""
+    """They are few beside terms, so readers load them whole. A decision reads only its own."""
 
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon, self.redis = lexicon, lexicon.redis
@@ -64,6 +66,9 @@ class Aliases:
     def get(self, keys: Sequence[str]) -> list[StoredAlias | None]:
         stored = self.redis.hmget(self.lexicon.key("aliases"), keys) if keys else []
         return [packed and _unpack(packed) for packed in stored]
+
+    def count(self) -> int:
+        return int(self.redis.hlen(self.lexicon.key("aliases")))
 
     def active(self) -> list[Pair]:
         return [alias.names for alias in self.all().values() if alias.state == "active"]
@@ -111,14 +116,19 @@ class Aliases:
         work_out: Callable[[dict[str, StoredAlias]], Changes],
         act: Act | None = None,
         also: Callable[[Turn, Changes], None] | None = None,
+        *,
+        keys: Sequence[str] | None = None,
     ) -> Changes:
-        """In one step, from all that are stored. None deletes one. Gives those that differ, first to `also`.
+        """In one step, from the stored ones among `keys`, or else all. None deletes one.
 
-        A person's `act` is logged.
+        Gives those that differ, first to `also`. A person's `act` is logged.
         """
 
         def fill(turn: Turn) -> Changes:
-            stored = self.all()
+            if keys is None:
+                stored = self.all()
+            else:
+                stored = {key: alias for key, alias in zip(keys, self.get(keys), strict=True) if alias}
             changes = {key: new for key, new in work_out(stored).items() if new != stored.get(key)}
             for key, new in changes.items():
                 turn.commands["HSET" if new else "HDEL", "aliases"] += (key, pack(new)) if new else (key,)
