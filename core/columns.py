@@ -47,7 +47,7 @@ def text_candidates(names: Sequence[str], setting: str | None) -> list[str]:
 
 def text_columns(names: Sequence[str], columns: Sequence[Sequence[str]]) -> list[int]:
     """Those that could hold the text, by their names and a sample of each. More than one is a choice for the user."""
-    usual = text_candidates(names, None)
+    usual = set(text_candidates(names, None))
     places, prose = [place for place, name in enumerate(names) if name in usual], _prose_columns(columns)
     if not places:
         return [0] if len(columns) == 1 else prose

@@ -8,6 +8,7 @@ from shengci.core.columns import TERM_NAMES, TYPE_NAMES, named, text_columns
 from shengci.core.errors import ShengciError
 
 _ROWS_SAMPLED = 1000
+_NAMES_SHOWN = 12
 
 Other = TypeVar("Other")
 
@@ -68,4 +69,5 @@ def _text_column(frame: Any) -> Any:
 
 
 def _listed(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names)) or "no columns"
+    shown = ", ".join(repr(name[:40]) for name in names[:_NAMES_SHOWN])
+    return shown + ", ..." * (len(names) > _NAMES_SHOWN) or "no columns"

@@ -129,7 +129,8 @@ def _write_lac(word: str, kind: str | None) -> str:
 
 
 _TAG = r"(?![\d.]+(?![\w.-]))[\w.-]+"
-_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+|%)?"
+# It never gives digits back: a row of numbers could otherwise be divided in exponentially many ways.
+_NUMBER = r"[-+]?(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++|%)?"
 _COMMA = f"[,，;{CELL_BREAK}]"
 _LOWER_CASE = re.compile("[a-z]+")
 _SYNONYM = re.compile(rf"(?:=>)?+((?:\\.|(?!=>)[^\\,，\t{CELL_BREAK}])+)")

@@ -15,6 +15,7 @@ from shengci.lexicon.formats import CELL_BREAK, FORMATS, LAC_MARK, ImportFormat,
 from shengci.lexicon.tags import is_known, type_of_tag
 from shengci.lexicon.terms import Entry, State
 from shengci.services.files import documents, grids, word_lists
+from shengci.services.files.cells import Row, by_place
 from shengci.services.files.row_states import OFF_WORDS, STATE_NAMES, is_off
 from shengci.services.files.source import UNDECODED, BadRow, InputFile
 from shengci.services.files.word_lists import LONGEST_ENTRY, is_column_name, settle_format, why_not_words
@@ -112,7 +113,7 @@ def _lines(source: InputFile) -> list[Line]:
     return [(number, text) for number, line in enumerate(source.sound_lines(), 1) if (text := line.strip())]
 
 
-def _rows(source: InputFile, table: grids.Table) -> Iterator[grids.Row]:
+def _rows(source: InputFile, table: grids.Table) -> Iterator[Row]:
     for row in table.rows:
         if isinstance(row, BadRow):
             raise source.error(f"{row.position}: {row.reason}")
@@ -336,9 +337,9 @@ def _of_table(source: InputFile, table: grids.Table, column: str | None) -> Dict
     if places[0] < 0:
         raise _no_term_column(source, names, column)
     found = Dictionary(source.name, f"a table with its terms under {names[places[0]]!r}", table.unit)
-    pick, blank, state_name = itemgetter(*places), [""] * (len(names) + 1), names[places[2]]
+    pick, state_name = itemgetter(*places), names[places[2]]
     for number, cells in _rows(source, table):
-        term, kind, state, spellings = pick(cells + blank)
+        term, kind, state, spellings = pick(by_place(cells))
         if len(cells) > len(names):
             raise source.error(f"{table.unit} {number} has more cells than the header; quote a term with a delimiter")
         # NULL and #N/A are no terms, but 无 may be, and so is anything in our own export.

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
+from shengci.core.errors import ShengciError
+from shengci.services.files import pages
 from shengci.services.files.source import InputFile
 
 MAX_JSON_VALUE = 100 * 10**6
 """Characters in one value. The items of a top-level array are read one at a time, so it may be of any size."""
-MAX_PAGE_CHARACTERS = 20 * 10**6
-MAX_PAGE_TAGS = 200_000
 
 _ONE_VALUE_A_LINE = re.compile(r"\s*+[\[{].*[\]}][ \t]*+\n\s*+[^\s,\]]")
 _DOCUMENT = re.compile(
@@ -22,16 +22,6 @@ _LEADING_COMMENTS = re.compile(rf"(?:\s|{_COMMENT})*+")
 _BETWEEN_VALUES = re.compile(rf"(?:[\s,\ufeff]+|{_COMMENT})*+")
 
 _PAGE = re.compile(r"(?:\s|<\?xml[^>]*+>|<!--.*?-->)*+<(?:!doctype html|html|head|body)\b", re.IGNORECASE | re.DOTALL)
-_NOT_CONTENT = (
-    "script, style, noscript, template, svg, iframe, select, button, textarea, rt, nav, [hidden], [role=navigation], "
-    "[role=banner], [role=contentinfo], [style*='display:none'], [style*='display: none'], header, footer, aside, "
-    + ", ".join(
-        f".{name}, #{name}"
-        for name in ("nav", "navbar", "site-nav", "topbar", "menu", "breadcrumb", "crumb", "footer", "site-footer")
-    )
-)
-_BLOCKS = "p, div, br, hr, li, dt, dd, td, th, h1, h2, h3, h4, h5, h6, section, article, blockquote, pre, figcaption"
-_BREAK = "\u2029"
 
 
 def json_start(source: InputFile) -> str:
@@ -102,30 +92,10 @@ def is_page(source: InputFile) -> bool:
 
 
 def page_texts(source: InputFile) -> list[str]:
-    """A text for each block of a page that a visitor would read, without its navigation."""
-    from selectolax.lexbor import LexborHTMLParser
-
-    markup = _at_least(MAX_PAGE_CHARACTERS + 1, source.blocks()).lstrip("\ufeff")
-    if len(markup) > MAX_PAGE_CHARACTERS or markup.count("<") > MAX_PAGE_TAGS:
-        raise source.error(
-            f"a page may have {MAX_PAGE_CHARACTERS:,} characters and {MAX_PAGE_TAGS:,} tags; save its text instead"
-        )
+    markup = _at_least(pages.MAX_CHARACTERS + 1, source.blocks()).lstrip("\ufeff")
     if source.is_undecoded(markup):
         raise source.error(source.undecoded_reason)
-    page = LexborHTMLParser(markup)
-    if page.body is None:
-        return []
-    heading = page.css_first("h1")
-    around_heading = set()
-    while heading is not None:
-        around_heading.add(heading.mem_id)
-        heading = heading.parent
-    for node in page.body.css(_NOT_CONTENT):
-        if node.mem_id not in around_heading and node.tag != "body":
-            node.decompose(recursive=False)
-    for node in page.body.css(_BLOCKS):
-        node.insert_before(_BREAK)
-        node.insert_after(_BREAK)
-    title = None if around_heading else page.css_first("title")
-    blocks = [title.text() if title else "", *page.body.text().split(_BREAK)]
-    return [text for block in blocks if (text := " ".join(block.split()))]
+    try:
+        return pages.texts(markup)
+    except ShengciError as error:
+        raise source.error(f"{error}; save its text instead") from None

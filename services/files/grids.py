@@ -1,28 +1,29 @@
 """CSV, TSV, Parquet and workbooks: their rows, and which row is the header."""
 
 import csv
-import io
 import re
-import zipfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from statistics import median_low
 from typing import NamedTuple
 
-from shengci.services.files import parquet
+from shengci.core.errors import ShengciError
+from shengci.services.files import parquet, workbooks
+from shengci.services.files.cells import Row, trimmed, typed_rows
 from shengci.services.files.source import LONGEST_LINE, BadRow, InputFile
-from shengci.services.records.decoder import is_missing
+from shengci.services.records.decoder import is_missing, listed
 from shengci.services.records.fields import is_usual_name
 
-MAX_WORKBOOK_BYTES = 1000 * 10**6
-"""Unpacked."""
+MAX_COLUMNS = 16_384
+"""As in Excel."""
 
 _DELIMITERS = {".tsv": "\t,;|", ".csv": ",;\t|"}
 _NO_DELIMITER = "\0"
 _ROWS_SAMPLED = 40
 _MOST_LINES_IN_ROW = 2000
-_LONGEST_NAME = 40
+_CHARACTERS_SAMPLED = 4 * 10**6
+_LONGEST_NAME, _LONGEST_NAME_KEPT = 40, 255
 _SENTENCE = re.compile("[，。！]")
 _VALUE = re.compile(r"[-+¥￥$]?\d[\d\s.,:/%+TZ年月日-]*")
 _TOTAL = re.compile(r"(?:(?:grand |sub)?total|[合总小共] *计|汇总)[:：]?", re.IGNORECASE)
@@ -30,8 +31,6 @@ _AMOUNT = re.compile(r"[-+¥￥$]?\d[\d,. ]*%?")
 _MARKDOWN_RULE = re.compile(r"[|: ]*+--[-|: ]*+")
 _LATIN_NAME = re.compile(r"[a-z][a-z_\d]+")
 
-Row = tuple[int, list[str]]
-"""A line or row number, and cells: stripped, with no empty ones at the end."""
 FindColumn = Callable[[Sequence[str]], Sequence[str]]
 """Those of a row's cells that name the wanted column."""
 
@@ -53,6 +52,7 @@ class Table(NamedTuple):
         """One for each column, and no two alike. With no header, they are numbers."""
         names: dict[str, None] = {}
         for number, name in enumerate(self.header or map(str, range(1, self.width + 1)), 1):
+            name = name[:_LONGEST_NAME_KEPT]
             names[name if name and name not in names else f"{name or 'column'} {number}"] = None
         return list(names)
 
@@ -128,14 +128,14 @@ def tab_separated(source: InputFile) -> Table | None:
 def _below(source: InputFile, unit: str, header: Row | None, rows: Iterator[Row | BadRow], sample: list[Row]) -> Table:
     if not header and (title := _title_rows(sample)):
         source.note(f"the table starts at {unit} {sample[title][0]}, so the {title} above it went unread")
-        return _table(unit, None, sample[title:], islice(rows, title, None))
+        return _table(source, unit, None, sample[title:], islice(rows, title, None))
     number, names = header or (0, None)
     for above, row in enumerate(rows if header else ()):
         if not isinstance(row, BadRow) and row[0] >= number:
             if above:
                 source.note(f"the header is {unit} {number}, so the {above} above it went unread")
             break
-    return _table(unit, names, [row for row in sample if row[0] > number], rows)
+    return _table(source, unit, names, [row for row in sample if row[0] > number], rows)
 
 
 def _title_rows(sample: list[Row]) -> int:
@@ -146,13 +146,24 @@ def _title_rows(sample: list[Row]) -> int:
     return first if is_apart and all(len(cells) == width for _, cells in sample[first:]) else 0
 
 
-def _table(unit: str, header: list[str] | None, sample: list[Row], rows: Iterator[Row | BadRow]) -> Table:
+def _table(
+    source: InputFile, unit: str, header: list[str] | None, sample: list[Row], rows: Iterator[Row | BadRow]
+) -> Table:
     width = len(header) if header else _usual_width(sample)
+    if width > MAX_COLUMNS:
+        raise source.error(f"it has {width:,} columns, and a table may have {MAX_COLUMNS:,}; keep only those to read")
     return Table(unit, header, width, [(cells + [""] * width)[:width] for _, cells in sample], rows)
 
 
 def _sample(rows: Iterable[Row | BadRow]) -> list[Row]:
-    return [row for row in islice(rows, _ROWS_SAMPLED) if not isinstance(row, BadRow)]
+    """Takes no more of `rows` than it needs."""
+    sample, size = [], 0
+    for row in islice(rows, _ROWS_SAMPLED):
+        if not isinstance(row, BadRow):
+            sample.append(row)
+            if (size := size + sum(map(len, row[1]))) > _CHARACTERS_SAMPLED:
+                break
+    return sample
 
 
 def _usual_width(rows: Sequence[Row]) -> int:
@@ -203,7 +214,8 @@ def _unknown_header(sample: list[Row]) -> Row | None:
     columns = [[row[place] for row in below if row[place : place + 1] not in ([], [""])] for place in range(len(cells))]
     is_counted = width > 1 and [cell for cell in cells if cell] == [*map(str, range(sum(map(bool, cells))))]
     has_value = any(_VALUE.fullmatch(name) or (name and is_missing(name)) or name.endswith("!") for name in cells)
-    has_label = any(_is_label(cells, name, sample) for name in cells if name)
+    others = [other for _, other in sample if other != cells]
+    has_label = any(name and name == cell for other in others for name, cell in zip(cells, other, strict=False))
     signs = (
         is_usual_name(name)
         or (column and width > 1 and all(map(_VALUE.fullmatch, column)) and (name or not place))
@@ -220,33 +232,29 @@ def _is_evident(sample: list[Row]) -> bool:
     return width > 1 and len(sample) > 1 and header == sample[0] and all(len(cells) == width for _, cells in sample)
 
 
-def _trimmed(cells: Iterable[str]) -> list[str]:
-    kept = list(map(str.strip, cells))
-    while kept and not kept[-1]:
-        kept.pop()
-    return kept
-
-
 def _split(lines: Iterable[str], delimiter: str, source: InputFile) -> Iterator[Row | BadRow]:
     """Rows that are not blank. A stray quote costs at most its own line, never the rows after it."""
     unread = iter(lines)
     again: deque[str] = deque()
     taken: list[str] = []
-    number = 1
+    number, alone_before = 1, 0
 
     def feed() -> Iterator[str]:
-        while len(taken) < _MOST_LINES_IN_ROW:
+        while len(taken) < (1 if number < alone_before else _MOST_LINES_IN_ROW):
             if (line := again.popleft() if again else next(unread, None)) is None:
                 return
             taken.append(line)
             yield line + "\n"
 
     def rows() -> Iterator[list[str] | None]:
+        nonlocal alone_before
         while True:
             try:
                 yield from csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=True)
                 return
             except csv.Error:
+                # A quote left open on one of the lines in between would run into the same fault, so each stands alone.
+                alone_before = max(alone_before, number + len(taken) - 1)
                 again.extendleft(reversed(taken[1:]))
                 del taken[1:]
                 # TSV is often written with no quoting at all.
@@ -258,7 +266,7 @@ def _split(lines: Iterable[str], delimiter: str, source: InputFile) -> Iterator[
             yield BadRow.of(f"line {number}", "a quote is opened and never closed; close it", written)
         elif source.is_undecoded(written):
             yield BadRow.of(f"line {number}", source.undecoded_reason, written)
-        elif (cells := _trimmed(cells)) and not (delimiter == "|" and _MARKDOWN_RULE.fullmatch(written)):
+        elif (cells := trimmed(cells)) and not (delimiter == "|" and _MARKDOWN_RULE.fullmatch(written)):
             yield number, cells
         number += len(taken)
         taken.clear()
@@ -266,40 +274,24 @@ def _split(lines: Iterable[str], delimiter: str, source: InputFile) -> Iterator[
 
 def _of_parquet(source: InputFile) -> Table:
     unread = parquet.rows(source)
-    names, rows = list(map(str, next(unread))), _typed_rows(unread)
+    names, rows = list(map(str, next(unread))), typed_rows(unread)
     sample = _sample(rows)
-    return _table("row", names, sample, chain(sample, rows))
+    return _table(source, "row", names, sample, chain(sample, rows))
 
 
 def _sheets(source: InputFile, find_column: FindColumn | None) -> list[Table]:
     """The sheets that have the wanted column; if none has, all that are not empty."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    content = io.BytesIO(source.whole(MAX_WORKBOOK_BYTES))
-    found = {}
+    content, found = source.whole(workbooks.MAX_WORKBOOK_BYTES), {}
     try:
-        if zipfile.is_zipfile(content):
-            unpacked = sum(member.file_size for member in zipfile.ZipFile(content).infolist())
-            if unpacked > MAX_WORKBOOK_BYTES:
-                raise source.error(f"over {MAX_WORKBOOK_BYTES // 10**6} MB when unpacked; save it as CSV")
-        content.seek(0)
-        workbook = CalamineWorkbook.from_filelike(content)
-        for name in workbook.sheet_names:
-            sheet = workbook.get_sheet_by_name(name)
-            rows = _typed_rows(sheet.iter_rows() if sheet.height else [])
-            if sample := _sample(rows):
-                header = _header(sample, find_column)
-                found[name] = _below(source, f"sheet {name!r} row", header, chain(sample, rows), sample)
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise source.error(f"this is no workbook that can be read ({error}); unpack it, or save it as CSV") from None
-    unread = [name for name, table in found.items() if not (find_column and find_column(table.header or []))]
-    if 0 < len(unread) < len(found):
-        source.note(f"these sheets lack the column and went unread: {', '.join(map(repr, unread))}")
-        return [table for name, table in found.items() if name not in unread]
-    return list(found.values())
-
-
-def _typed_rows(rows: Iterable[Sequence[object]]) -> Iterator[Row]:
-    for number, row in enumerate(rows, 1):
-        if cells := _trimmed(str(int(cell) if type(cell) is float and cell.is_integer() else cell) for cell in row):
-            yield number, cells
+        sheets = workbooks.sheets(content)
+    except ShengciError as error:
+        raise source.error(error) from None
+    for name, rows in sheets.items():
+        if sample := _sample(rows):
+            header = _header(sample, find_column)
+            found[name] = _below(source, f"sheet {name[:_LONGEST_NAME]!r} row", header, chain(sample, rows), sample)
+    wanted = {name: table for name, table in found.items() if find_column and find_column(table.header or [])}
+    if 0 < len(wanted) < len(found):
+        unread = [name for name in found if name not in wanted]
+        source.note(f"these sheets lack the column and went unread: {listed(unread)}")
+    return list((wanted or found).values())

@@ -87,7 +87,7 @@ def _of_conll(lines: Iterable[Line]) -> Iterator[Labelled]:
 
 
 def _sentence(lines: Iterable[Line]) -> Labelled:
-    text, labels, open_type = "", list[Label](), None
+    tokens, size, labels, open_type = list[str](), 0, list[Label](), None
     for number, line in lines:
         columns = line.split()
         tag = _TAG.fullmatch(columns[-1])
@@ -95,7 +95,8 @@ def _sentence(lines: Iterable[Line]) -> Labelled:
             raise _LineError(number, "it is not a token and a tag such as B-brand, I-brand or O")
         token, (place, kind) = columns[0] if len(columns) > 1 else line[0], tag.groups()
         if kind:
-            start = labels.pop().start if kind == open_type and place in "IMEL" else len(text)
-            labels.append(Label(start, len(text) + len(token), kind))
-        text, open_type = text + token, kind if kind and place in "BIM" else None
-    return Labelled(text, labels)
+            start = labels.pop().start if kind == open_type and place in "IMEL" else size
+            labels.append(Label(start, size + len(token), kind))
+        tokens.append(token)
+        size, open_type = size + len(token), kind if kind and place in "BIM" else None
+    return Labelled("".join(tokens), labels)

@@ -2,19 +2,30 @@
 
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from shengci.services.files.source import InputFile
 
 MAX_PIPED_BYTES = 1000 * 10**6
+MAX_ROW_BYTES = 64 * 10**6
 
-_ROWS_AT_ONCE = 2048
+_ROWS_AT_ONCE, _BYTES_AT_ONCE = 2048, 8 * 10**6
+_BYTES_IN_CELL = 8
+_USUAL_PACKING = 64
+"""How many times its size in the file a row group may take in memory while it is read."""
 _BUFFER_BYTES = 1 << 20
 
 
 def rows(source: InputFile) -> Iterator[Sequence[object]]:
     """The columns' names, and then each row. A null is empty, and a struct's members are columns such as item.title."""
+    for some in _rows_in_batches(source):
+        yield from some
+        # Whoever holds the rows can now pass them on, as before each read of any other file.
+        source.on_wait()
+
+
+def _rows_in_batches(source: InputFile) -> Iterator[Iterable[Sequence[object]]]:
     try:
         import pyarrow
         from pyarrow.parquet import ParquetFile
@@ -27,13 +38,48 @@ def rows(source: InputFile) -> Iterator[Sequence[object]]:
             file = ParquetFile(content, buffer_size=_BUFFER_BYTES, pre_buffer=False, coerce_int96_timestamp_unit="ms")
             # Hive and Spark write times as INT96, which is in UTC but does not say so.
             in_utc = {column.path for column in file.schema if column.physical_type == "INT96"}
-            yield (names := _flat(file.schema_arrow.empty_table()).column_names)
-            for batch in file.iter_batches(_ROWS_AT_ONCE, use_threads=False):
-                columns = _flat(pyarrow.table(batch)).columns
-                yield from zip(*map(_cells, columns, [name in in_utc for name in names]), strict=True)
+            yield [names := _flat(file.schema_arrow.empty_table()).column_names]
+            for batches in _batches(file, source):
+                columns = _flat(pyarrow.Table.from_batches(batches)).columns
+                yield zip(*map(_cells, columns, [name in in_utc for name in names]), strict=True)
         except (pyarrow.ArrowException, OSError, ValueError) as error:
             cause = str(error).partition("\n")[0][:200]
             raise source.error(f"this Parquet file cannot be read ({cause!r}); copy or export it again") from None
+
+
+def _batches(file: Any, source: InputFile) -> Iterator[list[Any]]:
+    """A few megabytes at a time, however long the rows are."""
+    gathered, count, size = [], 0, 0
+    for group in range(file.num_row_groups):
+        for batch in file.iter_batches(_safe_rows(file.metadata.row_group(group), source), [group], use_threads=False):
+            batch_size = batch.get_total_buffer_size()
+            gathered.append(batch)
+            count, size = count + len(batch), size + batch_size + _BYTES_IN_CELL * len(batch) * batch.num_columns
+            if count >= _ROWS_AT_ONCE or size >= _BYTES_AT_ONCE:
+                yield gathered
+                gathered, count, size = [], 0, 0
+    if gathered:
+        yield gathered
+
+
+def _safe_rows(group: Any, source: InputFile) -> int:
+    """How many rows to decode at once. A value that repeats is stored once, so each row may be as large as them all."""
+    columns = list(map(group.column, range(group.num_columns)))
+    stored = sum(column.total_compressed_size for column in columns)
+    unpacked = sum(column.total_uncompressed_size for column in columns)
+    # A list holds several values in a row, and a run of equal values takes next to no room in the file.
+    row_count = max(group.num_rows, 1)
+    usual_row = (unpacked + _BYTES_IN_CELL * sum(column.num_values for column in columns)) // row_count
+    if usual_row > MAX_ROW_BYTES:
+        raise source.error(
+            f"its rows unpack to {usual_row // 10**6:,} MB each, over {MAX_ROW_BYTES // 10**6} MB; split them"
+        )
+    longest_row = usual_row + sum(
+        column.total_uncompressed_size * max(column.num_values // row_count, 1)
+        for column in columns
+        if "BYTE_ARRAY" in column.physical_type
+    )
+    return int(min(max((_BYTES_AT_ONCE + _USUAL_PACKING * stored) // (longest_row + 1), 1), _ROWS_AT_ONCE))
 
 
 def _flat(table: Any) -> Any:

@@ -17,9 +17,11 @@ from shengci.core.errors import ShengciError
 from shengci.lexicon.formats import ImportFormat
 from shengci.lexicon.terms import Entry
 from shengci.services.files import dictionaries, documents, grids
+from shengci.services.files.cells import Row, by_place
 from shengci.services.files.date_order import DateOrder
 from shengci.services.files.dictionaries import Dictionary
 from shengci.services.files.source import STDIN, BadRow, InputFile, name_of, open_source
+from shengci.services.files.word_lists import LONGEST_ENTRY
 from shengci.services.records.decoder import Record, RecordDecoder, UnreadableError, is_missing, listed
 from shengci.services.records.fields import NO_FIELD
 from shengci.services.records.times import parse_time, year_first_readings
@@ -43,6 +45,7 @@ _READ_IN_FOLDERS = re.compile(
 # Other numbers that could be times are as often ids.
 _WITH_YEAR = re.compile(r"20\d\d[01]\d[0-3]\d$|(?!\d+\.?\d*$).*\d{4}")
 _MOST_BYTES_IN_CHARACTER = 4
+_COLUMNS_SHOWN = 8
 
 log = logging.getLogger("shengci")
 
@@ -150,7 +153,11 @@ def read_dictionary(path: Path, *, encoding: str | None = None) -> Iterator[Entr
     for found in read_dictionaries([path], encoding=encoding):
         for number, text, reason in found.skipped:
             log.warning("Skipped %s, %s %d, %r: %s.", found.name, found.unit, number, text[:80], reason)
-        yield from found.entries
+        for number, entry in zip(found.numbers, found.entries, strict=True):
+            if len(entry.text) <= LONGEST_ENTRY:
+                yield entry
+            else:
+                log.warning("Skipped %s, %s %d: over %d characters.", found.name, found.unit, number, LONGEST_ENTRY)
 
 
 def _of_lines(source: InputFile, decoder: RecordDecoder) -> Iterator[Record | BadRow | list[str]]:
@@ -202,11 +209,17 @@ def _text_column(source: InputFile, table: grids.Table, setting: str | None) -> 
     """None leaves it to the usual names."""
     if setting or not table.sample:
         return table.column(setting or (table.names[0] if table.width == 1 else None))
-    places = text_columns(table.names, list(zip(*table.sample, strict=True)))
+    names = table.names
+    places = text_columns(names, list(zip(*table.sample, strict=True)))
     if len(places) > 1:
-        columns = ", ".join(f"{table.names[place]} ({listed([table.sample[0][place]])})" for place in places)
+        columns = _first_few([f"{names[place][:40]} ({listed([table.sample[0][place]])})" for place in places])
         raise source.error(f"each of the columns {columns} could be the text; choose with --field (text_field)")
-    return table.names[places[0]] if places else None
+    return names[places[0]] if places else None
+
+
+def _first_few(columns: list[str]) -> str:
+    more = len(columns) - _COLUMNS_SHOWN
+    return ", ".join(columns[:_COLUMNS_SHOWN]) + f" and {more:,} more" * (more > 0)
 
 
 def _is_date(cell: str) -> bool:
@@ -224,15 +237,15 @@ def _date_column(source: InputFile, table: grids.Table) -> int | None:
     columns = ([cell for cell in cells if not is_missing(cell)] for cells in zip(*table.sample, strict=True))
     places = [place for place, cells in enumerate(columns) if 2 * sum(map(_is_date, cells)) > len(cells)]
     if len(places) > 1:
-        numbers = ", ".join(table.names[place] for place in places)
+        numbers = _first_few([str(place + 1) for place in places])
         source.note(f"each of the columns {numbers} could be the time, so none was read; choose with ts_field")
     return places[0] if len(places) == 1 else None
 
 
-def _data_rows(source: InputFile, table: grids.Table, text_place: int) -> Iterator[grids.Row | BadRow | None]:
+def _data_rows(source: InputFile, table: grids.Table, text_place: int) -> Iterator[Row | BadRow | None]:
     """Without a last total, and with None for units and earlier totals. An earlier 合计 as the text is a text."""
 
-    def left_out(row: grids.Row, what: str) -> None:
+    def left_out(row: Row, what: str) -> None:
         source.note(f"{table.unit} {row[0]} holds {what}, so it went unread")
 
     has_units, total = grids.has_units_row(table, text_place), None
@@ -270,6 +283,7 @@ def _of_table(source: InputFile, table: grids.Table, decoder: RecordDecoder) -> 
         if field and field != NO_FIELD and not named(names, [plain_name(field)]):
             source.note(f"there is no column {field!r}, so it went unread")
     blank, text_place = [""] * len(names), cast(int, layout.text)
+    is_text_named = text_candidates(names, decoder.text_field) == [names[text_place]]
     for row in _data_rows(source, table, text_place):
         if row is None:
             yield from [Record("")] * decoder.keeps_places
@@ -284,14 +298,15 @@ def _of_table(source: InputFile, table: grids.Table, decoder: RecordDecoder) -> 
             continue
         try:
             if cells != table.header or len(cells) == 1:
-                record = decoder.record(cells + blank[len(cells) :], layout)
+                record = decoder.record(cells if len(cells) == len(names) else by_place(cells), layout)
                 if decoder.keeps_fields:
                     record.fields = dict(zip(names, cells + blank, strict=False))
                 yield record
         except UnreadableError as error:
-            fields = dict(zip(names, cells + blank, strict=False))
+            fields = dict(zip(names, cells, strict=False))
+            fields |= {names[place]: "" for place in layout if isinstance(place, int) and place >= len(cells)}
             # A replay reads this message alone, with no column of prose to go by.
-            if text_candidates(names, decoder.text_field) != [names[text_place]]:
+            if not is_text_named:
                 fields[decoder.text_field or "text"] = fields.pop(names[text_place])
             if has_no_time_name and layout.ts not in (None, text_place):
                 fields["ts"] = fields.pop(names[cast(int, layout.ts)])

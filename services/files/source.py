@@ -79,7 +79,7 @@ class InputFile:
     def __init__(self, path: Path, stream: io.BufferedIOBase, encoding: str | None, on_wait: Callable[[], object]):
         self.name = name_of(path)
         self.suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-        self._stream, self._given_encoding, self._on_wait = stream, encoding, on_wait
+        self._stream, self._given_encoding, self.on_wait = stream, encoding, on_wait
         self.path = path if path != STDIN and path.is_file() else None
         """None for a pipe, which cannot be read again."""
         self.is_packed = isinstance(stream, gzip.GzipFile)
@@ -208,7 +208,7 @@ class InputFile:
         return chain([self._start] if self._start else [], iter(self._read, b""))
 
     def _read(self) -> bytes:
-        self._on_wait()
+        self.on_wait()
         try:
             block = self._stream.read1(_BLOCK)
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:

@@ -16,7 +16,7 @@ from shengci.services.records.fields import is_usual_name
 LONGEST_ENTRY = 1000
 """Characters in a line. The patterns are slow on far longer ones."""
 
-_LINES_SAMPLED = 500
+_LINES_SAMPLED, _CHARACTERS_JUDGED = 500, 200
 _MOST_TYPES = 32
 _MARKED_SHARE = 0.9
 _LINES_PER_TYPE = 20
@@ -161,7 +161,8 @@ def _with_credible_tags(dialect: Dialect, split: list[tuple[str, Entry]]) -> lis
 
 def why_not_words(words: Sequence[str], format: str) -> str | None:
     """For a file that does not say that it is a dictionary."""
-    sample, longest = _spread(words), _LONGEST_SYNONYM if format == "synonyms" else _LONGEST_WORD
+    sample = [word[:_CHARACTERS_JUDGED] for word in _spread(words)]
+    longest = _LONGEST_SYNONYM if format == "synonyms" else _LONGEST_WORD
     if 2 * len(delimited := list(filter(_DELIMITER.search, sample))) > len(sample) and format == "words":
         return f"its lines have several parts, as {_shown(delimited)} has, and the later ones are no counts or types"
     if 2 * len(garbled := list(filter(_ESCAPED.search, sample))) > len(sample):

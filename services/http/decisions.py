@@ -119,7 +119,9 @@ def import_dictionary(
     suffix: Annotated[str, Query(pattern="^[A-Za-z0-9]{1,8}$", description="The file's: csv, xlsx...")] = "txt",
     kind: Annotated[str | None, Query(alias="type", description="For words that the file gives no type.")] = None,
     format: Annotated[ImportFormat | None, Query(description="By default it is settled from the file.")] = None,
-    field: Annotated[str | None, Query(description="The terms' column, if it has no usual name.")] = None,
+    field: Annotated[
+        str | None, Query(max_length=255, description="The terms' column, if it has no usual name.")
+    ] = None,
     encoding: Encoding = None,
     dry_run: Annotated[bool, Query(description="Give the same report, and change nothing.")] = False,
 ) -> Response:

@@ -3,10 +3,9 @@
 import gzip
 import io
 import re
-import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -15,6 +14,7 @@ from fastapi import Query
 
 from shengci.core.errors import ShengciError
 from shengci.services.files.source import PARQUET_MAGIC
+from shengci.services.files.workbooks import unpacked_size
 from shengci.services.http.wire import MAX_BODY_BYTES, RefusedError, too_large
 
 MAX_UNPACKED_BYTES = 10 * MAX_BODY_BYTES
@@ -44,9 +44,8 @@ def uploaded(body: bytes, suffix: str, *, command: str) -> Iterator[Path]:
         raise RefusedError(415, f"The file is gzipped: unpack it, or use `{command}`.", code="packed")
     if body.startswith(PARQUET_MAGIC):
         raise RefusedError(415, f"The file is Parquet: save it as CSV, or use `{command}`.", code="packed")
-    with suppress(zipfile.BadZipFile, ValueError, NotImplementedError), zipfile.ZipFile(io.BytesIO(body)) as workbook:
-        if sum(member.file_size for member in workbook.infolist()) > MAX_UNPACKED_BYTES:
-            raise too_large(MAX_UNPACKED_BYTES, "The unpacked file")
+    if unpacked_size(body) > MAX_UNPACKED_BYTES:
+        raise too_large(MAX_UNPACKED_BYTES, "The unpacked file")
     with TemporaryDirectory() as folder:
         path = Path(folder, f"upload.{suffix}")
         path.write_bytes(body)

@@ -48,7 +48,8 @@ def import_dictionaries(curator: Curator, dictionaries: Sequence[Dictionary], *,
     """Make a team's words active, or rejected where their file says so. `kind` is for those with no type."""
     checked = [_checked(each, kind and check_type(kind)) for each in dictionaries]
     outcome = curator.import_entries(entry for each in checked for entry in each.entries)
-    files = [_report(each, set(outcome.skipped)) for each in checked]
+    rejected_here = set(outcome.skipped)
+    files = [_report(each, rejected_here) for each in checked]
     skipped = [row.text for file in files for row in file.skipped]
     return ImportReport(outcome.action, outcome.at, outcome.changed, outcome.unchanged, skipped, curator.dry_run, files)
 
