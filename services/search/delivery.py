@@ -4,6 +4,7 @@ One server leads at a time. All that it has done is in Redis, so any step may be
 """
 
 import logging
+import re
 import secrets
 import time
 from collections import deque
@@ -28,6 +29,7 @@ from shengci.services.search.layout import Layout, read_layout
 from shengci.services.search.reindexing import IndexKeeper
 from shengci.services.search.reloads import Reloads
 from shengci.services.search.seen_queries import SeenQueries
+from shengci.services.search.trial_write import require_reindexable
 from shengci.services.store.client import RedisOutageError
 from shengci.services.windows.keys import StreamKeys
 from shengci.services.windows.progress import Progress as StreamProgress
@@ -100,7 +102,8 @@ class Deliverer:
             with self._engine.reading_replies():
                 self._work(read_layout(self._engine))
         except ShengciError as error:
-            if str(error) != progress.error:
+            # The engine's reasons hold sizes and times, which differ at each try.
+            if re.sub(r"[\d.]+", "", str(error)) != re.sub(r"[\d.]+", "", progress.error or ""):
                 log.error("%s", error)
             progress.error, progress.stalled_since = str(error), progress.stalled_since or time.time()
         self._watch_due = time.monotonic() + _WATCH_SECONDS * (progress.phase != "waiting" or bool(progress.error))
@@ -112,14 +115,27 @@ class Deliverer:
         if not keeper.settle(layout, self._words, self._marker):
             self._await_nodes()
             return
-        progress.phase, progress.error, progress.stalled_since, self._reload_due = "idle", None, None, 0.0
+        progress.phase, self._reload_due = "idle", 0.0
+        progress.has_check_failed = progress.has_check_failed and not self._is_held_by_person()
+        if not progress.has_check_failed:
+            progress.clear_error()
         if self._is_check_due():
-            started, progress.phase = time.monotonic(), "checking"
-            self._store.report(progress)
-            try:
-                progress.phase = "waiting" if self._check_and_publish(layout) else "idle"
-            finally:
-                self._check_due = time.monotonic() + _REST_FACTOR * (time.monotonic() - started)
+            self._run_check(layout)
+
+    def _run_check(self, layout: Layout) -> None:
+        progress, started = self._progress, time.monotonic()
+        progress.phase = "checking"
+        self._store.report(progress)
+        try:
+            with self._engine.reading_replies():
+                is_published = self._check_and_publish(layout)
+        except ShengciError:
+            progress.phase, progress.has_check_failed = "idle", True
+            raise
+        finally:
+            self._check_due = time.monotonic() + _REST_FACTOR * (time.monotonic() - started)
+        progress.phase, progress.has_check_failed = "waiting" if is_published else "idle", False
+        progress.clear_error()
 
     def _await_nodes(self) -> None:
         progress, now = self._progress, time.monotonic()
@@ -158,6 +174,7 @@ class Deliverer:
         }
         added, removed, harms = wanted - self._words - still_held, self._words - wanted - still_held, {}
         if added or removed:
+            require_reindexable(self._engine, layout)
             queries = [*self._seen.all(), *wanted, *self._words]
             harms = Check(self._engine, layout, added=added, removed=removed, queries=queries, tick=self._tick).harms()
         self._store.change_held(
@@ -166,6 +183,10 @@ class Deliverer:
         )
         added, removed = added - harms.keys(), removed - harms.keys()
         if is_new := bool(added or removed):
+            # Reindexing needs these two as well. The trial is repeated, since a check may take minutes.
+            self._engine.flush()
+            self._engine.refresh()
+            require_reindexable(self._engine, read_layout(self._engine))
             words = (self._words - removed) | added
             earlier = self._releases.read(self._served) if self._served else ()
             entries = _entries_with([(active.in_order(), words & wanted), (earlier, words - wanted)])

@@ -22,6 +22,8 @@ class Reindexing(msgspec.Struct):
     through: Sequences
     """Later writes were analysed with the new words."""
     done: Sequences = {}
+    refused: dict[str, list[int]] = {}
+    """For each shard, the `_seq_no` of documents up to `done` that the engine would not take back."""
 
 
 class IndexState(msgspec.Struct):
@@ -49,6 +51,11 @@ class Progress(msgspec.Struct):
     share_done: float = 0.0
     finished_at: float | None = None
     checked_version: int | None = None
+    has_check_failed: bool = False
+    """The error stands until a check passes, though the index itself is settled."""
+
+    def clear_error(self) -> None:
+        self.error = self.stalled_since = None
 
 
 class HeldWord(Harm):

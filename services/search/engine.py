@@ -3,7 +3,7 @@
 import re
 import ssl
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -12,6 +12,7 @@ import httpx
 import msgspec
 
 from shengci.core.errors import ShengciError
+from shengci.services.search.surrogates import hide_lone, replace_lone, restore_lone
 from shengci.services.settings import Settings
 from shengci.services.tls import client_context
 
@@ -21,6 +22,10 @@ _TIMEOUT = httpx.Timeout(30, connect=5)
 _SEARCHES_AT_ONCE = 100
 _FRESH_SECONDS = 10
 """A copy of a document is written back this soon or not at all, since the engine remembers a deletion for a minute."""
+_BULK_BYTES = 4 << 20
+"""Hosted engines refuse a request of over 10 MB."""
+_ABSENT_ID = "shengci-trial-write-to-a-document-that-does-not-exist"
+_PRIVILEGES = "give this user `read`, `write` and `manage` on the index itself, with no field or document hidden"
 
 
 class SearchEngineError(ShengciError):
@@ -32,7 +37,9 @@ class Shard(msgspec.Struct, frozen=True):
     number: int
     nodes: tuple[str, ...]
     fields: tuple[str, ...]
-    """Those that IK analyses. They share its dictionary, so all are reindexed."""
+    """Those whose text IK indexes. They share its dictionary, so all are reindexed."""
+    dense_vectors: tuple[tuple[str, str], ...] = ()
+    """Each such field, and the path of the `nested` object that holds it or an empty string."""
 
 
 class Document(NamedTuple):
@@ -43,7 +50,14 @@ class Document(NamedTuple):
     fields: dict[str, Any]
 
 
-class _Stored(msgspec.Struct, rename=lambda name: name if name in ("found", "error") else f"_{name}"):
+class Refusal(NamedTuple):
+    """Of one document, whose content the mapping no longer accepts."""
+
+    id: str
+    reason: str
+
+
+class Copy(msgspec.Struct, rename=lambda name: name if name in ("found", "error") else f"_{name}"):
     id: str
     found: bool = False
     error: Any = None
@@ -53,7 +67,7 @@ class _Stored(msgspec.Struct, rename=lambda name: name if name in ("found", "err
 
 
 class _Fetched(msgspec.Struct):
-    docs: list[_Stored]
+    docs: list[Copy]
 
 
 class SearchEngine:
@@ -88,7 +102,8 @@ class SearchEngine:
             response = self._http.request("GET" if body is None else "POST", path, content=content, params=parameters)
             if not response.is_success:
                 raise self._refusal(response, action)
-            return msgspec.json.decode(response.content, type=reply)
+            readable = hide_lone if reply is _Fetched else replace_lone
+            return msgspec.json.decode(readable(response.content), type=reply)
         except httpx.HTTPError as error:
             # A protocol error may quote a header, which may be a secret.
             cause = "a header is malformed" if isinstance(error, httpx.LocalProtocolError) else str(error)
@@ -113,10 +128,10 @@ class SearchEngine:
         return self.call(shard.index, "_search", {"track_total_hits": False, **body}, **options)
 
     def refresh(self) -> None:
-        self.call(self.index, "_refresh", b"")
+        self._on_every_shard("_refresh")
 
     def flush(self) -> None:
-        self.call(self.index, "_flush", b"")
+        self._on_every_shard("_flush")
 
     def last_flushed(self) -> dict[tuple[str, int], int]:
         """By index and shard, the `_seq_no` up to which every copy is on disk."""
@@ -132,7 +147,8 @@ class SearchEngine:
         """Whether IK on that node keeps a word whole. Only a search can be sent to one node."""
         query = {"match": {shard.fields[0]: {"query": word, "analyzer": "ik_max_word"}}}
         profile = self.search(shard, {"size": 1, "profile": True, "query": query}, node=node)["profile"]
-        return word in str(profile)
+        # From Elasticsearch 9.5 on, the rest of the profile repeats the request, and so the word.
+        return word in str(profile["shards"])
 
     def last_sequence(self, shard: Shard) -> int:
         hits = self.search(shard, {"size": 1, "_source": False, "sort": {"_seq_no": "desc"}})["hits"]["hits"]
@@ -145,8 +161,13 @@ class SearchEngine:
             body = {"size": PAGE, "query": query, "sort": "_seq_no", "_source": False, "fields": shard.fields}
             if not (hits := self.search(shard, body)["hits"]["hits"]):
                 return
-            yield [Document(hit["_id"], hit.get("_routing"), hit["sort"][0], hit.get("fields", {})) for hit in hits]
+            yield list(map(_document, hits))
             after = hits[-1]["sort"][0]
+
+    def first_match(self, shard: Shard, query: object) -> list[Document]:
+        """One document without its fields, or none."""
+        body = {"size": 1, "query": query, "sort": "_seq_no", "_source": False}
+        return list(map(_document, self.search(shard, body)["hits"]["hits"]))
 
     def best_hits(self, queries: Sequence[str]) -> Iterator[dict[str, Any]]:
         """The fields of each query's first few hits."""
@@ -156,45 +177,104 @@ class SearchEngine:
                 match = {"match": {self.field: {"query": query, "operator": "and"}}}
                 body += b"{}\n%b\n" % msgspec.json.encode({"query": match, "_source": False, "fields": [self.field]})
             for response in self.call(self.index, "_msearch", body, max_concurrent_searches="1")["responses"]:
-                self._check_item(response.get("error"))
+                self._check_item(response.get("error"), "_msearch")
                 yield from (hit.get("fields", {}) for hit in response["hits"]["hits"])
 
-    def reindex(self, shard: Shard, documents: Sequence[Document]) -> None:
+    def reindex(self, shard: Shard, documents: Sequence[Document]) -> list[Refusal]:
         """Write documents back as they are now. One that is changed or deleted meanwhile is left alone.
 
         `_update_by_query` would raise `_version`, and an indexer that sets versions would then lose its next write.
         """
-        started, lines = time.monotonic(), []
-        wanted = [{"_id": each.id} | ({"routing": each.routing} if each.routing else {}) for each in documents]
-        for stored in self.call(shard.index, "_mget", {"docs": wanted}, reply=_Fetched).docs:
-            self._check_item(stored.error)
-            if stored.found:
-                action = {"_id": stored.id, "version": stored.version, "version_type": "external_gte"}
-                action |= {"routing": stored.routing} if stored.routing else {}
-                # In JSON, a raw line end is only ever spacing.
-                lines += [msgspec.json.encode({"index": action}), bytes(stored.source).replace(b"\n", b" ")]
-        if time.monotonic() - started > _FRESH_SECONDS:
-            raise self.error("is too slow to reindex safely", "lower its load")
-        if lines:
-            options = {"pipeline": "_none", "filter_path": "items.index.error"}
-            for item in self.call(shard.index, "_bulk", b"\n".join([*lines, b""]), **options).get("items", []):
-                self._check_item(item["index"]["error"])
+        return self.write(shard, self.copies(shard, documents), version_type="external_gte")
 
-    def _check_item(self, error: dict[str, Any] | None) -> None:
-        if error and error.get("type") != "version_conflict_engine_exception":
-            raise self.error(f"failed in part ({str(error.get('reason'))[:200]})", "see its log")
+    def copies(self, shard: Shard, documents: Sequence[Document]) -> Iterator[Copy]:
+        """Of those that still exist. Each is given only while it is fresh enough to write back."""
+        if not documents:
+            return
+        started = time.monotonic()
+        wanted = [{"_id": each.id} | ({"routing": each.routing} if each.routing else {}) for each in documents]
+        for copy in self.call(shard.index, "_mget", {"docs": wanted}, reply=_Fetched).docs:
+            self._check_item(copy.error, "_mget")
+            if time.monotonic() - started > _FRESH_SECONDS:
+                raise self.error("is too slow to reindex safely", "lower its load, or search_rate")
+            if copy.found:
+                yield copy
+
+    def write(self, shard: Shard, copies: Iterable[Copy], *, version_type: str) -> list[Refusal]:
+        """Each with its own version and routing, and its source byte for byte."""
+        body, items = bytearray(), []
+        for copy in copies:
+            action = {"_id": copy.id, "version": copy.version, "version_type": version_type}
+            action |= {"routing": copy.routing} if copy.routing else {}
+            # In JSON, a raw line end is only ever spacing.
+            source = restore_lone(bytes(copy.source)).replace(b"\n", b" ")
+            body += b"%b\n%b\n" % (msgspec.json.encode({"index": action}), source)
+            if len(body) > _BULK_BYTES:
+                items += self._bulk(shard, bytes(body))
+                body.clear()
+        refusals = []
+        for item in items + (self._bulk(shard, bytes(body)) if body else []):
+            if item["error"].get("type", "").endswith("parsing_exception"):
+                refusals.append(Refusal(item["_id"], _reason(item["error"])))
+            elif item["error"].get("type") != "version_conflict_engine_exception":
+                self._check_item(item["error"], "_bulk")
+        return refusals
+
+    def try_update(self, shard: Shard) -> None:
+        """Of a document that does not exist, so nothing changes.
+
+        A block or a role that cannot write refuses it. So does a role that hides fields or documents, which may
+        overwrite a whole document with the part that it sees, but may not update one.
+        """
+        action = msgspec.json.encode({"update": {"_id": _ABSENT_ID, "routing": _ABSENT_ID}})
+        for item in self._bulk(shard, b'%b\n{"doc":{}}\n' % action):
+            if item["error"].get("type") != "document_missing_exception":
+                self._check_item(item["error"], "_bulk")
+
+    def document_error(self, shard: Shard, refusal: Refusal) -> SearchEngineError:
+        cause = f"refuses to index the document {refusal.id} of {shard.index} again ({refusal.reason})"
+        return self.error(cause, "correct that document or the mapping")
+
+    def _bulk(self, shard: Shard, body: bytes) -> list[dict[str, Any]]:
+        """The items that failed."""
+        reply = self.call(shard.index, "_bulk", body, pipeline="_none", filter_path="items.*.error,items.*._id")
+        return [item for each in reply.get("items", []) for item in each.values() if "error" in item]
+
+    def _on_every_shard(self, action: str) -> None:
+        for failure in self.call(self.index, action, b"").get("_shards", {}).get("failures", []):
+            self._check_item(failure["reason"], action)
+
+    def _check_item(self, error: dict[str, Any] | None, action: str) -> None:
+        if error:
+            raise self._explained(error, action)
+
+    def _explained(self, error: dict[str, Any], action: str) -> SearchEngineError:
+        match error.get("type"):
+            case "index_not_found_exception":
+                return self.error(f"has no index {self.index}", "correct search_index")
+            case "cluster_block_exception":
+                return self.error(f"blocks {action} ({_reason(error)})", "lift the block")
+            case "security_exception" | "status_exception":
+                return self.error(f"forbids {action} on {self.index} ({_reason(error)})", _PRIVILEGES)
+        return self.error(f"refused {action} ({_reason(error)})", "see its log")
 
     def _refusal(self, response: httpx.Response, action: str) -> SearchEngineError:
         if response.status_code == httpx.codes.UNAUTHORIZED:
             return self.error("refused the login", "correct search_username and search_password, or search_api_key")
+        with suppress(msgspec.DecodeError):
+            if isinstance(error := msgspec.json.decode(replace_lone(response.content), type=dict).get("error"), dict):
+                return self._explained(error, action)
         if response.status_code == httpx.codes.FORBIDDEN:
-            return self.error(f"forbids {action} on {self.index}", "let this user read, write and manage the index")
-        error = msgspec.json.decode(response.content, type=dict).get("error")
-        if not isinstance(error, dict):
-            return self.error(f"answered {response.status_code} to {action}", "correct search_url")
-        if error.get("type") == "index_not_found_exception":
-            return self.error(f"has no index {self.index}", "correct search_index")
-        return self.error(f"refused {action} ({str(error.get('reason'))[:200]})", "see its log")
+            return self.error(f"forbids {action} on {self.index}", _PRIVILEGES)
+        return self.error(f"answered {response.status_code} to {action}", "correct search_url")
+
+
+def _document(hit: dict[str, Any]) -> Document:
+    return Document(hit["_id"], hit.get("_routing"), hit["sort"][0], hit.get("fields", {}))
+
+
+def _reason(error: dict[str, Any]) -> str:
+    return str(error.get("reason"))[:200]
 
 
 def _url(written: str) -> httpx.URL:

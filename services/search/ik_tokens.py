@@ -47,11 +47,20 @@ class Analysis(NamedTuple):
 def analyse(engine: SearchEngine, index: str, texts: Sequence[str], tokenizer: str) -> Iterator[Analysis]:
     """By the engine itself, whose dictionaries we cannot read. The texts are in `ik_form`, and up to MAX_TEXT long."""
     for some in _in_requests(texts):
-        every = _tokens(engine, index, some, "ik_max_word")
-        chosen = every if tokenizer == "ik_max_word" else _tokens(engine, index, some, tokenizer)
+        request = {"text": "\n".join(some)}
+        every = chosen = _tokens(engine, index, some, request | {"tokenizer": "ik_max_word"})
+        if tokenizer != "ik_max_word":
+            chosen = _tokens(engine, index, some, request | {"tokenizer": tokenizer})
         for all_tokens, tokens in zip(every, chosen, strict=True):
             matches = tuple(span for span, kind in all_tokens if kind not in _LONE_CHARACTERS)
             yield Analysis(matches, tuple(span for span, _ in tokens))
+
+
+def analyse_without_ik(engine: SearchEngine, index: str, texts: Sequence[str], analyzer: str) -> Iterator[Analysis]:
+    """The texts go as a list, since such an analyzer need not end a token at a line end."""
+    for some in _in_requests(texts):
+        for tokens in _tokens(engine, index, some, {"analyzer": analyzer, "text": some}):
+            yield Analysis((), tuple(span for span, _ in tokens))
 
 
 def predict(text: str, now: Analysis, added: Iterable[Span], removed: Iterable[Span], tokenizer: str) -> list[Span]:
@@ -137,8 +146,8 @@ def _in_requests(texts: Sequence[str]) -> Iterator[list[str]]:
         yield some
 
 
-def _tokens(engine: SearchEngine, index: str, texts: list[str], tokenizer: str) -> list[list[tuple[Span, str]]]:
-    # The engine counts UTF-16 units.
+def _tokens(engine: SearchEngine, index: str, texts: list[str], request: object) -> list[list[tuple[Span, str]]]:
+    # The engine counts UTF-16 units, and one more between texts.
     places = [
         (number, at)
         for number, text in enumerate(texts)
@@ -146,7 +155,7 @@ def _tokens(engine: SearchEngine, index: str, texts: list[str], tokenizer: str) 
         for _ in range(1 + (character > "\uffff"))
     ]
     found: list[list[tuple[Span, str]]] = [[] for _ in texts]
-    for token in engine.call(index, "_analyze", {"tokenizer": tokenizer, "text": "\n".join(texts)})["tokens"]:
+    for token in engine.call(index, "_analyze", request)["tokens"]:
         (number, start), (_, last) = places[token["start_offset"]], places[token["end_offset"] - 1]
         found[number].append(((start, last + 1), token["type"]))
     return found

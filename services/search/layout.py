@@ -1,14 +1,13 @@
 """How the user's index is analysed and spread over nodes, and whether it can be reindexed without harm."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from shengci.services.search.engine import SearchEngine, Shard
+from shengci.services.search.obstacles import find_obstacle
 
 _IK = ("ik_smart", "ik_max_word")
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_ANALYSED_TYPES = ("text", "match_only_text", "annotated_text", "search_as_you_type", "completion")
 
 
 class Layout(NamedTuple):
@@ -19,6 +18,16 @@ class Layout(NamedTuple):
     """By the index's UUID and the shard's number."""
     processes: list[str]
     """An id for each node that holds a shard. A restart changes it."""
+    other_search_analyzer: str | None = None
+    """The search analyzer of `search_field` if it does not use IK, so that no word changes a query's tokens."""
+
+
+class _Field(NamedTuple):
+    name: str
+    type: str
+    mapping: dict[str, Any]
+    nested_in: str
+    """The path of the nearest `nested` object around it, if there is one."""
 
 
 def read_layout(engine: SearchEngine) -> Layout:
@@ -27,18 +36,19 @@ def read_layout(engine: SearchEngine) -> Layout:
         raise engine.error("does not answer as a search engine does", "correct search_url")
     if not indexes:
         raise engine.error(f"has no index {engine.index}", "correct search_index")
-    tokenizers: dict[str, tuple[str, str]] = {}
-    ik_fields: defaultdict[str, list[str]] = defaultdict(list)
+    analysis: dict[str, tuple[str, str, str | None]] = {}
+    ik_fields: dict[str, tuple[str, ...]] = {}
+    dense_vectors: dict[str, tuple[tuple[str, str], ...]] = {}
     for name, index in indexes.items():
-        if obstacle := _obstacle(index["mappings"], index["settings"]):
-            raise engine.error(f"has {obstacle} in {name}, so reindexing could change data", "unset search_url")
-        for field, mapping in _fields(index["mappings"]):
-            pair = _tokenizers(mapping, index["settings"])
-            if pair[0] in _IK and pair[1] in _IK:
-                tokenizers[field] = pair
-                ik_fields[name].append(field)
-    if engine.field not in tokenizers:
-        remedy = f"set search_field to one of {', '.join(tokenizers)}" if tokenizers else "correct search_index"
+        fields, settings = list(_fields(index["mappings"])), index["settings"]
+        found = {field.name: used for field in fields if (used := _ik_analysis(field.mapping, settings))}
+        if found and (obstacle := find_obstacle(index, {field.name: field.type for field in fields})):
+            raise engine.error(f"has {obstacle[0]} in {name}, so reindexing could change data", obstacle[1])
+        analysis |= found
+        ik_fields[name] = _fields_to_read(fields, found)
+        dense_vectors[name] = tuple((each.name, each.nested_in) for each in fields if each.type == "dense_vector")
+    if engine.field not in analysis:
+        remedy = f"set search_field to one of {', '.join(analysis)}" if analysis else "correct search_index"
         raise engine.error(f"has no field {engine.field} in {engine.index} that IK analyses", remedy)
     routing, shards = engine.call(engine.index, "_search_shards"), {}
     for copies in routing["shards"]:
@@ -46,38 +56,42 @@ def read_layout(engine: SearchEngine) -> Layout:
         if not nodes:
             raise engine.error(f"has a shard of {engine.index} that is not started", "wait, or see its health")
         name, number = copies[0]["index"], copies[0]["shard"]
-        if fields := tuple(ik_fields[name]):
-            shards[f"{indexes[name]['settings']['index.uuid']}/{number}"] = Shard(name, number, nodes, fields)
+        if ik_fields[name]:
+            key = f"{indexes[name]['settings']['index.uuid']}/{number}"
+            shards[key] = Shard(name, number, nodes, ik_fields[name], dense_vectors[name])
     processes = sorted(node["ephemeral_id"] for node in routing["nodes"].values())
-    return Layout(*tokenizers[engine.field], shards, processes)
+    indexing, searching, other_search_analyzer = analysis[engine.field]
+    return Layout(indexing, searching, shards, processes, other_search_analyzer)
 
 
-def _obstacle(mappings: dict[str, Any], settings: dict[str, Any]) -> str | None:
-    source = mappings.get("_source", {})
-    if source.get("enabled") is False or source.get("includes") or source.get("excludes"):
-        return "only a part of each document in `_source`"
-    if settings.get("index.final_pipeline", "_none") != "_none":
-        return "a `final_pipeline`"
-    # A document that is deleted while we hold a copy would come back, once the engine has forgotten the deletion.
-    count, unit = re.findall(r"(-?\d+)\s*([a-z]*)", settings.get("index.gc_deletes", "60s").lower())[0]
-    return "`gc_deletes` under a minute" if int(count) * _SECONDS.get(unit, 0) < _SECONDS["m"] else None
-
-
-def _fields(parent: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, dict[str, Any]]]:
+def _fields(parent: dict[str, Any], prefix: str = "", nested_in: str = "") -> Iterator[_Field]:
     for name, mapping in (parent.get("properties", {}) | parent.get("fields", {})).items():
-        if "text" in mapping.get("type", ""):
-            yield prefix + name, mapping
-        yield from _fields(mapping, f"{prefix}{name}.")
+        path = prefix + name
+        yield _Field(path, mapping.get("type", "object"), mapping, nested_in)
+        yield from _fields(mapping, f"{path}.", path if mapping.get("type") == "nested" else nested_in)
 
 
-def _tokenizers(mapping: dict[str, Any], settings: dict[str, Any]) -> tuple[str, str]:
-    """For indexing and for searching."""
+def _fields_to_read(fields: list[_Field], indexed_by_ik: Collection[str]) -> tuple[str, ...]:
+    # A node is asked for its words by a `match` on the first, which a completion field cannot answer.
+    own = sorted((each for each in fields if each.name in indexed_by_ik), key=lambda each: each.type == "completion")
+    # Asked for a field's values, OpenSearch leaves out those that `copy_to` gives it.
+    copied = [each for each in fields if any(target in indexed_by_ik for target in each.mapping.get("copy_to", ()))]
+    return tuple(dict.fromkeys(each.name for each in own + copied))
+
+
+def _ik_analysis(mapping: dict[str, Any], settings: dict[str, Any]) -> tuple[str, str, str | None] | None:
+    """If IK indexes the field: its tokenizers for indexing and searching, and a search analyzer that is not IK's."""
 
     def tokenizer(analyzer: str) -> str:
         custom = f"index.analysis.analyzer.{analyzer}"
         name = settings.get(f"{custom}.tokenizer") or settings.get(f"{custom}.type", analyzer)
         return str(settings.get(f"index.analysis.tokenizer.{name}.type", name))
 
-    indexing = tokenizer(mapping.get("analyzer", "default"))
-    searching = tokenizer(mapping.get("search_analyzer", mapping.get("analyzer", "default_search")))
-    return indexing, indexing if searching == "default_search" else searching
+    if mapping.get("type") not in _ANALYSED_TYPES or mapping.get("index") is False:
+        return None
+    if (indexing := tokenizer(mapping.get("analyzer", "default"))) not in _IK:
+        return None
+    search_analyzer = mapping.get("search_analyzer", mapping.get("analyzer", "default_search"))
+    if (searching := tokenizer(search_analyzer)) in ("default", "default_search"):
+        searching = indexing
+    return indexing, searching, None if searching in _IK else search_analyzer

@@ -12,11 +12,14 @@ from msgspec.structs import replace
 
 from shengci.services.search.check import is_touched
 from shengci.services.search.delivery_store import DeliveryStore, IndexState, Progress, Reindexing, Sequences
-from shengci.services.search.engine import SearchEngine
+from shengci.services.search.engine import Document, Refusal, SearchEngine, Shard
 from shengci.services.search.ik_tokens import WordFinder
 from shengci.services.search.layout import Layout, read_layout
+from shengci.services.search.trial_write import require_whole_copies
 
 _WRITES_IN_FLIGHT_SECONDS = 1.0
+_MAX_REFUSED = 100
+"""Of a shard. Past so many refused documents, reindexing waits for them to be corrected."""
 
 log = logging.getLogger("shengci")
 
@@ -70,13 +73,15 @@ class IndexKeeper:
         return is_ready and self._reindex(layout, state, words)
 
     def _reindex(self, layout: Layout, state: IndexState, words: set[str]) -> bool:
-        self._progress.phase, self._progress.stalled_since = "reindexing", None
+        self._progress.phase = "reindexing"
         if state.reindexing is None or state.reindexing.through.keys() != layout.shards.keys():
             self._wait(_WRITES_IN_FLIGHT_SECONDS)
             self._engine.refresh()
             state.reindexing = Reindexing(self._last_sequences(layout))
         indexed, through, done = self._store.words("indexed"), state.reindexing.through, state.reindexing.done
         changed, every = words ^ indexed, indexed | self._store.words("passing")
+        if every:
+            require_whole_copies(self._engine, layout)
         in_verified, in_later = WordFinder(changed), WordFinder(every)
         for key, shard in layout.shards.items() if every else ():
             verified = state.verified.get(key, -1)
@@ -87,16 +92,20 @@ class IndexKeeper:
                 ]
                 for start in range(0, len(stale), self._rate):
                     some = stale[start : start + self._rate]
-                    self._engine.reindex(shard, some)
-                    self._count(len(some))
-                    self._progress.documents += len(some)
+                    refusals = self._write(shard, some)
+                    if len(refused := state.reindexing.refused.get(key, []) + list(refusals)) > _MAX_REFUSED:
+                        raise self._engine.document_error(shard, next(iter(refusals.values())))
+                    state.reindexing.refused[key] = refused
                     done[key] = some[-1].sequence
                     self._store.save(state)
+                    self._progress.clear_error()
                     self._wait(started + (start + len(some)) / self._rate - time.monotonic())
                 done[key] = page[-1].sequence
                 self._progress.share_done = round(sum(done.values()) / max(sum(through.values()), 1), 3)
                 self._store.save(state)
+                self._progress.clear_error()
                 self._wait(0)
+        self._retry_refused(layout, state.reindexing)
         self._engine.flush()
         self._engine.refresh()
         last, flushed = self._last_sequences(layout), self._flushed_sequences(layout)
@@ -107,6 +116,21 @@ class IndexKeeper:
         self._progress.share_done, self._progress.finished_at = 1.0, time.time()
         log.info("IK has %d words on every node; %d documents were reindexed.", len(words), self._progress.documents)
         return True
+
+    def _write(self, shard: Shard, documents: list[Document]) -> dict[int, Refusal]:
+        """The refusals, by `_seq_no`."""
+        refusals = {refusal.id: refusal for refusal in self._engine.reindex(shard, documents)}
+        self._count(len(documents) - len(refusals))
+        self._progress.documents += len(documents) - len(refusals)
+        return {each.sequence: refusals[each.id] for each in documents if each.id in refusals}
+
+    def _retry_refused(self, layout: Layout, reindexing: Reindexing) -> None:
+        """Last, so that one bad document keeps no other from being found. One that was written since is not met."""
+        for key, shard in layout.shards.items():
+            for sequence in reindexing.refused.get(key, ()):
+                for page in self._engine.documents(shard, sequence - 1, sequence):
+                    for refusal in self._write(shard, page).values():
+                        raise self._engine.document_error(shard, refusal)
 
     def _is_ready(self, layout: Layout, marker: str) -> bool:
         ready = nodes_ready(self._engine, layout, marker)

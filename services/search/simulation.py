@@ -8,7 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from shengci.services.search.engine import SearchEngine
-from shengci.services.search.ik_tokens import Analysis, Span, WordFinder, analyse, as_query, phrases_around, predict
+from shengci.services.search.ik_tokens import (
+    Analysis,
+    Span,
+    WordFinder,
+    analyse,
+    analyse_without_ik,
+    as_query,
+    phrases_around,
+    predict,
+)
 from shengci.services.search.layout import Layout
 
 _LONG_NAME = 4
@@ -108,18 +117,23 @@ class Simulation:
         changes: Collection[str],
         tick: Callable[[], None],
     ) -> None:
-        finder, index = WordFinder(changes), next(iter(layout.shards.values())).index
+        finder = WordFinder(changes)
+        index = next(shard.index for shard in layout.shards.values() if engine.field in shard.fields)
         self._tick = tick
 
-        def analysed(texts: list[str], tokenizer: str) -> list[_Text]:
+        def analysed(texts: list[str], tokenizer: str, other_analyzer: str | None = None) -> list[_Text]:
+            if other_analyzer:
+                analyses, words = analyse_without_ik(engine, index, texts, other_analyzer), WordFinder(())
+            else:
+                analyses, words = analyse(engine, index, texts, tokenizer), finder
             found = []
-            for text, now in zip(texts, analyse(engine, index, texts, tokenizer), strict=True):
-                found.append(_Text(text, now, tokenizer, finder))
+            for text, now in zip(texts, analyses, strict=True):
+                found.append(_Text(text, now, tokenizer, words))
                 tick()
             return found
 
         queries, documents = _concerned(documents, queries, finder)
-        self._queries = analysed(queries, layout.search_tokenizer)
+        self._queries = analysed(queries, layout.search_tokenizer, layout.other_search_analyzer)
         self._documents = analysed(sorted(documents), layout.index_tokenizer)
         self._before = _Postings(document.before for document in self._documents)
 
