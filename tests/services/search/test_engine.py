@@ -1,4 +1,7 @@
-"""On one real OpenSearch. IK polls only each minute, so a test that can do so restarts the engine instead."""
+"""On one real OpenSearch. The tests named `test_ik_` need the IK plugin; the others use it if it is there.
+
+IK polls only each minute, so a test that can do so restarts the engine instead.
+"""
 
 import http.server
 import json
@@ -14,6 +17,7 @@ import pytest
 from deploy.test_broker.broker import free_port
 from deploy.test_engine import engine as opensearch
 from deploy.test_engine.engine import IK_INDEX, plain_queries
+from deploy.test_engine.ik_stand_in import IkStandIn
 from shengci import Entry, QueryRewriter
 from shengci.lexicon.folding import fold
 from shengci.lexicon.formats import dictionary_lines
@@ -34,6 +38,7 @@ from shengci.services.search.reindexing import IndexKeeper
 from shengci.services.search.reports import dry_run, held_rows
 from shengci.services.search.rewriter import MAX_QUERY_CHARACTERS
 from shengci.services.settings import load_settings
+from tests.services.search.deliveries import Delivery, OnEveryEngine, index_with, stored
 from tests.support import Service, eventually, json_lines, shengci
 from tests.texts import listings
 
@@ -60,10 +65,35 @@ def engine():
 
 
 @pytest.fixture
-def ik(engine):
+def real_ik(engine):
     if not opensearch.IK_PLUGIN:
         pytest.skip("these tests need the IK plugin: set IK_PLUGIN to its zip file")
     return engine
+
+
+@pytest.fixture
+def stand_in(engine):
+    with IkStandIn(engine, LOCAL_WORDS) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def ik(engine, stand_in):
+    return engine if opensearch.IK_PLUGIN else stand_in
+
+
+@pytest.fixture
+def deliver(stand_in, store):
+    return lambda index, **flags: Delivery(stand_in, store, index, **flags)
+
+
+class TestDelivery(OnEveryEngine):
+    pass
+
+
+def test_a_source_that_is_derived_from_the_fields_is_refused(stand_in, deliver):
+    stand_in.create("derived", index_with({"index.derived_source.enabled": True}), TITLES)
+    assert "could change data" in deliver("derived").refusal()
 
 
 def tokens(engine, text, analyzer="ik_smart", index=""):
@@ -71,13 +101,8 @@ def tokens(engine, text, analyzer="ik_smart", index=""):
     return [token["token"] for token in found["tokens"]]
 
 
-def stored(engine, index):
-    hits = engine.http.post(f"/{index}/_search", json={"size": 100, "version": True, "seq_no_primary_term": True})
-    return {hit["_id"]: hit for hit in hits.json()["hits"]["hits"]}
-
-
 @pytest.mark.timeout(600)
-def test_ik_delivery_from_the_check_through_a_crash_to_a_rollback(ik, redis_url, store, tmp_path):
+def test_delivery_from_the_check_through_a_crash_to_a_rollback(ik, redis_url, store, tmp_path):
     deliveries = DeliveryStore(store, "product")
     env = {"SHENGCI_REDIS": redis_url, "SHENGCI_SEARCH_URL": ik.url, "SHENGCI_SEARCH_INDEX": "shop"}
 
@@ -91,7 +116,12 @@ def test_ik_delivery_from_the_check_through_a_crash_to_a_rollback(ik, redis_url,
         return [sorted(found) for found in ik.hits("shop", plain_queries(QUERIES))]
 
     def delivered_since(api, earlier):
-        return eventually(lambda: (at := api.get("delivery").json()["finished_at"]) != earlier and at, 200)
+        def finished():
+            if not opensearch.IK_PLUGIN:
+                ik.load(service.get("/lexicons/product/ik.txt")[1].split())
+            return (at := api.get("delivery").json()["finished_at"]) != earlier and at
+
+        return eventually(finished, 200)
 
     shengci("search", "pause", env=env)
     shengci("lexicon", "add", "岚朵薇", "剪毛球器", "珂缇娅", env=env)
@@ -112,12 +142,14 @@ def test_ik_delivery_from_the_check_through_a_crash_to_a_rollback(ik, redis_url,
 
         api.post("delivery/resume").raise_for_status()
         first = delivered_since(api, None)
-        assert (tokens(ik, "岚朵薇"), hits()) == (["岚朵薇"], before)
+        assert (tokens(ik, "岚朵薇", index="/shop"), hits()) == (["岚朵薇"], before)
         held = {row["word"]: row["reason"] for row in api.get("delivery/held").json()["held"]}
         assert held.keys() == {"剪毛球器", "珂缇娅"}
         assert "珂口红 would lose 1 of its 1 hits" in held["珂缇娅"]
         now = stored(ik, "shop")
         assert {key for key in now if now[key].pop("_seq_no") != documents[key].pop("_seq_no")} == {"0", "1", "90"}
+        for hit in (*now.values(), *documents.values()):
+            del hit["_primary_term"]  # The stand-in loads words by reopening the index.
         assert now == documents
         assert '"price": 1.10' in ik.http.get("/shop/_source/90?routing=a").text
         assert service.metric("shengci_reindexed_documents_total") == 3
@@ -129,23 +161,26 @@ def test_ik_delivery_from_the_check_through_a_crash_to_a_rollback(ik, redis_url,
 
     ik.kill()
     ik.start()
+    if not opensearch.IK_PLUGIN:
+        ik.load([])
     ik.http.put("/shop/_doc/91", json={"title": "岚朵薇围巾"}).raise_for_status()
-    assert tokens(ik, "岚朵薇") == ["岚", "朵", "薇"]
+    assert tokens(ik, "岚朵薇", index="/shop") == ["岚", "朵", "薇"]
     store.client("product").delete(store.key("product", "search:lease"))  # as its expiry would
     with serve() as service, service.api("product") as api:
         second = delivered_since(api, first)
-        assert (tokens(ik, "岚朵薇"), hits()[0]) == (["岚朵薇"], [0, 1, 90, 91, 92])
+        assert (tokens(ik, "岚朵薇", index="/shop"), hits()[0]) == (["岚朵薇"], [0, 1, 90, 91, 92])
         assert api.get("delivery").json()["reindexed"] == 2
 
         assert api.post("delivery/rollback").json()["paused"]
-        ik.kill()
-        ik.start()
+        if opensearch.IK_PLUGIN:
+            ik.kill()
+            ik.start()
         delivered_since(api, second)
-        assert (tokens(ik, "岚朵薇"), hits()[1:]) == (["岚", "朵", "薇"], before[1:])
+        assert (tokens(ik, "岚朵薇", index="/shop"), hits()[1:]) == (["岚", "朵", "薇"], before[1:])
         assert hits()[0] == [0, 1, 90, 91, 92]
 
 
-def test_ik_reindexing_is_throttled_and_resumes_where_it_was_cut_off(ik, store):
+def test_reindexing_is_throttled_and_resumes_where_it_was_cut_off(ik, store):
     ik.create("resumed", IK_INDEX, ["霁蓝盏"] * 6 + ["毛巾"])
     client = SearchEngine(load_settings(search_url=ik.url, search_index="resumed"))
     counts, pauses = [], []
@@ -172,7 +207,7 @@ def test_ik_reindexing_is_throttled_and_resumes_where_it_was_cut_off(ik, store):
     assert stored(ik, "resumed")["6"]["_seq_no"] == 6
 
 
-def test_ik_an_index_that_takes_over_the_name_is_reindexed_once(ik, store):
+def test_an_index_that_takes_over_the_name_is_reindexed_once(ik, store):
     for index in "blue", "green":
         ik.create(index, IK_INDEX, ["霁蓝盏", "毛巾"])
     client, counts = SearchEngine(load_settings(search_url=ik.url, search_index="current")), []
@@ -187,17 +222,17 @@ def test_ik_an_index_that_takes_over_the_name_is_reindexed_once(ik, store):
     assert counts == [1, 1]
 
 
-def test_ik_every_hit_of_a_query_is_checked(ik):
+def test_every_hit_of_a_query_is_checked(ik):
     ik.create("many", IK_INDEX, [f"珂缇娅口红 珂 {number}" for number in range(300)] + ["珂缇娅口红"])
     client = SearchEngine(load_settings(search_url=ik.url, search_index="many"))
     harm = Check(client, read_layout(client), added=["珂缇娅"], removed=[], queries=["珂口红"]).harms()["珂缇娅"]
     assert (harm.query, harm.hits, harm.lost) == ("珂口红", 301, 1)
 
 
-def test_ik_a_word_stays_if_its_leaving_would_cost_a_hit(ik, store):
+def test_ik_a_word_stays_if_its_leaving_would_cost_a_hit(real_ik, store):
     """Without 霁蓝盏 the query needs a lone 蓝, which the title hides in 蓝盏托."""
-    ik.create("leaving", IK_INDEX, ["霁蓝盏托", "A字半裙"])
-    settings = load_settings(search_url=ik.url, search_index="leaving")
+    real_ik.create("leaving", IK_INDEX, ["霁蓝盏托", "A字半裙"])
+    settings = load_settings(search_url=real_ik.url, search_index="leaving")
     lexicon = Lexicon(store, settings.for_channel("product"))
     releases = Releases(lexicon)
     releases.deliver([Entry("霁蓝盏"), Entry("A字半裙")])
@@ -212,7 +247,7 @@ def test_ik_a_word_stays_if_its_leaving_would_cost_a_hit(ik, store):
         assert row.reason.startswith("it stays in IK, since without it the query 霁蓝盏 would lose 1 of its 1 hits")
 
 
-def test_ik_a_dry_run_is_refused_while_a_node_lacks_the_delivered_words(ik, store):
+def test_a_dry_run_is_refused_while_a_node_lacks_the_delivered_words(ik, store):
     ik.create("loading", IK_INDEX, ["霁蓝盏托"])
     settings = load_settings(search_url=ik.url, search_index="loading")
     lexicon = Lexicon(store, settings.for_channel("product"))
@@ -226,10 +261,10 @@ def test_ik_a_dry_run_is_refused_while_a_node_lacks_the_delivered_words(ik, stor
 
 
 @pytest.mark.parametrize("tokenizer", ["ik_smart", "ik_max_word"])
-def test_ik_tokens_are_predicted(ik, tokenizer):
+def test_ik_tokens_are_predicted(real_ik, tokenizer):
     """With two characters changed, a text lacks the local words, and the engine shows its tokens without them."""
-    ik.http.put("/predicted")
-    client, rng = SearchEngine(load_settings(search_url=ik.url, search_index="predicted")), random.Random(0)
+    real_ik.http.put("/predicted")
+    client, rng = SearchEngine(load_settings(search_url=real_ik.url, search_index="predicted")), random.Random(0)
     pieces = ["霁蓝盏", "蓝盏托", "手作霁蓝", "a字半裙", "托盘", "蓝色", "茶", "3个", " ", "𠮷野家", "手机"]
     texts = ["".join(rng.choices(pieces, k=4)) for _ in range(300)]
     others = [text.translate(str.maketrans("霁盏", "靐盨")) for text in texts]
@@ -249,7 +284,7 @@ class _WantsLogin(http.server.BaseHTTPRequestHandler):
         self.send_error(401)
 
 
-def test_ik_a_wrong_setting_is_one_line_and_nothing_is_published(ik, store, caplog):
+def test_a_wrong_setting_is_one_line_and_nothing_is_published(ik, store, caplog):
     ik.create("partial", {"mappings": IK_INDEX["mappings"] | {"_source": {"excludes": ["secret"]}}}, TITLES)
     ik.create("right", IK_INDEX, TITLES)
     ik.create("empty", IK_INDEX)
@@ -283,18 +318,18 @@ def test_ik_a_wrong_setting_is_one_line_and_nothing_is_published(ik, store, capl
     assert guarded.authorization == httpx.BasicAuth("me", "sesame")._auth_header
 
 
-def test_ik_matches_the_export_as_a_local_dictionary(ik):
-    assert [tokens(ik, word) for word in ("A字半裙", "𠮷野家", "T恤裙")] == [["a字半裙"], ["𠮷野家"], ["t恤裙"]]
+def test_ik_matches_the_export_as_a_local_dictionary(real_ik):
+    assert [tokens(real_ik, word) for word in ("A字半裙", "𠮷野家", "T恤裙")] == [["a字半裙"], ["𠮷野家"], ["t恤裙"]]
 
 
-def test_ik_loads_the_synonym_file(ik):
+def test_ik_loads_the_synonym_file(real_ik):
     groups = [("岚朵薇", "Lan Duo"), ("#1号", "e,b=>c\\d"), ("昂跑", "On"), ("北坡", "The North Slope")]
     synonyms = {"type": "synonym_graph", "synonyms": list(synonym_lines(groups, []))}
     analyzers = {name: {"tokenizer": name, "filter": ["aliases"]} for name in ("ik_smart", "standard")}
     analysis = {"filter": {"aliases": synonyms}, "analyzer": {f"my_{name}": each for name, each in analyzers.items()}}
-    ik.create("synonyms", {"settings": {"analysis": analysis}})
-    assert {"lan", "duo"} < set(tokens(ik, "岚朵薇", "my_ik_smart", "/synonyms"))
-    assert "c" in tokens(ik, "1号", "my_standard", "/synonyms")
+    real_ik.create("synonyms", {"settings": {"analysis": analysis}})
+    assert {"lan", "duo"} < set(tokens(real_ik, "岚朵薇", "my_ik_smart", "/synonyms"))
+    assert "c" in tokens(real_ik, "1号", "my_standard", "/synonyms")
 
 
 GOODS = [
