@@ -173,3 +173,13 @@ def test_a_reader_of_parquet_can_pass_rows_on_as_it_goes(long_rows):
         held.append(len(record.text))
     assert 0 < most[0] < 100
     assert "over 10 MB" in shengci("mine", long_rows, "--max-size", "10MB", check=False).stderr
+
+
+def test_parquet_with_a_damaged_footer_is_read_or_refused(tmp_path):
+    path = tmp_path / "a.parquet"
+    write_table(pa.table({"text": ["青禾", "晚棠"], "sizes": [[1, 2], []]}), path, store_schema=False)
+    whole = path.read_bytes()
+    for place in range(len(whole) - 8 - int.from_bytes(whole[-8:-4], "little"), len(whole)):
+        for byte in b"\0", b"\x7f":
+            with cpu_cap(5):
+                assert len(refusal(records, saved(path, whole[:place] + byte + whole[place + 1 :])) or "") < 500
