@@ -18,6 +18,8 @@ _MOST_APART, _MOST_APART_IF_MARKED, _SELDOM_APART = 3, 20, 0.5
 """How many texts may hold one name without the other, for each text that holds both."""
 _CODE = re.compile(r"\d\d|\d(?:k?g|m?l|[cm]m)?$|^x+[sl]$", re.IGNORECASE)
 """A model or a size, as T300G, M3 and XXL are. A brand may have one digit inside it, as H3C has."""
+_FITS = re.compile("适用|适配|兼容")
+"""What a seller writes between its own name and the brand that its goods fit."""
 
 Basis = Literal["declared", "tagged", "placed"]
 """A text says so; or a model reads both as names; or it reads one as a name, and the other stands beside it."""
@@ -114,7 +116,7 @@ def _is_one_brand(pair: AliasEvidence, chinese_inside: Sample, with_latin: Sampl
     that counts against a pair only where it follows other words, as it does in the titles of other sellers.
     """
     latin, both = pair.names[1], sample_of(pair.with_both + pair.texts)
-    if _CODE.search(latin):
+    if _CODE.search(latin) or _FITS.match(pair.names[0]):
         return False
     latin_apart, chinese_apart = _apart(with_latin, both), _apart(chinese_inside, both)
     if pair.writing is Writing.MARKED:

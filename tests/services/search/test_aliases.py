@@ -52,6 +52,7 @@ def phones(brand):
     [
         cases_for("岚朵薇 OPPO"),
         cases_for("岚朵薇vivo"),
+        titles("QZMLOO 适用 华为"),
         [*titles("岚朵薇 OPPO "), *phones("OPPO")],
         [*cases_for("QZMLOO 华为"), *(f"适用华为{goods}" for goods in GOODS)],
         [*titles("QZMLOO 华为 "), *titles("QZMLOO ", 6), *(f"{n}米 适用华为{g}" for g in GOODS for n in "12")],
