@@ -14,6 +14,7 @@ from shengci.miner.counting.fpc import frequent_patterns
 from shengci.miner.counting.items import MAX_ITEMS, Items, finest_items, word_items
 from shengci.miner.counting.mc import MC_ITEMS, combinations
 from shengci.miner.counting.patterns import Patterns, Support
+from shengci.miner.floods import without_floods
 from shengci.miner.multipass.features import MultipassFeatures
 from shengci.miner.multipass.packed import PackedWindow
 from shengci.miner.multipass.runs import filtered_runs
@@ -32,7 +33,8 @@ def mine(corpus: Corpus, settings: MiningSettings, *, keep: Keep = "promoted", e
 
 
 def prepared_texts(corpus: Corpus, settings: MiningSettings) -> Texts:
-    return distinct_texts(replace(corpus, texts=list(map(str.strip, corpus.texts))), settings.counting)
+    texts = distinct_texts(replace(corpus, texts=list(map(str.strip, corpus.texts))), settings.counting)
+    return next(without_floods(lambda: [texts], settings.counting))
 
 
 def mine_texts(texts: Texts, settings: MiningSettings, *, keep: Keep, examples: int) -> list[Term]:

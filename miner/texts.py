@@ -11,6 +11,7 @@ from shengci.core.kernels import kernel
 from shengci.core.lanes import prefetch
 from shengci.lexicon.folding import DIGIT, LETTER, Batch, class_table, code_points, fold_table, string_of
 from shengci.lexicon.prefixes import hash_of
+from shengci.miner.near_duplicates import NO_GROUP
 from shengci.miner.noise import NOISE
 from shengci.miner.settings import Corpus, Counting
 
@@ -34,6 +35,8 @@ class Texts:
     fresh_weights: NDArray[np.int64]
     first_seen: NDArray[np.float64]
     last_seen: NDArray[np.float64]
+    groups: NDArray[np.int32]
+    """The near-duplicates with which each text makes one wording, or NO_GROUP. `without_floods` sets them."""
 
     @cached_property
     def spelled(self) -> NDArray[np.uint32]:
@@ -63,7 +66,8 @@ def distinct_texts(corpus: Corpus, counting: Counting) -> Texts:
         np.fmin.at(first_seen, distinct, times)
         np.fmax.at(last_seen, distinct, times)
     changed = np.flatnonzero(codes != spelled).astype(np.int32)
-    return Texts(Batch(codes, starts), changed, spelled[changed], sources, noisy, weights, fresh, first_seen, last_seen)
+    batch, groups = Batch(codes, starts), np.full(len(sources), NO_GROUP, np.int32)
+    return Texts(batch, changed, spelled[changed], sources, noisy, weights, fresh, first_seen, last_seen, groups)
 
 
 def fingerprint_ranges(texts: Sequence[str], count: int) -> NDArray[np.uint64]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from shengci.lexicon.folding import Batch, code_points, string_of
 from shengci.miner.counting.items import Items
+from shengci.miner.floods import without_floods
 from shengci.miner.parts import Part
 from shengci.miner.reporting import excerpts
 from shengci.miner.settings import Corpus, Counting
@@ -55,8 +56,9 @@ class PackedWindow:
         self.size, self.characters = 1, 0
         """Its places, and its characters times their texts' weights."""
         text_places, hashes, kinds = [], [], []
-        for corpus in _by_fingerprint(chunks, divisions * _PARTS_PER_DIVISION):
-            texts = distinct_texts(corpus, counting)
+        corpora = _by_fingerprint(chunks, divisions * _PARTS_PER_DIVISION)
+        with_floods = [_Packed.of(distinct_texts(corpus, counting)) for corpus in corpora]
+        for texts in without_floods(lambda: map(_Packed.unpacked, with_floods), counting):
             items = itemize(texts.batch)
             self._packed.append(_Packed.of(texts))
             text_places.append(Part(texts, items).text_places(slice(-1)).astype(np.int32) + np.int32(self.size - 1))

@@ -6,11 +6,13 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.core.kernels import inlined, kernel
+from shengci.core.kernels import kernel
 from shengci.core.lanes import prefetch
 from shengci.lexicon.folding import DIGIT, HAN, LETTER
+from shengci.miner.bit_sets import popcount
 from shengci.miner.counting.items import BREAK, JOINER, Items
 from shengci.miner.counting.patterns import MOST_REPEATS, Patterns
+from shengci.miner.near_duplicates import NO_GROUP
 from shengci.miner.ranking.annotation import (
     CLASSES,
     RARITY_MASK,
@@ -102,11 +104,12 @@ def context_features(
 ) -> Rows:
     rows = np.zeros((len(sample.lengths), COLUMNS), np.float32)
     neighbours, wordings = np.empty((2, len(sample.places)), np.int32), np.empty(len(sample.places), np.uint64)
-    for (_, items, origin), annotation in parts:
+    groups = np.empty(len(sample.places), np.int32)
+    for (texts, items, origin), annotation in parts:
         by_gap = (*annotation, pair_pmi[origin:], cuts[origin:])
         tables = word_classes(), PROBABILITIES, _bits_of(items.kinds)
-        _add_uses(rows, neighbours, wordings, sample, origin, items, *by_gap, *tables)
-    _summarize(rows, neighbours, wordings, sample, _IS_MEAN)
+        _add_uses(rows, neighbours, wordings, groups, sample, origin, items, texts.groups, *by_gap, *tables)
+    _summarize(rows, neighbours, wordings, groups, sample, _IS_MEAN)
     return rows
 
 
@@ -114,15 +117,6 @@ def _bits_of(kinds: NDArray[np.uint8]) -> NDArray[np.uint64]:
     """By id, one of 64 bits for a Han character, and none for any other item."""
     hashes = np.arange(len(kinds), dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     return np.asarray((kinds == HAN).astype(np.uint64) << (hashes >> np.uint64(58)))
-
-
-@inlined
-def _popcount(value: np.uint64) -> int:
-    count = 0
-    while value:
-        value &= value - np.uint64(1)
-        count += 1
-    return count
 
 
 @kernel
@@ -151,9 +145,11 @@ def _add_uses(
     rows: Rows,
     neighbours: NDArray[np.int32],
     wordings: NDArray[np.uint64],
+    groups: NDArray[np.int32],
     sample: Patterns,
     origin: int,
     items: Items,
+    text_groups: NDArray[np.int32],
     shapes: NDArray[np.uint16],
     gaps: NDArray[np.uint8],
     prose: NDArray[np.float32],
@@ -181,6 +177,7 @@ def _add_uses(
             if not 0 < start < len(ids):
                 continue
             prefetch(prose, texts[start])
+            prefetch(text_groups, texts[start])
             for side in range(2):
                 gap = np.uint64(end if side else start)
                 own, beside = np.uint64(gap - np.uint64(side)), np.uint64(gap - np.uint64(1 - side))
@@ -229,7 +226,7 @@ def _add_uses(
                 left, right = np.uint64(max(start - 1 - distance, 0)), np.uint64(min(end + distance, len(ids) - 1))
                 around |= bits[np.uint32(ids[left])] * np.uint64(texts[left] == text)
                 around |= bits[np.uint32(ids[right])] * np.uint64(texts[right] == text)
-            wordings[use] = around
+            wordings[use], groups[use] = around, text_groups[text]
             rows[row, Context.PROSE] += prose[text]
 
         first = places[bounds[row]] - origin
@@ -253,6 +250,7 @@ def _summarize(
     rows: Rows,
     neighbours: NDArray[np.int32],
     wordings: NDArray[np.uint64],
+    groups: NDArray[np.int32],
     sample: Patterns,
     is_mean: NDArray[np.bool_],
 ) -> None:
@@ -266,15 +264,17 @@ def _summarize(
         for column in (Context.AS_WORD, Context.AS_PHRASE, Context.AS_NAME, Context.AS_PERSON):
             rows[row, column] = np.sqrt(rows[row, column])
 
-        # Two uses that share two thirds of the characters around them are one wording.
+        # Two uses that share two thirds of the characters around them are one wording, and so are near-duplicates.
         distinct = 0
         for use in range(taken):
             around, is_new = wordings[first + use], True
-            sizes[use] = _popcount(around)
+            sizes[use] = popcount(around)
             for earlier in range(use if sizes[use] > 1 else 0):
-                if 3 * _popcount(around & wordings[first + earlier]) >= 2 * max(sizes[use], sizes[earlier]):
+                if 3 * popcount(around & wordings[first + earlier]) >= 2 * max(sizes[use], sizes[earlier]):
                     is_new = False
                     break
+            for earlier in range(use if groups[first + use] != NO_GROUP else 0):
+                is_new &= groups[first + earlier] != groups[first + use]
             distinct += is_new
         for side in range(2):
             commonest, surprisal, at = 1, 0.0, side * Context.RIGHT

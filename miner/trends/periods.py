@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import HAN, class_table
+from shengci.miner.near_duplicates import NO_GROUP
 from shengci.miner.trends.archive import Archive, Lines
+from shengci.miner.trends.floods import near_duplicates
 
 PERIODS = 8
 """The length of a series."""
@@ -15,7 +17,7 @@ PERIODS = 8
 _LEAST_VOLUME_SHARE = 0.05
 _COMMON_CHARACTERS, _FEWEST_COMMON, _LEAST_USES = 300, 30, 3
 _LINES_SAMPLED = 20_000
-_MIX = np.uint64(0x9E3779B97F4A7C15)
+MIX = np.uint64(0x9E3779B97F4A7C15)
 _NONE_DATED = "There is no dated text: trends need a time on each record, in `ts_field`."
 _NONE_KEPT = (
     "No dated text is kept: it was read by 0.1.0, or has passed `history` or `history_cap`. "
@@ -54,6 +56,11 @@ class Periods:
             )
         self.start = date.fromordinal(self.end.toordinal() - days + 1)
         self.number = np.where(usable, np.maximum((self.end.toordinal() - lines["day"]) // days, -1), -1)
+        recent = self._recent()
+        self.groups, self.is_large = np.full(len(lines), NO_GROUP, np.int32), np.zeros(len(lines), np.bool_)
+        """The near-duplicates that each line is one of, and whether they are very many."""
+        self.groups[recent], self.is_large[recent], is_surplus = near_duplicates(archive, recent, self.number[recent])
+        self.number[recent[is_surplus]] = -1
         now, before = (np.count_nonzero(self.number == number) for number in (0, 1))
         if not now:
             raise TooLittleTextError(
@@ -74,7 +81,7 @@ class Periods:
                 raise TooLittleTextError(
                     f"The past is too short: no text before {self.start} holds {containing!r}. Shorten the period."
                 )
-        recent = np.flatnonzero((self.number >= 0) & (self.number < self.count))
+        recent = self._recent()
         self.daily = self._weights(recent, lines["day"][recent])
         """What each line adds to a count, in which a text stands once for each day that it came."""
         self.distinct = self._weights(recent, self.number[recent])
@@ -90,12 +97,15 @@ class Periods:
         """A period's distinct texts."""
         return self._lines[number]
 
+    def _recent(self) -> Lines:
+        return np.flatnonzero((self.number >= 0) & (self.number < self.count))
+
     def _weights(self, chosen: Lines, groups: NDArray[np.int32]) -> NDArray[np.int64]:
         lines, weights = self.archive.lines, np.zeros(len(self.number), np.int64)
         if self.archive.counting == "messages":
             weights[chosen] = lines["count"][chosen]
         else:
-            weights[chosen[np.unique(lines["identity"][chosen] + groups.astype(np.uint64) * _MIX, True)[1]]] = 1
+            weights[chosen[np.unique(lines["identity"][chosen] + groups.astype(np.uint64) * MIX, True)[1]]] = 1
         return weights
 
     def _volumes(self) -> NDArray[np.float64]:

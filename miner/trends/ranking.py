@@ -16,8 +16,9 @@ from shengci.lexicon.folding import Batch, fold
 from shengci.lexicon.segmentation import INSIDE, cut
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import State
+from shengci.miner.near_duplicates import NO_GROUP
 from shengci.miner.trends.archive import Archive, Lines
-from shengci.miner.trends.periods import Periods
+from shengci.miner.trends.periods import MIX, Periods
 from shengci.miner.trends.repeats import LEAST_COUNT, LEAST_GROWTH, doubled_strings
 
 Direction = Literal["new", "rising"]
@@ -131,10 +132,11 @@ def _mover(periods: Periods, key: str, word: Word, lines: Lines, places: NDArray
     earlier = daily[1:].sum() + periods.archive.weight_of(lines[numbers >= periods.count])
     is_new = not is_older and earlier <= MOST_EARLIER_MENTIONS
     now = np.flatnonzero((numbers == 0) & (periods.distinct[lines] > 0))
-    now = now[np.argsort(periods.archive.lines["identity"][lines[now]], kind="stable")]
+    # An identity's author is in its low bits. Unless they are mixed in, a sample holds one text by all its authors.
+    now = now[np.argsort(periods.archive.lines["identity"][lines[now]] * MIX, kind="stable")]
     count = distinct[0]
     if periods.archive.counting != "messages":
-        count *= _independent_share(periods.archive, key, lines[now], places[now])
+        count *= _independent_share(periods, key, lines[now], places[now])
     if is_new:
         # All the past is its baseline. Beyond a few periods, a longer one makes it no more striking.
         height = rise(count, periods.volumes[0], np.array([earlier]), np.array([periods.past_volume]))
@@ -180,14 +182,22 @@ def _without_rejected(moving: list[Mover]) -> list[Mover]:
     ]
 
 
-def _independent_share(archive: Archive, key: str, lines: Lines, places: NDArray[np.int64]) -> float:
-    """Of a word's texts. Those that share a wording count for a few at most, and one wording alone for nothing."""
-    sampled, wordings = min(len(lines), _CONTEXTS_SAMPLED), set()
-    for line, place in zip(lines[:sampled].tolist(), places[:sampled].tolist(), strict=True):
+def _independent_share(periods: Periods, key: str, lines: Lines, places: NDArray[np.int64]) -> float:
+    """Of a word's texts. Those that share a wording count for a few at most, and one wording alone for nothing.
+
+    Near-duplicates are one wording. A flood and one more text are not enough, since any word has a chance mention.
+    """
+    archive, sampled, wordings, groups = periods.archive, min(len(lines), _CONTEXTS_SAMPLED), set(), set()
+    least = _LEAST_WORDINGS + int(periods.is_large[lines].any())
+    some = lines[:sampled]
+    for line, place, group in zip(some.tolist(), places[:sampled].tolist(), periods.groups[some].tolist(), strict=True):
+        if group != NO_GROUP and group in groups:
+            continue
+        groups.add(group)
         wordings.add(_NOT_WORDING.sub("", archive.excerpt(line, place - _CONTEXT, place + len(key) + _CONTEXT)))
-        if len(wordings) >= max(_LEAST_WORDINGS, sampled / _TEXTS_PER_WORDING):
+        if len(wordings) >= max(least, sampled / _TEXTS_PER_WORDING):
             return 1.0
-    return _TEXTS_PER_WORDING * len(wordings) / sampled if len(wordings) >= _LEAST_WORDINGS else 0.0
+    return _TEXTS_PER_WORDING * len(wordings) / sampled if len(wordings) >= least else 0.0
 
 
 def _used_as_words(periods: Periods, moving: list[Mover], snapshot: Snapshot) -> list[Mover]:

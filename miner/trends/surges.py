@@ -1,12 +1,14 @@
 """Which watched words have surged in the last day of an archive's text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.miner.trends.archive import Archive
+from shengci.miner.trends.archive import Archive, Lines
+from shengci.miner.trends.floods import near_duplicates
 from shengci.miner.trends.ranking import example_of, rise
 from shengci.miner.trends.repeats import LEAST_GROWTH
 
@@ -33,24 +35,39 @@ def surges_of(archive: Archive, words: Sequence[str]) -> list[Surge]:
     if not len(times) or times.max() - times.min() < DAY:
         return []
     at = int(times.max())
-    volumes = np.bincount((at - times) // DAY, lines["count"][usable] if archive.counting == "messages" else None)
-    return [surge for word in words if (surge := _surge(archive, word, at, volumes[: _PAST_DAYS + 1]))]
+    day_count = min(int(at - times.min()) // DAY, _PAST_DAYS) + 1
+    # It compares all of the week's texts, so it waits until a word has doubled.
+    volumes = cache(partial(_volumes, archive, at, day_count))
+    return [surge for word in words if (surge := _surge(archive, word, at, day_count, volumes))]
 
 
-def _surge(archive: Archive, word: str, at: int, volumes: NDArray[Any]) -> Surge | None:
+def _counted(archive: Archive, lines: Lines, at: int, day_count: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The indexes of those of some lines that count in the last days, and each line's day, the newest being 0."""
+    days = (at - archive.lines["first"][lines]) // DAY
+    recent = np.flatnonzero(archive.lines["dated"][lines] & (days < day_count))
+    return recent[~near_duplicates(archive, lines[recent], days[recent]).is_surplus], days
+
+
+def _volumes(archive: Archive, at: int, day_count: int) -> NDArray[Any]:
+    lines = np.flatnonzero(archive.lines["kept"])
+    recent, days = _counted(archive, lines, at, day_count)
+    weights = archive.lines["count"][lines[recent]] if archive.counting == "messages" else None
+    return np.bincount(days[recent], weights, day_count)
+
+
+def _surge(archive: Archive, word: str, at: int, day_count: int, volumes: Callable[[], NDArray[Any]]) -> Surge | None:
     mentions = archive.mentions([word])
     held = archive.lines[mentions.lines]
-    days = (at - held["first"]) // DAY
-    recent = np.flatnonzero(held["dated"] & (days < len(volumes)))
+    recent, days = _counted(archive, mentions.lines, at, day_count)
     counts: NDArray[Any]
     if archive.counting == "messages":
-        counts = np.bincount(days[recent], held["count"][recent], len(volumes))
+        counts = np.bincount(days[recent], held["count"][recent], day_count)
     else:
         distinct = np.unique(held["identity"][recent] + days[recent].astype(np.uint64), return_index=True)[1]
-        counts = np.bincount(days[recent[distinct]], minlength=len(volumes))
+        counts = np.bincount(days[recent[distinct]], minlength=day_count)
     if counts[0] < max(_LEAST_COUNT, LEAST_GROWTH * counts[1]):
         return None
-    if rise(counts[0], volumes[0], counts[1:], volumes[1:]) < _LEAST_RISE:
+    if rise(counts[0], volumes()[0], counts[1:], volumes()[1:]) < _LEAST_RISE:
         return None
     latest = recent[np.argmax(held["first"][recent])]
     example = example_of(archive, word, mentions.lines[latest], mentions.places[latest])

@@ -20,6 +20,7 @@ def records(seed):
     texts += [line for term in ["SU7", "su7", "ＳＵ７", "岚朵薇", "@小岚 岚朵薇"] for line in listings(term, 6, seed)]
     texts += [line for phrase in ["去有风的地方", "搭子", "显眼包显眼包显眼包"] for line in posts(phrase, 50, seed)]
     texts += [line for name in invented_names("band", 3, seed) for line in in_clear_contexts(name, "band")]
+    texts += [f"加薇领红苞秒到账{rng.choice(BRANDS)[:1]}{number}" for number in range(100)]
     texts += ODD_TEXTS + rng.choices(texts, k=300)
     return [(text, rng.choice([None, "甲", "乙", "丙"]), rng.randint(1, 3), rng.random() * 60) for text in texts]
 

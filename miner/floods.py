@@ -1,0 +1,60 @@
+"""A window's texts as they are mined: near-duplicates in their groups, and only a few texts left of each flood."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.lexicon.folding import Batch
+from shengci.miner.counting.patterns import bounds_of
+from shengci.miner.near_duplicates import NO_GROUP, floods_among, near_duplicate_groups, surplus
+from shengci.miner.settings import Counting
+from shengci.miner.texts import Texts
+
+_COUNTS = ("weights", "fresh_weights", "first_seen", "last_seen")
+
+
+def without_floods(parts: Callable[[], Iterable[Texts]], counting: Counting) -> Iterator[Texts]:
+    """`parts` gives the window's texts, in one part or more, each time that it is called."""
+    if counting == "messages":
+        yield from parts()
+        return
+    groups = near_duplicate_groups(part.batch for part in parts())
+    of_parts = [[getattr(part, name) for name in _COUNTS] for part in parts()]
+    weights, fresh_weights, first_seen, last_seen = columns = list(map(np.concatenate, zip(*of_parts, strict=True)))
+    is_flood, is_quoted = floods_among(groups, weights, weights)
+    groups[is_quoted] = NO_GROUP
+
+    # Copies that an earlier window has counted are kept first, so that later ones bring no fresh support.
+    is_fresh, copies = fresh_weights == weights, np.flatnonzero(is_flood)
+    copies = copies[np.argsort(is_fresh[copies], kind="stable")]
+    _, flood_of = np.unique(groups[copies], return_inverse=True)
+    is_kept = np.ones(len(groups), np.bool_)
+    is_kept[surplus(copies, flood_of)] = False
+    weights[copies], fresh_weights[copies] = 1, is_fresh[copies]
+    for seen, extreme in (first_seen, np.fmin), (last_seen, np.fmax):
+        of_flood = np.full(len(copies), np.nan)
+        extreme.at(of_flood, flood_of, seen[copies])
+        seen[copies] = of_flood[flood_of]
+
+    stop = 0
+    for part in parts():
+        rows = slice(stop, stop := stop + len(part.sources))
+        counts: dict[str, Any] = {name: column[rows] for name, column in zip(_COUNTS, columns, strict=True)}
+        yield _only(replace(part, groups=groups[rows], **counts), is_kept[rows])
+
+
+def _only(texts: Texts, is_kept: NDArray[np.bool_]) -> Texts:
+    if is_kept.all():
+        return texts
+    lengths, changes = np.diff(texts.batch.starts), np.diff(np.searchsorted(texts.changed, texts.batch.starts))
+    is_kept_code = np.repeat(is_kept, lengths)
+    shifts, stays = np.repeat(np.cumsum(lengths * ~is_kept, dtype=np.int32), changes), is_kept_code[texts.changed]
+    return Texts(
+        batch=Batch(texts.batch.codes[is_kept_code], bounds_of(lengths[is_kept])),
+        changed=(texts.changed - shifts)[stays],
+        originals=texts.originals[stays],
+        **{name: getattr(texts, name)[is_kept] for name in ("sources", "noisy", "groups", *_COUNTS)},
+    )
