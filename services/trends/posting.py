@@ -15,6 +15,7 @@ import msgspec
 from selectolax.lexbor import LexborHTMLParser
 
 from shengci.core.errors import ShengciError
+from shengci.services import tls
 from shengci.services.settings import WebhookFormat
 from shengci.services.tables import harmless
 
@@ -61,7 +62,8 @@ def post(address: str, format: WebhookFormat | None, secret: str | None, message
     host, format = urlsplit(address).hostname, _format_of(address, format)
     try:
         request = _request(address, format, secret, message)
-        with urllib.request.build_opener(_AnyStatus).open(request, timeout=TIMEOUT_SECONDS) as response:
+        opener = urllib.request.build_opener(_AnyStatus, urllib.request.HTTPSHandler(context=tls.client_context()))
+        with opener.open(request, timeout=TIMEOUT_SECONDS) as response:
             status, answer = response.status, response.read(_LONGEST_REPLY)
     except (OSError, http.client.HTTPException) as error:
         cause = getattr(error, "reason", error)

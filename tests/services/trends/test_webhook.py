@@ -1,9 +1,11 @@
 import base64
 import hmac
 import json
+import ssl
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import date
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
@@ -11,6 +13,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from deploy.test_broker.broker import free_port
+from deploy.test_engine.certificates import authority, server_certificate
 from shengci.core.errors import ShengciError
 from shengci.services.records.decoder import Record
 from shengci.services.settings import load_settings
@@ -42,15 +45,25 @@ class Receiver(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.fixture
-def receiver():
+@contextmanager
+def receiving(tls=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.received, server.replies = [], []
-        server.url = f"http://127.0.0.1:{server.server_port}/send?key={KEY}"
+        server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}/send?key={KEY}"
         server.bodies = lambda: [body for *_, body in server.received]
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+@pytest.fixture
+def receiver():
+    with receiving() as server:
         yield server
-        server.shutdown()
 
 
 def signature(key, text):
@@ -106,6 +119,18 @@ def test_only_a_chat_services_own_success_counts_and_what_it_said_is_quoted(rece
         assert (KEY in error, "\n" in error, len(error) < 400) == (False, False, True)
     receiver.replies.append((200, {code: 0}))
     post(receiver.url, format, None, MESSAGE)
+
+
+def test_a_receiver_is_trusted_by_the_authority_in_ssl_cert_file(tmp_path, monkeypatch):
+    certificate = server_certificate(tmp_path, private := authority(tmp_path, "private"))
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate.file, certificate.key)
+    with receiving(context) as receiver:
+        with pytest.raises(WebhookError, match="did not answer"):
+            post(receiver.url, None, None, MESSAGE)
+        monkeypatch.setenv("SSL_CERT_FILE", str(private.file))
+        post(receiver.url, None, None, MESSAGE)
+        assert len(receiver.received) == 1
 
 
 def test_a_key_in_the_path_is_not_quoted_either(receiver):
