@@ -19,9 +19,16 @@ def denied(command):
     return ["--user", "default", "on", "nopass", "~*", "&*", "+@all", f"-{command}"]
 
 
+def lists_its_replica(primary):
+    """A primary calls its replica online a moment after the replica does. ROLE lists only those, and needs no INFO."""
+    role = primary.ask("ROLE")
+    return role[2] if role[0] == b"master" else primary.client.info().get("slave0", {}).get("state") == "online"
+
+
 @contextmanager
 def with_replica(folder, options):
     with Node(folder, *options) as primary, Node(folder, "--replicaof", "127.0.0.1", primary.port) as replica:
+        eventually(lambda: lists_its_replica(primary))
         eventually(replica.is_in_step)
         yield primary, replica
 
@@ -60,10 +67,10 @@ def test_wait_is_not_missed_without_a_replica(tmp_path, caplog):
 def test_a_demoted_primary_is_not_taken_for_one_without_wait(tmp_path, caplog):
     with (
         with_replica(tmp_path, []) as (_, demoted),
-        Node(tmp_path, "--replicaof", "127.0.0.1", demoted.port) as replica,
+        Node(tmp_path, "--replicaof", "127.0.0.1", demoted.port),
         open_store(load_settings(redis=demoted.url)) as store,
     ):
-        eventually(replica.is_in_step)
+        eventually(lambda: lists_its_replica(demoted))
         with pytest.raises(RedisOutageError):
             store.client("product").run_replicated("SET", "key", 1)
     assert not caplog.messages
