@@ -67,7 +67,9 @@ def use_the_readers() -> None:
     Path("packed.txt.zst").write_bytes(zstandard.compress("\n".join(texts).encode()))
     Path("page.html").write_text("".join(f"<p>{escape(text)}</p>" for text in texts), "utf-8")
     write_workbook("book.xlsx", ["title", *texts])
-    tagged = shengci("tag", "gbk.txt", "packed.txt.zst", "page.html", "book.xlsx", "--format", "jsonl")
+    tagged = shengci(
+        "tag", "gbk.txt", "packed.txt.zst", "page.html", "book.xlsx", "--model", "org", "--format", "jsonl"
+    )
     assert [json.loads(line)["text"] for line in tagged.splitlines()] == texts * 4
 
 
