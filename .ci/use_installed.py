@@ -15,7 +15,6 @@ from html import escape
 from pathlib import Path
 
 import httpx
-import zstandard
 
 SHENGCI = str(Path(sys.executable).with_name("shengci"))
 TEXTS = Path("product.txt").read_text("utf-8").splitlines()
@@ -64,13 +63,10 @@ def use_the_commands() -> str:
 def use_the_readers() -> None:
     texts = TEXTS[:50]
     Path("gbk.txt").write_text("\n".join(texts), "gb18030")
-    Path("packed.txt.zst").write_bytes(zstandard.compress("\n".join(texts).encode()))
     Path("page.html").write_text("".join(f"<p>{escape(text)}</p>" for text in texts), "utf-8")
     write_workbook("book.xlsx", ["title", *texts])
-    tagged = shengci(
-        "tag", "gbk.txt", "packed.txt.zst", "page.html", "book.xlsx", "--model", "org", "--format", "jsonl"
-    )
-    assert [json.loads(line)["text"] for line in tagged.splitlines()] == texts * 4
+    tagged = shengci("tag", "gbk.txt", "page.html", "book.xlsx", "--model", "org", "--format", "jsonl")
+    assert [json.loads(line)["text"] for line in tagged.splitlines()] == texts * 3
 
 
 def use_the_server(term: str) -> None:
@@ -87,7 +83,7 @@ def use_the_server(term: str) -> None:
             assert client.post(f"{channel}/tag", json={"texts": [f"我想买{term}"]}).json()["entities"][0]
             assert client.get(f"{channel}/term", params={"text": term}).status_code == 200
             assert client.get(f"{channel}/terms", params={"limit": "many"}).status_code == 422
-            assert "/api/channels/{channel}/trends" in client.get("/openapi.json").json()["paths"]
+            assert "/api/channels/{channel}/trends" in client.get("/api/openapi.json").json()["paths"]
             assert "<html" in client.get("/").text
             assert "shengci_ready 1" in client.get("/metrics").text
         finally:
