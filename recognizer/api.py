@@ -19,7 +19,7 @@ from shengci.recognizer.columns import Description
 from shengci.recognizer.entities import METHODS, STAGES, UNTYPED_TERM, Entity, Method, Stage
 from shengci.recognizer.legal_names import with_legal_names
 from shengci.recognizer.lexicon_bias import LexiconBias, Matches
-from shengci.recognizer.matching import unrejected, without_overlaps
+from shengci.recognizer.matching import no_longer_than, unrejected, without_overlaps
 from shengci.recognizer.model import Model, load_model
 from shengci.recognizer.refining import Refiner
 
@@ -101,7 +101,10 @@ class Recognizer:
         matches = Matches.of(lexicon, batch, description.words if description else None)
         types, spans = self.types, matches.spans
         if description:
-            found = [_renumbered(_not_too_long(find(description, matches)), first) for find, first in self._finders]
+            found = [
+                _renumbered(no_longer_than(find(description, matches), MAX_NAME_CHARACTERS), first)
+                for find, first in self._finders
+            ]
             spans = found[0] if len(found) == 1 and not len(spans) else self._merged(found, matches, len(batch.codes))
             spans = unrejected(spans, batch.codes, *lexicon.table)
         if len(matches.spans):
@@ -153,10 +156,6 @@ def _pieces(text: str) -> Iterator[tuple[int, str]]:
         yield start, text[start:end]
         start = end
     yield start, text[start:]
-
-
-def _not_too_long(spans: Spans) -> Spans:
-    return spans[spans[:, 1] - spans[:, 0] <= MAX_NAME_CHARACTERS]
 
 
 def _finder(model: Model, method: Method, without: Collection[Stage], rules: Path | None) -> Finder:

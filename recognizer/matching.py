@@ -30,6 +30,11 @@ def without_overlaps(spans: Spans, length: int) -> Spans:
 
 
 @kernel
+def no_longer_than(spans: Spans, longest: int) -> Spans:
+    return spans[spans[:, 1] - spans[:, 0] <= longest]
+
+
+@kernel
 def unrejected(spans: Spans, codes: NDArray[np.uint32], hashes: NDArray[np.uint64], values: NDArray[np.int32]) -> Spans:
     """Those whose text a snapshot's table has not rejected."""
     kept = np.empty(len(spans), np.bool_)
