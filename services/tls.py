@@ -1,9 +1,9 @@
 """How a server's certificate is checked, for every client: an authority that the user names is trusted as it is.
 
 Python's defaults differ from that in two ways. From 3.13 it applies RFC 5280 strictly, and so refuses an authority
-without a key usage extension, which is what Elasticsearch's certutil and a plain `openssl req -x509` make. Before 3.13
-it refuses an intermediate authority unless its root is given too. Signatures, dates and the server's name are always
-checked.
+without a key usage extension, as a plain `openssl req -x509` and older versions of Elasticsearch's certutil make them.
+Before 3.13 it refuses an intermediate authority unless its root is given too. Signatures, dates and the server's name
+are checked as ever.
 """
 
 import os

@@ -11,7 +11,7 @@ class Certificate(NamedTuple):
 
 
 def authority(folder: Path, name: str, issuer: Certificate | None = None) -> Certificate:
-    """Like those of Elasticsearch's certutil, it has no key usage extension."""
+    """Like those of older versions of Elasticsearch's certutil, it has no key usage extension."""
     return _make(folder, name, issuer, "basicConstraints=critical,CA:TRUE")
 
 
