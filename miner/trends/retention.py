@@ -1,0 +1,83 @@
+"""Which chunks leave an archive, and which are merged. Pure, and light to import."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import median
+from typing import NamedTuple
+
+_FLOOD_TIMES_USUAL, _RECENT_DAYS = 2, 7
+_MERGED_BYTES, _MOST_UNMERGED = 256_000, 16
+
+
+class ChunkInfo(NamedTuple):
+    """What is known of a stored chunk without unpacking it."""
+
+    serial: int
+    """That of its newest lines. Serial numbers rise in the order of adding."""
+    day: int
+    size: int
+    texts: int = 0
+    first_serial: int = 0
+    """That of its oldest lines, if it was merged from several chunks."""
+    is_dated: int = 1
+    """0 if its texts had no time of their own. Then `day` is when they were read."""
+
+
+def past_horizon(chunks: Iterable[ChunkInfo], *, days: float, clock: int | None, today: int) -> list[ChunkInfo]:
+    """Those that are `days` old: dated text by the channel's clock, and other text by the calendar."""
+    return [chunk for chunk in chunks if not days or ((clock or 0) if chunk.is_dated else today) - chunk.day >= days]
+
+
+def over_cap(chunks: Sequence[ChunkInfo], cap: float) -> list[ChunkInfo]:
+    """Those that must go for the rest to fit. No dated text goes while there is any undated."""
+    excess, going = sum(chunk.size for chunk in chunks) - cap, list[ChunkInfo]()
+    for is_dated in (0, 1):
+        for some in _in_order_of_going([chunk for chunk in chunks if chunk.is_dated == is_dated]):
+            if excess <= 0:
+                return going
+            going += some
+            excess -= sum(chunk.size for chunk in some)
+    return going
+
+
+def to_merge(chunks: Sequence[ChunkInfo]) -> Iterator[list[ChunkInfo]]:
+    """Runs of one day's small chunks. The day that is still being written is merged only now and then."""
+    open_day = max(chunks).day if chunks else None
+    for is_dated in (0, 1):
+        days = _by_day(chunk for chunk in chunks if chunk.is_dated == is_dated)
+        for day, some in days.items():
+            least = _MOST_UNMERGED if day == open_day else 2
+            yield from (run for run in _runs(some) if len(run) >= least)
+
+
+def _in_order_of_going(chunks: list[ChunkInfo]) -> Iterator[list[ChunkInfo]]:
+    """First the end of a day that is far larger than usual, so that it evicts no history. Then the oldest days."""
+    if not (days := _by_day(chunks)):
+        return
+    sizes = {day: sum(chunk.size for chunk in some) for day, some in days.items()}
+    largest = max(sizes, key=sizes.__getitem__)
+    size, others = sizes.pop(largest), list(sizes.values()) or [0]
+    # The recent days count too, since a stream may have grown for good.
+    usual = max(median(others), median(others[-_RECENT_DAYS:]))
+    while size > _FLOOD_TIMES_USUAL * usual:
+        yield [last := days[largest].pop()]
+        size -= last.size
+    yield from days.values()
+
+
+def _by_day(chunks: Iterable[ChunkInfo]) -> dict[int, list[ChunkInfo]]:
+    days = defaultdict(list)
+    for chunk in sorted(chunks):
+        days[chunk.day].append(chunk)
+    return dict(sorted(days.items()))
+
+
+def _runs(chunks: list[ChunkInfo]) -> Iterator[list[ChunkInfo]]:
+    run, size = list[ChunkInfo](), 0
+    for chunk in chunks:
+        if size + chunk.size > _MERGED_BYTES:
+            yield run
+            run, size = [], 0
+        run.append(chunk)
+        size += chunk.size
+    yield run
