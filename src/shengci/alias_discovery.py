@@ -156,11 +156,15 @@ def _short_forms(texts: list[str], recognizer: Recognizer) -> Iterator[AliasEvid
     """Two organisations of one text, where it declares one to be short for the other, or one is made so."""
     for text, entities in zip(texts, recognizer.tag_many(texts), strict=True):
         orgs = [each for each in entities if each.type == "org"]
+        declared: dict[tuple[str, str], None] = {}
         for full, short in pairwise(orgs):
             # Contracts also declare roles, such as 发行人, which hold only in that text.
             is_made_of_it = len(short.text) < len(full.text) and _is_subsequence(short.text, full.text)
             if is_made_of_it and _DECLARES.fullmatch(text, full.end, short.start):
-                yield _evidence((full.text, short.text), "org", "declared", [text])
+                declared[full.text, short.text] = None
+        # Each piece of evidence reads the whole text again, so one text may give only so many.
+        for pair in islice(declared, _MOST_ORGS):
+            yield _evidence(pair, "org", "declared", [text])
         names = list(dict.fromkeys(each.text for each in orgs))[:_MOST_ORGS]
         for shorter, longer in combinations(sorted(names, key=len), 2):
             if is_short_form(shorter, longer):

@@ -6,12 +6,14 @@ import pytest
 from shengci import ShengciError
 from shengci.alias_discovery import find_aliases, is_short_form
 from shengci.miner.aliases import AliasEvidence, alias_key, promoted_aliases
+from shengci.services.backup.restoring import restore_backup
+from shengci.services.backup.saving import write_backup
 from shengci.services.lexicon_store import aliases as alias_store
 from shengci.services.lexicon_store.alias_curation import AliasCurator
 from shengci.services.lexicon_store.aliases import Aliases
-from shengci.services.lexicon_store.backup import restore_backup, write_backup
 from shengci.services.lexicon_store.curation import Curator
 from shengci.services.lexicon_store.releases import Releases
+from tests.caps import cpu_cap
 from tests.support import Service, json_lines, shengci
 
 GOODS = ["保湿面膜 10片", "家用电热水壶 1.5L", "儿童牙刷 软毛", "无线蓝牙耳机 黑色", "纯棉毛巾 3条装", "不锈钢保温杯"]
@@ -195,3 +197,9 @@ def test_the_routes(redis_url, tmp_path):
         assert (accepted(), api.get("aliases?state=rejected").json()["total"]) == ({}, 1)
         refused = api.post("query", json={"queries": ["番茄"], "field": "*"}), api.get("delivery/check")
         assert [response.is_client_error for response in refused] == [True, True]
+
+
+def test_one_long_text_of_declarations_costs_linear_time():
+    find_aliases(["北京大学(简称北大)"], ["org"])
+    with cpu_cap(10):
+        assert list(find_aliases(["北京大学(简称北大)," * 34_000], ["org"])) == ["北京大学\t北大"]
