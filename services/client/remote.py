@@ -22,6 +22,7 @@ from shengci.services.lexicon_store.reports import ChangePage, EntryPage
 from shengci.services.lexicon_store.stored import Change
 from shengci.services.settings import Settings, check_channel
 from shengci.services.store.connection import Store, open_store
+from shengci.services.tls import client_context
 
 _TIMEOUT_SECONDS = 30
 
@@ -74,6 +75,7 @@ class HttpLexicon:
     def __init__(self, url: str, channel: str, token: str | None) -> None:
         if "@" in urlsplit(url).netloc:
             raise ShengciError("The URL holds credentials: pass token= instead.")
+        self._tls = client_context() if url.lower().startswith("https:") else None
         self.name = channel
         self._url, self._token = f"{url.rstrip('/')}/api/channels/{check_channel(channel)}", token
 
@@ -99,7 +101,7 @@ class HttpLexicon:
         if self._token:
             request.add_unredirected_header("Authorization", f"Bearer {self._token.strip()}".encode().decode("latin-1"))
         try:
-            with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
+            with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS, context=self._tls) as response:
                 return msgspec.json.decode(response.read(), type=kind)
         except urllib.error.HTTPError as error:
             with error:

@@ -1,6 +1,7 @@
 """Connecting to Kafka, asking what its topics hold, and what its errors mean to us."""
 
 import logging
+import ssl
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ from kafka.protocol.consumer import IsolationLevel, OffsetSpec
 from shengci.core.errors import ShengciError
 from shengci.services.runtime import KafkaOutageError
 from shengci.services.settings import Settings
+from shengci.services.tls import client_context
 
 TIMEOUT_MS = 10_000
 NO_ID = "None"
@@ -72,6 +74,12 @@ class _LastComplaint(logging.Handler):
             self.message = record.getMessage().split("failed: ")[-1].split(" (backoff")[0]
 
 
+def _tls_context(settings: Settings) -> ssl.SSLContext:
+    context = client_context(settings.kafka_ca_file, settings.kafka_cert_file, settings.kafka_key_file)
+    context.check_hostname = settings.kafka_check_hostname
+    return context
+
+
 def client_options(settings: Settings) -> dict[str, Any]:
     protocol = "SSL" if settings.kafka_tls else "PLAINTEXT"
     if settings.kafka_sasl and not (settings.kafka_username and settings.kafka_password):
@@ -89,10 +97,7 @@ def client_options(settings: Settings) -> dict[str, Any]:
         # A client hears of a broker that has come back only with the next metadata.
         "metadata_max_age_ms": 5000,
         "security_protocol": f"SASL_{protocol}" if settings.kafka_sasl else protocol,
-        "ssl_check_hostname": settings.kafka_check_hostname,
-        "ssl_cafile": settings.kafka_ca_file,
-        "ssl_certfile": settings.kafka_cert_file,
-        "ssl_keyfile": settings.kafka_key_file,
+        "ssl_context": _tls_context(settings) if protocol == "SSL" else None,
         "sasl_mechanism": settings.kafka_sasl,
         "sasl_plain_username": settings.kafka_username,
         "sasl_plain_password": settings.kafka_password and settings.kafka_password.get_secret_value(),
