@@ -209,7 +209,7 @@ class Rig:
 
     def stored(self):
         keys = StreamKeys(Store(self.redis.url, prefix="shengci"), "social")
-        return Counter((ts, text) for chunk in read_rows(keys, sealed_panes(keys)) for ts, text, *_ in chunk)
+        return Counter((row.ts, row.text) for rows in read_rows(keys, sealed_panes(keys)) for row in rows)
 
     def tagged(self):
         partitions = [TopicPartition("shengci-entities-social", number) for number in range(PARTITIONS)]

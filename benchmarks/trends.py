@@ -27,10 +27,11 @@ from benchmarks.common import (
     megabytes,
     print_table,
 )
+from shengci.services.backup.restoring import restore_backup
+from shengci.services.backup.saving import write_backup
 from shengci.services.history.chunk_store import ChunkStore
 from shengci.services.history.follower import current_archive
 from shengci.services.ingest.inbox import Inbox
-from shengci.services.lexicon_store.backup import restore_backup, write_backup
 from shengci.services.lexicon_store.curation import Curator
 from shengci.services.lexicon_store.reports import TermRow
 from shengci.services.records.decoder import Record
@@ -78,7 +79,7 @@ class Channel:
         for start in range(0, len(records), 5000):
             self.inbox.post(records[start : start + 5000], f"{time.time()} {start}")
         self.miner.closer.close_live()
-        history = self.miner.history
+        history = self.miner.committer.history
         parts = (history, "archive"), (history, "finish"), (applying, "tallies_of")
         with self._timing(parts):
             started = time.process_time()
@@ -221,7 +222,7 @@ def growth(url, options):
         start = datetime(2026, 1, day, tzinfo=channel.zone).timestamp()
         texts = (head[: len(head) // 2] + tail[len(tail) // 2 :] for head, tail in pairs)
         channel.mine([Record(text, start + DAY * number / count) for number, text in enumerate(texts)])
-        archived = sum(len(chunk.packed) for some in chunks.read() for chunk in some)
+        archived = sum(len(chunk.packed) for some in chunks.read(chunks.index()) for chunk in some)
         sizes = (f"{size / 1e6:.0f}" for size in (redis.info("memory")["used_memory"], chunks.state().size, archived))
         rows.append([day, *sizes, f"{sum(channel.lexicon.sizes().values()):,}", channel.history_share])
     header = f"Days of {daily:.1f} MB", "Redis, MB", "Against the cap", "Archive as stored", "Terms", "CPU added so far"

@@ -56,5 +56,5 @@ def _only(texts: Texts, is_kept: NDArray[np.bool_]) -> Texts:
         batch=Batch(texts.batch.codes[is_kept_code], bounds_of(lengths[is_kept])),
         changed=(texts.changed - shifts)[stays],
         originals=texts.originals[stays],
-        **{name: getattr(texts, name)[is_kept] for name in ("sources", "noisy", "groups", *_COUNTS)},
+        **{name: getattr(texts, name)[is_kept] for name in ("sources", "groups", *_COUNTS)},
     )

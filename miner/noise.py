@@ -1,8 +1,11 @@
 """What is never a term: markup, addresses, handles, personal numbers, prices and quantities."""
 
 import re
+from collections.abc import Sequence
 
-from shengci.lexicon.folding import fold
+import numpy as np
+
+from shengci.lexicon.folding import Batch, fold, string_of
 from shengci.lexicon.markup import MARKUP
 
 # All patterns match folded text, and every repeat is bounded or anchored, so that matching takes linear time.
@@ -16,7 +19,8 @@ _HANDLE = r"@[\w·-]{1,30}"
 _EMOTICON = r"\[[^\W\d]{1,5}\]"
 
 NOISE = re.compile("|".join([MARKUP, _EMAIL, _URL, _HANDLE, _EMOTICON, _NUMBER]))
-_PERSONAL = re.compile(f"{_EMAIL}|{_NUMBER}")
+_MARKUP_OR_LINK = re.compile("|".join([MARKUP, _URL, _EMOTICON]))
+_SIGN_OF_MARKUP_OR_LINK = re.compile(r"[\[<&]|\.[a-z]|:/")
 
 _UNITS = "ml|mg|kg|mm|cm|km|oz|lb|kb|mb|gb|tb|kw|mah|hz|ghz|mhz|pcs"
 _LETTER_UNITS = "[lgmtwvpx]"
@@ -44,10 +48,13 @@ def looks_like_count(key: str) -> bool:
     return bool(_COUNT.search(key))
 
 
-def mask_personal(text: str) -> str:
-    """The text with phone, card and ID numbers and e-mail addresses starred out. Its length stays the same."""
-    pieces, end = [], 0
-    for match in _PERSONAL.finditer(fold(text)):
-        pieces += [text[end : match.start()], "*" * len(match[0])]
-        end = match.end()
-    return "".join([*pieces, text[end:]])
+def without_markup_and_links(texts: Sequence[str]) -> list[str]:
+    """Each text with a tab for every character of markup, emote codes and web addresses."""
+    result, (codes, starts) = list(texts), Batch.of(texts)
+    signs = [sign.start() for sign in _SIGN_OF_MARKUP_OR_LINK.finditer(string_of(codes))]
+    for number in set((np.searchsorted(starts, signs, "right") - 1).tolist()):
+        characters = list(texts[number])
+        for match in _MARKUP_OR_LINK.finditer(fold(texts[number])):
+            characters[match.start() : match.end()] = "\t" * len(match[0])
+        result[number] = "".join(characters)
+    return result

@@ -13,7 +13,7 @@ from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Term
 from shengci.miner.history import History, extended, mean_score
 from shengci.miner.noise import looks_like_count
-from shengci.miner.settings import Keep, MiningSettings
+from shengci.miner.settings import Keep
 
 PLAUSIBLE = 0.1
 """The score from which a stream keeps a candidate."""
@@ -80,7 +80,7 @@ def keys_needed(terms: Sequence[Term]) -> list[str]:
 
 
 def advance(
-    histories: Mapping[str, History], terms: Sequence[Term], window_end: float, span: float, settings: MiningSettings
+    histories: Mapping[str, History], terms: Sequence[Term], window_end: float, span: float, threshold: float
 ) -> dict[str, History]:
     """The histories that the terms of one window, `span` seconds long, change. The arguments stay as they are."""
     seen, changed = {fold(term.text): term for term in terms}, {}
@@ -88,8 +88,8 @@ def advance(
         past = histories.get(key)
         history = changed[key] = extended(past, term, window_end, span)
         if past:
-            is_due = term.promoted or past.term.promoted or _has_added_up(history, term, settings.threshold)
-            history.term.promoted = is_due and history.term.score >= _JUNK_SHARE * settings.threshold
+            is_due = term.promoted or past.term.promoted or _has_added_up(history, term, threshold)
+            history.term.promoted = is_due and history.term.score >= _JUNK_SHARE * threshold
     for key in sorted(key for key, past in histories.items() if past.is_unconfirmed and key not in seen):
         changed[key] = _retracted(histories[key])
     for key in [key for key, term in seen.items() if term.promoted]:

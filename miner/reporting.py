@@ -14,15 +14,14 @@ from shengci.lexicon.prefixes import EMPTY_PREFIX, extend
 from shengci.lexicon.terms import MAX_SPELLINGS, Term
 from shengci.miner.counting.items import Items
 from shengci.miner.counting.patterns import Patterns, Support, bounds_of
-from shengci.miner.noise import is_never_a_candidate, mask_personal
+from shengci.miner.noise import is_never_a_candidate
 from shengci.miner.parts import Part
+from shengci.miner.personal import masked
 
 MAX_CHARACTERS = 48
 """Items are few, but one run of letters can be any length."""
 
 _EXAMPLE_MARGIN = 16
-# A personal number that the margin would cut short must still be recognised.
-_MASKING_MARGIN = 100
 _OCCURRENCES_TRIED_PER_EXAMPLE = 8
 
 
@@ -134,15 +133,17 @@ def _add_examples(
         surroundings, rows, here.bounds, here.places, sizes, items.offsets, texts.batch.codes
     )
     owners = np.searchsorted(texts.batch.starts, positions, side="right") - 1
-    text_starts, text_ends = texts.batch.starts[owners], texts.batch.starts[owners + 1] - 1
-    lefts = np.maximum(positions - _EXAMPLE_MARGIN, text_starts)
-    rights = np.minimum(positions + sizes[found] + _EXAMPLE_MARGIN, text_ends)
-    whole = string_of(texts.spelled)
-    snippets = [whole[left:right] for left, right in zip(lefts.tolist(), rights.tolist(), strict=True)]
-    for index in np.flatnonzero(texts.noisy[owners]).tolist():
-        left, right = lefts[index], rights[index]
-        start, end = max(left - _MASKING_MARGIN, text_starts[index]), min(right + _MASKING_MARGIN, text_ends[index])
-        snippets[index] = mask_personal(whole[start:end])[left - start : right - start]
+    # Whole texts are masked, since an example may hold only part of a personal number.
+    quoted, sources = np.unique(owners, return_inverse=True)
+    whole, spans = (
+        string_of(texts.spelled),
+        (texts.batch.starts[quoted].tolist(), texts.batch.starts[quoted + 1].tolist()),
+    )
+    clean = masked([whole[start : stop - 1] for start, stop in zip(*spans, strict=True)])
+    offsets = positions - texts.batch.starts[owners]
+    lefts, rights = np.maximum(offsets - _EXAMPLE_MARGIN, 0), offsets + sizes[found] + _EXAMPLE_MARGIN
+    cuts = zip(sources.tolist(), lefts.tolist(), rights.tolist(), strict=True)
+    snippets = [clean[source][left:right] for source, left, right in cuts]
     bounds = bounds_of(np.bincount(found, minlength=len(rows))).tolist()
     for row, (first, stop) in zip(rows.tolist(), pairwise(bounds), strict=True):
         terms[row].examples += tuple(snippets[first:stop])

@@ -12,9 +12,6 @@ Counting = Literal["texts", "messages", "occurrences"]
 Keep = Literal["promoted", "plausible", "all"]
 """Which terms mining reports. `plausible` is for a stream: those with fresh support that may yet be promoted."""
 
-Row = tuple[float, str, str, int]
-"""Time, text, author ("" if unknown) and count. A file's row with no date holds minus the time when it was read."""
-
 THRESHOLD = 0.75
 
 

@@ -30,7 +30,6 @@ class Texts:
     """The positions that folding or blanking changed, and what was written there."""
     sources: NDArray[np.int64]
     """Each text's first index in the corpus."""
-    noisy: NDArray[np.bool_]
     weights: NDArray[np.int64]
     fresh_weights: NDArray[np.int64]
     first_seen: NDArray[np.float64]
@@ -67,7 +66,7 @@ def distinct_texts(corpus: Corpus, counting: Counting) -> Texts:
         np.fmax.at(last_seen, distinct, times)
     changed = np.flatnonzero(codes != spelled).astype(np.int32)
     batch, groups = Batch(codes, starts), np.full(len(sources), NO_GROUP, np.int32)
-    return Texts(batch, changed, spelled[changed], sources, noisy, weights, fresh, first_seen, last_seen, groups)
+    return Texts(batch, changed, spelled[changed], sources, weights, fresh, first_seen, last_seen, groups)
 
 
 def fingerprint_ranges(texts: Sequence[str], count: int) -> NDArray[np.uint64]:

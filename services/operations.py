@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from datetime import date, timedelta
 
+from shengci.miner.trends.bulk import clock_day
+from shengci.services.history.chunk_store import ChunkStore
 from shengci.services.ingest.dead_letters import read_dead_letters
 from shengci.services.ingest.inbox import Inbox
 from shengci.services.ingest.replay import replay
 from shengci.services.lexicon_store.lexicon import Lexicon
+from shengci.services.monitoring.drops import drops_in
 from shengci.services.records.times import format_time
 from shengci.services.runtime import Runtime
 from shengci.services.windows.closing import WindowCloser, sources_behind
@@ -33,6 +36,8 @@ class Operations:
             behind = [source.watermark for source in partitions if source.lag]
             newest = max((source.watermark for source in progress.sources), default=-math.inf)
             trailing = sources_behind(progress, inbox.channel).items()
+            archive = ChunkStore(self.store, inbox.channel)
+            day = clock_day(archive.calendar())
             yield {
                 "channel": inbox.channel.name,
                 "lag": int(sum(source.lag for source in partitions)) if partitions else None,
@@ -47,6 +52,9 @@ class Operations:
                 "parked_jobs": progress.parked_jobs,
                 **{name: int(totals.get(name.encode(), 0)) for name in _TOTALS},
                 "dead_letters": progress.dead_letters,
+                "archived_texts": archive.state().texts,
+                "expiry_clock": day and str(date.fromordinal(day)),
+                **{f"dropped_{kind}": total for kind, total in drops_in(totals).items()},
                 **{str(state): size for state, size in lexicon.sizes().items()},
                 "version": lexicon.version(),
                 "lexicon_lost": lexicon.lineage().is_lost(),

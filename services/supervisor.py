@@ -15,12 +15,14 @@ from typing import TYPE_CHECKING, Protocol
 
 from shengci.core.errors import ShengciError
 from shengci.services.http.guards import check_exposure
+from shengci.services.migration.migrating import open_to_write
+from shengci.services.monitoring.drops import DropLog
 from shengci.services.probes import listen, serve_probes
 from shengci.services.runtime import KafkaOutageError, Runtime
 from shengci.services.settings import Channel, Role, Settings
 from shengci.services.store.client import RedisOutageError
-from shengci.services.store.connection import open_store
 from shengci.services.windows.closing import WindowCloser
+from shengci.services.windows.keys import StreamKeys
 from shengci.services.windows.progress import Progress
 
 if TYPE_CHECKING:
@@ -59,7 +61,7 @@ def run(settings: Settings, files: Sequence[Path], *, report: Callable[[str], No
         check_exposure(settings)
     with ExitStack() as stack:
         listener = stack.enter_context(listen(settings, serving="serve" in roles))
-        store = stack.enter_context(open_store(settings))
+        store = stack.enter_context(open_to_write(settings, waits_for_ever=not settings.once))
         Supervisor(Runtime(settings, store), roles, files, stack).run(listener, report)
 
 
@@ -72,6 +74,7 @@ class Supervisor:
         self.topic_channels = [channel for channel in self.channels if channel.topics]
         self.readers: list[Reader] = []
         self.last_steps: list[Callable[[], None]] = []
+        self.drops = DropLog(runtime.metrics)
         self.finished = False
 
     def run(self, listener: socket.socket, report: Callable[[str], None]) -> None:
@@ -111,6 +114,9 @@ class Supervisor:
         with suppress(RedisOutageError):
             for channel in self.channels:
                 runtime.store.register(channel.name)
+        with suppress(RedisOutageError):
+            self._note_drops()
+        runtime.repeat("drops", self._note_drops, pause=1.0)
         for role in self.roles:
             runtime.metrics.role.labels(role).set(1)
         if "serve" in self.roles:
@@ -128,6 +134,13 @@ class Supervisor:
             host, port = listener.getsockname()[:2]
             address = f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
             log.info("Running %s at %s%s", ", ".join(self.roles), address, "" if "serve" in self.roles else "metrics")
+
+    def _note_drops(self, *, is_last: bool = False) -> None:
+        for name in (
+            [channel.name for channel in self.channels] if self.settings.once else self.runtime.store.channels()
+        ):
+            keys = StreamKeys(self.runtime.store, name)
+            self.drops.note(name, keys.redis.hgetall(keys["totals"]), is_last=is_last)
 
     @cached_property
     def _cluster(self) -> "Cluster":
@@ -222,6 +235,7 @@ class Supervisor:
             raise ShengciError(f"{parked} windows failed and are parked: see `shengci jobs list`, then `jobs retry`.")
 
     def _sum_up(self) -> None:
+        self._note_drops(is_last=True)
         if "mine" in self.roles:
             from shengci.services.lexicon_store.lexicon import Lexicon
 

@@ -19,6 +19,7 @@ settings.load_profile("seeded")
 # So that none of these is left to run alone at the end. Those that mostly wait alternate with those that compute.
 LONG_FILES = [
     "services/search/test_engine.py",
+    "services/search/test_elasticsearch.py",
     "services/test_chaos.py",
     "services/store/test_outages.py",
     "services/page/test_rules.py",
@@ -30,6 +31,8 @@ LONG_FILES = [
     "services/http/test_api.py",
     "services/store/test_failover.py",
     "releases/test_stored.py",
+    "services/ingest/test_old_kafka.py",
+    "releases/test_migration.py",
     "deploy/test_deployment.py",
     "services/ingest/test_security.py",
 ]

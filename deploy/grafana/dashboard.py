@@ -73,6 +73,7 @@ ROWS = {
         should_be_zero("Lexicons lost by Redis", _count("lexicon_lost", "channel")),
         should_be_zero("Partitions offline", _count("partition_offline", "topic,partition")),
         should_be_zero("Sources behind the clock", _count("source_behind_seconds", "channel,source")),
+        level("Dropped by limits, in all", "dropped", "channel,kind"),
         rate("Messages by outcome", "messages", "channel,outcome"),
         rate("Windows by outcome", "windows", "channel,outcome"),
         rate("Errors from Kafka and Redis", "dependency_errors", "dependency", only=""),

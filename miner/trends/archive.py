@@ -18,7 +18,8 @@ from shengci.lexicon.snapshot import ABSENT, Snapshot
 from shengci.miner.counting.patterns import bounds_of
 from shengci.miner.settings import Corpus, Counting
 from shengci.miner.texts import fingerprints
-from shengci.miner.trends.chunks import Chunk, Column
+from shengci.miner.trends.chunks import Chunk, Column, Dating
+from shengci.miner.trends.retention import ChunkInfo
 from shengci.miner.trends.tally import Tally
 
 Lines = NDArray[np.int64]
@@ -27,6 +28,7 @@ Lines = NDArray[np.int64]
 _BUCKETS = 1 << 20
 _LINE_FEED = 10
 _CHARACTERS_AT_ONCE = 1 << 20
+_MIX = np.uint64(0x9E3779B97F4A7C15)
 _LINE = np.dtype(
     [
         ("start", "i8"),
@@ -37,9 +39,10 @@ _LINE = np.dtype(
         ("identity", "u8"),
         ("day", "i4"),
         ("length", "i4"),
-        ("chunk_size", "i4"),
         ("link", "i4"),
         ("dated", "?"),
+        ("has_own_time", "?"),
+        ("is_returning", "?"),
         ("kept", "?"),
     ],
     align=True,
@@ -61,7 +64,8 @@ class Archive:
 
     def __init__(self, counting: Counting) -> None:
         self.counting = counting
-        self.serial = self.size = self.dropped_size = 0
+        self.serial = self.texts = 0
+        """The serial number of the last chunk, and the number of lines that are kept."""
         self._codes, self._links, self._filled = np.full(1, _LINE_FEED, np.uint32), np.zeros(1, np.int32), 1
         self._lines, self._line_count = np.zeros(1, _LINE), 1
         self._heads, self._chain_lengths, self._line_heads = np.zeros((3, _BUCKETS), np.int32)
@@ -72,39 +76,67 @@ class Archive:
         return self._lines[: self._line_count]
 
     def extend(self, serials: Sequence[int], chunks: Sequence[Chunk]) -> None:
-        """Serial numbers must rise."""
+        """Add the lines of chunks with these serial numbers. Merged chunks may also hold lines that it has."""
         if not chunks:
             return
-        codes = code_points("".join([chunk.lines for chunk in chunks]))
-        starts = np.concatenate([[0], np.flatnonzero(codes == _LINE_FEED) + 1])
-        parts = [chunk.columns for chunk in chunks]
-        columns, sizes = np.concatenate(parts, axis=1), np.array([part.shape[1] for part in parts])
+        # As one chunk, in the order in which the lines were first added.
+        whole, days = Chunk.merged(serials, chunks), np.repeat([chunk.day for chunk in chunks], list(map(len, chunks)))
+        text, columns = whole.lines, whole.columns
+        order = np.argsort(columns[Column.SERIAL], kind="stable")
+        order = order[columns[Column.SERIAL, order] > self.serial]
+        if not np.array_equal(order, np.arange(len(whole))):
+            texts, columns, days = whole.texts, columns[:, order], days[order]
+            text = "".join([f"{texts[line]}\n" for line in order.tolist()])
+        codes, starts = _codes_and_starts(text)
         first_line, first_place = self._line_count, self._filled
-        self._line_count, self._filled = first_line + len(starts) - 1, first_place + len(codes)
+        self._line_count, self._filled = first_line + len(order), first_place + len(codes)
         self._lines = _with_room(self._lines, first_line, self._line_count)
         self._codes = _with_room(self._codes, first_place, self._filled)
         self._links = _with_room(self._links, first_place, self._filled)
         self._codes[first_place : self._filled] = codes
         lines = self.lines[first_line:]
         lines["start"], lines["length"], lines["kept"] = starts[:-1] + first_place, np.diff(starts) - 1, True
-        lines["serial"], lines["day"] = np.repeat(serials, sizes), np.repeat([chunk.day for chunk in chunks], sizes)
-        for column in (Column.FIRST, Column.LAST, Column.COUNT, Column.DATED):
+        for column in (Column.FIRST, Column.LAST, Column.COUNT, Column.SERIAL, Column.IS_RETURNING):
             lines[column.name.lower()] = columns[column]
-        lines["identity"] = fingerprints(codes, starts) ^ columns[Column.AUTHOR].astype(np.uint64)
-        lines["chunk_size"][bounds_of(sizes)[:-1]] = [chunk.size for chunk in chunks]
+        lines["day"], lines["dated"] = days, columns[Column.DATING] != Dating.NONE
+        lines["has_own_time"] = columns[Column.DATING] == Dating.OWN
+        lines["identity"] = _identities(codes, starts, columns)
         _link_places(
             self._codes[: self._filled], first_place, fold_table(), self._heads, self._chain_lengths, self._links
         )
         _link_lines(self.lines, first_line, self._line_heads)
-        self.serial, self.size = serials[-1], self.size + sum(chunk.size for chunk in chunks)
+        self.serial, self.texts = max(self.serial, *serials), self.texts + len(order)
 
-    def drop(self, *, before_day: int, through: int) -> None:
-        """Pass over the days before one, in the chunks up to a serial number. Their memory stays in use."""
+    def keep_only(self, chunks: Sequence[ChunkInfo]) -> None:
+        """Pass over the lines that have left the stored archive. Their memory stays in use.
+
+        A day loses its last chunks or all of them, so a line is kept if its day still has a chunk as late as it.
+        """
         lines = self.lines
-        gone = lines["kept"] & (lines["day"] < before_day) & (lines["serial"] <= through)
-        size = int(lines["chunk_size"][gone].sum())
-        lines["kept"][gone] = False
-        self.size, self.dropped_size = self.size - size, self.dropped_size + size
+        last_serials = np.zeros((max([lines["day"].max(), *(chunk.day for chunk in chunks)]) + 1, 2), np.int64)
+        for chunk in sorted(chunks):
+            last_serials[chunk.day, chunk.is_dated] = chunk.serial
+        lines["kept"] &= lines["serial"] <= last_serials[lines["day"], lines["has_own_time"].astype(np.int8)]
+        self.texts = int(np.count_nonzero(lines["kept"]))
+
+    def dropped_share(self) -> float:
+        """The characters that are passed over, as a share of those that are kept."""
+        if self.texts == self._line_count - 1:
+            return 0.0
+        dropped = int(self.lines["length"][~self.lines["kept"]].sum())
+        return dropped / max(self._filled - dropped, 1)
+
+    def lacking(self, chunks: Sequence[Chunk]) -> list[Chunk]:
+        """Without the lines that it has: the same text by the same author, and of the same day if it is dated."""
+        if not chunks:
+            return []
+        lines, sizes = self.lines[self.lines["kept"]], list(map(len, chunks))
+        held = lines["identity"] + (lines["day"] * lines["has_own_time"]).astype(np.uint64) * _MIX
+        whole = Chunk.merged([0] * len(chunks), chunks)
+        days = np.repeat([chunk.day * chunk.is_dated for chunk in chunks], sizes).astype(np.uint64)
+        is_new = ~np.isin(_identities(*_codes_and_starts(whole.lines), whole.columns) + days * _MIX, held)
+        by_chunk = zip(chunks, np.split(is_new, np.cumsum(sizes)[:-1]), strict=True)
+        return [chunk.where(wanted) for chunk, wanted in by_chunk if wanted.any()]
 
     def mentions(self, keys: Sequence[str], after: Sequence[int] | None = None) -> Mentions:
         """Of each key, in the chunks whose serial number is over the key's in `after`."""
@@ -115,8 +147,8 @@ class Archive:
 
     def tallies(self, keys: Sequence[str], after: Sequence[int]) -> list[Tally]:
         """Support is counted as mining counts it, but over the whole archive."""
-        found = self.mentions(keys, after)
-        sums = _sum_up(*found, self.lines, self.counting == "messages", self.counting == "occurrences")
+        found, how = self.mentions(keys, after), (self.counting == "messages", self.counting == "occurrences")
+        sums = _sum_up(*found, self.lines, np.array(after) > 0, *how)
         return [
             Tally(
                 support,
@@ -169,6 +201,15 @@ class Archive:
         lines = self.lines
         firsts = _first_lines_after(lines, np.array(serials, np.int64))
         return np.where(firsts < len(lines), lines["start"][np.minimum(firsts, len(lines) - 1)], self._filled)
+
+
+def _codes_and_starts(lines: str) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    codes = code_points(lines)
+    return codes, np.concatenate([[0], np.flatnonzero(codes == _LINE_FEED) + 1])
+
+
+def _identities(codes: NDArray[np.uint32], starts: NDArray[np.int64], columns: NDArray[np.int64]) -> NDArray[np.uint64]:
+    return np.asarray(fingerprints(codes, starts) ^ columns[Column.AUTHOR].astype(np.uint64))
 
 
 def _with_room(array: NDArray[Any], used: int, needed: int) -> NDArray[Any]:
@@ -268,6 +309,7 @@ def _sum_up(
     _places: NDArray[np.int64],
     repeats: NDArray[np.int64],
     lines: NDArray[Any],
+    has_past: NDArray[np.bool_],
     by_message: bool,
     by_occurrence: bool,
 ) -> NDArray[np.int64]:
@@ -282,6 +324,9 @@ def _sum_up(
                 last = max(last, line.last)
             else:
                 undated = 1
+            # A tally that goes on from an earlier one counted this text before it was dropped.
+            if line.is_returning and has_past[key]:
+                continue
             if by_message:
                 support += line.count
                 continue

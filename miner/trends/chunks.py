@@ -1,22 +1,21 @@
-"""Records as an archive keeps them: a day's texts in one string, with no address, handle or personal number."""
+"""Rows as an archive keeps them: a day's texts in one string, with no markup or web address."""
 
-import zlib
+import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from enum import IntEnum
-from operator import itemgetter
+from itertools import compress
 
 import msgspec
 import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
-from shengci.lexicon.folding import string_of
-from shengci.miner.settings import Corpus, Row
-from shengci.miner.texts import BLANK, distinct_texts
+from shengci.miner.noise import without_markup_and_links
+from shengci.miner.rows import Row
 
-_BYTES_PER_ROW, _BYTES_PER_CHUNK = 16, 256
+_BYTES_PER_LINE = 16
 _QUARTER_HOUR = 900
 
 
@@ -25,9 +24,21 @@ class Column(IntEnum):
     LAST = 1
     """The whole seconds of the earliest and the latest copy of the text."""
     AUTHOR = 2
-    """A hash, or 0."""
+    """From `author_number`."""
     COUNT = 3
-    DATED = 4
+    DATING = 4
+    SERIAL = 5
+    """That of the chunk that the line first came in, if it has been merged into another; else 0."""
+    IS_RETURNING = 6
+
+
+class Dating(IntEnum):
+    """Where a line's time comes from."""
+
+    NONE = 0
+    """It is only when its file was read, so the line is in no trend."""
+    OWN = 1
+    ARRIVAL = 2
 
 
 class Chunk(msgspec.Struct, array_like=True, gc=False):
@@ -39,66 +50,106 @@ class Chunk(msgspec.Struct, array_like=True, gc=False):
     """Each text ends with a line feed."""
     numbers: bytes
 
-    @property
-    def columns(self) -> NDArray[np.int64]:
-        return np.frombuffer(self.numbers, "<i8").reshape(len(Column), -1)
+    @classmethod
+    def of(cls, day: int, texts: Sequence[str], columns: NDArray[np.int64]) -> "Chunk":
+        lines = "\n".join([*texts, ""])
+        return cls(day, len(lines.encode()) + _BYTES_PER_LINE * len(texts), lines, columns.astype("<i8").tobytes())
+
+    @classmethod
+    def merged(cls, serials: Sequence[int], chunks: Sequence["Chunk"]) -> "Chunk":
+        """Of one day. Each line keeps its serial number, by which a term's tally knows whether it has counted it."""
+        columns = np.concatenate([chunk.columns for chunk in chunks], axis=1)
+        own = np.repeat(serials, [len(chunk) for chunk in chunks])
+        columns[Column.SERIAL] = np.where(columns[Column.SERIAL], columns[Column.SERIAL], own)
+        lines = "".join([chunk.lines for chunk in chunks])
+        return cls(chunks[0].day, sum(chunk.size for chunk in chunks), lines, columns.tobytes())
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Chunk":
+        chunk = _decode(zstandard.decompress(packed))
+        # Format 2 lacks the last columns.
+        chunk.numbers = chunk.numbers.ljust(8 * len(Column) * chunk.lines.count("\n"), b"\0")
+        return chunk
 
     def pack(self) -> bytes:
         return zstandard.compress(msgspec.msgpack.encode(self), 1)
 
-    @classmethod
-    def unpack(cls, packed: bytes) -> "Chunk":
-        return _decode(zstandard.decompress(packed))
+    def __len__(self) -> int:
+        return len(self.numbers) // (8 * len(Column))
+
+    @property
+    def texts(self) -> list[str]:
+        return self.lines.split("\n")[:-1]
+
+    @property
+    def columns(self) -> NDArray[np.int64]:
+        return np.frombuffer(self.numbers, "<i8").reshape(len(Column), len(self))
+
+    @property
+    def is_dated(self) -> bool:
+        """Either all of its texts had a time of their own, or none had."""
+        return bool(self.columns[Column.DATING, 0] == Dating.OWN)
+
+    def where(self, chosen: NDArray[np.bool_]) -> "Chunk":
+        return Chunk.of(self.day, list(compress(self.texts, chosen.tolist())), self.columns[:, chosen])
+
+    def with_counts(self, counts: NDArray[np.int64]) -> "Chunk":
+        """Lines whose count is 0 are left out."""
+        columns = self.columns.copy()
+        columns[Column.COUNT] = counts
+        return Chunk(self.day, self.size, self.lines, columns.tobytes()).where(counts > 0)
 
 
 _decode = msgspec.msgpack.Decoder(Chunk).decode
 
 
+def author_number(author: str) -> int:
+    """A hash; 0 for no author."""
+    return int.from_bytes(hashlib.blake2b(author.encode(), digest_size=8).digest(), signed=True) if author else 0
+
+
 def chunks_of(rows: Sequence[Row], zone: tzinfo) -> list[Chunk]:
-    """One for each day. Copies of a text by one author on one day become one line."""
+    """For each day, one of the dated rows and one of the others. Copies of a text by one author become one line."""
     if not rows:
         return []
-    # zip(*rows) makes an iterator for each row, and the garbage collector then takes most of the time.
-    times, written, authors, counts = (list(map(itemgetter(at), rows)) for at in range(4))
-    texts, signed = _without_noise(written), np.array(times)
-    seconds, dated = np.abs(signed).astype(np.int64), signed >= 0
-    hashes = [zlib.crc32(author.encode()) for author in authors] if any(authors) else [0] * len(rows)
-    columns = np.array([seconds, seconds, hashes, counts, dated], "<i8")
-    days = _days_of(seconds, zone)
-    order = np.argsort(days, kind="stable")
-    chunks = []
-    for some in np.split(order, np.flatnonzero(np.diff(days[order])) + 1):
-        chunks.append(_chunk(int(days[some[0]]), [texts[row] for row in some.tolist()], columns[:, some]))
-    return chunks
+    texts = lines_of(rows)
+    numbers = {author: author_number(author) for author in {row.author for row in rows}}
+    columns = np.zeros((len(Column), len(rows)), np.int64)
+    columns[Column.FIRST] = columns[Column.LAST] = np.array([row.ts or row.time for row in rows])
+    columns[Column.AUTHOR] = [numbers[row.author] for row in rows]
+    columns[Column.COUNT] = [row.count for row in rows]
+    columns[Column.IS_RETURNING] = [row.is_returning for row in rows]
+    columns[Column.DATING] = Dating.OWN
+    for place in [place for place, row in enumerate(rows) if row.ts is None]:
+        columns[Column.DATING, place] = Dating.NONE if rows[place].from_file else Dating.ARRIVAL
+    days = days_of(columns[Column.FIRST], zone)
+    groups = 2 * days + (columns[Column.DATING] == Dating.OWN)
+    order = np.argsort(groups, kind="stable")
+    return [
+        _without_copies(int(days[some[0]]), [texts[row] for row in some.tolist()], columns[:, some])
+        for some in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+    ]
 
 
-def _chunk(day: int, texts: list[str], columns: NDArray[np.int64]) -> Chunk:
-    if len(set(texts)) < len(texts):
-        numbers: defaultdict[tuple[str, int, int], int] = defaultdict(lambda: len(numbers))
-        keys = zip(texts, columns[Column.AUTHOR].tolist(), columns[Column.DATED].tolist(), strict=True)
-        lines = np.fromiter(map(numbers.__getitem__, keys), np.int64, len(texts))
-        merged = columns[:, np.unique(lines, return_index=True)[1]]
-        np.minimum.at(merged[Column.FIRST], lines, columns[Column.FIRST])
-        np.maximum.at(merged[Column.LAST], lines, columns[Column.LAST])
-        merged[Column.COUNT] = np.bincount(lines, columns[Column.COUNT])
-        texts, columns = [text for text, _, _ in numbers], merged
-    joined = "\n".join([*texts, ""])
-    return Chunk(day, len(joined.encode()) + _BYTES_PER_ROW * len(texts) + _BYTES_PER_CHUNK, joined, columns.tobytes())
+def lines_of(rows: Sequence[Row]) -> list[str]:
+    return without_markup_and_links([row.text.strip().replace("\n", "\t") for row in rows])
 
 
-def _without_noise(written: Sequence[str]) -> list[str]:
-    """Each text on one line, with a tab for each character of what mining passes over."""
-    lines = [text.strip().replace("\n", "\t") for text in written]
-    texts, cleaned = distinct_texts(Corpus(lines), "texts"), {}
-    for number in np.flatnonzero(texts.noisy).tolist():
-        span = slice(texts.batch.starts[number], texts.batch.starts[number + 1] - 1)
-        blanked = np.where(texts.batch.codes[span] == BLANK, np.uint32(BLANK), texts.spelled[span])
-        cleaned[lines[texts.sources[number]]] = string_of(blanked)
-    return [cleaned.get(line, line) for line in lines] if cleaned else lines
-
-
-def _days_of(seconds: NDArray[np.int64], zone: tzinfo) -> NDArray[np.int64]:
+def days_of(seconds: NDArray[np.int64], zone: tzinfo) -> NDArray[np.int64]:
     # Every zone's midnight falls on a quarter hour.
     quarters, inverse = np.unique(seconds // _QUARTER_HOUR, return_inverse=True)
     days = [datetime.fromtimestamp(quarter * _QUARTER_HOUR, zone).toordinal() for quarter in quarters.tolist()]
     return np.array(days, np.int64)[inverse]
+
+
+def _without_copies(day: int, texts: list[str], columns: NDArray[np.int64]) -> Chunk:
+    if len(set(texts)) == len(texts):
+        return Chunk.of(day, texts, columns)
+    numbers: defaultdict[tuple[str, int, int], int] = defaultdict(lambda: len(numbers))
+    keys = zip(texts, columns[Column.AUTHOR].tolist(), columns[Column.DATING].tolist(), strict=True)
+    lines = np.fromiter(map(numbers.__getitem__, keys), np.int64, len(texts))
+    merged = columns[:, np.unique(lines, return_index=True)[1]]
+    np.minimum.at(merged[Column.FIRST], lines, columns[Column.FIRST])
+    np.maximum.at(merged[Column.LAST], lines, columns[Column.LAST])
+    merged[Column.COUNT] = np.bincount(lines, columns[Column.COUNT])
+    return Chunk.of(day, [key[0] for key in numbers], merged)

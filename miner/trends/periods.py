@@ -9,6 +9,7 @@ from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import HAN, class_table
 from shengci.miner.near_duplicates import NO_GROUP
 from shengci.miner.trends.archive import Archive, Lines
+from shengci.miner.trends.bulk import bulk_span
 from shengci.miner.trends.floods import near_duplicates
 
 PERIODS = 8
@@ -30,10 +31,13 @@ class TooLittleTextError(ShengciError):
 
 
 def dated_span(archive: Archive) -> tuple[date, date] | None:
-    """The days of the oldest and the newest dated text."""
+    """The days of the oldest and the newest dated text, leaving out strays."""
     lines = archive.lines
-    days = lines["day"][lines["kept"] & lines["dated"]]
-    return (date.fromordinal(days.min()), date.fromordinal(days.max())) if len(days) else None
+    texts = np.bincount(lines["day"][lines["kept"] & lines["dated"]])
+    if not len(days := np.flatnonzero(texts)):
+        return None
+    first, last = bulk_span(dict(zip(days.tolist(), texts[days].tolist(), strict=True)))
+    return date.fromordinal(first), date.fromordinal(last)
 
 
 class Periods:

@@ -45,7 +45,7 @@ def _deciding(action: "AliasAction") -> Callable[..., None]:
     ) -> None:
         from shengci.services.lexicon_store.alias_curation import AliasCurator
 
-        with Place(channel, redis, data_dir, config).open(may_be_new=True) as (lexicon, _):
+        with Place(channel, redis, data_dir, config).open(may_be_new=True, writes=True) as (lexicon, _):
             outcome = AliasCurator(lexicon, by=person(by)).decide(action, [names])
             report(outcome, "no decision to undo", skipping_fails=True)
 

@@ -25,6 +25,7 @@ _COMMANDS = {
     "dead-letters": "operations:dead_letters",
     "backup": "backup:backup",
     "restore": "backup:restore",
+    "forget": "forget:forget",
     "train ranker": "ranker:train_ranker",
     "train recognizer": "recognizer:train_recognizer",
     "train models": "recognizer:train_models",

@@ -7,10 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from shengci.core.errors import ShengciError
-from shengci.services.cli.options import By, Config, DataDir, RedisUrl
+from shengci.services.cli.options import By, Config, DataDir, OneChannel, RedisUrl
 from shengci.services.cli.place import connected, person
-
-OneChannel = Annotated[str | None, Option("--channel", help="Only this channel.", show_default="all")]
 
 log = logging.getLogger("shengci")
 
@@ -22,8 +20,8 @@ def backup(
     data_dir: DataDir = None,
     config: Config = None,
 ) -> None:
-    """Save the lexicons, with people's decisions and releases, to one file. The service may keep running."""
-    from shengci.services.lexicon_store.backup import write_backup
+    """Save each channel's lexicon, texts and positions to one file. The service may keep running."""
+    from shengci.services.backup.saving import write_backup
     from shengci.services.lexicon_store.lexicon import Lexicon
 
     with connected(config, redis=redis, data_dir=data_dir) as (settings, store):
@@ -46,9 +44,9 @@ def restore(
     config: Config = None,
 ) -> None:
     """Make each channel in a backup what it was then. Running readers follow."""
-    from shengci.services.lexicon_store.backup import restore_backup
+    from shengci.services.backup.restoring import restore_backup
 
-    with connected(config, redis=redis, data_dir=data_dir) as (settings, store):
+    with connected(config, writes=True, redis=redis, data_dir=data_dir) as (settings, store):
         counts = restore_backup(file, store, settings, only=channel, replace=replace, by=person(by))
     for name, count in counts.items():
         log.info("Restored %d terms of %s.", count, name)

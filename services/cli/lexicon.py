@@ -213,6 +213,6 @@ def accept_loss(
     channel: ChannelName = None, redis: RedisUrl = None, data_dir: DataDir = None, config: Config = None
 ) -> None:
     """After Redis has lost a lexicon, let readers give up their copies for what it has now."""
-    with Place(channel, redis, data_dir, config).open() as (lexicon, _):
+    with Place(channel, redis, data_dir, config).open(writes=True) as (lexicon, _):
         lexicon.accept_loss()
         log.info("Readers of %s now load the %d active terms in Redis.", lexicon.name, lexicon.sizes()["active"])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from shengci.services.cli.options import ChannelName, Config, DataDir, RedisUrl
+from shengci.services.cli.place import connected
 
 if TYPE_CHECKING:
     from shengci.services.operations import Operations
@@ -20,14 +21,13 @@ dead_letters = typer.Typer(help="List and replay the messages that could not be 
 
 
 @contextmanager
-def _operations(config: Path | None, channel: str | None, **flags: object) -> Iterator["Operations"]:
+def _operations(
+    config: Path | None, channel: str | None, *, writes: bool = False, **flags: object
+) -> Iterator["Operations"]:
     from shengci.services.operations import Operations
     from shengci.services.runtime import Runtime
-    from shengci.services.settings import load_settings
-    from shengci.services.store.connection import open_store
 
-    settings = load_settings(config, channel=channel, **flags)
-    with open_store(settings) as store:
+    with connected(config, writes=writes, channel=channel, **flags) as (settings, store):
         yield Operations(Runtime(settings, store), [channel] if channel else store.channels())
 
 
@@ -44,7 +44,8 @@ def print_record(row: dict[str, object], form: Format) -> None:
     if form == "jsonl":
         _print(iter([row]), form)
     else:
-        print(*(f"{name:<14}{'-' if value is None else value}" for name, value in row.items()), "", sep="\n")
+        width = max(map(len, row)) + 1
+        print(*(f"{name:<{width}}{'-' if value is None else value}" for name, value in row.items()), "", sep="\n")
 
 
 def status(
@@ -78,7 +79,7 @@ def retry_jobs(
     channel: ChannelName = None, redis: RedisUrl = None, data_dir: DataDir = None, config: Config = None
 ) -> None:
     """Queue the parked windows again."""
-    with _operations(config, channel, redis=redis, data_dir=data_dir) as operations:
+    with _operations(config, channel, writes=True, redis=redis, data_dir=data_dir) as operations:
         print(f"Queued {operations.retry_jobs()} windows again.", file=sys.stderr)
 
 
@@ -104,6 +105,6 @@ def replay_dead_letters(
     config: Config = None,
 ) -> None:
     """Read dead letters again with the present settings. Those that still fail stay."""
-    with _operations(config, channel, redis=redis, data_dir=data_dir, text_field=field) as operations:
+    with _operations(config, channel, writes=True, redis=redis, data_dir=data_dir, text_field=field) as operations:
         stored, left = operations.replay_dead_letters()
         print(f"Stored {stored} dead letters; {left} are still unreadable.", file=sys.stderr)

@@ -36,12 +36,14 @@ def person(by: str | None) -> str:
 
 
 @contextmanager
-def connected(config: Path | None, **flags: object) -> Iterator[tuple["Settings", "Store"]]:
+def connected(config: Path | None, *, writes: bool = False, **flags: object) -> Iterator[tuple["Settings", "Store"]]:
+    """Only a command that `writes` migrates older data."""
+    from shengci.services.migration.migrating import open_to_write
     from shengci.services.settings import load_settings
     from shengci.services.store.connection import open_store
 
     settings = load_settings(config, **flags)
-    with open_store(settings) as store:
+    with (open_to_write if writes else open_store)(settings) as store:
         yield settings, store
 
 
@@ -54,11 +56,13 @@ class Place(NamedTuple):
     config: Path | None
 
     @contextmanager
-    def open(self, *, may_be_new: bool = False) -> Iterator[tuple["Lexicon", "Settings"]]:
+    def open(self, *, may_be_new: bool = False, writes: bool = False) -> Iterator[tuple["Lexicon", "Settings"]]:
         from shengci.services.lexicon_store.lexicon import Lexicon
 
-        flags = {"channel": self.channel, "redis": self.redis, "data_dir": self.data_dir}
-        with connected(self.config, **flags) as (settings, store):
+        with connected(self.config, writes=writes, channel=self.channel, redis=self.redis, data_dir=self.data_dir) as (
+            settings,
+            store,
+        ):
             if not may_be_new and settings.channel not in (channels := store.channels()):
                 where, others = store.address if settings.redis else settings.data_dir, ", ".join(channels) or "none"
                 log.warning("%s has no channel %s; it has %s.", where, settings.channel, others)
@@ -68,14 +72,14 @@ class Place(NamedTuple):
     def curator(self, by: str | None, *, dry_run: bool = False) -> Iterator["Curator"]:
         from shengci.services.lexicon_store.curation import Curator
 
-        with self.open(may_be_new=True) as (lexicon, _):
+        with self.open(may_be_new=True, writes=not dry_run) as (lexicon, _):
             yield Curator(lexicon, by=person(by), dry_run=dry_run)
 
     @contextmanager
-    def releases(self) -> Iterator["Releases"]:
+    def releases(self, *, writes: bool = True) -> Iterator["Releases"]:
         from shengci.services.lexicon_store.releases import Releases
 
-        with self.open() as (lexicon, _):
+        with self.open(writes=writes) as (lexicon, _):
             yield Releases(lexicon)
 
     @contextmanager

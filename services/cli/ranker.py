@@ -75,7 +75,7 @@ def _decisions(config: Path | None, **flags: object) -> tuple[list[str], list[st
     from shengci.services.cli.place import connected
     from shengci.services.lexicon_store.lexicon import Lexicon
 
-    with connected(config, **flags) as (settings, store):
+    with connected(config, writes=False, **flags) as (settings, store):
         lexicon = Lexicon(store, settings.for_channel(settings.channel))
         states = {key: stored.state for key, stored in lexicon.terms() if stored.ruling}
     return [key for key in states if states[key] == "active"], [key for key in states if states[key] == "rejected"]

@@ -58,7 +58,7 @@ def diff(
     from shengci.services.lexicon_store.releases import Difference
     from shengci.services.lexicon_store.reports import render_structs
 
-    with Place(channel, redis, data_dir, config).releases() as releases:
+    with Place(channel, redis, data_dir, config).releases(writes=False) as releases:
         print_chunks(render_structs(Difference, releases.difference(old, new), form))
 
 

@@ -106,7 +106,7 @@ def check(
     from shengci.services.search.reports import dry_run
     from shengci.services.tables import json_lines
 
-    with Place(channel, redis, data_dir, config).open() as (lexicon, settings):
+    with Place(channel, redis, data_dir, config).open(writes=True) as (lexicon, settings):
         more = [line for path in queries or [] for line in read_lines(path, encoding=settings.encoding)]
         found = dry_run(lexicon, settings, release, more)
     if form == "jsonl":

@@ -1,42 +1,56 @@
 """An archive's chunks in Redis, as bytes. docs/storage.md lists the keys."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import chain
+import time
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import redis
+import msgspec
 
+from shengci.miner.trends.retention import ChunkInfo
 from shengci.services.settings import Channel
 from shengci.services.store.connection import Store
 
-_ENTRIES_AT_ONCE = 2000
+UNDATED = 0
+"""Among the days that have lost text, it stands for all text with no date."""
+
+_ENTRIES_AT_ONCE = 5000
 _BYTES_AT_ONCE = 4 * 10**6
-_MEMORY_SHARE = 0.25
-"""Of `maxmemory`. Ingest pauses while Redis is nearly full, so the archive must not be what fills it."""
 
 
 class ArchiveState(NamedTuple):
     serial: int
     """Of the last chunk that was added; 0 before the first."""
     size: int
+    texts: int
     partial: int
-    """1 once the channel has read text that the archive lacks."""
+    """1 once the channel has read text that the archive lacks, other than strays."""
     pane: int
     part: int
     """The last pane that is archived, and how many of the next one's batches are."""
-    dropped_day: int
     dropped_serial: int
-    """The last day that was dropped, and the highest serial number of any chunk that was."""
+    """The highest serial number of any chunk that was dropped."""
+    revision: int
+    """Rises with every write."""
+    edition: int
+    """Differs once stored lines have been rewritten, so that copies must be loaded again."""
 
 
 class StoredChunk(NamedTuple):
-    serial: int
-    day: int
-    size: int
+    info: ChunkInfo
     packed: bytes
+
+
+class Cursor(msgspec.Struct):
+    """Says that the added chunks hold a pane's batches from `start` to `stop`, which is 0 for its end."""
+
+    pane: int
+    pane_end: float
+    pane_size: int
+    after_pane: int
+    start: int
+    stop: int
 
 
 class ChunkStore:
@@ -50,40 +64,74 @@ class ChunkStore:
             *(int(value or 0) for value in self.redis.hmget(self._base + "state", ArchiveState._fields))
         )
 
-    def read(self, after: int = 0, through: float = math.inf) -> Iterator[list[StoredChunk]]:
-        """In order of their serial numbers, a few megabytes at a time."""
-        while entries := self.redis.zrangebyscore(self._base + "serials", f"({after}", through, 0, _ENTRIES_AT_ONCE):
-            heads, size = [], 0
-            for entry in entries:
-                serial, day, chunk_size = map(int, entry.split())
-                heads.append((serial, day, chunk_size))
-                if (size := size + chunk_size) > _BYTES_AT_ONCE:
-                    break
-            values = self.redis.hmget(self._base + "chunks", [serial for serial, _, _ in heads])
-            yield [StoredChunk(*head, packed) for head, packed in zip(heads, values, strict=True) if packed]
-            if (after := heads[-1][0]) == through:
-                return
+    def calendar(self) -> dict[int, int]:
+        """How many dated texts the channel has read of each day, whether or not it still holds them."""
+        return {int(day): int(texts) for day, texts in self.redis.hgetall(self._base + "calendar").items()}
 
-    def append(
-        self, pane: tuple[int, float, int], state: ArchiveState, stop: int, chunks: Sequence[tuple[int, int, bytes]]
+    def cut_days(self) -> set[int]:
+        """The days that have lost text to a limit, and perhaps UNDATED."""
+        return set(map(int, self.redis.smembers(self._base + "cut")))
+
+    def index(self, after: int = 0, through: float = math.inf) -> list[ChunkInfo]:
+        """By serial number."""
+        found: dict[bytes, None] = {}
+        start: str | bytes = f"({after}"
+        while True:
+            entries = self.redis.zrangebyscore(self._base + "serials", start, through, 0, _ENTRIES_AT_ONCE)
+            found.update(dict.fromkeys(entries))
+            if len(entries) < _ENTRIES_AT_ONCE:
+                return [ChunkInfo(*map(int, entry.split())) for entry in found]
+            # Two chunks may share a serial number, so the next page starts with the last one again.
+            start = entries[-1].split()[0]
+
+    def read(self, infos: Sequence[ChunkInfo]) -> Iterator[list[StoredChunk]]:
+        """Those that are still there, a few megabytes at a time."""
+        start, size = 0, 0
+        for stop, info in enumerate(infos, 1):
+            size += info.size
+            if size > _BYTES_AT_ONCE or stop - start == _ENTRIES_AT_ONCE or stop == len(infos):
+                some, start, size = infos[start:stop], stop, 0
+                values = self.redis.hmget(self._base + "chunks", list(map(_name, some)))
+                yield [StoredChunk(info, packed) for info, packed in zip(some, values, strict=True) if packed]
+
+    def write(
+        self,
+        epoch: int,
+        *,
+        removed: Sequence[ChunkInfo] = (),
+        added: Sequence[StoredChunk] = (),
+        cursor: Cursor | None = None,
+        calendar: Mapping[int, int] = {},
+        cut_days: Sequence[int] = (),
+        totals: Mapping[str, int] = {},
+        state: Mapping[str, int] = {},
     ) -> bool:
-        """Add chunks (day, size, bytes) of a pane's batches up to `stop`, which is 0 for its end.
+        """Make a change in one step. With a `cursor`, the added chunks get new serial numbers.
 
-        False, with nothing stored, unless the cursor stands where it did in `state`.
+        False, with nothing changed, if the epoch has passed, a chunk to remove is gone, or the cursor has moved.
         """
-        return bool(self._script("append", *pane, state.pane, state.part, stop, *chain(*chunks)))
+        change = {
+            "epoch": epoch,
+            "removed": list(map(_entry, removed)),
+            "added": [_entry(chunk.info) for chunk in added],
+            "cursor": cursor or False,
+            "calendar": {day: str(texts) for day, texts in calendar.items()},
+            "cut_days": cut_days,
+            "totals": totals,
+            "state": {field: str(value) for field, value in state.items()},
+        }
+        return bool(self._script(msgspec.json.encode(change), *(chunk.packed for chunk in added)))
 
-    def trim(self) -> None:
-        """Drop the oldest days, down to the channel's horizon and cap."""
-        cap = float(self.channel.history_cap)
-        with suppress(redis.ResponseError):
-            cap = min(cap, _MEMORY_SHARE * self.redis.info("memory").get("maxmemory", 0) or cap)
-        while self._script("trim", self.channel.history / 86400, cap):
-            pass
 
-    def restore(self, chunks: Sequence[StoredChunk]) -> None:
-        """Add those that it lacks."""
-        self._script("restore", *chain(*chunks))
+def new_edition() -> dict[str, int]:
+    """For the `state` of a write that changes stored lines."""
+    return {"edition": time.time_ns()}
 
-    def mark_partial(self) -> None:
-        self.redis.hset(self._base + "state", "partial", 1)
+
+def _entry(info: ChunkInfo) -> str:
+    # Format 2 knew no number of texts, and wrote only the first three fields.
+    return " ".join(map(str, info if info.texts else info[:3]))
+
+
+def _name(info: ChunkInfo) -> str:
+    return str(info.serial) + "u" * (not info.is_dated)

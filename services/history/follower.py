@@ -1,18 +1,20 @@
 """A process's copy of a channel's archive. It reads each chunk once."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from shengci.miner.trends.archive import Archive
 from shengci.miner.trends.chunks import Chunk
+from shengci.miner.trends.retention import ChunkInfo
 from shengci.services.history.chunk_store import ArchiveState, ChunkStore
 from shengci.services.settings import Channel
 from shengci.services.store.connection import Store
 
 _MOST_DROPPED_SHARE = 0.5
+_BYTES_AT_ONCE = 4 * 10**6
 
 
 class Current(NamedTuple):
@@ -24,31 +26,43 @@ class _Copy:
     def __init__(self, channel: Channel) -> None:
         self.lock = threading.RLock()
         self.archive = Archive(channel.counting)
-        self.dropped = 0, 0
-        self.missing_size = 0
+        self.edition = 0
+        self.missing_texts = 0
         """Of chunks that Redis lists but no longer has, as after an eviction."""
 
     def catch_up(self, chunks: ChunkStore, state: ArchiveState) -> None:
         if self.archive.serial < state.serial:
-            for some in chunks.read(self.archive.serial, state.serial):
-                self.archive.extend([each.serial for each in some], [Chunk.unpack(each.packed) for each in some])
+            for infos in in_loading_order(chunks.index(self.archive.serial, state.serial)):
+                stored = [each for some in chunks.read(infos) for each in some]
+                self.archive.extend([each.info.serial for each in stored], [Chunk.unpack(e.packed) for e in stored])
             self.archive.serial = state.serial
-        if self.dropped != (state.dropped_day, state.dropped_serial):
-            self.archive.drop(before_day=state.dropped_day + 1, through=state.dropped_serial)
-            self.dropped = state.dropped_day, state.dropped_serial
+        if self.archive.texts + self.missing_texts > state.texts:
+            self.archive.keep_only(chunks.index())
 
     def matches(self, state: ArchiveState) -> bool:
-        """False after a failover, a loss or a restore, and once much of its memory holds dropped text."""
+        """False after a failover, a loss, a restore or an erasure, and once much of its memory holds dropped text."""
         archive = self.archive
-        is_lean = archive.dropped_size <= _MOST_DROPPED_SHARE * archive.size
-        return is_lean and (archive.serial, archive.size + self.missing_size) == (state.serial, state.size)
+        ours = archive.serial, archive.texts + self.missing_texts, self.edition
+        return archive.dropped_share() <= _MOST_DROPPED_SHARE and ours == (state.serial, state.texts, state.edition)
 
     def reload(self, chunks: ChunkStore, state: ArchiveState) -> None:
-        self.archive, self.missing_size = Archive(self.archive.counting), 0
-        self.dropped = state.dropped_day, state.dropped_serial
+        self.archive, self.missing_texts, self.edition = Archive(self.archive.counting), 0, state.edition
         self.catch_up(chunks, state)
         if chunks.state() == state:
-            self.missing_size = state.size - self.archive.size
+            self.missing_texts = state.texts - self.archive.texts
+
+
+def in_loading_order(infos: Sequence[ChunkInfo]) -> Iterator[list[ChunkInfo]]:
+    """Lots of a few megabytes, such that every line of one lot was added before every line of the next."""
+    lot: list[ChunkInfo] = []
+    size = last = 0
+    for info in sorted(infos, key=lambda info: info.first_serial or info.serial):
+        if size > _BYTES_AT_ONCE and (info.first_serial or info.serial) > last:
+            yield lot
+            lot, size = [], 0
+        lot.append(info)
+        size, last = size + info.size, max(last, info.serial)
+    yield lot
 
 
 _copies: WeakKeyDictionary[Store, dict[tuple[str, str], _Copy]] = WeakKeyDictionary()
@@ -60,10 +74,12 @@ def current_archive(store: Store, channel: Channel) -> Iterator[Current]:
     copies, key = _copies.setdefault(store, {}), (channel.name, channel.counting)
     copy, chunks = copies.get(key) or copies.setdefault(key, _Copy(channel)), ChunkStore(store, channel)
     with copy.lock:
-        copy.catch_up(chunks, state := chunks.state())
-        if not copy.matches(state):
-            # More likely another worker has trimmed it meanwhile.
-            copy.catch_up(chunks, state := chunks.state())
+        state = chunks.state()
+        if copy.archive.serial and copy.edition == state.edition:
+            copy.catch_up(chunks, state)
+            if not copy.matches(state):
+                # More likely another worker has trimmed it meanwhile.
+                copy.catch_up(chunks, state := chunks.state())
         while not copy.matches(state):
             copy.reload(chunks, state := chunks.state())
-        yield Current(copy.archive, bool(state.partial or copy.missing_size))
+        yield Current(copy.archive, bool(state.partial or copy.missing_texts > 0))

@@ -4,9 +4,21 @@
 local base = KEYS[1]
 local batch = cjson.decode(ARGV[1])
 local state, panes = base .. 'state', base .. batch.pane_set
+local now = string.format('%d.%06d', unpack(redis.call('TIME')))
 
--- A write, so that the reply to a retry also waits for the replica.
-if batch.id and redis.call('EXPIRE', base .. 'batch:' .. batch.id, batch.id_seconds) == 1 then return {'repeated'} end
+-- A restore undoes what was stored since its backup.
+local function is_stored(id)
+  local stored_at = tonumber(redis.call('GET', base .. 'batch:' .. id))
+  local undone = redis.call('HMGET', state, 'undone_from', 'undone_to')
+  return stored_at and not (undone[1] and tonumber(undone[1]) < stored_at and stored_at < tonumber(undone[2]))
+end
+
+if redis.call('EXISTS', base .. 'pause:ingest') == 1 then return {'paused'} end
+if batch.id and is_stored(batch.id) then
+  -- A write, so that the reply to a retry also waits for the replica.
+  redis.call('EXPIRE', base .. 'batch:' .. batch.id, batch.id_seconds)
+  return {'repeated'}
+end
 if batch.stop and (redis.call('HGET', base .. 'positions', batch.source) or '') ~= batch.start then return {'moved'} end
 local closed = batch.is_live and redis.call('HGET', state, batch.pane_set .. 'closed')
 for _, pane_end in ipairs(batch.panes) do
@@ -16,7 +28,6 @@ if #batch.panes > 0 and tonumber(redis.call('HGET', state, 'backlog') or 0) >= b
   return {'full'}
 end
 
-local now = string.format('%d.%06d', unpack(redis.call('TIME')))
 for index, pane_end in ipairs(batch.panes) do
   local chunk = ARGV[3 + index]
   redis.call('RPUSH', panes .. 'open:' .. pane_end, chunk)
@@ -26,7 +37,9 @@ for index, pane_end in ipairs(batch.panes) do
   redis.call('HINCRBY', state, 'backlog', #chunk)
 end
 for index = 4 + #batch.panes, #ARGV do
-  redis.call('XADD', base .. 'dead', 'MAXLEN', batch.max_dead_letters, '*', 'letter', ARGV[index])
+  redis.call('XADD', base .. 'dead', '*', 'letter', ARGV[index])
+  local dropped = redis.call('XTRIM', base .. 'dead', 'MAXLEN', batch.max_dead_letters)
+  if dropped > 0 then redis.call('HINCRBY', base .. 'totals', 'dropped_dead_letters', dropped) end
 end
 for outcome, count in pairs(batch.totals) do redis.call('HINCRBY', base .. 'totals', outcome, count) end
 
@@ -42,18 +55,22 @@ end
 
 local function note_rows(file)
   local log = base .. 'files:rows'
-  redis.call('XADD', log, batch.stop, 'fingerprints', ARGV[2])
+  redis.call('XADD', log, batch.stop, file.log_field, ARGV[2])
   local size = redis.call('HINCRBY', state, 'files:bytes', #ARGV[2] + file.entry_bytes)
   while size > file.max_bytes and redis.call('XLEN', log) > 1 do
     local oldest = redis.call('XRANGE', log, '-', '+', 'COUNT', 1)[1]
     redis.call('XTRIM', log, 'MAXLEN', redis.call('XLEN', log) - 1)
     size = redis.call('HINCRBY', state, 'files:bytes', 0 - #oldest[2][2] - file.entry_bytes)
+    redis.call('HINCRBY', base .. 'totals', 'dropped_file_rows', #oldest[2][2] / 8)
   end
+  if file.log_field == 'withdrawn' then redis.call('UNLINK', base .. file.name) end
   redis.call('SETRANGE', base .. file.name, file.offset, ARGV[3])
+  if file.reading ~= '' then redis.call('HSET', base .. 'files:readings', file.name, file.reading) end
   redis.call('ZADD', base .. 'files:read', now, file.name)
   for _, name in ipairs(redis.call('ZRANGE', base .. 'files:read', 0, -1 - file.max_files)) do
     redis.call('UNLINK', base .. name)
     redis.call('ZREM', base .. 'files:read', name)
+    redis.call('HDEL', base .. 'files:readings', name)
   end
 end
 
@@ -65,5 +82,5 @@ else
   if batch.file then note_rows(batch.file) end
 end
 if batch.stop then redis.call('HSET', base .. 'positions', batch.source, batch.stop) end
-if batch.id then redis.call('SET', base .. 'batch:' .. batch.id, 1, 'EX', batch.id_seconds) end
+if batch.id then redis.call('SET', base .. 'batch:' .. batch.id, now, 'EX', batch.id_seconds) end
 return {'stored'}

@@ -19,6 +19,7 @@ class DeadLetter(msgspec.Struct, frozen=True):
     replayable: bool
     """Whether the payload is a whole message. A table's row is kept as a JSON object."""
     ts: float | None
+    """Kafka's time for the message."""
     row: tuple[str, int] | None = None
     """For a file's row, the name by which the file is remembered, and the row's place in it."""
 

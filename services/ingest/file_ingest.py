@@ -13,6 +13,7 @@ from shengci.services.ingest.file_rows import FileBatch, FileName, FileRows, Row
 from shengci.services.ingest.fingerprints import FileFingerprinter
 from shengci.services.ingest.inbox import BacklogFullError, Inbox
 from shengci.services.ingest.pipes import PipeRows, Rows
+from shengci.services.ingest.rereading import Reading, withdraw_other_reading
 from shengci.services.records.decoder import Record, RecordDecoder
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
@@ -35,11 +36,9 @@ def _next_rows(rows: Rows) -> list[Record | BadRow]:
     return batch
 
 
-def _dead_letter(
-    path: Path, row: BadRow, *, ts: float | None = None, place: tuple[str, int] | None = None
-) -> DeadLetter:
+def _dead_letter(path: Path, row: BadRow, *, place: tuple[str, int] | None = None) -> DeadLetter:
     is_message = isinstance(row, BadMessage)
-    return DeadLetter.of(f"{path} {row.position}", row.reason, row.payload, is_message=is_message, ts=ts, row=place)
+    return DeadLetter.of(f"{path} {row.position}", row.reason, row.payload, is_message=is_message, row=place)
 
 
 class FileIngest:
@@ -55,6 +54,7 @@ class FileIngest:
         self.inbox = Inbox(runtime, channel)
         self.stored, self.closer = FileRows(self.inbox), WindowCloser(runtime, channel)
         self.decoder = RecordDecoder.of(channel, runtime.settings.zone)
+        self.reading = Reading.of(channel, runtime.settings.zone, self.encoding)
         self.done = False
         # Only a regular file can be read again.
         self._files = [path for path in paths if path != STDIN and path.is_file()]
@@ -106,20 +106,28 @@ class _Export:
         self.ingest, self.path, self.name, self.time = ingest, path, name, time.time()
         self.fingerprinter = FileFingerprinter(ingest.channel.counting)
         self.batch: FileBatch | None = None
-        self.read = self.repeated = 0
+        self.read = self.repeated = self.returning = 0
 
     def take(self, rows: list[Record | BadRow]) -> None:
         if rows:
             numbers, fingerprints = range(self.read, self.read + len(rows)), self.fingerprinter.of(rows)
             self.read = numbers.stop
-            self.batch = FileBatch(self.name, numbers, list(map(self._dated, rows, numbers)), fingerprints)
+            self.batch = FileBatch(
+                self.name,
+                numbers,
+                list(map(self._storable, rows, numbers)),
+                fingerprints,
+                read_at=self.time,
+                reading=self.ingest.reading.packed(),
+            )
 
     def store(self, *, confirmed: bool = False) -> None:
         if self.batch:
-            repeated, unreadable = self.ingest.stored.store(self.batch)
+            repeated, returning, unreadable = self.ingest.stored.store(self.batch)
             if confirmed:
                 self.ingest.stored.confirm()
             self.repeated += repeated
+            self.returning += returning
             self.ingest.repeated += repeated
             self.ingest.dead_letters += unreadable
             self.batch = None
@@ -127,23 +135,25 @@ class _Export:
     def report(self) -> None:
         if self.repeated:
             log.info("%s: %d of its %d rows were already stored.", self.path, self.repeated, self.read)
+        if self.returning:
+            log.info(
+                "%s: %d rows were counted before, and go back into the archive, which had dropped text of their days.",
+                self.path,
+                self.returning,
+            )
         if self.read > self.ingest.channel.max_file_rows:
             log.warning(
                 "%s has over max_file_rows rows: raise that, or a later export may count some again.", self.path
             )
 
-    def _dated(self, row: Record | BadRow, number: int) -> Record | DeadLetter:
-        if isinstance(row, BadRow):
-            return _dead_letter(self.path, row, ts=self.time, place=(self.name.own, number))
-        if row.ts is None:
-            # Negative, as a pane marks a row with no date.
-            row.ts = -self.time
-        return row
+    def _storable(self, row: Record | BadRow, number: int) -> Record | DeadLetter:
+        return _dead_letter(self.path, row, place=(self.name.own, number)) if isinstance(row, BadRow) else row
 
 
 class _File:
     def __init__(self, ingest: FileIngest, path: Path) -> None:
-        self.export, self.rows = _Export(ingest, path, ingest.stored.name_of(path)), ingest.rows(path)
+        name = withdraw_other_reading(ingest.runtime, ingest.stored, path, ingest.reading)
+        self.export, self.rows = _Export(ingest, path, name), ingest.rows(path)
 
     def store_batch(self) -> bool:
         """False at the end of the file."""

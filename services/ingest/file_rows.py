@@ -1,13 +1,13 @@
 """Storing each record of a channel's files once.
 
 Two things are remembered: a log of records' fingerprints, which knows a record in any file; and for each file a bit for
-each row, which knows it under other settings too. All files are one source, whose position is the log's last id.
+each row, which outlasts that log. All files are one source, whose position is the log's last id.
 """
 
 import hashlib
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import chain, compress
 from pathlib import Path
@@ -17,6 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.errors import ShengciError
+from shengci.miner.trends.chunks import days_of
+from shengci.services.history.chunk_store import UNDATED, ChunkStore
 from shengci.services.ingest.dead_letters import DeadLetter, texts_of_format_1_rows
 from shengci.services.ingest.fingerprints import FINGERPRINT, FingerprintCounter, Fingerprints
 from shengci.services.ingest.inbox import Inbox, RowMarks, Span
@@ -48,6 +50,17 @@ class FileBatch(NamedTuple):
     fingerprints: Fingerprints
     if_mended: Sequence[Fingerprints] = ()
     """For rows with dates such as 01/05/2026, their fingerprints under each order of day and month."""
+    read_at: float | None = None
+    reading: str = ""
+    """The settings with which the file was read, to be remembered."""
+
+
+class Outcome(NamedTuple):
+    repeated: int
+    """Records that were stored before."""
+    returning: int
+    """Records that were stored before, and again now, since the archive has dropped text of their day."""
+    unreadable: int
 
 
 def _line_ends(path: Path) -> Iterator[int]:
@@ -94,8 +107,8 @@ class FileRows:
         own = f"{name()}+{done}"
         return FileName(own, next((start for start in reversed(starts) if start != own), None))
 
-    def store(self, batch: FileBatch) -> tuple[int, int]:
-        """Store the rows that are new. Gives how many records were stored before, and how many rows are unreadable."""
+    def store(self, batch: FileBatch) -> Outcome:
+        """Store the rows that are new."""
         if self._position is None:
             self._catch_up()
         numbers, is_record = np.array(batch.numbers), np.array([isinstance(row, Record) for row in batch.rows])
@@ -108,7 +121,7 @@ class FileRows:
             if was_stored.any() and self._unstored:
                 was_stored &= [not (isinstance(row, Record) and row.text in self._unstored) for row in batch.rows]
             for mended in batch.if_mended:
-                was_stored |= self._recent.counts(mended) + self._ageing.counts(mended) > 0
+                was_stored |= self.knows(mended)
             is_recent = self._recent.counts(batch.fingerprints) > 0
             is_new = ~(is_recent | was_stored) & (self._ageing.counts(batch.fingerprints) == 0)
             bits[places[is_record | was_stored]] = 1
@@ -116,9 +129,40 @@ class FileRows:
             others = (mended[is_new & (mended != batch.fingerprints)] for mended in batch.if_mended)
             logged, after = np.concatenate([batch.fingerprints[~is_recent], *others]), np.packbits(bits).tobytes()
             new = list(compress(batch.rows, is_new.tolist()))
-            if not (len(logged) or after != before) or self._append(batch.file.own, new, logged, first, after):
-                return int((is_record & ~is_new).sum()), int((~is_record & ~was_stored).sum())
+            known = [row for row in compress(batch.rows, (~is_new).tolist()) if isinstance(row, Record)]
+            returning = self._of_cut_days(known)
+            marks = RowMarks(
+                self._header(batch.file.own, batch.reading, offset=first),
+                logged.tobytes(),
+                after,
+                batch.read_at,
+                len(returning),
+            )
+            if not (len(logged) or after != before or returning) or self._append([*new, *returning], marks):
+                self._recent.add(logged)
+                return Outcome(len(known) - len(returning), len(returning), int((~is_record & ~was_stored).sum()))
             self._catch_up()
+
+    def reading_of(self, file: str) -> str | None:
+        """What `FileBatch.reading` was; "" if that was not kept, and None for a file that is not known."""
+        if self.redis.zscore(self.keys["files:read"], file) is None:
+            return None
+        return str((self.redis.hget(self.keys["files:readings"], file) or b"").decode())
+
+    def knows(self, fingerprints: Fingerprints) -> NDArray[np.bool_]:
+        if self._position is None:
+            self._catch_up()
+        return self._recent.counts(fingerprints) + self._ageing.counts(fingerprints) > 0
+
+    def withdraw(self, file: str, reading: str, fingerprints: Fingerprints, *, records: int) -> None:
+        """Forget these rows of a file, of which some were `records` and the rest unreadable, and the file's bits."""
+        marks = RowMarks(self._header(file, reading, log_field="withdrawn"), fingerprints.tobytes())
+        while not self._append([], marks, {"stored": -records}):
+            self._catch_up()
+        self._remove(fingerprints)
+
+    def note_reading(self, file: str, reading: str) -> None:
+        self.redis.hset(self.keys["files:readings"], file, reading)
 
     def confirm(self) -> None:
         """Returns once a failover would keep all that was stored."""
@@ -133,19 +177,31 @@ class FileRows:
         packed = self.redis.getrange(self.keys[file], first_byte, last_byte)
         return np.unpackbits(np.frombuffer(packed.ljust(last_byte + 1 - first_byte, b"\0"), np.uint8))
 
-    def _append(self, file: str, rows: list[Record | DeadLetter], logged: Fingerprints, at: int, bits: bytes) -> bool:
+    def _of_cut_days(self, records: list[Record]) -> list[Record]:
+        cut = ChunkStore(self.inbox.store, self.inbox.channel).cut_days() if records else set()
+        if not cut:
+            return []
+        days = days_of(np.array([record.ts or 0 for record in records], np.int64), self.inbox.zone).tolist()
+        return [record for record, day in zip(records, days, strict=True) if (day if record.ts else UNDATED) in cut]
+
+    def _header(
+        self, file: str, reading: str, *, offset: int = 0, log_field: str = "fingerprints"
+    ) -> dict[str, object]:
+        limits = {"max_bytes": self._max_bytes, "entry_bytes": _ENTRY_BYTES, "max_files": MAX_FILES}
+        return {"name": file, "reading": reading, "offset": offset, "log_field": log_field, **limits}
+
+    def _append(self, rows: list[Record | DeadLetter], marks: RowMarks, totals: Mapping[str, int] = {}) -> bool:
         # Ids follow the clock, so that one which Redis has lost is never given out again.
         span = Span(_SOURCE, self._position, max((self._position or 0) + 1, time.time_ns() // 1000))
-        limits = {"max_bytes": self._max_bytes, "entry_bytes": _ENTRY_BYTES, "max_files": MAX_FILES}
-        marks = RowMarks({"name": file, "offset": at, **limits}, logged.tobytes(), bits)
-        records, dead = (
-            [row for row in rows if isinstance(row, Record)],
-            [row for row in rows if isinstance(row, DeadLetter)],
-        )
-        if stored := self.inbox.advance_files(span, records, dead, marks):
+        records = [row for row in rows if isinstance(row, Record)]
+        dead = [row for row in rows if isinstance(row, DeadLetter)]
+        if stored := self.inbox.advance_files(span, records, dead, marks, totals):
             self._position = span.stop
-            self._recent.add(logged)
         return stored
+
+    def _remove(self, fingerprints: Fingerprints) -> None:
+        self._recent.remove(fingerprints)
+        self._ageing.remove(fingerprints)
 
     def _catch_up(self) -> None:
         """Read what has been logged since our position."""
@@ -155,7 +211,8 @@ class FileRows:
         size = 0 if self._position else int(self.redis.hget(self.keys["state"], "files:bytes") or 0)
         while entries := self.redis.xrange(log, (self._position or 0) + 1, count=_ENTRIES_AT_ONCE):
             for entry_id, fields in entries:
-                packed = fields[b"fingerprints"]
-                (self._ageing if size > self._max_bytes / 2 else self._recent).add(np.frombuffer(packed, FINGERPRINT))
+                [(field, packed)] = fields.items()
+                counter = self._ageing if size > self._max_bytes / 2 else self._recent
+                (self._remove if field == b"withdrawn" else counter.add)(np.frombuffer(packed, FINGERPRINT))
                 size -= len(packed) + _ENTRY_BYTES
                 self._position = int(entry_id.partition(b"-")[0])

@@ -30,6 +30,10 @@ class FingerprintCounter:
             run = np.sort(np.concatenate([self._runs.pop(), run]), kind="stable")
         self._runs.append(run)
 
+    def remove(self, fingerprints: Fingerprints) -> None:
+        """Every copy of each."""
+        self._runs = [run[~np.isin(run, fingerprints)] for run in self._runs]
+
     def counts(self, fingerprints: Fingerprints) -> NDArray[np.int64]:
         counts = np.zeros(len(fingerprints), np.int64)
         for run in self._runs:

@@ -1,4 +1,4 @@
-"""The one way into a channel: records go to their panes in the same step that moves their source's position."""
+"""The one way into a channel. Records are masked, and go to their panes in the step that moves their source on."""
 
 import hashlib
 import math
@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 import msgspec
 
 from shengci.core.errors import ShengciError
-from shengci.miner.settings import Row
+from shengci.miner.personal import masked
+from shengci.miner.rows import Row
 from shengci.services.ingest.dead_letters import DeadLetter
+from shengci.services.ingest.masking import Pseudonyms, masked_letters
 from shengci.services.monitoring.metrics import start_at_zero
 from shengci.services.records.decoder import Record
 from shengci.services.runtime import Runtime
@@ -32,6 +34,7 @@ BATCH_ID_SECONDS = 3600
 
 _CLOCK_SKEW_SECONDS = 5.0
 _LEAST_GAIN_SECONDS = 1.0
+_PAUSE_PATIENCE_SECONDS, _RETRY_SECONDS = 15.0, 0.1
 
 
 class BacklogFullError(ShengciError):
@@ -56,6 +59,10 @@ class RowMarks(NamedTuple):
     header: Mapping[str, object] | None = None
     fingerprints: bytes = b""
     bits: bytes = b""
+    read_at: float | None = None
+    """When the file was opened, which puts all of its undated rows in one pane."""
+    returning: int = 0
+    """How many records, at the batch's end, were stored before and may have left the archive since."""
 
 
 _NO_MARKS = RowMarks()
@@ -97,9 +104,16 @@ class Inbox:
         """Store a batch from a source. False, with nothing stored, unless the source stands at the span's start."""
         return self._store(span.guard, KAFKA_PANES, records, dead, totals=totals)
 
-    def advance_files(self, span: Span, records: Sequence[Record], dead: Sequence[DeadLetter], marks: RowMarks) -> bool:
+    def advance_files(
+        self,
+        span: Span,
+        records: Sequence[Record],
+        dead: Sequence[DeadLetter],
+        marks: RowMarks,
+        totals: Mapping[str, int] = {},
+    ) -> bool:
         """As `advance`, for a file's rows."""
-        return self._store(span.guard, FILE_PANES, records, dead, marks=marks)
+        return self._store(span.guard, FILE_PANES, records, dead, marks=marks, totals=totals)
 
     def confirm_files(self, span: Span) -> bool:
         """Whether files stand where they should, once a failover would keep them there."""
@@ -131,16 +145,19 @@ class Inbox:
         is_live = pane_set in LIVE_PANE_SETS
         closed = float((is_live and self.redis.hget(self.keys["state"], f"{pane_set}closed")) or -math.inf)
         outcome = b"full" if records and self.redis.is_nearly_full() else b"late"
-        while outcome == b"late":
-            batch = self._sort(records, closed, is_live=is_live)
-            counts = Counter(
-                {**totals, "stored": len(records) - batch.late, "late": batch.late, "dead_letter": len(dead)}
-            )
+        texts, deadline = masked([record.text for record in records]), time.monotonic() + _PAUSE_PATIENCE_SECONDS
+        while outcome == b"late" or (outcome == b"paused" and time.monotonic() < deadline):
+            # A restore, for which ingest is paused, may bring another key.
+            pseudonyms = Pseudonyms(self.keys)
+            batch = self._sort(records, texts, pseudonyms, closed, marks)
+            letters = masked_letters(dead, pseudonyms, self.channel.author_field) if dead else []
+            counts = Counter(stored=len(records) - batch.late - marks.returning, late=batch.late, dead_letter=len(dead))
+            counts.update(totals)
             header = guard | {
                 "pane_set": pane_set,
                 "is_live": is_live,
                 "panes": [f"{end:.3f}" for end in batch.panes],
-                "totals": dict(+counts),
+                "totals": {name: count for name, count in counts.items() if count},
                 "backlog_cap": self.channel.backlog_cap,
                 "max_dead_letters": self.channel.max_dead_letters,
             }
@@ -149,35 +166,47 @@ class Inbox:
             if batch.newest > -math.inf:
                 least_gain = max(self.channel.idle, _LEAST_GAIN_SECONDS)
                 header |= {"newest": repr(batch.newest), "on_time": batch.late < len(records), "least_gain": least_gain}
-            chunks = *map(pack, batch.panes.values()), *map(pack, dead)
+            chunks = *map(pack, batch.panes.values()), *map(pack, letters)
             outcome, *detail = self._append(
                 msgspec.json.encode(header), marks.fingerprints, marks.bits, *chunks, replicated=replicated
             )
             closed = float(detail[0]) if detail else closed
+            if outcome == b"paused":
+                time.sleep(_RETRY_SECONDS)
+        if outcome == b"paused":
+            raise BacklogFullError(
+                f"Channel {self.channel.name} is paused for a restore or an erasure: send this again."
+            )
         self.metrics.paused.labels(self.channel.name).set(outcome == b"full")
         if outcome == b"full":
             raise BacklogFullError(f"Channel {self.channel.name} is full until mining catches up: send this again.")
         if outcome == b"stored":
             for name in ("stored", "late", "dead_letter", "tombstone"):
-                self.metrics.messages.labels(self.channel.name, name).inc(counts[name])
+                self.metrics.messages.labels(self.channel.name, name).inc(max(counts[name], 0))
             self.metrics.future_timestamps.labels(self.channel.name).inc(batch.future)
         return outcome == b"stored"
 
-    def _sort(self, records: Sequence[Record], closed: float, *, is_live: bool = True) -> _Sorted:
+    def _sort(
+        self, records: Sequence[Record], texts: list[str], pseudonyms: Pseudonyms, closed: float, marks: RowMarks
+    ) -> _Sorted:
         now = time.time()
-        latest = now + _CLOCK_SKEW_SECONDS
+        latest, arrived, from_file = now + _CLOCK_SKEW_SECONDS, marks.read_at or now, marks.header is not None
         panes: defaultdict[float, list[Row]] = defaultdict(list)
         newest, late, future = -math.inf, 0, 0
         # Neighbours mostly share a pane, so the last one's bounds are tried first.
         start, end, is_late = math.inf, -math.inf, False
         rows: list[Row] = []
-        for record in records:
-            ts = now if record.ts is None else abs(record.ts)
-            if ts > latest:
-                ts = now
-                future += 1
+        first_returning = len(records) - marks.returning
+        for number, record in enumerate(records):
+            row = Row(ts := record.ts, texts[number], pseudonyms[record.author], record.count)
+            if ts is None or ts > latest:
+                future += ts is not None
+                newest = max(newest, arrived) if ts is None else newest
+                ts, row.ts, row.arrived, row.from_file = arrived, None, arrived, from_file
             elif ts > newest:
                 newest = ts
+            if number >= first_returning:
+                row.is_returning = True
             if not start <= ts < end:
                 hop = self.channel.hop if now - ts < LIVE_SECONDS else self.channel.history_hop
                 start, end = ts, pane_end(ts, hop, self.zone)
@@ -185,7 +214,6 @@ class Inbox:
                     start = min(start, end - hop)
                 is_late = end <= closed
                 rows = panes[pane_end(closed, self.channel.hop, self.zone) if is_late else end]
-            # A live message is news when it arrives, but a file's row may be of any age.
-            rows.append((ts if is_live or ts == record.ts else -ts, record.text, record.author or "", record.count))
+            rows.append(row)
             late += is_late
         return _Sorted(panes, newest, late, future)

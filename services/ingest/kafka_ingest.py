@@ -9,6 +9,7 @@ from shengci.services.ingest.inbox import BacklogFullError, Inbox, Span
 from shengci.services.ingest.kafka_client import Cluster, Partition
 from shengci.services.ingest.kafka_sources import former_sources, source_of
 from shengci.services.records.decoder import UnreadableError
+from shengci.services.records.times import is_unset
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 from shengci.services.windows.progress import note_ends, redis_time
@@ -31,7 +32,7 @@ class KafkaIngest(GroupReader):
         for message in messages:
             if message.value is None:
                 continue
-            sent = message.timestamp / 1000 if message.timestamp > 0 else None
+            sent = None if is_unset(message.timestamp / 1000) else message.timestamp / 1000
             try:
                 record = decode(message.value)
             except UnreadableError as error:

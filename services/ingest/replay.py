@@ -37,9 +37,10 @@ def replay(inbox: Inbox) -> tuple[int, int]:
                 fingerprinters[file, order].of([_read(letter, mender) or record for record, letter in rows.values()])
                 for order, mender in mending.items()
             ]
-            records = [_dated(record, letter.ts and -letter.ts) for record, letter in rows.values()]
+            records = [record for record, _ in rows.values()]
             batch = FileBatch(FileName(file), list(rows), records, fingerprints, if_mended)
-            stored += len(rows) - file_rows.store(batch)[0]
+            outcome = file_rows.store(batch)
+            stored += len(rows) - outcome.repeated - outcome.returning
         file_rows.confirm()
         if read:
             inbox.redis.xdel(inbox.keys["dead"], *read)

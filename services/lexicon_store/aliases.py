@@ -88,8 +88,11 @@ class Aliases:
             undecided = (key for key in weakest if not (key in stored and stored[key].decisions))
             return changed | dict.fromkeys(islice(undecided, max(len(evidence) - MAX_MINED_ALIASES, 0)))
 
+        def count_dropped(turn: Turn, changes: Changes) -> None:
+            turn.totals["dropped_aliases"] += sum(alias is None for alias in changes.values())
+
         if found:
-            self.change(change)
+            self.change(change, also=count_dropped)
 
     def undo_action(self, at: float | None, act: Act) -> list[str]:
         """Take back the decisions of one action where they still stand, and name those pairs."""

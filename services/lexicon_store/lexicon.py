@@ -1,6 +1,6 @@
 """One channel's lexicon in Redis. docs/storage.md lists its keys."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -57,11 +57,18 @@ class Lineage(msgspec.Struct, frozen=True):
 
 
 class Lexicon:
-    def __init__(self, store: Store, channel: Channel) -> None:
+    def __init__(self, store: Store, channel: Channel, *, before_writing: Callable[[], None] = lambda: None) -> None:
+        """`before_writing` is called at the start of each turn to write, and may raise to give it up."""
         self.store, self.redis, self.channel = store, store.client(channel.name), channel
         self.name = channel.name
         self._prefix = store.key(channel.name, "lexicon:")
-        self.write = Writer(self.redis, self._prefix, max_changes=channel.max_changes).write
+        self.write = Writer(
+            self.redis,
+            self._prefix,
+            totals_key=store.key(channel.name, "stream:totals"),
+            max_changes=channel.max_changes,
+            before_writing=before_writing,
+        ).write
         self.names = NameStore(self.redis, self._prefix)
 
     def key(self, name: str) -> str:

@@ -1,5 +1,6 @@
 """The names that a channel remembers, in Redis."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,12 @@ class NameStore:
         values = [part for name, reading in verdicts.items() for part in (name.encode(), pack(reading))]
         for start in range(0, len(values), 2 * TERMS_AT_ONCE):
             self._script(MAX_NAMES, *values[start : start + 2 * TERMS_AT_ONCE])
+
+    def remove(self, names: Iterable[str]) -> None:
+        """Without a trace. Readers that are running keep them."""
+        for name in names:
+            self._redis.hdel(f"{self._prefix}names", name)
+            self._redis.zrem(f"{self._prefix}names:order", name)
 
     def after(self, revision: int) -> NamePage:
         rows = self._redis.zrangebyscore(f"{self._prefix}names:order", f"({revision}", "+inf", withscores=True)

@@ -42,6 +42,8 @@ class Turn:
         self.commands: defaultdict[tuple[str, str], list[Any]] = defaultdict(list)
         self.changes: list[Change] = []
         self.types: Counter[str] = Counter()
+        self.totals: Counter[str] = Counter()
+        """To add to the channel's totals."""
         self.consumed: str | None = None
         """A full key to delete."""
 
@@ -78,8 +80,11 @@ class Turn:
 
 
 class Writer:
-    def __init__(self, redis: Any, prefix: str, *, max_changes: int) -> None:
-        self._prefix, self._max_changes = prefix, max_changes
+    def __init__(
+        self, redis: Any, prefix: str, *, totals_key: str, max_changes: int, before_writing: Callable[[], None]
+    ) -> None:
+        self._prefix, self._totals_key, self._max_changes = prefix, totals_key, max_changes
+        self._before_writing = before_writing
         self._take_turn = redis.script(Path(__file__).with_name("take_turn.lua"), prefix)
         self._commit = redis.script(Path(__file__).with_name("commit.lua"), prefix)
 
@@ -94,6 +99,7 @@ class Writer:
                 time.sleep(_RETRY_SECONDS)
             turn = Turn(revision)
             try:
+                self._before_writing()
                 result = fill(turn)
             except Exception:
                 with suppress(RedisOutageError):
@@ -114,6 +120,7 @@ class Writer:
             for start in range(0, len(arguments) or 1, _ARGUMENTS_AT_ONCE)
         ]
         commands += [("HINCRBY", self._prefix + "types", [kind, step]) for kind, step in turn.types.items() if step]
+        commands += [("HINCRBY", self._totals_key, [name, step]) for name, step in turn.totals.items() if step]
         if turn.consumed:
             commands.append(("UNLINK", turn.consumed, []))
         keys = []

@@ -27,6 +27,9 @@ class Metrics:
         self.losses = self._gauge(
             "losses", "The totals in Redis of lost offsets and of resets, over all time.", "channel", "role", "kind"
         )
+        self.dropped = self._gauge(
+            "dropped", "The totals in Redis of what limits have dropped, over all time.", "channel", "kind"
+        )
         self.partition_offline = self._gauge(
             "partition_offline", "1 for each Kafka partition that is offline.", "channel", "role", "topic", "partition"
         )

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
@@ -12,7 +13,7 @@ import msgspec
 from shengci.core.columns import named, plain_name, text_candidates
 from shengci.core.errors import ShengciError
 from shengci.services.records import fields
-from shengci.services.records.times import parse_time
+from shengci.services.records.times import is_unset, parse_time
 
 if TYPE_CHECKING:
     from shengci.services.settings import ChannelOptions
@@ -124,7 +125,7 @@ class RecordDecoder:
             raise self.too_long()
         if value[:2] == b'{"':
             return self.mapping(parse_json(value))
-        if value[:1] == b"\0" and len(value) >= _SCHEMA_FRAME:
+        if schema_frame(value):
             return self.value(_framed_json(value))
         try:
             line = value.decode().removeprefix("\ufeff")
@@ -179,7 +180,7 @@ class RecordDecoder:
         if isinstance(moment, str) and (rewritten := self.year_first(moment)):
             with suppress(ValueError, OverflowError):
                 return parse_time(rewritten, self.zone)
-        if is_missing(moment) or (isinstance(moment, str) and _RELATIVE_TIME.match(moment)):
+        if is_missing(moment) or is_unset(moment) or (isinstance(moment, str) and _RELATIVE_TIME.match(moment)):
             return None
         raise _no_time(moment)
 
@@ -236,6 +237,22 @@ class RecordDecoder:
     def _no_text(self, names: Sequence[str]) -> UnreadableError:
         wanted = f"field {self.text_field!r}" if self.text_field else "text field"
         return UnreadableError(f"no {wanted} among {listed(names)}; name it with --field (text_field)")
+
+
+def schema_frame(message: bytes) -> bytes:
+    """What a schema registry's serializer has put before a message, if anything."""
+    return message[:_SCHEMA_FRAME] if message[:1] == b"\0" and len(message) >= _SCHEMA_FRAME else b""
+
+
+def rename_author(value: Any, author_field: str | None, rename: Callable[[str], str]) -> Any:
+    """A copy of parsed JSON in which the author, if it has one, goes by another name."""
+    place = _place(list(value), author_field, fields.AUTHOR_NAMES) if isinstance(value, dict) else None
+    path = place if isinstance(place, tuple) else (str(place),)
+    if place is None or not (author := _label(_nested(value, path))):
+        return value
+    holder = _nested(value := deepcopy(value), path[:-1])
+    holder[int(path[-1]) if isinstance(holder, list) else path[-1]] = rename(author)
+    return value
 
 
 def _framed_json(value: bytes) -> Any:

@@ -8,11 +8,18 @@ from functools import lru_cache
 
 DATE_ORDERS = ("dmy", "mdy", "ymd")
 
+_EARLIEST = 10**7
+"""Late April 1970. An earlier time is a zero in some zone, a year, or a count of days."""
 _YEAR_2200 = 7_258_118_400
 _FIRST_MILLISECONDS = 10**11
 _LONGEST = 64
 
 _NUMBER = re.compile(r"\d+(\.\d+)?", re.ASCII)
+# As written by Go, Java and .NET; MySQL; Excel; SQL Server; and anything that formats epoch second 0.
+_UNSET = re.compile(
+    r"\s*(?:(?:0+(?:\.0+)?|-1|-62135596800(?:000)?)\s*$"
+    r"|(?:0001\D0?1\D0?1|0000\D00\D00|1899\D12\D3[01]|1900\D0?1\D0?[01]|1969\D12\D31|1970\D0?1\D0?1|9999\D12\D31)(?!\d))"
+)
 _COMPACT = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)([0-5]\d)?)?")
 _YEAR_FIRST = re.compile(
     r"""(\d{4})\ ?[-/.年]\ ?(\d\d?)\ ?[-/.月]\ ?(\d\d?)(?!\d)\ ?[日号]?[\ ,T]*(?:(?:星期|周).\ *)?
@@ -22,6 +29,7 @@ _YEAR_FIRST = re.compile(
 )
 _NOT_YEAR_FIRST = re.compile(r"(\d\d?([-/.])\d\d?\2(?:\d{4}|\d\d))(?![\d:])(.*)", re.ASCII)
 _WITHIN_HOUR = re.compile(r"([^:]*[ 日午]\d\d?):([0-5]\d)(?::([0-5]\d))?", re.ASCII)
+_LATIN = re.compile("[A-Za-z]")
 # As Weibo's API, HTTP and English write them. A zone's name is refused: CST is both China and Chicago.
 _NAMED_MONTH = (
     "%a %b %d %H:%M:%S %z %Y",
@@ -38,9 +46,16 @@ def parse_time(value: object, zone: tzinfo) -> float:
         seconds = _parse_text(value, zone)
     else:
         raise ValueError
-    if not 0 <= seconds < _YEAR_2200:
+    if not _EARLIEST <= seconds < _YEAR_2200:
         raise ValueError
     return float(seconds)
+
+
+def is_unset(value: object) -> bool:
+    """Whether it is what a program writes for "no time": a zero, or the first or last date of its type."""
+    if type(value) is int or type(value) is float:
+        return value < _EARLIEST
+    return isinstance(value, str) and bool(_UNSET.match(value))
 
 
 def year_first_readings(text: str) -> dict[str, str]:
@@ -84,9 +99,6 @@ def _parse_text(text: str, zone: tzinfo) -> float:
         except ValueError:
             pass
     if _NUMBER.fullmatch(text):
-        # In a table, a small number is a year or a spreadsheet's count of days, not a second in 1970.
-        if float(text) < 10**7:
-            raise ValueError
         return parse_time(float(text), zone)
     if _NOT_YEAR_FIRST.match(text):
         raise ValueError
@@ -110,7 +122,7 @@ def _parse_written(text: str, zone: tzinfo) -> float:
         text = f"{year}-{month:0>2}-{day:0>2}T{clock:02}:{minute:0>2}:{second:0>2}{fraction}{offset}"
     if text[:4].isdecimal():
         return _seconds(datetime.fromisoformat(text), zone)
-    for form in _NAMED_MONTH:
+    for form in _NAMED_MONTH if _LATIN.search(text) else ():
         with suppress(ValueError):
             return _seconds(datetime.strptime(text.replace("GMT", "+0000"), form), zone)  # noqa: DTZ007
     raise ValueError

@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 import redis
@@ -15,7 +14,7 @@ from shengci.services.store.client import Client, OptionalCommands, RedisOutageE
 from shengci.services.store.embedded import OLDEST_REDIS, EmbeddedServer, is_recent_enough
 from shengci.services.store.topology import URL_FORMS, open_topology
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _FROZEN_SECONDS = 4
 # By the words, since Sentinel's client reports its causes only as text.
@@ -33,6 +32,8 @@ class Store:
         self._clients: dict[str, Client] = {}
         self.address = self._topology.address
         self._optional = OptionalCommands(self.address)
+        self.format = FORMAT_VERSION
+        """That of the stored data, when it was last checked."""
         self._format, self._channels = f"{prefix}:format", f"{prefix}:channels"
 
     def key(self, channel: str, name: str) -> str:
@@ -78,14 +79,14 @@ class Store:
                 f"Redis at {self.address} holds format {stored}, and this release reads up to {FORMAT_VERSION}: "
                 "upgrade shengci."
             )
+        self.format = stored
         return stored
 
-    def migrate(self, stored: int) -> None:
-        """Any number of processes may do this at once, or stop half way."""
-        for version in range(stored + 1, FORMAT_VERSION + 1):
-            for channel in self.channels():
-                self.client(channel).script(Path(__file__).with_name(f"format_{version}.lua"), self.key(channel, ""))()
-            self._client_of(self._format).script(Path(__file__).with_name("set_format.lua"), self._format)(version)
+    def erase_old_writes(self) -> bool:
+        """Have the embedded server's files hold only what it holds now. False for a user's own Redis."""
+        if self.server:
+            self.server.rewrite_files()
+        return self.server is not None
 
     def cause(self, error: Exception) -> str:
         return (self.server and self.server.disk_trouble()) or cause_of(error)
@@ -142,7 +143,7 @@ class Store:
 
 @contextmanager
 def open_store(settings: Settings) -> Iterator[Store]:
-    """The user's Redis if one is set, else the embedded server of the data folder."""
+    """The user's Redis if one is set, else the embedded server of the data folder. Older data is not migrated."""
     with ExitStack() as stack:
         if settings.redis:
             password = settings.redis_password and settings.redis_password.get_secret_value()
@@ -153,7 +154,7 @@ def open_store(settings: Settings) -> Iterator[Store]:
             store = Store(server.url, prefix=settings.key_prefix, server=server)
         stack.callback(store.close)
         try:
-            store.migrate(store.check())
+            store.check()
             yield store
         except redis.RedisError as error:
             raise store.failure(error) from None

@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 from urllib.parse import quote
 
 import redis
@@ -75,6 +75,8 @@ class EmbeddedServer:
         self.folder = folder.resolve()
         self.socket = self._socket_path()
         self.url = f"unix://{quote(bytes(self.socket))}"
+        self.was_started_here = False
+        """If so, no other process was using it just before."""
         self._free_when_stopped: int | None = None
 
     @contextmanager
@@ -101,6 +103,29 @@ class EmbeddedServer:
                     cause = self.disk_trouble() or f"the cause is in {self.folder}/redis.log"
                     raise ShengciError(f"The embedded Redis did not start; {cause}.")
                 time.sleep(0.01)
+            self.was_started_here = started
+
+    def rewrite_files(self) -> None:
+        """Its log holds every write, so what was deleted stays on the disk until the log is written anew."""
+
+        def persistence_when_idle() -> dict[str, object]:
+            while (info := client.info("persistence"))["aof_rewrite_in_progress"] or info["aof_rewrite_scheduled"]:
+                time.sleep(0.02)
+            return dict(info)
+
+        client: Any
+        with redis.Redis.from_url(self.url) as client, self._turn():
+            # One that is under way may have begun before the deletion.
+            rewrites = persistence_when_idle()["aof_rewrites"]
+            # If this is refused, the server has just begun one by itself.
+            with suppress(redis.ResponseError):
+                client.bgrewriteaof()
+            after = persistence_when_idle()
+        if after["aof_rewrites"] == rewrites or after["aof_last_bgrewrite_status"] != "ok":
+            raise ShengciError(
+                f"The files in {self.folder} could not be rewritten, and still hold erased text: free some space "
+                "there, and run this again."
+            )
 
     def disk_trouble(self) -> str | None:
         """The server exits when a write does not fit. That lasts until there is more room than there was then."""

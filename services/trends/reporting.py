@@ -12,7 +12,9 @@ import numpy as np
 from shengci.discovery import DEFAULT_MODELS, discover
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Term
-from shengci.miner.settings import Corpus, MiningSettings, Row
+from shengci.miner.personal import masked
+from shengci.miner.rows import Row
+from shengci.miner.settings import Corpus, MiningSettings
 from shengci.miner.trends.archive import Archive
 from shengci.miner.trends.chunks import chunks_of
 from shengci.miner.trends.periods import Periods, TooLittleTextError
@@ -80,10 +82,15 @@ def corpus_report(
 
 def archive_of(corpus: Corpus, settings: MiningSettings, zone: tzinfo) -> Archive:
     archive, now, size = Archive(settings.counting), datetime.now(zone).timestamp(), len(corpus.texts)
-    times = (-now if ts is None or ts > now + _DAY else ts for ts in corpus.times or [None] * size)
-    authors = (author or "" for author in corpus.authors or [""] * size)
-    rows: Iterable[Row] = zip(times, corpus.texts, authors, corpus.counts or [1] * size, strict=True)
-    while chunks := chunks_of(list(islice(rows, _ROWS_AT_ONCE)), zone):
+    times = (None if ts and ts > now + _DAY else ts for ts in corpus.times or [None] * size)
+    columns = zip(times, corpus.texts, corpus.authors or [""] * size, corpus.counts or [1] * size, strict=True)
+    while some := list(islice(columns, _ROWS_AT_ONCE)):
+        texts = masked([text for _, text, _, _ in some])
+        rows = [
+            Row(ts, text, author or "", count, arrived=now, from_file=True)
+            for text, (ts, _, author, count) in zip(texts, some, strict=True)
+        ]
+        chunks = chunks_of(rows, zone)
         archive.extend(range(archive.serial + 1, archive.serial + 1 + len(chunks)), chunks)
     return archive
 

@@ -14,7 +14,6 @@ from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Term
 from shengci.miner.history import History
 from shengci.miner.promotion import advance, keys_needed, previewed, takes_effect, waits_for_review
-from shengci.miner.settings import MiningSettings
 from shengci.services.lexicon_store import indexes
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.stored import Action, Change, StoredTerm
@@ -31,12 +30,18 @@ Part = list[tuple[str, History | None]]
 _unpack_part = msgspec.msgpack.Decoder(Part).decode
 
 
+def plan_name(job: Job) -> str:
+    """Among the lexicon's keys."""
+    return f"plan::stream:terms:{job.id}"
+
+
 class WindowApplier:
-    def __init__(self, lexicon: Lexicon, queue: JobQueue, job: Job, settings: MiningSettings) -> None:
+    def __init__(self, lexicon: Lexicon, queue: JobQueue, job: Job, clock: float) -> None:
+        """`clock` is how far the bulk of the channel's dated text has come."""
         self.lexicon, self.redis, self.channel = lexicon, lexicon.redis, lexicon.channel
-        self.queue, self.job, self.settings = queue, job, settings
-        self.window_end, self.consume = job.ts, queue.terms_key(job)
-        self.plan = f"plan:{self.consume.rpartition('}')[2]}"
+        self.job, self.clock = job, clock
+        self.window_end, self.consume = job.ts, queue.result_key(job)
+        self.plan = plan_name(job)
         self.revision = lexicon.revision()
         self.loaded: dict[str, StoredTerm] = {}
 
@@ -58,7 +63,7 @@ class WindowApplier:
             # A retried window lacks the text of the previews that came after it.
             unconfirmed = [] if self.job.retried else self.redis.zrange(self.lexicon.key(indexes.UNCONFIRMED), 0, -1)
             histories = self._histories(list({*keys_needed(terms), *(key.decode() for key in unconfirmed)}))
-            changed = advance(histories, terms, self.window_end, self.channel.window, self.settings)
+            changed = advance(histories, terms, self.window_end, self.channel.window, self.channel.threshold)
         updates: Part = list({**changed, **dict.fromkeys(self._expiring(changed))}.items())
         return [updates[start : start + TERMS_AT_ONCE] for start in range(0, len(updates) or 1, TERMS_AT_ONCE)]
 
@@ -69,7 +74,9 @@ class WindowApplier:
     def _expiring(self, changed: dict[str, History]) -> list[str]:
         """The candidates that have gone unseen for too long in event time, and those over the cap."""
         index, cap = self.lexicon.key(indexes.EXPIRY), self.channel.max_candidates
-        oldest = self.window_end - max(CANDIDATE_WINDOWS * self.channel.window, SHORTEST_CANDIDATE_LIFE)
+        oldest = min(self.window_end, self.clock) - max(
+            CANDIDATE_WINDOWS * self.channel.window, SHORTEST_CANDIDATE_LIFE
+        )
         held, stale = self.redis.pipeline().zcard(index).zcount(index, "-inf", oldest).execute()
         expiring = [key for key in self._first(index, stale) if key not in changed]
         if held - len(expiring) + len(changed) <= cap:
@@ -87,8 +94,7 @@ class WindowApplier:
     def _step(self, turn: Turn, parts: list[Part]) -> Turn | None:
         plan = self.lexicon.key(self.plan)
         is_due, planned, packed = self.redis.pipeline().exists(self.consume).llen(plan).lindex(plan, 0).execute()
-        # After a failover, an earlier window may have to be applied again first.
-        if not is_due or self.queue.next_to_apply() != self.job:
+        if not is_due:
             return None
         if not planned and len(parts) > 1:
             turn.commands["RPUSH", self.plan] = list(map(pack, parts))
@@ -116,7 +122,9 @@ class WindowApplier:
     def _expire(self, turn: Turn, key: str, old: StoredTerm | None) -> None:
         if old and old.history and indexes.expiry_rank(old) is not None:
             # It may have been stored while `review` was off, or in format 1.
-            turn.put(key, old, replace(old, waiting=True) if self._waits(old.history) else None)
+            waits = self._waits(old.history)
+            turn.put(key, old, replace(old, waiting=True) if waits else None)
+            turn.totals["dropped_candidates"] += not waits
 
     def _put(self, turn: Turn, key: str, old: StoredTerm | None, new: StoredTerm) -> None:
         turn.put(key, old, new)
@@ -131,7 +139,7 @@ class WindowApplier:
         return StoredTerm(history, promoted, seen, since, None, old.decisions, self._waits(history), old.tally)
 
     def _waits(self, history: History) -> bool:
-        return waits_for_review(history, review=self.channel.review, threshold=self.settings.threshold)
+        return waits_for_review(history, review=self.channel.review, threshold=self.channel.threshold)
 
 
 def _action(old: StoredTerm | None, new: StoredTerm) -> Action | None:

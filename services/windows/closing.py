@@ -19,6 +19,7 @@ from shengci.services.windows.progress import ABANDONED_SECONDS, OpenPane, Progr
 from shengci.services.windows.selection import PREVIEW_BYTES
 
 _JUST_BEFORE = 0.0004
+_PAUSE_SECONDS = 0.1
 
 
 def trails(source: Source, progress: Progress, channel: Channel) -> bool:
@@ -102,7 +103,7 @@ class WindowCloser:
         """The set's input has ended."""
         progress = Progress.read(self.keys)
         self._flush(progress.only(pane_set).panes, progress)
-        self._step("settle", 1)
+        self._step("settle", 1, waits=True)
 
     def close_live(self, ended_topics: Collection[str] = ()) -> bool:
         """Our input has ended. False if some panes stay open for topics that others are still reading."""
@@ -112,13 +113,13 @@ class WindowCloser:
         others = [source for source in kafka.sources if source.topic and source.topic not in ended_topics]
         self._flush(passed := passed_panes(kafka, others, self.channel), kafka)
         if all_closed := passed == kafka.panes:
-            self._step("settle", 1)
+            self._step("settle", 1, waits=True)
         return all_closed
 
     def _flush(self, panes: list[OpenPane], progress: Progress) -> None:
         """Time that is still to come stays open for later input."""
         for pane in panes:
-            self._seal(pane, closed=min(pane.end, progress.now), replicated=pane is panes[-1])
+            self._seal(pane, closed=min(pane.end, progress.now), replicated=pane is panes[-1], waits=True)
 
     def _relieve(self, progress: Progress) -> None:
         """Mine the oldest panes early if they are what fills Redis: ingest would wait for them, and they for it."""
@@ -133,10 +134,14 @@ class WindowCloser:
             self._seal(pane, closed=min(pane.end - _JUST_BEFORE, progress.now))
             size -= pane.size
 
-    def _seal(self, pane: OpenPane, *, closed: float, replicated: bool = False) -> None:
-        sealed = self._step("seal", pane.pane_set, f"{pane.end:.3f}", repr(closed), replicated=replicated)
+    def _seal(self, pane: OpenPane, *, closed: float, **how: bool) -> None:
+        sealed = self._step("seal", pane.pane_set, f"{pane.end:.3f}", repr(closed), **how)
         self.runtime.metrics.windows.labels(self.channel.name, "merged").inc(max(sealed - 1, 0))
 
-    def _step(self, name: str, *arguments: object, replicated: bool = False) -> int:
+    def _step(self, name: str, *arguments: object, replicated: bool = False, waits: bool = False) -> int:
+        """While the channel is paused, a step is left for the next round, unless it `waits`."""
         limits = self.channel.window, self.channel.window_cap, PREVIEW_BYTES, LIVE_SECONDS
-        return int(self._script(name, JOB_GROUP, *limits, *arguments, replicated=replicated))
+        while (sealed := int(self._script(name, JOB_GROUP, *limits, *arguments, replicated=replicated))) < 0:
+            if not waits or self.runtime.stopping.wait(_PAUSE_SECONDS):
+                return 0
+        return sealed

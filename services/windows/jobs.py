@@ -1,12 +1,13 @@
 """The queue of window jobs. They are mined in any order, and applied in the order of their numbers."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from shengci.lexicon.names import Reading
 from shengci.lexicon.terms import Term
+from shengci.miner.aliases import AliasEvidence
 from shengci.services.windows.keys import JOB_GROUP, StreamKeys
 
 
@@ -28,9 +29,16 @@ class Job(msgspec.Struct, kw_only=True, omit_defaults=True):
     unneeded: list[int] = []
     """The earlier panes that no later window needs."""
     failure: str | None = None
-    part: int = 0
-    parts: int = 1
-    """Format 1 queued a hop over the cap as several jobs, each for a share of its texts."""
+    epoch: int = 0
+    """The channel's, when a worker took the job. See pausing.py."""
+
+
+class Result(msgspec.Struct):
+    """All that mining a job finds."""
+
+    terms: list[Term] = []
+    aliases: dict[str, AliasEvidence] = {}
+    names: dict[str, Reading | None] = {}
 
 
 class JobQueue:
@@ -43,33 +51,45 @@ class JobQueue:
         if not (taken := self._step("take", round(timeout * 1000))):
             return None
         job = msgspec.json.decode(taken[1], type=Job)
-        job.id = taken[0].decode()
+        job.id, job.epoch = taken[0].decode(), int(taken[3])
         return job, taken[2]
 
     def hold(self, job: Job, *, idle: float = 0) -> None:
         """Show that the job's worker is alive; or, with an `idle` past the timeout, give the job back."""
         self.redis.xclaim(self.keys["jobs"], JOB_GROUP, "any", 0, [job.id], idle=round(idle * 1000), justid=True)
 
-    def finish(self, job: Job, terms: Sequence[Term] = ()) -> bool:
-        """Store the terms, or park a job that has a `failure`. False if another worker finished first."""
-        return bool(self._step("finish", job.id, msgspec.json.encode(job), msgspec.msgpack.encode(terms)))
+    def finish(self, job: Job, result: Result | None = None) -> bool:
+        """Store the result, or park a job that has a `failure`.
+
+        False if another worker finished first, or if the channel was paused meanwhile: then the job is mined again.
+        """
+        packed = msgspec.msgpack.encode(result or Result())
+        return bool(self._step("finish", job.id, msgspec.json.encode(job), packed))
 
     def next_to_apply(self) -> Job | None:
         applied = int(self.redis.hget(self.keys["state"], "applied") or 0)
         packed = self.redis.hget(self.keys["done"], applied + 1)
         return msgspec.json.decode(packed, type=Job) if packed else None
 
-    def terms_key(self, job: Job) -> str:
+    def result_key(self, job: Job) -> str:
         """Exists from when the job is finished until its terms are applied."""
         return self.keys[f"terms:{job.id}"]
 
-    def terms(self, job: Job) -> list[Term] | None:
-        packed = self.redis.get(self.terms_key(job))
-        return msgspec.msgpack.decode(packed, type=list[Term]) if packed else None
+    def finished(self) -> list[Job]:
+        """Those that wait for their turn."""
+        return [msgspec.json.decode(packed, type=Job) for packed in self.redis.hvals(self.keys["done"])]
 
-    def retire(self, job: Job) -> None:
+    def result(self, job: Job) -> Result | None:
+        packed = self.redis.get(self.result_key(job))
+        return msgspec.msgpack.decode(packed, type=Result) if packed else None
+
+    def discard_results(self) -> None:
+        """Have the finished jobs mined again. Only while the channel is paused, and none is half committed."""
+        self._step("discard_results")
+
+    def retire(self, job: Job, epoch: int) -> None:
         """Once its terms are applied: let the next job in, and free the panes that no window needs."""
-        self._step("retire", job.number, job.id)
+        self._step("retire", job.number, job.id, epoch)
 
     def parked(self) -> list[Job]:
         jobs = [msgspec.json.decode(packed, type=Job) for packed in self.redis.hvals(self.keys["parked"])]

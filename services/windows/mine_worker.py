@@ -19,24 +19,22 @@ from shengci.miner.settings import Corpus, Keep, MiningSettings
 from shengci.recognizer.model import load_model
 from shengci.recognizer.name_finding import find_names
 from shengci.services.files.reader import read_dictionary
-from shengci.services.lexicon_store.aliases import Aliases
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.monitoring.metrics import start_at_zero
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 from shengci.services.store.client import RedisOutageError
-from shengci.services.windows.applying import WindowApplier
 from shengci.services.windows.closing import WindowCloser, sources_behind
-from shengci.services.windows.jobs import Job, JobQueue
+from shengci.services.windows.committing import Committer
+from shengci.services.windows.jobs import Job, JobQueue, Result
 from shengci.services.windows.keys import LIVE_PANE_SETS
-from shengci.services.windows.panes import corpus_of, load_corpus, read_rows, sealed_panes
+from shengci.services.windows.panes import corpus_of, load_corpus, rows_to_mine, sealed_panes
 from shengci.services.windows.progress import Progress
 from shengci.services.windows.selection import select_panes
-from shengci.services.windows.tallying import HistoryKeeper
 
 _CAPS_MINED_WHOLE = 2
 """Up to here, mining in parts would take twice as long and save little memory."""
-_IDLE_TALLY_SECONDS, _POLL_SECONDS = 1.0, 0.05
+_IDLE_TALLY_SECONDS, _IDLE_TRIM_SECONDS, _POLL_SECONDS = 1.0, 600.0, 0.05
 _WARM_UP = Corpus([f"{before}云栖鹿{after}" for before in ("新款", "正品", "我买了") for after in ("面膜", "好用", "")])
 
 log = logging.getLogger("shengci")
@@ -60,9 +58,9 @@ class ChannelMiner:
         self.closer = WindowCloser(runtime, channel)
         self.queue = JobQueue(self.closer.keys)
         self.lexicon = Lexicon(runtime.store, channel)
-        self.history = HistoryKeeper(self.lexicon, self.closer.keys, self.settings.zone)
+        self.committer = Committer(runtime, channel)
         self._stage = partial(self.metrics.mining_seconds.labels, channel.name)
-        self._tally_due = 0.0
+        self._tally_due = self._trim_due = 0.0
         self.mining = mining_settings(channel, self.settings.threads)
         self._behind: set[str] = set()
         start_at_zero(self.metrics.windows, channel.name, ["mined", "previewed", "merged", "failed", "parked"])
@@ -97,41 +95,47 @@ class ChannelMiner:
         return taken is not None
 
     def apply_ready(self) -> None:
-        while job := self.queue.next_to_apply():
-            self._apply(job)
-        if time.monotonic() > self._tally_due:
-            # For terms that people have added. While windows are pending, each does this.
-            self._tally_due = time.monotonic() + _IDLE_TALLY_SECONDS
+        self.committer.commit_ready()
+        if (now := time.monotonic()) > self._tally_due:
+            self._tally_due = now + _IDLE_TALLY_SECONDS
             if not Progress.read(self.queue.keys).pending_jobs:
-                self.history.catch_up()
+                # Undated text grows old by the calendar, also while nothing is read.
+                self.committer.tidy(trims=(trims := now > self._trim_due))
+                self._trim_due = now + _IDLE_TRIM_SECONDS if trims else self._trim_due
 
-    def mine(self, job: Job) -> list[Term]:
-        """The job's terms. Also notes in the job which panes no later window needs."""
+    def mine(self, job: Job) -> Result:
+        """It writes nothing to Redis, but notes in the job which panes no later window needs."""
         keys = self.queue.keys
         fresh, context, unneeded = select_panes(sealed_panes(keys, job.last), job, self.channel)
         job.unneeded = [pane.number for pane in unneeded]
         if job.preview:
             with self._stage("preview").time():
-                return self._discover(load_corpus(keys, context, fresh), "promoted")
+                return Result(self._discover(load_corpus(keys, context, fresh), "promoted"))
         oldest_end = min([job.through, *(pane.end for pane in [*context, *fresh])])
         self.metrics.window_span.labels(self.channel.name).set(job.through - oldest_end + self.channel.hop)
         caps = math.ceil(sum(pane.size for pane in fresh) / self.channel.window_cap)
-        if caps > _CAPS_MINED_WHOLE and job.parts == 1:
-            self._learn_names(lambda: (row[1] for rows in read_rows(keys, fresh) for row in rows), ())
+        if caps > _CAPS_MINED_WHOLE:
+            result = self._find_names(lambda: (row.text for rows in rows_to_mine(keys, fresh) for row in rows), ())
             with self._stage("mine").time():
-                chunks = map(corpus_of, read_rows(keys, fresh))
-                return discover_in_parts(chunks, caps, self.mining, models=self.channel.models, keep="plausible")
+                chunks = map(corpus_of, rows_to_mine(keys, fresh))
+                result.terms = discover_in_parts(
+                    chunks, caps, self.mining, models=self.channel.models, keep="plausible"
+                )
+            return result
         with self._stage("load").time():
-            corpus = load_corpus(keys, context, fresh, part=job.part, parts=job.parts)
-        self._learn_names(lambda: corpus.texts[corpus.fresh_from :], reversed(corpus.texts[: corpus.fresh_from]))
+            corpus = load_corpus(keys, context, fresh)
+        earlier = corpus.texts[: corpus.fresh_from]
+        result = self._find_names(lambda: corpus.texts[corpus.fresh_from :], reversed(earlier))
         with self._stage("mine").time():
-            return self._discover(corpus)
+            result.terms = self._discover(corpus)
+        return result
 
-    def _learn_names(self, fresh: Callable[[], Iterable[str]], earlier: Iterable[str]) -> None:
+    def _find_names(self, fresh: Callable[[], Iterable[str]], earlier: Iterable[str]) -> Result:
         with self._stage("aliases").time():
-            Aliases(self.lexicon).observe(find_aliases(fresh(), self.channel.models))
+            aliases = find_aliases(fresh(), self.channel.models)
         with self._stage("names").time():
-            self.lexicon.names.remember(find_names(fresh(), earlier, list(map(load_model, self.channel.models))))
+            names = find_names(fresh(), earlier, list(map(load_model, self.channel.models)))
+        return Result(aliases=aliases, names=names)
 
     def _report_behind(self, behind: dict[str, float]) -> None:
         for source in self._behind - behind.keys():
@@ -156,7 +160,7 @@ class ChannelMiner:
             return
         try:
             with self._holding(job):
-                terms = self.mine(job)
+                result = self.mine(job)
         except RedisOutageError:
             raise
         except Exception as error:
@@ -167,7 +171,7 @@ class ChannelMiner:
             else:
                 self.queue.hold(job, idle=2 * self.settings.job_timeout)
         else:
-            if self.queue.finish(job, terms):
+            if self.queue.finish(job, result):
                 self._count("previewed" if job.preview else "mined")
 
     def _park(self, job: Job, failure: str) -> None:
@@ -179,18 +183,6 @@ class ChannelMiner:
         if self.queue.finish(job):
             log.error("Window %d of %s is parked: %s. See `shengci jobs`.", job.number, self.channel.name, failure)
             self._count("parked")
-
-    def _apply(self, job: Job) -> None:
-        with self._stage("archive").time():
-            self.history.archive(job.last)
-        if (terms := self.queue.terms(job)) is not None:
-            with self._stage("apply").time():
-                changes = WindowApplier(self.lexicon, self.queue, job, self.mining).apply(terms)
-            for action, count in (changes or {}).items():
-                self.metrics.term_changes.labels(self.channel.name, action).inc(count)
-        with self._stage("tally").time():
-            self.history.finish(job, () if job.preview else terms or ())
-        self.queue.retire(job)
 
     def _count(self, outcome: str) -> None:
         self.metrics.windows.labels(self.channel.name, outcome).inc()

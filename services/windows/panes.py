@@ -1,16 +1,17 @@
 """Panes: the records of one hop, packed."""
 
 import math
-import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from itertools import chain
+from typing import NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
 import msgspec
 
-from shengci.miner.settings import Corpus, Row
-from shengci.services.windows.keys import StreamKeys
+from shengci.miner.rows import Row
+from shengci.miner.settings import Corpus
+from shengci.services.windows.keys import PaneSet, StreamKeys
 
 pack = msgspec.msgpack.Encoder().encode
 unpack = msgspec.msgpack.Decoder(list[Row]).decode
@@ -19,7 +20,7 @@ LIVE_SECONDS = 3600
 """Older text is history."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_CHUNKS_AT_ONCE = 64
+_PANES_AT_ONCE, _BATCHES_AT_ONCE = 200, 64
 
 
 class Pane(NamedTuple):
@@ -57,39 +58,56 @@ def sealed_panes(keys: StreamKeys, through: float = math.inf) -> list[Pane]:
 
 
 def read_rows(keys: StreamKeys, panes: Iterable[Pane]) -> Iterator[list[Row]]:
-    """The panes' chunks, a few to a request, so that a huge pane blocks neither Redis nor our memory."""
-    names = [keys[f"pane:{pane.number}"] for pane in panes]
-    pipeline = keys.redis.pipeline()
-    for name in names:
-        pipeline.lrange(name, 0, _CHUNKS_AT_ONCE - 1)
-    for name, chunks in zip(names, pipeline.execute(), strict=True):
-        read = 0
-        while chunks:
-            yield from map(unpack, chunks)
-            read += len(chunks)
-            more = len(chunks) == _CHUNKS_AT_ONCE
-            chunks = more and keys.redis.lrange(name, read, read + _CHUNKS_AT_ONCE - 1)
+    return (unpack(batch) for _, _, batch in read_batches(keys, [f"pane:{pane.number}" for pane in panes]))
 
 
-def load_corpus(keys: StreamKeys, context: list[Pane], fresh: list[Pane], *, part: int = 0, parts: int = 1) -> Corpus:
-    """A window's texts, or one part of them by hash. Sorted, so the order of arrival has no effect."""
+def pane_names(keys: StreamKeys) -> list[str]:
+    """Of every pane, sealed or open. Only a pause keeps them from changing."""
+    names = [f"pane:{pane.number}" for pane in sealed_panes(keys)]
+    for pane_set in get_args(PaneSet):
+        names += (f"{pane_set}open:{end.decode()}" for end in keys.redis.zrange(keys[f"{pane_set}open"], 0, -1))
+    return names
+
+
+def read_batches(keys: StreamKeys, names: Sequence[str]) -> Iterator[tuple[str, int, bytes]]:
+    """Each packed batch, with its pane's name and its place in the pane.
+
+    They come a few to a request, so that a huge pane blocks neither Redis nor our memory.
+    """
+    for first in range(0, len(names), _PANES_AT_ONCE):
+        pipeline, some = keys.redis.pipeline(), names[first : first + _PANES_AT_ONCE]
+        for name in some:
+            pipeline.lrange(keys[name], 0, _BATCHES_AT_ONCE - 1)
+        for name, batches in zip(some, pipeline.execute(), strict=True):
+            read = 0
+            while batches:
+                yield from ((name, place, batch) for place, batch in enumerate(batches, read))
+                read += len(batches)
+                more = len(batches) == _BATCHES_AT_ONCE
+                batches = more and keys.redis.lrange(keys[name], read, read + _BATCHES_AT_ONCE - 1)
+
+
+def rows_to_mine(keys: StreamKeys, panes: Iterable[Pane]) -> Iterator[list[Row]]:
+    return ([row for row in rows if not row.is_returning] for rows in read_rows(keys, panes))
+
+
+def load_corpus(keys: StreamKeys, context: list[Pane], fresh: list[Pane]) -> Corpus:
+    """A window's texts. Sorted, so the order of arrival has no effect."""
 
     def rows_of(panes: list[Pane]) -> list[Row]:
-        rows: list[Row] = []
-        for chunk in read_rows(keys, panes):
-            rows += chunk if parts == 1 else [row for row in chunk if zlib.crc32(row[1].encode()) % parts == part]
-        return sorted(rows)
+        rows = chain.from_iterable(rows_to_mine(keys, panes))
+        return sorted(rows, key=lambda row: (row.ts or row.time, row.text))
 
     earlier = rows_of(context)
     return corpus_of(earlier + rows_of(fresh), fresh_from=len(earlier))
 
 
 def corpus_of(rows: list[Row], fresh_from: int = 0) -> Corpus:
-    authors = [row[2] or None for row in rows]
+    authors = [row.author or None for row in rows]
     return Corpus(
-        [row[1] for row in rows],
+        [row.text for row in rows],
         authors=authors if any(authors) else None,
-        counts=[row[3] for row in rows],
-        times=[abs(row[0]) for row in rows],
+        counts=[row.count for row in rows],
+        times=[row.ts or row.time for row in rows],
         fresh_from=fresh_from,
     )

@@ -1,5 +1,6 @@
 #!lua flags=allow-oom
 -- Seals panes and queues their jobs. A job is a whole window where that is worth its cost, and else a preview.
+-- Returns the number of panes that it sealed, or -1 while the channel is paused.
 local base, step, group = KEYS[1], ARGV[1], ARGV[2]
 local span, cap = tonumber(ARGV[3]), tonumber(ARGV[4])
 local preview_bytes, live_seconds = tonumber(ARGV[5]), tonumber(ARGV[6])
@@ -93,6 +94,7 @@ function steps.settle(has_ended)
   return 0
 end
 
+if redis.call('EXISTS', base .. 'pause') == 1 then return -1 end
 local before = redis.call('HGET', state, 'queued')
 local result = steps[step](unpack(ARGV, 7))
 if redis.call('HGET', state, 'queued') ~= before then

@@ -29,9 +29,8 @@ def select_panes(sealed: list[Pane], job: Job, channel: Channel) -> Selection:
         # A file's old text comes between live windows, and must not take their context away.
         needed.update(context_panes(earlier, through=newest, room=channel.window_cap, channel=channel))
     # What is over the cap may be all that keeps Redis full, and then no later window would come to free it.
-    is_over = room < 0 and job.parts == 1
     needed.update(
-        context_panes(fresh, through=job.through, room=channel.window_cap, channel=channel) if is_over else fresh
+        context_panes(fresh, through=job.through, room=channel.window_cap, channel=channel) if room < 0 else fresh
     )
     unneeded = [pane for pane in [*earlier, *fresh] if pane not in needed and pane.end <= newest - channel.retention]
     return Selection(fresh, context, unneeded)

@@ -3,7 +3,9 @@
 Every step may be repeated, by any worker: the archive has a cursor in the panes, and each tally one in the archive.
 """
 
+import math
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping
+from datetime import date, datetime, time
 from functools import partial
 from itertools import islice
 from zoneinfo import ZoneInfo
@@ -13,11 +15,13 @@ from msgspec.structs import replace
 from shengci.lexicon.folding import fold
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Term
-from shengci.miner.settings import Row
-from shengci.miner.trends.chunks import chunks_of
+from shengci.miner.rows import Row
+from shengci.miner.trends.bulk import clock_day
+from shengci.miner.trends.chunks import Chunk, chunks_of
 from shengci.miner.trends.tally import Tally, added, of_partial_past
-from shengci.services.history.chunk_store import ChunkStore
+from shengci.services.history.chunk_store import ChunkStore, Cursor
 from shengci.services.history.follower import current_archive
+from shengci.services.history.trimming import calendar_of, stored_chunk, trim
 from shengci.services.lexicon_store.follower import Follower
 from shengci.services.lexicon_store.lexicon import Lexicon, VersionGoneError
 from shengci.services.lexicon_store.stored import Change, StoredTerm
@@ -75,21 +79,22 @@ class HistoryKeeper:
         self._active = _ActiveTerms(lexicon, Snapshot)
         self._untallied_bytes = 0
 
-    def archive(self, through: int) -> None:
-        """Add the sealed panes up to a number that the archive lacks."""
+    def archive(self, through: int, epoch: int) -> bool:
+        """Add the sealed panes up to a number that the archive lacks. False if a write was refused."""
         while True:
             state = self.chunks.state()
             entries = self.keys.redis.zrangebyscore(self.keys["sealed"], state.pane + 1, through, 0, 1)
             if not entries:
-                return
-            pane = Pane.of(entries[0])
-            for stop, rows in self._stretches(pane, state.part):
-                chunks = [(chunk.day, chunk.size, chunk.pack()) for chunk in chunks_of(rows, self.zone)]
-                if not self.chunks.append(pane, state, stop, chunks):
-                    break
-                state = state._replace(pane=pane.number - 1, part=stop)
+                return True
+            pane, after_pane, start = Pane.of(entries[0]), state.pane, state.part
+            for stop, rows in self._stretches(pane, start):
+                chunks, cursor = self._chunks_of(rows), Cursor(*pane, after_pane, start, stop)
+                added = list(map(stored_chunk, chunks))
+                if not self.chunks.write(epoch, added=added, cursor=cursor, calendar=calendar_of(chunks)):
+                    return False
+                after_pane, start = pane.number - 1, stop
 
-    def finish(self, job: Job, terms: Iterable[Term]) -> None:
+    def finish(self, job: Job, terms: Iterable[Term], epoch: int) -> None:
         """Once a job's terms are applied, and so tallied: tally the other active terms, and trim the archive.
 
         Small hops that queue up share one tally, since each would write most of the same terms again.
@@ -98,8 +103,18 @@ class HistoryKeeper:
         is_last = int(self.keys.redis.hget(self.keys["state"], "queued") or 0) <= job.number
         if is_last or self._untallied_bytes > _MOST_UNTALLIED_BYTES:
             self.catch_up([fold(term.text) for term in terms], job.last)
-            self.chunks.trim()
+            self.trim(epoch)
             self._untallied_bytes = 0
+
+    def trim(self, epoch: int) -> None:
+        """A chunk may go only once the active terms have been counted in it."""
+        tallied = int(self.lexicon.redis.hget(self.lexicon.key("meta"), "tallied_serial") or 0)
+        trim(self.chunks, epoch, through=tallied, zone=self.zone)
+
+    def clock(self) -> float:
+        """The time from which candidates' lives are reckoned."""
+        day = clock_day(self.chunks.calendar())
+        return datetime.combine(date.fromordinal(day), time(), self.zone).timestamp() if day else -math.inf
 
     def catch_up(self, tallied: Collection[str] = (), through: int = 0) -> None:
         """Tally the active terms that new text holds, and those that people have made active.
@@ -147,6 +162,14 @@ class HistoryKeeper:
             turn.commands["HSET", "meta"] = marks
         return written
 
+    def _chunks_of(self, rows: list[Row]) -> list[Chunk]:
+        """A row that returns is wanted only if the archive has in fact dropped it."""
+        if not (returning := [row for row in rows if row.is_returning]):
+            return chunks_of(rows, self.zone)
+        with current_archive(self.lexicon.store, self.lexicon.channel) as (archive, _):
+            lacking = archive.lacking(chunks_of(returning, self.zone))
+        return chunks_of([row for row in rows if not row.is_returning], self.zone) + lacking
+
     def _stretches(self, pane: Pane, start: int) -> Iterator[tuple[int, list[Row]]]:
         """The pane's rows from a batch on, each lot with the number of the batch after it, or 0 at the end."""
         rows: list[Row] = []
@@ -156,5 +179,5 @@ class HistoryKeeper:
                 yield number, rows
                 rows, size = [], 0
             rows += batch
-            size += sum([len(row[1]) for row in batch])
+            size += sum([len(row.text) for row in batch])
         yield 0, rows

@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from shengci.lexicon.folding import fold
 from shengci.lexicon.snapshot import Snapshot
+from shengci.miner.rows import Row
 from shengci.miner.trends.archive import Archive
 from shengci.miner.trends.chunks import Chunk, chunks_of
+from shengci.miner.trends.retention import ChunkInfo
 
 ZONE, DAY, MONDAY = ZoneInfo("Asia/Shanghai"), 86400, 1767542400
 LETTERS = "岚朵薇嵐aAb1𠮷"
@@ -30,7 +32,7 @@ def archive_of(batches, counting="texts"):
 
 
 def add(archive, batch):
-    chunks = [Chunk.unpack(chunk.pack()) for chunk in chunks_of(batch, ZONE)]
+    chunks = [Chunk.unpack(chunk.pack()) for chunk in chunks_of([Row(*row) for row in batch], ZONE)]
     archive.extend(range(archive.serial + 1, archive.serial + 1 + len(chunks)), chunks)
 
 
@@ -62,14 +64,27 @@ def test_a_tally_made_batch_by_batch_is_a_plain_count(counting, batches, key):
 
 def test_a_dropped_day_is_not_counted_unless_it_comes_again():
     archive = archive_of([[(MONDAY, "岚朵", "", 1), (MONDAY + DAY, "岚朵薇", "", 1)]])
-    archive.drop(before_day=date(2026, 1, 6).toordinal(), through=archive.serial)
+    archive.keep_only([ChunkInfo(archive.serial, date(2026, 1, 6).toordinal(), 0)])
     assert archive.tallies(["岚朵"], [0])[0].first_seen == MONDAY + DAY
     add(archive, [(MONDAY, "岚朵", "", 1)])
     assert archive.tallies(["岚朵"], [0])[0].support == 2
 
 
-def test_no_author_address_handle_or_personal_number_is_kept():
-    text = "岚朵薇 13812345678 a@example.com @小明 https://example.com/x 好用"
-    [chunk] = chunks_of([(MONDAY, text, "王小明", 1)], ZONE)
-    assert chunk.lines.split() == ["岚朵薇", "好用"]
+@given(st.lists(st.lists(rows, min_size=1, max_size=5), min_size=1, max_size=6), st.data())
+def test_merged_chunks_load_as_their_pieces_did(batches, data):
+    pieces = list(enumerate((c for batch in batches for c in chunks_of([Row(*row) for row in batch], ZONE)), 1))
+    whole, loaded = archive_of(batches), Archive("texts")
+    known = pieces[: data.draw(st.integers(0, len(pieces)))]
+    loaded.extend([serial for serial, _ in known], [chunk for _, chunk in known])
+    days = [[piece for piece in pieces if piece[1].day == day] for day in {chunk.day for _, chunk in pieces}]
+    merged = [Chunk.unpack(Chunk.merged(*zip(*day, strict=True)).pack()) for day in days]
+    loaded.extend([day[-1][0] for day in days], merged)
+    assert loaded.lines.tolist() == whole.lines.tolist()
+    assert loaded.corpus(range(1, whole.texts + 1)) == whole.corpus(range(1, whole.texts + 1))
+
+
+def test_markup_and_links_are_left_out_and_numbers_stay():
+    text = "岚朵薇 <b>110 120 130</b> [哈哈] ｈｔｔｐｓ://example.com/x 6901234567892"
+    [chunk] = chunks_of([Row(MONDAY, text, "王小明")], ZONE)
+    assert chunk.lines.split() == ["岚朵薇", "110", "120", "130", "6901234567892"]
     assert "王小明".encode() not in chunk.numbers

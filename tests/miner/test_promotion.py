@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from shengci.lexicon.terms import Term
 from shengci.miner.pipeline import mine
 from shengci.miner.promotion import advance, keys_needed, previewed
-from shengci.miner.settings import Corpus, MiningSettings
+from shengci.miner.settings import THRESHOLD, Corpus, MiningSettings
 from tests.texts import listings
 
 SETTINGS = MiningSettings()
@@ -20,7 +20,7 @@ def replay(*windows):
     histories = {}
     for end, terms in enumerate(windows, 1):
         needed = {key: histories[key] for key in keys_needed(terms) if key in histories}
-        histories |= advance(needed, terms, end * 10.0, 10.0, SETTINGS)
+        histories |= advance(needed, terms, end * 10.0, 10.0, THRESHOLD)
     return histories
 
 
@@ -73,7 +73,7 @@ def test_a_type_comes_from_all_windows(verdicts, expected):
 @pytest.mark.parametrize("earlier", [[], [seen("岚朵", score=0.3, support=2)]])
 def test_a_preview_overrules_a_retraction_only_with_twice_the_support(earlier):
     histories = previewed(replay(earlier), [seen("岚朵", score=0.9, promoted=True)], 10.0)
-    histories |= advance(histories, [], 20.0, 10.0, SETTINGS)
+    histories |= advance(histories, [], 20.0, 10.0, THRESHOLD)
     assert not histories["岚朵"].term.promoted
     assert previewed(histories, [seen("岚朵", score=0.9, support=7, promoted=True)], 30.0) == {}
     assert previewed(histories, [seen("岚朵", score=0.9, support=8, promoted=True)], 30.0)["岚朵"].is_unconfirmed
@@ -83,12 +83,12 @@ def test_a_preview_promotes_a_candidate_that_bursts_and_leaves_the_counting_to_t
     histories = replay([seen("岚朵", score=0.3)])
     histories |= previewed(histories, [seen("岚朵", score=0.9, support=12, promoted=True)], 15.0)
     assert (histories["岚朵"].term.promoted, histories["岚朵"].term.support) == (True, 4)
-    term = advance(histories, [seen("岚朵", score=0.7, support=16, fresh=12)], 20.0, 10.0, SETTINGS)["岚朵"].term
+    term = advance(histories, [seen("岚朵", score=0.7, support=16, fresh=12)], 20.0, 10.0, THRESHOLD)["岚朵"].term
     assert (term.promoted, term.support) == (True, 16)
 
 
 def test_windows_a_minute_apart_share_a_point():
     histories = {}
     for minute in range(1, 32):
-        histories |= advance(histories, [seen("岚朵", support=1)], 60.0 * minute, 7 * 86400.0, SETTINGS)
+        histories |= advance(histories, [seen("岚朵", support=1)], 60.0 * minute, 7 * 86400.0, THRESHOLD)
     assert histories["岚朵"].points == [(900, 15), (1800, 15), (1860, 1)]

@@ -1,9 +1,15 @@
+import json
 import uuid
+from collections import Counter
+from datetime import date
 
+import numpy as np
 import pytest
 
+from shengci.services.history.follower import current_archive
 from shengci.services.ingest.file_ingest import FileIngest
 from shengci.services.ingest.inbox import Inbox
+from shengci.services.operations import Operations
 from shengci.services.records.decoder import Record
 from shengci.services.runtime import Runtime
 from shengci.services.settings import load_settings
@@ -39,6 +45,12 @@ class Stream:
         ingest = FileIngest(self.runtime, self.channel, paths)
         while not ingest.done:
             ingest.step()
+        return ingest
+
+    def read_and_mine(self, *paths):
+        ingest = self.read(*paths)
+        self.mine_all()
+        return ingest
 
     def post_and_mine(self, texts, ts):
         self.inbox.post([Record(text, ts) for text in texts], uuid.uuid4().hex)
@@ -47,6 +59,18 @@ class Stream:
 
     def terms(self):
         return dict(self.miner.lexicon.terms())
+
+    def status(self):
+        return next(Operations(self.runtime, [self.channel.name]).status())
+
+    def archived(self):
+        """How many copies the archive holds of each text on each day; the day is None for an undated file's row."""
+        with current_archive(self.runtime.store, self.channel) as (archive, _):
+            kept = np.flatnonzero(archive.lines["kept"])
+            copies = Counter()
+            for text, line in zip(archive.corpus(kept).texts, archive.lines[kept], strict=True):
+                copies[text, str(date.fromordinal(line["day"])) if line["dated"] else None] += int(line["count"])
+        return copies
 
     def mine_all(self):
         while self.work():
@@ -61,6 +85,19 @@ class Stream:
 @pytest.fixture
 def stream(store):
     return lambda **flags: Stream(store, **flags)
+
+
+@pytest.fixture
+def jsonl(tmp_path):
+    """Writes dicts, or pairs of a text and its time, as a new file."""
+
+    def write(rows):
+        objects = (row if isinstance(row, dict) else {"text": row[0], "ts": row[1]} for row in rows)
+        path = tmp_path / f"{uuid.uuid4().hex}.jsonl"
+        path.write_text("".join(json.dumps(each, ensure_ascii=False) + "\n" for each in objects), "utf-8")
+        return path
+
+    return write
 
 
 @pytest.fixture

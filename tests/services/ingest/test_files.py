@@ -40,7 +40,7 @@ def export(tmp_path):
 
 
 def stored(ours):
-    return Counter(row[1] for row in ours.rows())
+    return Counter(row.text for row in ours.rows())
 
 
 def test_a_file_that_grew_adds_only_its_new_rows(export, redis_url):
@@ -66,7 +66,7 @@ def test_overlapping_exports_in_any_order_and_format_hold_each_record_once(strea
         if rows := [row for row in records if row[1] in days]:
             ours.read(export(rng.sample(rows, len(rows)), rng.choice(["jsonl", "csv"])))
         covered |= days
-    assert Counter((row[1], row[0]) for row in ours.rows()) == Counter(row for row in records if row[1] in covered)
+    assert Counter((row.text, row.ts) for row in ours.rows()) == Counter(row for row in records if row[1] in covered)
 
 
 def test_undated_texts_count_once_and_undated_queries_once_for_each_log(stream, export, store):
@@ -145,7 +145,7 @@ def test_rows_with_unreadable_times_are_read_once_the_advice_is_followed(tmp_pat
     for remedy in remedies:
         shengci(*commands[remedy], *where, env={"SHENGCI_TS_FIELD": "none"})
     row = status(*where)
-    assert (row["stored"], row["dead_letters"], row["open_panes"]) == (30, 0 if "replay" in remedies else 20, 0)
+    assert (row["stored"], row["dead_letters"], row["open_panes"]) == (30, 0, 0)
 
 
 @pytest.mark.parametrize("replay_first", [True, False])

@@ -4,10 +4,12 @@ from collections import Counter
 
 import pytest
 
+from shengci.miner.rows import Row
 from shengci.services.ingest.dead_letters import MAX_PAYLOAD, DeadLetter, read_dead_letters
 from shengci.services.ingest.inbox import BacklogFullError, Span
+from shengci.services.ingest.masking import Pseudonyms
 from shengci.services.records.decoder import Record
-from shengci.services.windows.panes import pane_end
+from shengci.services.windows.panes import pane_end, read_rows, sealed_panes
 
 DAY = 86400
 MONDAY = 1767542400.0  # 2026-01-05 in Shanghai
@@ -20,7 +22,7 @@ def test_a_batch_is_stored_only_from_where_its_source_stands(stream):
     assert not inbox.advance(Span("s", None, 1), [Record("一", MONDAY)])
     assert inbox.advance(Span("s", 1, 2), [Record("二", MONDAY, author="甲", count=3)])
     assert inbox.positions() == {"s": 2}
-    assert ours.rows() == [(MONDAY, "一", "", 1), (MONDAY, "二", "甲", 3)]
+    assert ours.rows() == [Row(MONDAY, "一"), Row(MONDAY, "二", Pseudonyms(ours.keys)["甲"], 3)]
 
 
 def test_a_posted_batch_is_stored_once(stream):
@@ -42,15 +44,16 @@ def test_racing_and_repeated_batches_store_each_record_once(stream, seed):
         seen.append(ours.inbox.positions()["s"])
         if rng.random() < 0.2:
             ours.closer.close_live()
-    assert Counter(row[1] for row in ours.rows()) == Counter(record.text for record in records)
+    assert Counter(row.text for row in ours.rows()) == Counter(record.text for record in records)
 
 
 def test_each_record_goes_to_the_pane_of_its_own_time(stream):
     rng, ours = random.Random(0), stream(hop="6h", zone="America/New_York")
     times = [1772928000 + rng.uniform(-2 * DAY, 2 * DAY) for _ in range(2000)]  # the clocks change in here
     expected = Counter(pane_end(ts, 6 * 3600, ours.inbox.zone) for ts in times)
-    panes = ours.inbox._sort([Record("一", ts) for ts in sorted(times, reverse=True)], float("-inf")).panes
-    assert {end: len(rows) for end, rows in panes.items()} == expected
+    ours.inbox.post([Record("一", ts) for ts in sorted(times, reverse=True)], "a")
+    ours.closer.close_live()
+    assert {pane.end: len(*read_rows(ours.keys, [pane])) for pane in sealed_panes(ours.keys)} == expected
 
 
 def test_a_late_record_is_counted_in_the_next_window(stream):
@@ -66,7 +69,7 @@ def test_a_record_from_the_future_is_dated_at_arrival_and_moves_no_watermark(str
     ours = stream()
     ours.inbox.post([Record("过去", MONDAY), Record("未来", time.time() + 400 * DAY)], "a")
     assert [source.watermark for source in ours.progress.sources] == [MONDAY]
-    assert max(row[0] for row in ours.rows()) <= time.time()
+    assert max(row.time for row in ours.rows()) <= time.time()
 
 
 def test_a_full_backlog_refuses_the_batch_until_it_is_mined(stream):

@@ -105,7 +105,7 @@ def test_a_file_is_read_again_when_a_failover_drops_its_rows(sentinel, tmp_path)
         ingest.step()
         primary.kill()
         ours.runtime.keep_going("ingest", ingest.step, until=lambda: ingest.done)
-        assert sorted(row[1] for row in ours.rows()) == sorted(row["text"] for row in rows)
+        assert sorted(row.text for row in ours.rows()) == sorted(row["text"] for row in rows)
 
 
 def test_channels_spread_over_shards_and_go_on_through_a_resharding_and_a_failover(cluster, tmp_path):

@@ -10,6 +10,7 @@ from shengci.services.lexicon_store.writing import TERMS_AT_ONCE
 from shengci.services.records.decoder import Record
 from shengci.services.store.client import RedisOutageError
 from shengci.services.windows.applying import SHORTEST_CANDIDATE_LIFE, WindowApplier
+from shengci.services.windows.jobs import Result
 from tests.services.ingest.test_inbox import DAY, MONDAY
 from tests.texts import listings
 
@@ -20,10 +21,10 @@ def term(text, score=0.11, *, promoted=False, **more):
 
 def finish_window(ours, day, terms):
     """A window that is mined, with these terms, and not yet applied."""
-    ours.inbox.post([Record("字", MONDAY + day * DAY)], f"day {day}")
+    ours.inbox.post([Record("字", MONDAY + day * DAY)] * 10, f"day {day}")
     ours.closer.close_live()
     job, _ = ours.miner.queue.take(60)
-    ours.miner.queue.finish(job, terms)
+    ours.miner.queue.finish(job, Result(terms))
     return job
 
 
@@ -36,18 +37,20 @@ def test_a_candidate_expires_when_it_has_long_gone_unseen(stream):
     ours, life = stream(), SHORTEST_CANDIDATE_LIFE // DAY
     apply_window(ours, 0, [term("旧的"), term("常见"), term("入选", 0.9, promoted=True), term("定过")])
     Curator(ours.miner.lexicon, by="甲").retype(["定过"], kind="brand")
-    apply_window(ours, life - 1, [term("常见")])
-    assert "旧的" in ours.terms()
-    apply_window(ours, life + 1, [])
+    for day in (life - 1, life + 2):
+        apply_window(ours, day, [term("常见")])
+        assert "旧的" in ours.terms()
+    apply_window(ours, life + 3, [])
     assert ours.terms().keys() == {"常见", "入选", "定过"}
     assert ours.miner.lexicon.sizes() == {"active": 1, "candidate": 2, "rejected": 0}
+    assert ours.status()["dropped_candidates"] == 1
 
 
 def test_at_the_cap_the_longest_unseen_go_first_and_of_those_the_lowest_scored(stream):
     ours = stream(max_candidates=3)
     apply_window(ours, 0, [term("甲甲", 0.2), term("乙乙", 0.6), term("丙丙", 0.4)])
     apply_window(ours, 1, [term("丁丁"), term("戊戊")])
-    assert ours.terms().keys() == {"乙乙", "丁丁", "戊戊"}
+    assert (ours.terms().keys(), ours.status()["dropped_candidates"]) == ({"乙乙", "丁丁", "戊戊"}, 2)
 
 
 @pytest.mark.parametrize("found_under_review", [True, False])

@@ -7,7 +7,8 @@ import uuid
 
 import pytest
 
-from shengci.services.lexicon_store.backup import restore_backup, write_backup
+from shengci.services.backup.restoring import restore_backup
+from shengci.services.backup.saving import write_backup
 from shengci.services.records.decoder import Record
 from shengci.services.windows import closing, selection
 from shengci.services.windows.mine_worker import ChannelMiner
@@ -140,12 +141,12 @@ def test_a_retried_window_does_not_retract_what_a_later_preview_found(ours):
     assert ours.terms()[BRAND].state == "active"
 
 
-def test_what_a_preview_found_outlasts_a_restore_without_its_text(ours, store, tmp_path):
+def test_what_a_preview_found_is_confirmed_after_a_restore(ours, store, tmp_path):
     hop(ours, noise(1000), MONDAY)
     hop(ours, listings(BRAND), MONDAY + 60)
     assert jobs(ours)[-1] == (True, 2, 2)
     write_backup([ours.miner.lexicon], backup := tmp_path / "backup.gz")
-    ours.keys.redis.delete(ours.keys["pane:2"])
+    ours.keys.redis.flushall()
     restore_backup(backup, store, ours.runtime.settings, replace=True, by="甲")
     ours.closer.close_live()
     assert jobs(ours) == [(False, 2, 2)]

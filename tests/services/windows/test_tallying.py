@@ -6,10 +6,11 @@ from itertools import count
 
 import pytest
 
+from shengci.services.backup.restoring import restore_backup
+from shengci.services.backup.saving import write_backup
 from shengci.services.history import follower
 from shengci.services.history.chunk_store import ChunkStore
 from shengci.services.history.follower import current_archive
-from shengci.services.lexicon_store.backup import restore_backup, write_backup
 from shengci.services.lexicon_store.browsing import Query, page
 from shengci.services.lexicon_store.curation import Curator
 from shengci.services.lexicon_store.reports import TermRow, describe_term
@@ -33,6 +34,12 @@ def mention_then_promote(ours):
     ours.post_and_mine(TEXTS[2:22], MONDAY + 20 * DAY)
 
 
+def move_clock(ours, day):
+    """Only enough text, of two days, makes older text expire."""
+    for each in (day, day + 1):
+        ours.post_and_mine([f"{each}天{number}" for number in range(10)], MONDAY + each * DAY)
+
+
 def read(ours, path, rows):
     path.write_text("\n".join(map(json.dumps, rows)))
     ours.read(path)
@@ -50,11 +57,12 @@ def test_hops_that_queue_up_are_all_counted_before_any_is_dropped(stream):
     ours = stream(history="5d")
     ours.post_and_mine(TEXTS[:20], MONDAY)
     ours.inbox.post([Record(text, MONDAY + 10 * DAY * (at + 1)) for at, text in enumerate(TEXTS[20:24])], "queued")
+    ours.inbox.post([Record("后来", MONDAY + day * DAY) for day in (50, 51)] * 10, "enough to move the clock")
     ours.closer.close_live()
-    assert ours.progress.pending_jobs == 4
+    assert ours.progress.pending_jobs == 6
     ours.mine_all()
     assert facts(ours) == (24, "2026-01-05", "2026-02-14", False)
-    assert ours.keys.redis.hlen(ours.runtime.store.key("product", "history:chunks")) == 1
+    assert {text for text, _ in ours.archived()} == {"后来"}
 
 
 def test_late_and_old_text_counts_in_its_own_time(stream, tmp_path):
@@ -78,7 +86,7 @@ def test_a_term_that_a_person_adds_gets_its_past(stream):
     ours = stream()
     ours.post_and_mine(["雾屿岛真好看"], MONDAY)
     Curator(ours.miner.lexicon, by="甲").add(["雾屿岛"])
-    ours.miner.history.catch_up()
+    ours.miner.committer.tidy(trims=False)
     assert facts(ours, "雾屿岛") == (1, "2026-01-05", "2026-01-05", False)
 
 
@@ -88,30 +96,32 @@ def test_a_file_with_no_dates_gives_no_false_date(stream, tmp_path):
     assert facts(ours) == (23, "2026-01-05", "2026-01-25", True)
 
 
-@pytest.mark.parametrize("limit", [{"history": "5d"}, {"history_cap": "400"}])
-def test_past_the_horizon_a_date_is_on_or_before(stream, limit):
+@pytest.mark.parametrize("limit", [{"history": "5d"}, {"history_cap": "1300"}])
+def test_past_a_limit_a_date_is_on_or_before(stream, limit):
     ours = stream(**limit)
-    ours.post_and_mine(listings("珂缇娅", 20), MONDAY - DAY)
-    mention_then_promote(ours)
-    assert facts(ours) == (21, "2026-01-15", "2026-01-25", True)
-    assert "first seen on or before 2026-01-15" in "\n".join(
+    ours.post_and_mine([*listings("珂缇娅", 20), TEXTS[0]], MONDAY)
+    move_clock(ours, 10)
+    ours.post_and_mine(TEXTS[1:2], MONDAY + 12 * DAY)
+    ours.post_and_mine(TEXTS[2:12], MONDAY + 15 * DAY)
+    assert facts(ours) == (11, "2026-01-17", "2026-01-20", True)
+    assert "first seen on or before 2026-01-17" in "\n".join(
         describe_term(ours.miner.lexicon.term("岚朵薇"), ours.inbox.zone)
     )
     ours.post_and_mine(["珂缇娅又来了"], MONDAY + 30 * DAY)
-    assert facts(ours, "珂缇娅") == (21, "2026-01-04", "2026-02-04", False)
-    assert ours.keys.redis.hlen(ours.runtime.store.key("product", "history:chunks")) == 1
+    assert facts(ours, "珂缇娅") == (21, "2026-01-05", "2026-02-04", False)
 
 
 def test_a_term_whose_mentions_were_dropped_while_it_was_not_active_has_no_false_date(stream, tmp_path):
     ours = stream(history="30d")
     ours.post_and_mine([*TEXTS[:20], *listings("珂缇娅", 20)], MONDAY)
     (curator := Curator(ours.miner.lexicon, by="甲")).reject(["岚朵薇"])
-    read(ours, tmp_path / "old.jsonl", [{"text": "岚朵薇和珂缇娅", "ts": "2020-03-01"}])
+    move_clock(ours, 1)
+    read(ours, tmp_path / "old.jsonl", [{"text": "岚朵薇和珂缇娅", "ts": "2020-03-01"}] * 20)
     curator.approve(["岚朵薇"])
-    ours.miner.history.catch_up()
+    ours.miner.committer.tidy(trims=False)
     assert facts(ours) == (20, "2026-01-05", "2026-01-05", True)
-    ours.post_and_mine(["珂缇娅又来了"], MONDAY + DAY)
-    assert facts(ours, "珂缇娅") == (22, "2020-03-01", "2026-01-06", False)
+    ours.post_and_mine(["珂缇娅又来了"], MONDAY + 3 * DAY)
+    assert facts(ours, "珂缇娅") == (22, "2020-03-01", "2026-01-08", False)
 
 
 def test_an_archive_whose_chunks_were_evicted_is_partial(stream, store):
@@ -129,7 +139,7 @@ def test_a_worker_that_dies_at_any_write_counts_nothing_twice(stream, monkeypatc
     ours, call, left = stream(counting="messages"), Script.__call__, [0]
 
     def call_or_die(script, *arguments, **options):
-        left[0] -= arguments[:1] in (("append",), ("trim",)) or "HSET" in arguments
+        left[0] -= b'"cursor"' in repr(arguments[:1]).encode() or "HSET" in arguments
         if left[0]:
             return call(script, *arguments, **options)
         left[0] = -1
@@ -162,7 +172,7 @@ def test_a_copy_of_the_archive_forgets_what_redis_has_lost(stream, store):
     ours.post_and_mine(TEXTS[30:50], MONDAY + 30 * DAY)
     assert facts(ours) == (20, "2026-02-04", "2026-02-04", False)
     with current_archive(store, ours.channel) as (archive, _):
-        assert archive.size == ChunkStore(store, ours.channel).state().size
+        assert archive.texts == ChunkStore(store, ours.channel).state().texts
 
 
 def test_dates_stay_true_after_a_restore(stream, store, tmp_path):
@@ -173,5 +183,5 @@ def test_dates_stay_true_after_a_restore(stream, store, tmp_path):
     ours.post_and_mine(TEXTS[19:21], MONDAY + 10 * DAY)
     restore_backup(backup, store, ours.runtime.settings, replace=True, by="甲")
     ours.post_and_mine(listings("珂缇娅", 20), MONDAY + 20 * DAY)
-    assert facts(ours) == (21, "2026-01-05", "2026-01-15", False)
+    assert facts(ours) == (20, "2026-01-05", "2026-01-05", False)
     assert facts(ours, "珂缇娅") == (21, "2026-01-05", "2026-01-25", False)

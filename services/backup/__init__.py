@@ -1,0 +1,1 @@
+"""Whole channels to and from one file."""

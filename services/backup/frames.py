@@ -1,0 +1,120 @@
+"""The backup file: a header, then frames. docs/storage.md gives the format."""
+
+import gzip
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Literal
+
+import msgspec
+
+from shengci.core.errors import ShengciError
+from shengci.lexicon.names import Reading
+from shengci.lexicon.terms import Entry
+from shengci.services.lexicon_store.aliases import Pair, StoredAlias
+from shengci.services.lexicon_store.releases import Release
+from shengci.services.lexicon_store.stored import StoredTerm
+
+FORMAT_VERSION = 3
+
+_MAGIC = b"shengci backup "
+
+
+class TermsFrame(msgspec.Struct, tag="terms"):
+    channel: str
+    terms: dict[str, StoredTerm]
+
+
+class ReleaseFrame(msgspec.Struct, tag="release"):
+    channel: str
+    release: Release
+    pinned: bool
+    entries: list[Entry]
+    aliases: list[Pair] = []
+
+
+class AliasesFrame(msgspec.Struct, tag="aliases"):
+    channel: str
+    aliases: list[StoredAlias]
+
+
+class DeliveredFrame(msgspec.Struct, tag="delivered"):
+    """What IK gets while no release is pinned."""
+
+    channel: str
+    entries: list[Entry]
+    paused: bool
+
+
+class NamesFrame(msgspec.Struct, tag="names"):
+    channel: str
+    verdicts: dict[str, Reading | None]
+
+
+class MomentFrame(msgspec.Struct, tag="moment"):
+    """Redis's time when the stream was copied."""
+
+    channel: str
+    at: float
+
+
+KeyType = Literal["string", "list", "set", "hash", "zset", "stream"]
+
+
+class KeyFrame(msgspec.Struct, tag="key"):
+    """Part of a key of the stream or the archive, named without the channel's prefix."""
+
+    channel: str
+    name: str
+    kind: KeyType
+    items: list[list[bytes]]
+    """Each is the arguments that add one member to it."""
+
+
+class OlderArchiveFrame(msgspec.Struct, tag="archive"):
+    """In format 2: some chunks, each with its serial number, day and size."""
+
+    channel: str
+    chunks: list[tuple[int, int, int, bytes]]
+    is_partial: bool = False
+
+
+Frame = (
+    TermsFrame | ReleaseFrame | AliasesFrame | DeliveredFrame | NamesFrame | MomentFrame | KeyFrame | OlderArchiveFrame
+)
+
+_unpack_frame = msgspec.msgpack.Decoder(Frame).decode
+
+
+def write_frames(path: Path, frames: Iterable[Frame], version: int) -> None:
+    """An earlier file is replaced only by a complete one."""
+    with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as unfinished:
+        try:
+            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=unfinished) as file:
+                file.write(b"%s%d\n" % (_MAGIC, version))
+                for packed in map(msgspec.msgpack.encode, frames):
+                    file.write(len(packed).to_bytes(4) + packed)
+            unfinished.flush()
+            os.fsync(unfinished.fileno())
+            Path(unfinished.name).replace(path)
+        finally:
+            Path(unfinished.name).unlink(missing_ok=True)
+
+
+def read_frames(path: Path) -> Iterator[tuple[int, Frame]]:
+    """Each with the file's format."""
+    try:
+        with gzip.open(path) as file:
+            header = file.readline(100)
+            if not header.startswith(_MAGIC):
+                raise ValueError("it has no header")
+            if (version := int(header.removeprefix(_MAGIC))) > FORMAT_VERSION:
+                raise ShengciError(
+                    f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}: upgrade shengci."
+                )
+            while size := file.read(4):
+                yield version, _unpack_frame(file.read(int.from_bytes(size)))
+    except (gzip.BadGzipFile, EOFError, ValueError, zlib.error, msgspec.DecodeError) as error:
+        raise ShengciError(f"{path} is damaged or no backup ({error}): use a file from `shengci backup`.") from None

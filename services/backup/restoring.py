@@ -1,0 +1,167 @@
+"""Making a channel what it was when a backup was taken."""
+
+import time
+from collections.abc import Iterable, Mapping
+from functools import partial
+from itertools import groupby, islice
+from pathlib import Path
+
+from shengci.core.errors import ShengciError
+from shengci.lexicon.terms import Entry
+from shengci.miner.trends.retention import ChunkInfo
+from shengci.services.backup import frames
+from shengci.services.backup.channel_keys import ChannelKeys
+from shengci.services.backup.frames import Frame, read_frames
+from shengci.services.history.chunk_store import ChunkStore, StoredChunk, new_edition
+from shengci.services.history.trimming import merge_small_chunks
+from shengci.services.ingest.masking import Pseudonyms
+from shengci.services.lexicon_store.aliases import Aliases, StoredAlias
+from shengci.services.lexicon_store.curation import check_person
+from shengci.services.lexicon_store.lexicon import Lexicon
+from shengci.services.lexicon_store.releases import Release, Releases
+from shengci.services.lexicon_store.stored import Change, StoredTerm
+from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn
+from shengci.services.migration.format_3 import add_converted_chunks, masked_alias, masked_terms
+from shengci.services.settings import Settings
+from shengci.services.store.connection import Store
+from shengci.services.windows.pausing import Pause
+from shengci.services.windows.progress import redis_time
+
+
+def restore_backup(
+    path: Path, store: Store, settings: Settings, *, only: str | None = None, replace: bool, by: str
+) -> dict[str, int]:
+    """Gives each channel's number of terms. Nothing is written unless the whole file is sound."""
+    check_person(by)
+    versions = {frame.channel: version for version, frame in read_frames(path)}
+    lexicons = {name: Lexicon(store, settings.for_channel(name)) for name in versions if only in (None, name)}
+    if not lexicons:
+        raise ShengciError(f"{path} has no channel {only}; it has {', '.join(sorted(versions)) or 'none'}.")
+    for channel, lexicon in lexicons.items():
+        if not replace and _holds_anything(lexicon):
+            raise ShengciError(
+                f"Channel {channel} already has a lexicon or text: pass --replace to give it up for the backup."
+            )
+    counts = {}
+    for channel, of_channel in groupby((frame for _, frame in read_frames(path)), lambda frame: frame.channel):
+        if channel in lexicons:
+            store.register(channel)
+            pause = Pause(store, channel)
+            with pause.of_mining() as epoch, pause.of_ingest():
+                counts[channel] = _Restore(lexicons[channel], epoch, by, is_older=versions[channel] < 3).of(of_channel)
+    return counts
+
+
+def _holds_anything(lexicon: Lexicon) -> bool:
+    has_text = lexicon.redis.hexists(lexicon.store.key(lexicon.name, "stream:totals"), "stored")
+    return bool(has_text or any(lexicon.sizes().values()) or Releases(lexicon).all() or Aliases(lexicon).all())
+
+
+class _Restore:
+    """A backup that `is_older` than format 3 has no stream, so the channel gets none. It is masked on the way."""
+
+    def __init__(self, lexicon: Lexicon, epoch: int, by: str, *, is_older: bool) -> None:
+        self.lexicon, self.epoch, self.by, self.is_older = lexicon, epoch, by, is_older
+        self.keys, self.archive = ChannelKeys(lexicon.store, lexicon.name), ChunkStore(lexicon.store, lexicon.channel)
+        self.releases = Releases(lexicon)
+        self._restored: set[str] = set()
+        self._active: list[Entry] = []
+        self._aliases: list[StoredAlias] = []
+        self._unwanted_releases = set(self.releases.all())
+        self._pinned: str | None = None
+        self._delivered: frames.DeliveredFrame | None = None
+        self._lacks_text, self._taken_at = False, 0.0
+
+    def of(self, backup: Iterable[Frame]) -> int:
+        self.keys.delete()
+        for frame in backup:
+            self._take(frame)
+        self._finish_lexicon()
+        self._finish_stream()
+        self.lexicon.accept_loss()
+        return len(self._restored)
+
+    def _take(self, frame: Frame) -> None:
+        match frame:
+            case frames.TermsFrame(terms=terms):
+                self._take_terms(terms)
+            case frames.ReleaseFrame():
+                self._take_release(frame)
+            case frames.AliasesFrame(aliases=aliases):
+                self._aliases = list(map(masked_alias, aliases)) if self.is_older else aliases
+            case frames.DeliveredFrame():
+                self._delivered = frame
+            case frames.NamesFrame(verdicts=verdicts):
+                later = [name for name in self.lexicon.names.after(0).verdicts if name not in verdicts]
+                self.lexicon.names.remember(dict.fromkeys(later) | verdicts)
+            case frames.MomentFrame(at=at):
+                self._taken_at = at
+            case frames.KeyFrame():
+                self.keys.add(frame)
+            case frames.OlderArchiveFrame(chunks=chunks):
+                stored = [StoredChunk(ChunkInfo(serial, day, size), packed) for serial, day, size, packed in chunks]
+                add_converted_chunks(self.archive, self.epoch, stored, Pseudonyms(self.keys.stream))
+                self._lacks_text = frame.is_partial
+
+    def _take_terms(self, terms: dict[str, StoredTerm]) -> None:
+        if self.is_older:
+            terms = masked_terms(terms)
+            for history in (term.history for term in terms.values() if term.history):
+                # Until an archive follows. And with no panes, a window would retract what only a preview promoted.
+                self._lacks_text, history.preview_support = True, 0
+        self.lexicon.write(partial(_put, self.lexicon, terms, self.by))
+        self._restored.update(terms)
+        self._active += [term.entry for term in terms.values() if term.state == "active"]
+
+    def _take_release(self, frame: frames.ReleaseFrame) -> None:
+        self._pinned = frame.release.name if frame.pinned else self._pinned
+        if frame.release in self._unwanted_releases:
+            self._unwanted_releases.remove(frame.release)
+        else:
+            _delete(self.releases, self._unwanted_releases)
+            self.releases.save(frame.release, frame.entries, frame.aliases)
+
+    def _finish_lexicon(self) -> None:
+        lexicon, releases, delivered = self.lexicon, self.releases, self._delivered
+        releases.pin(self._pinned)
+        _delete(releases, self._unwanted_releases)
+        later = (key for key, _ in lexicon.terms() if key not in self._restored)
+        while some := dict.fromkeys(islice(later, TERMS_AT_ONCE)):
+            lexicon.write(partial(_put, lexicon, some, self.by))
+        # The mine role then brings every tally up to date with the archive.
+        lexicon.write(lambda turn: turn.commands["HDEL", "meta"].append("tallied_serial"))
+        Aliases(lexicon).restore(self._aliases)
+        if delivered:
+            if delivered.entries != releases.delivered_entries():
+                releases.deliver(delivered.entries)
+            if delivered.paused:
+                releases.pause()
+        elif not releases.delivered():
+            # In format 1 the IK file followed the live lexicon.
+            releases.deliver(self._active)
+
+    def _finish_stream(self) -> None:
+        if self.is_older:
+            merge_small_chunks(self.archive, self.epoch, self.archive.index())
+        self.archive.write(self.epoch, state=new_edition() | ({"partial": 1} if self._lacks_text else {}))
+        # A batch that was posted between the two is gone, so its id must not be refused as a repeat.
+        undone = {"undone_from": self._taken_at, "undone_to": redis_time(self.keys.stream)}
+        self.keys.redis.hset(self.keys.stream["state"], mapping=undone)
+
+
+def _delete(releases: Releases, doomed: set[Release]) -> None:
+    if releases.pinned() in doomed:
+        releases.pin(None)
+    while doomed:
+        releases.delete(doomed.pop().name)
+
+
+def _put(lexicon: Lexicon, terms: Mapping[str, StoredTerm | None], by: str, turn: Turn) -> None:
+    stored, now = lexicon.get(list(terms)), time.time()
+    for key, new in terms.items():
+        old = stored.get(key)
+        if new != old:
+            turn.put(key, old, new)
+            before, after = (term.entry if term and term.state != "candidate" else None for term in (old, new))
+            if before != after:
+                turn.log(key, Change("restored", after or Entry(key, "candidate"), now, by))

@@ -1,0 +1,75 @@
+"""Writing a backup."""
+
+from collections import Counter
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+
+from shengci.services.backup import frames
+from shengci.services.backup.channel_keys import ChannelKeys
+from shengci.services.backup.frames import Frame
+from shengci.services.history.chunk_store import ChunkStore
+from shengci.services.lexicon_store.aliases import Aliases
+from shengci.services.lexicon_store.lexicon import Lexicon, LexiconLostError
+from shengci.services.lexicon_store.releases import Releases
+from shengci.services.lexicon_store.writing import TERMS_AT_ONCE
+from shengci.services.windows.pausing import Pause
+from shengci.services.windows.progress import redis_time
+
+
+def write_backup(lexicons: Sequence[Lexicon], path: Path) -> dict[str, int]:
+    """Returns each channel's number of terms."""
+    for lexicon in lexicons:
+        # What Redis has after a loss must not replace the backup that would mend it.
+        if lexicon.lineage().is_lost():
+            raise LexiconLostError(lexicon.name)
+    # A backup before an upgrade leaves Redis as it is, and holds what the older release would have saved.
+    is_older, counts = lexicons[0].store.format < 3, Counter[str]()
+
+    def counted() -> Generator[Frame, None, None]:
+        for lexicon in lexicons:
+            for frame in (_of_older_channel if is_older else _of_channel)(lexicon):
+                counts[frame.channel] += len(frame.terms) if isinstance(frame, frames.TermsFrame) else 0
+                yield frame
+
+    # Closing it ends a pause at once if the file cannot be written.
+    with closing(counted()) as everything:
+        frames.write_frames(path, everything, 2 if is_older else frames.FORMAT_VERSION)
+    return dict(counts)
+
+
+def _of_channel(lexicon: Lexicon) -> Iterator[Frame]:
+    """Mining waits throughout, so that terms, archive and panes agree. Ingest waits only for its own keys."""
+    keys, pause = ChannelKeys(lexicon.store, lexicon.name), Pause(lexicon.store, lexicon.name)
+    with pause.of_mining():
+        yield from _of_lexicon(lexicon)
+        yield frames.NamesFrame(lexicon.name, lexicon.names.after(0).verdicts)
+        yield from keys.frames(keys.written_by_mining())
+        with pause.of_ingest():
+            yield frames.MomentFrame(lexicon.name, redis_time(keys.stream))
+            yield from keys.frames(keys.written_by_ingest())
+
+
+def _of_older_channel(lexicon: Lexicon) -> Iterator[Frame]:
+    yield from _of_lexicon(lexicon)
+    archive = ChunkStore(lexicon.store, lexicon.channel)
+    for stored in archive.read(archive.index()):
+        chunks = [(info.serial, info.day, info.size, packed) for info, packed in stored]
+        yield frames.OlderArchiveFrame(lexicon.name, chunks, bool(archive.state().partial))
+
+
+def _of_lexicon(lexicon: Lexicon) -> Iterator[Frame]:
+    channel, terms, releases = lexicon.name, lexicon.terms(), Releases(lexicon)
+    # Even an empty lexicon has a frame, so that restoring it empties the channel.
+    yield frames.TermsFrame(channel, dict(islice(terms, TERMS_AT_ONCE)))
+    while some := dict(islice(terms, TERMS_AT_ONCE)):
+        yield frames.TermsFrame(channel, some)
+    pinned = releases.pinned()
+    for release in releases.all():
+        entries, aliases = list(releases.read(release)), releases.aliases(release.name)
+        yield frames.ReleaseFrame(channel, release, release == pinned, entries, aliases)
+    yield frames.AliasesFrame(channel, list(Aliases(lexicon).all().values()))
+    # In format 1 the IK file followed the live lexicon, which a restore then takes for what was delivered.
+    if lexicon.store.format > 1:
+        yield frames.DeliveredFrame(channel, releases.delivered_entries(), releases.is_paused())

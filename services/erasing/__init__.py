@@ -1,0 +1,1 @@
+"""Taking texts out of a channel, with all that was counted or quoted from them."""

@@ -1,0 +1,113 @@
+"""A file that is read again with corrected settings: what the first reading got wrong is taken back."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import compress, islice
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import msgspec
+import numpy as np
+
+from shengci.core.errors import ShengciError
+from shengci.miner.personal import masked
+from shengci.miner.rows import Row
+from shengci.miner.settings import Counting
+from shengci.services.files.reader import BadRow, read_records
+from shengci.services.ingest.dead_letters import read_dead_letters
+from shengci.services.ingest.file_rows import FileName, FileRows
+from shengci.services.ingest.fingerprints import FINGERPRINT, FileFingerprinter, FingerprintCounter, Fingerprints
+from shengci.services.ingest.masking import Pseudonyms
+from shengci.services.records.decoder import Record, RecordDecoder
+from shengci.services.runtime import Runtime
+from shengci.services.settings import Channel
+
+_ROWS_AT_ONCE = 5000
+
+log = logging.getLogger("shengci")
+
+
+class Reading(msgspec.Struct, frozen=True, kw_only=True):
+    """The settings that decide which records a file gives. With another `text_field` it counts as another file."""
+
+    zone: str
+    counting: Counting
+    encoding: str | None = None
+    ts_field: str | None = None
+    author_field: str | None = None
+    count_field: str | None = None
+
+    @classmethod
+    def of(cls, channel: Channel, zone: ZoneInfo, encoding: str | None) -> "Reading":
+        fields = {name: getattr(channel, name) for name in ("counting", "ts_field", "author_field", "count_field")}
+        return cls(zone=zone.key, encoding=encoding, **fields)
+
+    def packed(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+    def batches(self, path: Path, channel: Channel) -> Iterator[tuple[list[Record | BadRow], Fingerprints]]:
+        decoder = RecordDecoder.of(channel.model_copy(update=msgspec.structs.asdict(self)), ZoneInfo(self.zone))
+        rows, fingerprinter = read_records(path, decoder, encoding=self.encoding), FileFingerprinter(self.counting)
+        while some := list(islice(rows, _ROWS_AT_ONCE)):
+            yield some, fingerprinter.of(some)
+
+
+def withdraw_other_reading(runtime: Runtime, stored: FileRows, path: Path, reading: Reading) -> FileName:
+    """Gives the name under which to store the file. It may be repeated after an outage."""
+    name = stored.name_of(path)
+    file = name.own if stored.reading_of(name.own) is not None else name.grown_from
+    if not file or (packed := stored.reading_of(file)) is None:
+        return name
+    # Format 2 kept no settings, and the usual mistake is to have left them at their defaults.
+    earlier = (
+        msgspec.json.decode(packed, type=Reading) if packed else Reading(zone=reading.zone, counting=reading.counting)
+    )
+    if earlier == reading:
+        return name
+    rows, numbers, fingerprints = _misread(stored, path, earlier, reading)
+    if not rows:
+        stored.note_reading(file, reading.packed())
+        return name
+    if records := [row for row in rows if isinstance(row, Record)]:
+        _erase(runtime, stored, records)
+    for letter_id, letter in read_dead_letters(stored.keys):
+        if letter.row and letter.row[0] == file and letter.row[1] in numbers:
+            stored.redis.xdel(stored.keys["dead"], letter_id)
+    stored.withdraw(file, reading.packed(), fingerprints, records=len(records))
+    log.info("%s was read before with other settings; this run replaces %d of those rows.", path, len(rows))
+    return FileName(name.own)
+
+
+def _misread(
+    stored: FileRows, path: Path, earlier: Reading, reading: Reading
+) -> tuple[list[Record | BadRow], set[int], Fingerprints]:
+    """The stored rows that only the earlier reading gives, with their places and fingerprints."""
+    # This comes first, so that settings which cannot read the file take nothing away.
+    wanted = FingerprintCounter()
+    for _, fingerprints in reading.batches(path, stored.inbox.channel):
+        wanted.add(fingerprints)
+    misread, numbers, withdrawn, first = list[Record | BadRow](), set[int](), [np.empty(0, FINGERPRINT)], 0
+    # If the earlier reading failed part of the way, it had stored the rows up to there.
+    with suppress(ShengciError):
+        for rows, fingerprints in earlier.batches(path, stored.inbox.channel):
+            is_misread = stored.knows(fingerprints) & (wanted.counts(fingerprints) == 0)
+            misread += compress(rows, is_misread.tolist())
+            numbers.update((first + np.flatnonzero(is_misread)).tolist())
+            withdrawn.append(fingerprints[is_misread])
+            first += len(rows)
+    return misread, numbers, np.concatenate(withdrawn)
+
+
+def _erase(runtime: Runtime, stored: FileRows, records: list[Record]) -> None:
+    # These load the kernels, which ingest otherwise does without.
+    from shengci.services.erasing.erasure import erase
+    from shengci.services.erasing.selections import MisreadRows
+
+    now, pseudonyms = time.time(), Pseudonyms(stored.keys)
+    rows = [
+        Row(None if (record.ts or now) >= now else record.ts, text, pseudonyms[record.author], record.count, now, True)
+        for record, text in zip(records, masked([record.text for record in records]), strict=True)
+    ]
+    erase(runtime, stored.inbox.channel, MisreadRows(rows, runtime.settings.zone))

@@ -1,0 +1,1 @@
+"""Bringing data that an older release stored in Redis to the present format."""

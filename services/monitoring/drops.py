@@ -1,0 +1,45 @@
+"""What limits have dropped. The step that drops something counts it in the channel's totals; this makes it known."""
+
+import logging
+import math
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+
+from shengci.services.monitoring.metrics import Metrics
+
+DROPS = {
+    "texts": (logging.WARNING, "texts have left the archive, past `history` or `history_cap`"),
+    "candidates": (logging.INFO, "candidates have expired, long unseen or over `max_candidates`"),
+    "aliases": (logging.INFO, "weak pairs of names were dropped, over the limit on mined aliases"),
+    "dead_letters": (logging.WARNING, "dead letters were dropped, over `max_dead_letters`"),
+    "file_rows": (logging.WARNING, "rows of files are no longer known as read, over `max_file_rows`"),
+}
+"""Each kind is counted under `dropped_KIND`."""
+
+_SECONDS_BETWEEN_LINES = 60
+
+log = logging.getLogger("shengci")
+
+
+def drops_in(totals: Mapping[bytes, bytes]) -> dict[str, int]:
+    return {kind: int(totals.get(f"dropped_{kind}".encode(), 0)) for kind in DROPS}
+
+
+class DropLog:
+    """Shows the totals as a metric, and logs what they have gained since this process first saw them."""
+
+    def __init__(self, metrics: Metrics) -> None:
+        self._metrics = metrics
+        self._logged: dict[tuple[str, str], int] = {}
+        self._logged_at: defaultdict[tuple[str, str], float] = defaultdict(lambda: -math.inf)
+
+    def note(self, channel: str, totals: Mapping[bytes, bytes], *, is_last: bool = False) -> None:
+        for kind, total in drops_in(totals).items():
+            self._metrics.dropped.labels(channel, kind).set(total)
+            key, (level, what) = (channel, kind), DROPS[kind]
+            # A restore may have lowered the total.
+            logged = self._logged[key] = min(self._logged.get(key, total), total)
+            if total > logged and (is_last or time.monotonic() > self._logged_at[key] + _SECONDS_BETWEEN_LINES):
+                log.log(level, "%s: %d %s.", channel, total - logged, what)
+                self._logged[key], self._logged_at[key] = total, time.monotonic()
