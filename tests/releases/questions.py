@@ -11,7 +11,15 @@ STATUS = "status --format jsonl"
 RELEASES = "lexicon release list --format jsonl"
 SHIPPED_RANKING = "mine brands.txt --all --format jsonl"
 OWN_RANKING = f"{SHIPPED_RANKING} --ranker ranker.npz"
+SHOP_TERMS = f"{TERMS} --channel shop"
+SHOP_ALIASES = "alias list --state all --format jsonl --channel shop"
+SHOP_TRENDS = "trends --format jsonl --channel shop"
 
+CUSTOMER = "13900001111"
+PERSONAL = ["138.1234.5679", "wxid_k3m9x2q7", "@李华在北京", "110105199003071234", "阳光小区5栋302室"]
+"""What the texts of the channel `shop` hold, and no later release may keep."""
+
+_SHOP = [SHOP_TERMS, SHOP_ALIASES, SHOP_TRENDS]
 _LEXICONS = [
     TERMS,
     SOCIAL_TERMS,
@@ -31,6 +39,8 @@ QUESTIONS = {
         STATUS,
     ],
     "backup": ["restore backup.gz", *_LEXICONS],
+    "folder_shop": _SHOP,
+    "backup_shop": ["restore backup.gz", *_SHOP],
     "folder_undone": ["lexicon undo", "lexicon undo 岚朵薇", TERMS],
     "backup_undone": ["restore backup.gz", "lexicon undo 岚朵薇", "lexicon undo 岚朵薇 珂缇娅", TERMS],
     "resumed": ["run --once --channel social", SOCIAL_TERMS, STATUS],

@@ -13,7 +13,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from tests.releases.questions import QUESTIONS, answers, command_in
+from tests.releases.questions import CUSTOMER, PERSONAL, QUESTIONS, answers, command_in
 from tests.support import eventually, json_lines
 from tests.texts import in_clear_contexts, invented_brands, listings, posts
 
@@ -44,12 +44,32 @@ def write_inputs(folder):
     write("posts.jsonl", dated([*in_clear_contexts("锈鹿电波", "band"), *in_clear_contexts("恒驰科技", "org")], 5))
     write("queued.jsonl", dated(posts("显眼包"), 20))
     write("open.jsonl", dated(posts("雾屿岛"), 28))
+    write("shop.jsonl", shop_rows())
+    write("shop-undated.txt", listings("芙翎瑟"))
+    write("shop-undated.csv", ["下单日,标题", *(f"2026-01-09,{text}" for text in listings("澜栖蔻"))])
+    write("shop-queued.jsonl", dated([f"{text} {PERSONAL[0]}" for text in listings("沐莱茜")], 25))
     write("words.txt", ["茶小蔓 100 nz", "苔米熊 0"])
     write("brands.txt", (text for brand in BRANDS for text in listings(brand, 8)))
     # Rejecting sound brands gives a ranker that cannot be mistaken for the shipped one.
     write("rejected.txt", BRANDS)
     write("labelled.jsonl", (labelled(name, *DOSAGES[number % 4]) for number, name in enumerate(BRANDS)))
     write("dosages.txt", (before + name + after for name in invented_brands(2, seed=1) for before, after in DOSAGES))
+
+
+def shop_rows():
+    """Three weeks of signed titles, with a brand's two names, a word that rises, and a customer's own data."""
+    private = " ".join(PERSONAL)
+    days = {day: listings("岚朵薇", 12, seed=day) + listings("珂缇娅", 8 * (day > 14), day) for day in range(1, 22)}
+    rows = [
+        {"text": text, "ts": f"2026-01-{day:02}T09:00", "author": f"buyer{number % 5}"}
+        for day, texts in days.items()
+        for number, text in enumerate(texts)
+    ]
+    paired = [f"Philips/飞利浦 {goods} {private}" for goods in ("电动牙刷 家用", "剃须刀 男士", "电吹风 大功率")]
+    own = [*paired, *(f"{text} {data}" for text, data in zip(listings("萱瑟菲"), PERSONAL * 5, strict=False))]
+    rows += [{"text": text, "ts": "2026-01-20T10:00", "author": CUSTOMER} for text in own]
+    rows.append({"text": f"日期不明 {private}", "ts": "1/5/2026", "author": CUSTOMER})
+    return [json.dumps(row, ensure_ascii=False) for row in rows]
 
 
 def store(program, folder):
@@ -70,7 +90,10 @@ def store(program, folder):
         "release create spring --channel social --by publisher",
     ]:
         shengci(f"lexicon {decision}")
+    shengci("run --once shop.jsonl shop-undated.txt shop-undated.csv --channel shop")
+    shengci("alias add 番茄 西红柿 --channel shop --by curator")
     shengci("backup backup.gz")
+    shengci("run --once shop-queued.jsonl --channel shop --role ingest")
     shengci("run --once queued.jsonl --channel social --role ingest")
 
     def social():
@@ -99,7 +122,8 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         write_inputs(folder := Path(name))
         store(program, folder)
-        for file in ("backup.gz", "ranker.npz", "recognizer.npz", "titles.jsonl", "brands.txt", "dosages.txt"):
+        inputs = "titles.jsonl", "brands.txt", "dosages.txt", "shop.jsonl", "shop-undated.csv"
+        for file in ("backup.gz", "ranker.npz", "recognizer.npz", *inputs):
             shutil.copyfile(folder / file, kept / file)
         with tarfile.open(kept / "data.tar.gz", "w:gz") as archive:
             # The log names the machine.
