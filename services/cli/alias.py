@@ -3,49 +3,44 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
-from shengci.services.cli.options import By, ChannelName, Config, DataDir, RedisUrl, RowFormat, States
-from shengci.services.cli.place import Place, person, print_chunks, report
+from shengci.services.cli.options import By, Commands, RowFormat, States
+from shengci.services.cli.place import Place, person
+from shengci.services.cli.printing import print_chunks, report
 
 if TYPE_CHECKING:
     from shengci.services.lexicon_store.alias_curation import AliasAction
 
-app = Typer(help="See and curate aliases: the names of one thing.", no_args_is_help=True)
+app = Commands(help="See and curate aliases: the names of one thing.", no_args_is_help=True)
 
 
 @app.command("list")
 def list_aliases(
+    place: Place,
     state: States = "active",
     search: Annotated[str, Option(help="Any part of a name.", show_default=False)] = "",
     form: RowFormat = "table",
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Show aliases, those in the most texts first."""
     from shengci.services.lexicon_store.alias_curation import AliasRow, alias_rows
     from shengci.services.lexicon_store.browsing import states_named
     from shengci.services.lexicon_store.reports import render_structs
 
-    with Place(channel, redis, data_dir, config).open() as (lexicon, settings):
+    with place.open() as (lexicon, settings):
         rows = alias_rows(lexicon, settings.zone, states_named(state), search)
         print_chunks(render_structs(AliasRow, rows, form, in_terminal=-2))
 
 
 def _deciding(action: "AliasAction") -> Callable[..., None]:
     def decide(
+        place: Place,
         names: Annotated[list[str], Argument(metavar="NAME NAME...", help="Two or more names.")],
         by: By = None,
-        channel: ChannelName = None,
-        redis: RedisUrl = None,
-        data_dir: DataDir = None,
-        config: Config = None,
     ) -> None:
         from shengci.services.lexicon_store.alias_curation import AliasCurator
 
-        with Place(channel, redis, data_dir, config).open(may_be_new=True, writes=True) as (lexicon, _):
+        with place.open(may_be_new=True, writes=True) as (lexicon, _):
             outcome = AliasCurator(lexicon, by=person(by)).decide(action, [names])
             report(outcome, "no decision to undo", skipping_fails=True)
 

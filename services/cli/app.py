@@ -7,9 +7,8 @@ import signal
 import sys
 from importlib import import_module
 
-import typer
-
 from shengci.core.errors import ShengciError
+from shengci.services.cli.options import Commands
 
 _COMMANDS = {
     "mine": "mine:mine",
@@ -40,19 +39,19 @@ _GROUPS = {
 }
 
 
-def build_app(first_word: str = "") -> typer.Typer:
+def build_app(first_word: str = "") -> Commands:
     """The whole tree, or only the branch that the command line names."""
     groups = {
-        name: typer.Typer(help=about, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+        name: Commands(help=about, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
         for name, about in _GROUPS.items()
     }
     groups[""].callback()(lambda: None)
-    branch = {path: place for path, place in _COMMANDS.items() if path.split()[0] == first_word}
-    for path, place in (branch or _COMMANDS).items():
+    branch = {path: source for path, source in _COMMANDS.items() if path.split()[0] == first_word}
+    for path, source in (branch or _COMMANDS).items():
         group, _, name = path.rpartition(" ")
-        module, attribute = place.split(":")
+        module, attribute = source.split(":")
         command = getattr(import_module(f"shengci.services.cli.{module}"), attribute)
-        if isinstance(command, typer.Typer):
+        if isinstance(command, Commands):
             groups[group].add_typer(command, name=name)
         else:
             groups[group].command(name)(command)

@@ -7,24 +7,20 @@ from typing import Annotated
 from typer import Argument, Option
 
 from shengci.core.errors import ShengciError
-from shengci.services.cli.options import By, Config, DataDir, OneChannel, RedisUrl
-from shengci.services.cli.place import connected, person
+from shengci.services.cli.options import By, OneChannel
+from shengci.services.cli.place import Place, person
 
 log = logging.getLogger("shengci")
 
 
 def backup(
-    file: Annotated[Path, Argument(help="Where to write it.")],
-    channel: OneChannel = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
+    place: Place, file: Annotated[Path, Argument(help="Where to write it.")], channel: OneChannel = None
 ) -> None:
     """Save each channel's lexicon, texts and positions to one file. The service may keep running."""
     from shengci.services.backup.saving import write_backup
     from shengci.services.lexicon_store.lexicon import Lexicon
 
-    with connected(config, redis=redis, data_dir=data_dir) as (settings, store):
+    with place.connect() as (settings, store):
         names = [name for name in store.channels() if channel in (None, name)]
         if not names:
             # An empty backup would replace a good one.
@@ -35,18 +31,16 @@ def backup(
 
 
 def restore(
+    place: Place,
     file: Annotated[Path, Argument(help="A file from `shengci backup`.")],
     replace: Annotated[bool, Option("--replace", help="Give up what the channels hold now.")] = False,
     channel: OneChannel = None,
     by: By = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Make each channel in a backup what it was then. Running readers follow."""
     from shengci.services.backup.restoring import restore_backup
 
-    with connected(config, writes=True, redis=redis, data_dir=data_dir) as (settings, store):
+    with place.connect(writes=True) as (settings, store):
         counts = restore_backup(file, store, settings, only=channel, replace=replace, by=person(by))
     for name, count in counts.items():
         log.info("Restored %d terms of %s.", count, name)

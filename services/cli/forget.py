@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shengci.core.errors import ShengciError
-from shengci.services.cli.options import Config, DataDir, OneChannel, RedisUrl
-from shengci.services.cli.place import connected
+from shengci.services.cli.options import OneChannel
+from shengci.services.cli.place import Place
 
 if TYPE_CHECKING:
     from shengci.services.forgetting import Forgotten
@@ -16,21 +16,21 @@ _TERMS_SHOWN = 20
 
 
 def forget(
+    place: Place,
     author: Annotated[str | None, typer.Option(help="Erase this author's texts.", show_default=False)] = None,
     containing: Annotated[
         str | None, typer.Option(metavar="WORD", help="Erase the texts that hold this.", show_default=False)
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
     channel: OneChannel = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Erase texts for good, and count terms again without them. The service may keep running."""
     from shengci.services import forgetting
     from shengci.services.runtime import Runtime
 
-    with connected(config, writes=True, redis=redis, data_dir=data_dir) as (settings, store):
+    with place.connect(
+        writes=True,
+    ) as (settings, store):
         channels = [settings.for_channel(name) for name in store.channels() if channel in (None, name)]
         if not channels:
             raise ShengciError("There is no such channel here: check --channel, --redis and --data-dir.")

@@ -12,7 +12,8 @@ from typer import Argument, Option
 
 from shengci.core.errors import ShengciError
 from shengci.miner.settings import Corpus
-from shengci.services.defaults import default_models
+from shengci.services.defaults import default_models, time_zone
+from shengci.services.records.fields import NO_FIELD
 
 if TYPE_CHECKING:
     from shengci.lexicon.terms import Entry
@@ -54,6 +55,18 @@ def dictionary_entries(paths: Iterable[Path] | None) -> list["Entry"]:
     from shengci.services.files.reader import read_dictionary
 
     return [entry for path in paths or () for entry in read_dictionary(path)]
+
+
+def text_decoder(
+    text_field: str | None = None, *, author_field: str | None = NO_FIELD, max_bytes: int
+) -> "RecordDecoder":
+    """Leaves out times, ids and counts, so that a bad value in one of them cannot stop the command."""
+    from shengci.services.records.decoder import RecordDecoder
+
+    unread = dict.fromkeys(("ts_field", "id_field", "count_field"), NO_FIELD)
+    return RecordDecoder(
+        text_field=text_field, author_field=author_field, **unread, zone=time_zone("UTC"), max_bytes=max_bytes
+    )
 
 
 def report_bad_row(path: Path, row: "BadRow", *, skip: bool) -> None:

@@ -4,17 +4,18 @@ import logging
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from shengci.lexicon.formats import DictionaryFormat, ImportFormat, describe_left_out
 from shengci.services.cli import release
-from shengci.services.cli.options import By, ChannelName, Config, DataDir, RedisUrl, RowFormat, StateName
-from shengci.services.cli.place import AnyFormat, Place, print_chunks, report
+from shengci.services.cli.options import By, Commands, RowFormat, StateName
+from shengci.services.cli.place import AnyFormat, Place
+from shengci.services.cli.printing import print_chunks, report
 
 Terms = Annotated[list[str], Argument(metavar="TERM...")]
 Kind = Annotated[str | None, Option("--type", help="An entity type, such as brand.")]
 
-app = Typer(help="See, curate, export and release a channel's terms.", no_args_is_help=True)
+app = Commands(help="See, curate, export and release a channel's terms.", no_args_is_help=True)
 app.add_typer(release.app, name="release")
 
 log = logging.getLogger("shengci")
@@ -22,21 +23,18 @@ log = logging.getLogger("shengci")
 
 @app.command("list")
 def list_terms(
+    place: Place,
     state: Annotated[StateName | None, Option(show_default="active; for --order rising, all words")] = None,
     kind: Kind = None,
     search: Annotated[str, Option(help="Any part of a term.", show_default=False)] = "",
     order: Literal["score", "newest", "rising"] = "score",
     limit: Annotated[int | None, Option(min=1, max=10**9, show_default="all")] = None,
     form: AnyFormat = "table",
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Show terms, the best first."""
     from shengci.services.lexicon_store.browsing import Query, states_named
 
-    with Place(channel, redis, data_dir, config).export(form) as export:
+    with place.export(form) as export:
         if order != "rising":
             query = Query(states=states_named(state or "active"), order=order, type=kind, search=search)
             print_chunks(export.terms(query, limit=limit))
@@ -51,94 +49,64 @@ def list_terms(
 
 
 @app.command()
-def show(
-    term: str, channel: ChannelName = None, redis: RedisUrl = None, data_dir: DataDir = None, config: Config = None
-) -> None:
+def show(place: Place, term: str) -> None:
     """Show one term's evidence, examples and decisions."""
     from shengci.services.lexicon_store.reports import describe_term
     from shengci.services.tables import harmless
 
-    with Place(channel, redis, data_dir, config).open() as (lexicon, settings):
+    with place.open() as (lexicon, settings):
         print(*map(harmless, describe_term(lexicon.term(term), settings.zone)), sep="\n")
 
 
 @app.command()
-def add(
-    terms: Terms,
-    kind: Kind = None,
-    by: By = None,
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
-) -> None:
+def add(place: Place, terms: Terms, kind: Kind = None, by: By = None) -> None:
     """Make terms active, spelled as given."""
-    with Place(channel, redis, data_dir, config).curator(by) as curator:
+    with place.curator(by) as curator:
         report(curator.add(terms, kind=kind))
 
 
 @app.command()
-def approve(
-    terms: Terms,
-    kind: Kind = None,
-    by: By = None,
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
-) -> None:
+def approve(place: Place, terms: Terms, kind: Kind = None, by: By = None) -> None:
     """Make mined terms active, whatever their score."""
-    with Place(channel, redis, data_dir, config).curator(by) as curator:
+    with place.curator(by) as curator:
         report(curator.approve(terms, kind=kind))
 
 
 @app.command()
-def reject(
-    terms: Terms,
-    by: By = None,
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
-) -> None:
+def reject(place: Place, terms: Terms, by: By = None) -> None:
     """Keep terms out of the lexicon, whatever later windows say."""
-    with Place(channel, redis, data_dir, config).curator(by) as curator:
+    with place.curator(by) as curator:
         report(curator.reject(terms))
 
 
 @app.command()
 def retype(
+    place: Place,
     terms: Terms,
     kind: Annotated[str, Option("--type", help="The new type; '' leaves it to the recognizers again.")],
     by: By = None,
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Set the type of terms."""
-    with Place(channel, redis, data_dir, config).curator(by) as curator:
+    with place.curator(by) as curator:
         report(curator.retype(terms, kind=kind or None), "not in the lexicon; use `add --type`", skipping_fails=True)
 
 
 @app.command()
 def undo(
+    place: Place,
     terms: Annotated[list[str] | None, Argument(metavar="[TERM]...")] = None,
     at: Annotated[float | None, Option(help="Only the action with this time, which an import reports.")] = None,
     by: By = None,
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Take back the last decision on each term; with no term, the whole of the latest action."""
-    with Place(channel, redis, data_dir, config).curator(by) as curator:
+    with place.curator(by) as curator:
         outcome = curator.undo(terms, at=at) if terms else curator.undo_action(at)
         report(outcome, "no decision to undo", skipping_fails=True)
 
 
 @app.command("import")
 def import_terms(
+    place: Place,
     files: Annotated[list[Path], Argument(help="Word lists, dictionaries, tables or JSON; - is standard input.")],
     form: Annotated[
         ImportFormat | None, Option("--format", help="Read the files as this.", show_default="settled for each file")
@@ -148,39 +116,30 @@ def import_terms(
     dry_run: Annotated[bool, Option("--dry-run", help="Report what would be imported, and change nothing.")] = False,
     encoding: Annotated[str | None, Option(help="If it is not UTF-8, GBK or UTF-16.")] = None,
     by: By = None,
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Make your own dictionary active. Its words are never announced as new."""
     from shengci.services.files.reader import read_dictionaries
     from shengci.services.lexicon_store.importing import describe_import, import_dictionaries
-    from shengci.services.settings import load_settings
 
-    encoding = load_settings(config, encoding=encoding).encoding
+    encoding = place.settings(encoding=encoding).encoding
     dictionaries = list(read_dictionaries(files, encoding=encoding, format=form, field=field))
-    with Place(channel, redis, data_dir, config).curator(by, dry_run=dry_run) as curator:
+    with place.curator(by, dry_run=dry_run) as curator:
         log.info("%s", "\n".join(describe_import(import_dictionaries(curator, dictionaries, kind=kind))))
 
 
 @app.command("export")
 def export_terms(
+    place: Place,
     form: Annotated[
         Literal["table", "tsv", "csv", "jsonl", DictionaryFormat, "synonyms"], Option("--format")
     ] = "jieba",
     kind: Kind = None,
     name: Annotated[str | None, Option("--release", help="A release instead of the live lexicon.")] = None,
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Write the active terms for another tool; or, as `synonyms`, the aliases."""
     from shengci.services.lexicon_store.browsing import Query
     from shengci.services.lexicon_store.reports import export_synonyms
 
-    place = Place(channel, redis, data_dir, config)
     if form == "synonyms":
         with place.open() as (lexicon, _):
             chunks, left_out = export_synonyms(lexicon, name, kind)
@@ -194,25 +153,20 @@ def export_terms(
 
 @app.command()
 def changes(
+    place: Place,
     since: Annotated[int | None, Option(min=0, max=2**53, help="Only those after this version.")] = None,
     form: RowFormat = "table",
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Show the change log, the oldest first."""
     from shengci.services.lexicon_store.reports import render_changes
 
-    with Place(channel, redis, data_dir, config).open() as (lexicon, settings):
+    with place.open() as (lexicon, settings):
         print_chunks(render_changes(lexicon.changes(since), form, settings.zone))
 
 
 @app.command("accept-loss")
-def accept_loss(
-    channel: ChannelName = None, redis: RedisUrl = None, data_dir: DataDir = None, config: Config = None
-) -> None:
+def accept_loss(place: Place) -> None:
     """After Redis has lost a lexicon, let readers give up their copies for what it has now."""
-    with Place(channel, redis, data_dir, config).open(writes=True) as (lexicon, _):
+    with place.open(writes=True) as (lexicon, _):
         lexicon.accept_loss()
         log.info("Readers of %s now load the %d active terms in Redis.", lexicon.name, lexicon.sizes()["active"])

@@ -1,7 +1,6 @@
 """`shengci mine`: files in, terms out."""
 
 import logging
-import sys
 from collections.abc import Iterator
 from dataclasses import fields
 from pathlib import Path
@@ -14,6 +13,7 @@ from shengci.core.errors import ShengciError
 from shengci.miner.settings import THRESHOLD, Algorithm, Counting, MiningSettings
 from shengci.services.cli import inputs
 from shengci.services.cli.options import Config
+from shengci.services.cli.printing import print_chunks
 from shengci.services.defaults import DEFAULT_ZONE, time_zone
 from shengci.services.units import parse_size
 
@@ -116,8 +116,7 @@ def mine(
 
         models = chosen.get("models", DEFAULT_MODELS)
         terms = discover(read.pop(), settings, models=models, keep="all" if every else "promoted")
-    sys.stdout.buffer.writelines(_render(terms, format, decoder.zone))
-    sys.stdout.buffer.flush()
+    print_chunks(_render(terms, format, decoder.zone))
     if not terms:
         hint = "" if every else " --all shows weaker candidates."
         least = settings.min_support

@@ -1,20 +1,19 @@
-"""For commands that work on a stored lexicon: opening it, and printing what came of it."""
+"""For commands that work on a stored lexicon: the options that say where it is, and opening it."""
 
 import getpass
 import logging
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from typer import Option
 
-from shengci.core.errors import ShengciError
 from shengci.lexicon.formats import DictionaryFormat, describe_left_out
+from shengci.services.cli.options import ChannelName, Config
 
 if TYPE_CHECKING:
-    from shengci.services.lexicon_store.curation import Curator, Outcome
+    from shengci.services.lexicon_store.curation import Curator
     from shengci.services.lexicon_store.lexicon import Lexicon
     from shengci.services.lexicon_store.releases import Releases
     from shengci.services.lexicon_store.reports import Export
@@ -22,8 +21,6 @@ if TYPE_CHECKING:
     from shengci.services.store.connection import Store
 
 AnyFormat = Annotated[Literal["table", "tsv", "csv", "jsonl", DictionaryFormat], Option("--format")]
-
-_SKIPPED_SHOWN = 10
 
 log = logging.getLogger("shengci")
 
@@ -35,34 +32,34 @@ def person(by: str | None) -> str:
         return "cli"
 
 
-@contextmanager
-def connected(config: Path | None, *, writes: bool = False, **flags: object) -> Iterator[tuple["Settings", "Store"]]:
-    """Only a command that `writes` migrates older data."""
-    from shengci.services.migration.migrating import open_to_write
-    from shengci.services.settings import load_settings
-    from shengci.services.store.connection import open_store
-
-    settings = load_settings(config, **flags)
-    with (open_to_write if writes else open_store)(settings) as store:
-        yield settings, store
-
-
 class Place(NamedTuple):
-    """The options that say which lexicon is meant."""
+    """Which lexicon is meant. A command that takes `place: Place` gets these four options; see `Commands`."""
 
-    channel: str | None
-    redis: str | None
-    data_dir: Path | None
-    config: Path | None
+    channel: ChannelName = None
+    redis: Annotated[str | None, Option(metavar="URL", help="Your Redis; else the embedded server.")] = None
+    data_dir: Annotated[Path | None, Option(help="The embedded server's folder.", show_default="shengci-data")] = None
+    config: Config = None
+
+    def settings(self, **flags: Any) -> "Settings":
+        from shengci.services.settings import load_settings
+
+        return load_settings(**self._asdict() | flags)
+
+    @contextmanager
+    def connect(self, *, writes: bool = False, **flags: object) -> Iterator[tuple["Settings", "Store"]]:
+        """Only a command that `writes` migrates older data."""
+        from shengci.services.migration.migrating import open_to_write
+        from shengci.services.store.connection import open_store
+
+        settings = self.settings(**flags)
+        with (open_to_write if writes else open_store)(settings) as store:
+            yield settings, store
 
     @contextmanager
     def open(self, *, may_be_new: bool = False, writes: bool = False) -> Iterator[tuple["Lexicon", "Settings"]]:
         from shengci.services.lexicon_store.lexicon import Lexicon
 
-        with connected(self.config, writes=writes, channel=self.channel, redis=self.redis, data_dir=self.data_dir) as (
-            settings,
-            store,
-        ):
+        with self.connect(writes=writes) as (settings, store):
             if not may_be_new and settings.channel not in (channels := store.channels()):
                 where, others = store.address if settings.redis else settings.data_dir, ", ".join(channels) or "none"
                 log.warning("%s has no channel %s; it has %s.", where, settings.channel, others)
@@ -91,19 +88,3 @@ class Place(NamedTuple):
             yield export
         if export.left_out:
             log.warning("%s", describe_left_out(export.left_out))
-
-
-def print_chunks(chunks: Iterable[bytes]) -> None:
-    sys.stdout.buffer.writelines(chunks)
-    sys.stdout.buffer.flush()
-
-
-def report(outcome: "Outcome", why_skipped: str = "", *, skipping_fails: bool = False) -> None:
-    same = f"; {outcome.unchanged} already so" * bool(outcome.unchanged)
-    log.info("%s %d%s.", outcome.action.replace("_", " ").capitalize(), len(outcome.changed), same)
-    if skipped := outcome.skipped:
-        shown = ", ".join(repr(term[:80]) for term in skipped[:_SKIPPED_SHOWN])
-        message = f"Skipped {len(skipped)} ({shown}{', ...' * (len(skipped) > _SKIPPED_SHOWN)}): {why_skipped}."
-        if skipping_fails:
-            raise ShengciError(message)
-        log.warning("%s", message)

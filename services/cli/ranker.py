@@ -10,14 +10,14 @@ from typer import Argument, Option
 
 from shengci.core.errors import ShengciError
 from shengci.services.cli import inputs
-from shengci.services.cli.options import ChannelName, Config, DataDir, RedisUrl
+from shengci.services.cli.place import Place
 from shengci.services.cli.teachers import PRETRAINED, Pretrained, WorkFolder, work_folder
-from shengci.services.defaults import DEFAULT_ZONE, time_zone
 
 log = logging.getLogger("shengci")
 
 
 def train_ranker(
+    place: Place,
     files: Annotated[list[Path] | None, Argument(help="The texts in which the decided terms were found.")] = None,
     *,
     output: Annotated[Path, Option(help="Where to write the ranker.")],
@@ -29,10 +29,6 @@ def train_ranker(
     field: inputs.TextField = None,
     encoding: inputs.Encoding = None,
     skip_bad: inputs.SkipBad = False,
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Adapt the ranker to your approvals and rejections: those in two files, or else those in a channel's lexicon."""
     from shengci.discovery import MAX_MEGABYTES
@@ -43,8 +39,6 @@ def train_ranker(
     from shengci.recognizer.training.recipes import teacher_labels
     from shengci.recognizer.training.sources import Sources
     from shengci.services.files.reader import expand
-    from shengci.services.records.decoder import RecordDecoder
-    from shengci.services.records.fields import NO_FIELD
 
     if bool(files) == bool(data):
         raise ShengciError("Give either FILES of your own texts, or --data with the folder of corpora.")
@@ -59,24 +53,22 @@ def train_ranker(
                     [each.text for each in inputs.dictionary_entries(paths)] for paths in (approved, rejected)
                 )
             else:
-                right, wrong = _decisions(config, channel=channel, redis=redis, data_dir=data_dir)
-            chosen = inputs.chosen_settings(config, channel, text_field=field, author_field=None, encoding=encoding)
-            encoding = chosen.pop("encoding", None)
-            unread = dict.fromkeys(["ts_field", "id_field", "count_field"], NO_FIELD)
-            zone, most = time_zone(DEFAULT_ZONE), MAX_MEGABYTES * 10**6
-            decoder = RecordDecoder(**chosen, **unread, zone=zone, max_bytes=most)
+                right, wrong = _decisions(place)
+            chosen = inputs.chosen_settings(
+                place.config, place.channel, text_field=field, author_field=None, encoding=encoding
+            )
+            encoding = chosen.get("encoding")
+            decoder = inputs.text_decoder(
+                chosen.get("text_field"), author_field=chosen.get("author_field"), max_bytes=MAX_MEGABYTES * 10**6
+            )
             corpus = inputs.read_corpus(expand(files or []), decoder, encoding=encoding, skip_bad=skip_bad, show=show)
             ranker = tuned(load_ranker(None), corpus, right, wrong)
     ranker.save(output)
     log.info("Wrote %s. Use it with `mine --ranker`, or a channel's `ranker` setting.", output)
 
 
-def _decisions(config: Path | None, **flags: object) -> tuple[list[str], list[str]]:
-    from shengci.services.cli.place import connected
-    from shengci.services.lexicon_store.lexicon import Lexicon
-
-    with connected(config, writes=False, **flags) as (settings, store):
-        lexicon = Lexicon(store, settings.for_channel(settings.channel))
+def _decisions(place: Place) -> tuple[list[str], list[str]]:
+    with place.open(may_be_new=True) as (lexicon, _):
         states = {key: stored.state for key, stored in lexicon.terms() if stored.ruling}
     return [key for key in states if states[key] == "active"], [key for key in states if states[key] == "rejected"]
 

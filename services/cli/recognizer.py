@@ -12,7 +12,6 @@ from shengci.services.cli import inputs, tag
 from shengci.services.cli.options import Config
 from shengci.services.cli.ranker import print_scores
 from shengci.services.cli.teachers import PRETRAINED, Pretrained, WorkFolder, work_folder
-from shengci.services.defaults import time_zone
 
 if TYPE_CHECKING:
     from shengci.lexicon.terms import Term
@@ -110,11 +109,8 @@ def _read(files: list[Path], encoding: str | None) -> list["Labelled"]:
 def _read_bare(files: list[Path], field: str | None, encoding: str | None, show: Callable[[str], object]) -> list[str]:
     from shengci.discovery import MAX_MEGABYTES
     from shengci.services.files.reader import expand
-    from shengci.services.records.decoder import RecordDecoder
-    from shengci.services.records.fields import NO_FIELD
 
-    unread = dict.fromkeys(("ts_field", "id_field", "author_field", "count_field"), NO_FIELD)
-    decoder = RecordDecoder(text_field=field, **unread, zone=time_zone("UTC"), max_bytes=MAX_MEGABYTES * 10**6)
+    decoder = inputs.text_decoder(field, max_bytes=MAX_MEGABYTES * 10**6)
     return list(inputs.read_corpus(expand(files), decoder, encoding=encoding, skip_bad=False, show=show).texts)
 
 

@@ -3,102 +3,76 @@
 import logging
 from typing import Annotated
 
-from typer import Argument, Typer
+from typer import Argument
 
-from shengci.services.cli.options import By, ChannelName, Config, DataDir, RedisUrl, RowFormat
-from shengci.services.cli.place import Place, person, print_chunks, report
+from shengci.services.cli.options import By, Commands, RowFormat
+from shengci.services.cli.place import Place, person
+from shengci.services.cli.printing import print_chunks, report
 
 Name = Annotated[str, Argument(help="The release's name.")]
 
-app = Typer(help="Named, unchanging copies of the active terms.", no_args_is_help=True)
+app = Commands(help="Named, unchanging copies of the active terms.", no_args_is_help=True)
 
 log = logging.getLogger("shengci")
 
 
 @app.command("create")
-def create_release(
-    name: Name,
-    by: By = None,
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
-) -> None:
+def create_release(place: Place, name: Name, by: By = None) -> None:
     """Keep the active terms as they are now, under a name."""
-    with Place(channel, redis, data_dir, config).releases() as releases:
+    with place.releases() as releases:
         log.info("Release %s has %d terms.", name, releases.cut(name, by=person(by)).terms)
 
 
 @app.command("list")
-def list_releases(
-    form: RowFormat = "table",
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
-) -> None:
+def list_releases(place: Place, form: RowFormat = "table") -> None:
     """Show the releases, the oldest first."""
     from shengci.services.lexicon_store.reports import ReleaseRow, release_rows, render_structs
 
-    with Place(channel, redis, data_dir, config).open() as (lexicon, settings):
+    with place.open() as (lexicon, settings):
         print_chunks(render_structs(ReleaseRow, release_rows(lexicon, settings.zone), form))
 
 
 @app.command()
 def diff(
+    place: Place,
     old: Name,
     new: Annotated[str | None, Argument(help="Another release.", show_default="the live lexicon")] = None,
     form: RowFormat = "table",
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Show the words added, removed and retyped since a release."""
     from shengci.services.lexicon_store.releases import Difference
     from shengci.services.lexicon_store.reports import render_structs
 
-    with Place(channel, redis, data_dir, config).releases(writes=False) as releases:
+    with place.releases(writes=False) as releases:
         print_chunks(render_structs(Difference, releases.difference(old, new), form))
 
 
 @app.command()
-def pin(
-    name: Name, channel: ChannelName = None, redis: RedisUrl = None, data_dir: DataDir = None, config: Config = None
-) -> None:
+def pin(place: Place, name: Name) -> None:
     """Make the IK file serve a release."""
-    with Place(channel, redis, data_dir, config).releases() as releases:
+    with place.releases() as releases:
         releases.pin(name)
     log.info("The IK file serves %s.", name)
 
 
 @app.command()
-def unpin(channel: ChannelName = None, redis: RedisUrl = None, data_dir: DataDir = None, config: Config = None) -> None:
+def unpin(place: Place) -> None:
     """Let deliveries change the IK file again; with `ik_live`, let it follow the lexicon."""
-    with Place(channel, redis, data_dir, config).releases() as releases:
+    with place.releases() as releases:
         releases.pin(None)
     log.info("No release is pinned.")
 
 
 @app.command()
-def rollback(
-    name: Name,
-    by: By = None,
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
-) -> None:
+def rollback(place: Place, name: Name, by: By = None) -> None:
     """Make the live lexicon that of a release. Later terms become candidates; `undo` brings them back."""
-    with Place(channel, redis, data_dir, config).releases() as releases:
+    with place.releases() as releases:
         report(releases.roll_back(name, by=person(by)))
 
 
 @app.command()
-def delete(
-    name: Name, channel: ChannelName = None, redis: RedisUrl = None, data_dir: DataDir = None, config: Config = None
-) -> None:
+def delete(place: Place, name: Name) -> None:
     """Delete a release that is not pinned."""
-    with Place(channel, redis, data_dir, config).releases() as releases:
+    with place.releases() as releases:
         releases.delete(name)
     log.info("Deleted release %s.", name)

@@ -6,10 +6,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from shengci.services.cli.options import ChannelName, Config, DataDir, RedisUrl
+from shengci.services.cli.options import ChannelName
+from shengci.services.cli.place import Place
 
 
 def run(
+    place: Place,
     files: Annotated[list[Path] | None, Argument(help="Files or folders to ingest; - is standard input.")] = None,
     once: Annotated[bool, Option("--once", help="End when the input is mined and published.")] = False,
     channel: ChannelName = None,
@@ -28,9 +30,6 @@ def run(
     encoding: Annotated[str | None, Option(help="The files' encoding.")] = None,
     host: Annotated[str | None, Option(help="The address to listen on.", show_default="127.0.0.1")] = None,
     port: Annotated[int | None, Option(show_default="8470; without the serve role, the next free one")] = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Run the stream: ingest text, mine windows, tag messages, and serve the lexicon."""
     import sys
@@ -38,10 +37,9 @@ def run(
     from shengci.services import supervisor
     from shengci.services.files.reader import expand
     from shengci.services.monitoring.logs import format_logs
-    from shengci.services.settings import load_settings, with_topics
+    from shengci.services.settings import with_topics
 
-    settings = load_settings(
-        config,
+    settings = place.settings(
         once=once or None,
         channel=channel,
         window=window,
@@ -56,8 +54,6 @@ def run(
         encoding=encoding,
         host=host,
         port=port,
-        redis=redis,
-        data_dir=data_dir,
     )
     settings = with_topics(settings, topic or [])
     paths = expand(files) if files else []

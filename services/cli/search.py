@@ -4,16 +4,15 @@ import logging
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
-from shengci.services.cli.options import ChannelName, Config, DataDir, RedisUrl, RowFormat
-from shengci.services.cli.place import Place, print_chunks
+from shengci.services.cli.options import Commands, RecordFormat, RowFormat
+from shengci.services.cli.place import Place
+from shengci.services.cli.printing import print_chunks, print_record
 
 _QUERIES_SHOWN = 20
 
-Format = Annotated[Literal["table", "jsonl"], Option("--format")]
-
-app = Typer(help="Use the lexicon in OpenSearch or Elasticsearch.", no_args_is_help=True)
+app = Commands(help="Use the lexicon in OpenSearch or Elasticsearch.", no_args_is_help=True)
 
 log = logging.getLogger("shengci")
 
@@ -31,13 +30,10 @@ def mapping(
 
 @app.command()
 def query(
+    place: Place,
     queries: Annotated[list[str] | None, Argument(metavar="[QUERY]...", show_default="each line of input")] = None,
     field: Annotated[str, Option(help="The field to search.")] = "title",
     operator: Annotated[Literal["and", "or"], Option(help="Whether a document needs every word.")] = "and",
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Print a line of JSON for each query: its `dsl`, and how it was read."""
     from shengci.services.files.reader import read_lines
@@ -46,7 +42,7 @@ def query(
     from shengci.services.search.rewriter import QueryRewriter
     from shengci.services.tables import json_lines
 
-    with Place(channel, redis, data_dir, config).open() as (lexicon, _):
+    with place.open() as (lexicon, _):
         aliases = Aliases(lexicon).active()
         follower = Follower(lexicon, lambda: QueryRewriter(aliases=aliases, models=lexicon.channel.models))
         follower.step()
@@ -55,49 +51,36 @@ def query(
 
 
 @app.command()
-def status(
-    form: Format = "table",
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
-) -> None:
+def status(place: Place, form: RecordFormat = "table") -> None:
     """Show what the IK file serves, and how far a delivery has come."""
     from msgspec.structs import asdict
 
-    from shengci.services.cli.operations import print_record
     from shengci.services.search.reports import delivery_status
 
-    with Place(channel, redis, data_dir, config).open() as (lexicon, settings):
+    with place.open() as (lexicon, settings):
         print_record(asdict(delivery_status(lexicon, settings)), form)
 
 
 @app.command()
 def held(
+    place: Place,
     search: Annotated[str, Option(help="Any part of a word.", show_default=False)] = "",
     form: RowFormat = "table",
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Show the words that are kept out of IK or in it, and why."""
     from shengci.services.lexicon_store.reports import render_structs
     from shengci.services.search.reports import HeldRow, held_rows
 
-    with Place(channel, redis, data_dir, config).open() as (lexicon, _):
+    with place.open() as (lexicon, _):
         print_chunks(render_structs(HeldRow, held_rows(lexicon, search), form, in_terminal=2))
 
 
 @app.command()
 def check(
+    place: Place,
     release: Annotated[str | None, Argument(help="A release.", show_default="the live lexicon")] = None,
     queries: Annotated[list[Path] | None, Option(help="A file of more queries to try, one a line.")] = None,
-    form: Format = "table",
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
+    form: RecordFormat = "table",
 ) -> None:
     """Show what giving IK a whole release would do. Nothing changes."""
     from shengci.services.files.reader import read_lines
@@ -106,7 +89,7 @@ def check(
     from shengci.services.search.reports import dry_run
     from shengci.services.tables import json_lines
 
-    with Place(channel, redis, data_dir, config).open(writes=True) as (lexicon, settings):
+    with place.open(writes=True) as (lexicon, settings):
         more = [line for path in queries or [] for line in read_lines(path, encoding=settings.encoding)]
         found = dry_run(lexicon, settings, release, more)
     if form == "jsonl":
@@ -124,28 +107,24 @@ def check(
 
 
 @app.command()
-def rollback(
-    channel: ChannelName = None, redis: RedisUrl = None, data_dir: DataDir = None, config: Config = None
-) -> None:
+def rollback(place: Place) -> None:
     """Give IK what it had before the last delivery, and pause."""
-    with Place(channel, redis, data_dir, config).releases() as releases:
+    with place.releases() as releases:
         releases.roll_back_delivery()
     log.info("The IK file is as it was before the last delivery. Deliveries wait for `shengci search resume`.")
 
 
 @app.command()
-def pause(channel: ChannelName = None, redis: RedisUrl = None, data_dir: DataDir = None, config: Config = None) -> None:
+def pause(place: Place) -> None:
     """Start no new delivery. One that is under way is finished."""
-    with Place(channel, redis, data_dir, config).releases() as releases:
+    with place.releases() as releases:
         releases.pause()
     log.info("Deliveries wait for `shengci search resume`.")
 
 
 @app.command()
-def resume(
-    channel: ChannelName = None, redis: RedisUrl = None, data_dir: DataDir = None, config: Config = None
-) -> None:
+def resume(place: Place) -> None:
     """Deliver new words again."""
-    with Place(channel, redis, data_dir, config).releases() as releases:
+    with place.releases() as releases:
         releases.resume()
     log.info("Deliveries go on.")

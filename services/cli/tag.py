@@ -14,7 +14,6 @@ from shengci.core.errors import ShengciError
 from shengci.recognizer.entities import Method
 from shengci.services.cli import inputs
 from shengci.services.cli.options import Config
-from shengci.services.defaults import time_zone
 
 if TYPE_CHECKING:
     from shengci.lexicon.snapshot import Snapshot
@@ -65,16 +64,14 @@ def tag(
     from shengci.services.cli.tag_output import Printer
     from shengci.services.files.reader import BadRow, expand, read_records
     from shengci.services.files.source import LONGEST_LINE
-    from shengci.services.records.decoder import Record, RecordDecoder
-    from shengci.services.records.fields import NO_FIELD
+    from shengci.services.records.decoder import Record
 
     paths, printer = expand(files), Printer(format, keep or (), keep_all=keep_all)
     settings = _live_settings(config, channel, data_dir, redis, server) if live or data_dir or redis or server else None
     channel = settings.channel if settings else channel
     chosen = inputs.chosen_settings(config, channel, models=model, text_field=field, encoding=encoding)
     field, encoding = chosen.get("text_field"), chosen.get("encoding")
-    unread = dict.fromkeys(("ts_field", "id_field", "author_field", "count_field"), NO_FIELD)
-    decoder = RecordDecoder(text_field=field, **unread, zone=time_zone("UTC"), max_bytes=LONGEST_LINE)
+    decoder = inputs.text_decoder(field, max_bytes=LONGEST_LINE)
     decoder.keeps_fields = printer.keeps
     if not (chosen.get("models") or lexicon or settings):
         raise nothing_to_tag_with()

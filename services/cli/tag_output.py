@@ -1,7 +1,6 @@
 """How `shengci tag` prints entities, and the columns that it keeps of their rows."""
 
 import json
-import sys
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from shengci.core.columns import named, plain_name
 from shengci.core.errors import ShengciError
 from shengci.recognizer.entities import Entity
+from shengci.services.cli.printing import print_chunks
 from shengci.services.records.decoder import Record, listed
 from shengci.services.tables import TableFormat, TerminalTable, json_lines, render
 
@@ -39,7 +39,7 @@ class Printer:
     def print_gap(self, reason: str) -> None:
         """Keeps later lines level with their records."""
         if self._format == "jsonl":
-            _write(json_lines([{"text": None, "entities": [], "error": reason}]))
+            print_chunks([json_lines([{"text": None, "entities": [], "error": reason}])])
         self.printed += 1
 
     def _columns_to_keep(self, records: Sequence[Record]) -> list[str]:
@@ -68,7 +68,7 @@ class Printer:
             # A field may hold half an emoji, which UTF-8 cannot.
             sound = json.loads(json.dumps(rows, ensure_ascii=False).encode(errors="replace"))
             objects = [each | {"row": row} for each, row in zip(objects, sound, strict=True)]
-        _write(json_lines(objects))
+        print_chunks([json_lines(objects)])
 
     def _rows(
         self, records: Sequence[Record], entities: Sequence[Sequence[Entity]], rows: list[dict[str, Any]]
@@ -85,17 +85,12 @@ class Printer:
         columns = [*kept, *(name + "_found" * (name in kept) for name in own)]
         if self._format == "table":
             self._table = self._table or TerminalTable(columns)
-            _write(self._table.render(rows))
+            print_chunks([self._table.render(rows)])
         elif self._format == "tsv":
-            _write(b"".join(render(columns, [columns] * with_header + [*rows], "tsv")))
+            print_chunks(render(columns, [columns] * with_header + [*rows], "tsv"))
         else:
-            _write(b"".join(islice(render(columns, rows, "csv"), not with_header, None)))
+            print_chunks(islice(render(columns, rows, "csv"), not with_header, None))
 
 
 def _fields(record: Record) -> dict[str, Any]:
     return {"text": record.text} if record.fields is None else dict(record.fields)
-
-
-def _write(chunk: bytes) -> None:
-    sys.stdout.buffer.write(chunk)
-    sys.stdout.buffer.flush()

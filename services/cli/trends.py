@@ -10,8 +10,9 @@ from typer import Argument, Option
 
 from shengci.core.errors import ShengciError
 from shengci.services.cli import inputs
-from shengci.services.cli.options import ChannelName, Config, DataDir, RedisUrl, RowFormat
-from shengci.services.cli.place import Place, print_chunks
+from shengci.services.cli.options import RowFormat
+from shengci.services.cli.place import Place
+from shengci.services.cli.printing import print_chunks
 
 if TYPE_CHECKING:
     from shengci.miner.settings import Corpus
@@ -25,6 +26,7 @@ log = logging.getLogger("shengci")
 
 
 def trends(
+    place: Place,
     files: Annotated[
         list[Path] | None, Argument(help="Dated files, to read with no service.", show_default="the channel")
     ] = None,
@@ -47,14 +49,9 @@ def trends(
     ts_field: Annotated[str | None, Option(help="The time's column.")] = None,
     encoding: inputs.Encoding = None,
     skip_bad: inputs.SkipBad = False,
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """Show the words that are new or rising, known ones too, the most striking first."""
     from shengci.services.lexicon_store.lexicon import Lexicon
-    from shengci.services.settings import load_settings
     from shengci.services.trends import reporting
     from shengci.services.trends.digest import render_report
     from shengci.services.trends.rows import Question, day_of, days_in, types_in
@@ -63,13 +60,13 @@ def trends(
         days=days_in(period), end=day_of(end), types=types_in(kind or ()), containing=containing, limit=limit
     )
     flags = {"known": known, "models": model, "text_field": field, "ts_field": ts_field, "encoding": encoding}
-    settings = load_settings(config, channel=channel, counting=counting, digest_language=language, **flags)
+    settings = place.settings(counting=counting, digest_language=language, **flags)
     options = settings.for_channel(settings.channel)
     if files:
         corpus, (mining, models) = _corpus(files, settings, skip_bad), reporting.file_settings(settings)
         report = reporting.corpus_report(corpus, question, mining, models, settings.zone, options.known)
     else:
-        with Place(channel, redis, data_dir, config).open() as (lexicon, _):
+        with place.open() as (lexicon, _):
             report = reporting.channel_report(Lexicon(lexicon.store, options), question, settings.zone)
     name = ", ".join(path.name for path in files[:3]) if files else options.name
     if format in ("html", "markdown") or not report.notice:
@@ -83,6 +80,7 @@ def trends(
 
 
 def queries(
+    place: Place,
     files: Annotated[
         list[Path], Argument(help="Query logs, with a count and the hits of each query if they have them.")
     ],
@@ -99,20 +97,15 @@ def queries(
     hits_field: Annotated[str | None, Option(help="The column of its number of results.")] = None,
     encoding: inputs.Encoding = None,
     skip_bad: inputs.SkipBad = False,
-    channel: ChannelName = None,
-    redis: RedisUrl = None,
-    data_dir: DataDir = None,
-    config: Config = None,
 ) -> None:
     """List the unknown words behind searches that found nothing, and whether the catalogue holds each."""
     from shengci.services.files.reader import BadRow, expand, read_records
     from shengci.services.lexicon_store.reports import render_structs
     from shengci.services.records.decoder import Record
     from shengci.services.records.fields import NO_FIELD
-    from shengci.services.settings import load_settings
     from shengci.services.trends import failed_queries, reporting
 
-    settings = load_settings(config, channel=channel, known=known, models=model, encoding=encoding)
+    settings = place.settings(known=known, models=model, encoding=encoding)
     options = settings.for_channel(settings.channel)
     # The channel's own field names are those of the catalogue, not of the log.
     decoder = failed_queries.QueryDecoder(
@@ -145,7 +138,7 @@ def queries(
                 _corpus(catalogue, settings, skip_bad, dated=False), mining, options.models
             )
         else:
-            lexicon, _ = stack.enter_context(Place(channel, redis, data_dir, config).open(may_be_new=True))
+            lexicon, _ = stack.enter_context(place.open(may_be_new=True))
             if not (held := failed_queries.channel_catalogue(lexicon)):
                 log.warning("Channel %s keeps no text, so gaps are not told apart: add --catalogue FILE.", lexicon.name)
             elif held.is_partial:
