@@ -1,14 +1,15 @@
 """What every benchmark needs: its command line, the corpora, clocks, and a table for the result."""
 
 import argparse
-import gzip
-import json
 import random
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+from shengci.core.corpora import Corpora
+from shengci.core.json_lines import read_lines
 
 SPEED_CORPORA = ("shop_titles", "shop_queries", "shop_reviews", "shop_deals", "hot_searches")
 """Together, 31 MB of text."""
@@ -21,13 +22,13 @@ def command_line(description):
 
 
 def corpus_rows(data, *names):
+    """Each line as a dict, to send on as it is or for the fields that `Corpora` does not read."""
     for name in names:
-        with gzip.open(data / f"{name}.jsonl.gz", "rt", encoding="utf-8") as lines:
-            yield from map(json.loads, lines)
+        yield from read_lines(data / f"{name}.jsonl.gz", dict)
 
 
 def corpus_texts(data, *names):
-    return [row["text"] for row in corpus_rows(data, *names)]
+    return [record.text for name in names for record in Corpora(data).records(name)]
 
 
 def megabytes(texts):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import shengci
 from benchmarks.common import command_line, print_table
-from shengci.core.corpora import read_corpus
+from shengci.core.corpora import Corpora
 from shengci.miner.evaluation import score_terms, term_hits
 
 FLOORS = {"alibaba_titles": 0.88, "novel": 0.64, "medical_forum": 0.46, "jd_test": 0.97}
@@ -36,9 +36,9 @@ def main():
     parser.add_argument("--check", action="store_true", help="fail if a figure is under its floor")
     parser.add_argument("--plot", type=Path, help="write precision-recall curves to this image")
     arguments = parser.parse_args()
-    rows, curves, checks = [], {}, {}
+    corpora, rows, curves, checks = Corpora(arguments.data), [], {}, {}
     for name, floor in FLOORS.items():
-        records = read_corpus(arguments.data / f"{name}.jsonl.gz")
+        records = corpora.records(name)
         texts = [record.text for record in records]
         found = {each: shengci.mine(texts, algorithm=each, all=True, models=()) for each in ALGORITHMS}
         listed = {algorithm: [term.text for term in terms] for algorithm, terms in found.items()}
@@ -48,7 +48,7 @@ def main():
         rows.append([name, *(f"{value:.3f}" for value in (ranked, mc, fpc, promoted["precision"], promoted["recall"]))])
         checks[f"AP on {name}"] = ranked >= floor
         if name == "jd_test":
-            unseen = score_terms(listed["ranked"], records, read_corpus(arguments.data / "jd_train.jsonl.gz"))
+            unseen = score_terms(listed["ranked"], records, corpora.records("jd_train"))
             rows.append(["jd_test, terms not in jd_train", f"{unseen['ap']:.3f}", "", "", "", ""])
             checks["AP of mc and fpc"] = min(mc, fpc) >= PUBLISHED_METHODS_FLOOR
             checks["precision"] = promoted["precision"] >= PRECISION_FLOOR

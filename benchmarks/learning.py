@@ -11,12 +11,10 @@ from pathlib import Path
 import shengci
 from benchmarks.common import command_line, corpus_rows, print_table
 from benchmarks.recognition_accuracy import MOST_LOST
-from shengci.core.corpora import Label
+from shengci.core.corpora import Corpora, Label, Labelled
 from shengci.lexicon.folding import fold
 from shengci.recognizer.entities import BROADER_TYPES
 from shengci.recognizer.evaluation import ALL_TYPES, score_spans
-from shengci.recognizer.labelled import Labelled
-from shengci.recognizer.training.sources import Sources
 from shengci.services.defaults import default_models
 
 FLOORS = {"whole": 0.95, "kept": 0.9, "typed right": 0.85, "type precision": 0.93, "brands and products": 0.9}
@@ -100,7 +98,7 @@ def main():
         texts = list(labelled_hot_searches(rows))
         gains["600 hot searches"] = list(before_and_after(texts, "social", lexicon, PEOPLE_AND_WORKS))
     for name, kinds in ("alibaba_titles", ["brand", "product"]), ("jd_test", ["brand", "product", "model"]):
-        titles = Sources(arguments.data).labelled(name)
+        titles = Corpora(arguments.data).labelled(name)
         with having_read(({"text": title.text} for title in titles), "product") as (types, lexicon):
             gains[name] = list(before_and_after(titles, "product", lexicon, {kind: kind for kind in kinds}))
             if name == "alibaba_titles":

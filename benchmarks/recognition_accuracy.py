@@ -6,11 +6,11 @@ from pathlib import Path
 
 import shengci
 from benchmarks.common import command_line, print_table
+from shengci.core.corpora import Corpora
 from shengci.recognizer.evaluation import ALL_TYPES, score_spans
 from shengci.recognizer.model import load_model
 from shengci.recognizer.paper.music import RULES_FILE
 from shengci.recognizer.training.recipes import write_music
-from shengci.recognizer.training.sources import Sources
 
 FOLDS = 5
 FLOORS = {"daily_test": 0.86, "msra_train, last tenth": 0.64, "jd_test": 0.82, "music_commands_test": 0.855}
@@ -33,17 +33,17 @@ def tagged(texts, model, **options):
     return shengci.Recognizer.load(model, **options).tag_many(text.text for text in texts)
 
 
-def shipped_scores(sources):
-    daily, msra = sources.labelled("daily_test"), sources.labelled("msra_train")
-    commands = sources.labelled("music_commands_test")
+def shipped_scores(corpora):
+    daily, msra = corpora.labelled("daily_test"), corpora.labelled("msra_train")
+    commands = corpora.labelled("music_commands_test")
     runs = [
         ("daily_test", "best", daily, "org", {}),
         ("daily_test", "paper: core words", daily, "org", {"method": "paper", "without": ["unigram"]}),
         ("daily_test", "paper: with unigrams", daily, "org", {"method": "paper"}),
         ("msra_train, last tenth", "best", msra[len(msra) * 9 // 10 :], "org", {}),
         ("msra_train, last tenth: general", "best", msra[len(msra) * 9 // 10 :], "general", {}),
-        ("jd_test", "best", sources.labelled("jd_test"), "commerce", {}),
-        ("alibaba_titles", "best", sources.labelled("alibaba_titles"), "commerce", {}),
+        ("jd_test", "best", corpora.labelled("jd_test"), "commerce", {}),
+        ("alibaba_titles", "best", corpora.labelled("alibaba_titles"), "commerce", {}),
         ("music_commands_test", "best", commands, "music", {}),
     ]
     for label, without in MUSIC_STAGES.items():
@@ -56,13 +56,13 @@ def shipped_scores(sources):
         yield name, method, score_spans(tagged(texts, model, **options), texts, types.get(name, types[model]))
 
 
-def fold_scores(sources):
-    news, general = sources.labelled("music_news"), load_model("general")
+def fold_scores(corpora):
+    news, general = corpora.labelled("music_news"), load_model("general")
     found = {method: [] for method in ["best", *(f"paper: {label}" for label in MUSIC_STAGES)]}
     for fold in range(FOLDS):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            write_music(sources, [text for line, text in enumerate(news) if line % FOLDS != fold], general, folder)
+            write_music(corpora, [text for line, text in enumerate(news) if line % FOLDS != fold], general, folder)
             found["best"] += tagged(news[fold::FOLDS], folder / "music.npz")
             for label, without in MUSIC_STAGES.items():
                 options = {"method": "paper", "without": without, "rules": folder / RULES_FILE}
@@ -76,10 +76,10 @@ def fold_scores(sources):
         )
 
 
-def with_mined_terms(sources):
+def with_mined_terms(corpora):
     """F1 with an empty lexicon, and with the terms mined from the set's own bare text."""
     for name, model, types in ("daily_test", "org", as_named("org")), ("music_commands_test", "music", PERFORMERS):
-        texts = sources.labelled(name)
+        texts = corpora.labelled(name)
         terms = shengci.mine([text.text for text in texts], models=[model])
         lexicons = [], [shengci.Entry(term.text, type=term.type) for term in terms]
         for method in "best", "paper":
@@ -92,8 +92,8 @@ def main():
     parser.add_argument("--check", action="store_true", help="fail if a figure is under its floor")
     parser.add_argument("--no-folds", action="store_true", help="leave out music_news, which trains five models")
     arguments = parser.parse_args()
-    sources, rows, checks, figures = Sources(arguments.data), [], {}, {}
-    for name, method, scores in [*shipped_scores(sources), *(() if arguments.no_folds else fold_scores(sources))]:
+    corpora, rows, checks, figures = Corpora(arguments.data), [], {}, {}
+    for name, method, scores in [*shipped_scores(corpora), *(() if arguments.no_folds else fold_scores(corpora))]:
         overall = scores.pop(ALL_TYPES)
         by_type = ", ".join(f"{kind} {score['f1']:.2f}" for kind, score in scores.items()) if len(scores) > 1 else ""
         rows.append([name, method, *(f"{overall[key]:.3f}" for key in ("precision", "recall", "f1")), by_type])
@@ -106,7 +106,7 @@ def main():
     for name, before, after, measure in (stage for stage in STAGE_GAINS if (stage[0], "best") in figures):
         gain = figures[name, f"paper: {after}"][measure] - figures[name, f"paper: {before}"][measure]
         checks[f"{name}, {after}: {measure}"] = gain > 0
-    rows = list(with_mined_terms(sources))
+    rows = list(with_mined_terms(corpora))
     for name, method, before, after in rows:
         checks[f"{name}, {method}, with mined terms"] = after > before - (MOST_LOST if method == "best" else 0)
     rows = [[name, method, f"{before:.3f}", f"{after:.3f}"] for name, method, before, after in rows]

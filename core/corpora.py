@@ -1,6 +1,6 @@
 """The corpora that training and evaluation read: JSON Lines of texts, with the labels that each has."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from itertools import accumulate
 from pathlib import Path
@@ -10,12 +10,23 @@ import msgspec
 from shengci.core.json_lines import read_lines
 
 _PERSON_TAG = "nr"
+_FIRST_HELD_OUT_YEAR = 2023
 
 
 class Label(msgspec.Struct, frozen=True, order=True, gc=False):
     start: int
     end: int
     type: str = ""
+
+    def of(self, text: str) -> str:
+        return text[self.start : self.end]
+
+
+class Labelled(msgspec.Struct, frozen=True, gc=False):
+    """A text with its entities, to train on and to score against."""
+
+    text: str
+    entities: list[Label] = []
 
 
 class Example(msgspec.Struct, frozen=True):
@@ -44,17 +55,23 @@ class CorpusLine(msgspec.Struct, gc=False):
                 yield Label(start, end, tag or "")
                 start = end
 
-    def unquoted(self, label: Label) -> Label:
+    def labels(self, types: Mapping[str, str]) -> list[Label]:
+        """Its entities and the words outside them, in order. Only those of `types` are kept, and are renamed by it."""
+        entities = self.entities or []
+        words = [word for word in self.words() if not any(each.start <= word.start < each.end for each in entities)]
+        return [self._unquoted(each, types[each.type]) for each in sorted(entities + words) if each.type in types]
+
+    def _unquoted(self, label: Label, kind: str) -> Label:
         """Without the 《》 that some corpora count as part of a title."""
         quoted = self.text[label.start] + self.text[label.end - 1] == "《》"
-        return Label(label.start + quoted, label.end - quoted, label.type)
+        return Label(label.start + quoted, label.end - quoted, kind)
 
 
 def read_corpus(path: Path) -> list[CorpusLine]:
     return read_lines(path, CorpusLine)
 
 
-class CorpusFolder:
+class Corpora:
     """A folder of NAME.jsonl.gz files, each read once."""
 
     def __init__(self, folder: Path) -> None:
@@ -69,3 +86,20 @@ class CorpusFolder:
     def texts(self, name: str) -> list[str]:
         """Each distinct text once."""
         return list(dict.fromkeys(record.text for record in self.records(name)))
+
+    def labelled(self, name: str, types: Mapping[str, str] | None = None) -> list[Labelled]:
+        """The entities as the corpus has them; or with `types`, what `CorpusLine.labels` gives."""
+        return [
+            Labelled(line.text, line.labels(types) if types else line.entities or []) for line in self.records(name)
+        ]
+
+    def names(self, name: str, kind: str) -> list[str]:
+        """The entries of one type in a list of names."""
+        return [record.text for record in self.records(name) if record.type == kind]
+
+    def held_out(self, name: str) -> list[str]:
+        """The texts of a corpus that are kept for scoring."""
+        records = self.records(name)
+        if name == "hot_searches":
+            return [record.text for record in records if record.ts and record.ts.year >= _FIRST_HELD_OUT_YEAR]
+        return [record.text for record in (records[len(records) * 9 // 10 :] if name == "msra_train" else records)]

@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from shengci.core.corpora import Label
+from shengci.core.corpora import Label, Labelled
 from shengci.recognizer.entities import Entity
-from shengci.recognizer.labelled import Labelled
 
 ALL_TYPES = "all"
 

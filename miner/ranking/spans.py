@@ -18,7 +18,7 @@ from shengci.miner.ranking.mlp import Rows
 from shengci.miner.ranking.network import PROBABILITIES, Network, feature
 
 
-class Span(IntEnum):
+class SpanHead(IntEnum):
     """The heads of the span network. WORD is a word or name of running text, and PHRASE a unit of a shop's title."""
 
     WORD = 0
@@ -32,7 +32,7 @@ class Span(IntEnum):
     MODEL = 8
 
 
-TYPES = tuple(head.name.lower() for head in Span if head >= Span.PERSON)
+TYPES = tuple(head.name.lower() for head in SpanHead if head >= SpanHead.PERSON)
 USES = 12
 """Of a candidate, that are read."""
 
@@ -49,7 +49,7 @@ _SHARES = np.rint(PROBABILITIES * _CERTAIN).astype(np.int32)
 def span_shares(sample: Patterns, parts: Iterable[AnnotatedPart], network: Network) -> Rows:
     """For each pattern and head, the mean probability over the pattern's places."""
     uses = np.diff(sample.bounds)
-    sums = np.zeros((len(uses), len(Span)), np.int32)
+    sums = np.zeros((len(uses), len(SpanHead)), np.int32)
     for part, annotation in parts:
         rows, here = part.occurrences(sample)
         for some in chunks(0, len(rows), _PATTERNS_AT_ONCE):

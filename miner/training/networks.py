@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from random import Random
 
 import numpy as np
+from msgspec.structs import astuple
 from numpy.typing import NDArray
 
 from shengci.lexicon.folding import Batch, fold
@@ -13,15 +14,15 @@ from shengci.miner.counting.items import BREAK, MAX_ITEMS, finest_items
 from shengci.miner.ranking.annotation import Gap, gap_features
 from shengci.miner.ranking.forms import Form, form_features
 from shengci.miner.ranking.network import Network
-from shengci.miner.training.corpora import (
+from shengci.miner.training.sgd import UNKNOWN, fit_network
+from shengci.miner.training.texts import (
     LISTINGS,
     SHOP,
-    Corpora,
-    Labelled,
+    TrainingText,
+    TrainingTexts,
     dictionary_entries,
     half_of,
 )
-from shengci.miner.training.sgd import UNKNOWN, fit_network
 from shengci.miner.training.variants import name_pools, variants
 
 _COPIES = {SHOP: 4, "listings": 2, "written_listings": 4, "headlines": 2, "reviews": 1, "written": 4}
@@ -30,10 +31,10 @@ _NAMES = ("person", "place", "org", "title", "brand", "band")
 _HAN_RUN = re.compile("[一-鿿]{2,}")
 
 
-def fit_gaps(corpora: Corpora, unseen_half: int | None) -> Network:
+def fit_gaps(training: TrainingTexts, unseen_half: int | None) -> Network:
     """The gap network, trained on all labelled texts but one half of them."""
     slots, targets = [], []
-    for name, texts, hidden in variants(corpora, _COPIES, unseen_half, Random(0)):
+    for name, texts, hidden in variants(training, _COPIES, unseen_half, Random(0)):
         batch = Batch.of([text.text for text in texts])
         items = finest_items(batch)
         start, _, features = gap_features(batch, items, 0, len(texts), hidden)
@@ -42,24 +43,29 @@ def fit_gaps(corpora: Corpora, unseen_half: int | None) -> Network:
     return fit_network(np.concatenate(slots), np.concatenate(targets), epochs=2)
 
 
-def fit_forms(corpora: Corpora, unseen_half: int | None) -> Network:
+def fit_forms(training: TrainingTexts, unseen_half: int | None) -> Network:
     """The form network. Random substrings of text are the negative examples of every kind."""
-    pools, random = name_pools(corpora, unseen_half), Random(0)
+    pools, random = name_pools(training, unseen_half), Random(0)
     words = [word for word in dictionary_entries() if len(word) > 1 and half_of(word) != unseen_half]
     prose = [
         text.text
         for name in ("daily_train", "msra_train")
-        for text in corpora.labelled(name)
+        for text in training.labelled(name)
         if text.half != unseen_half
-    ] + corpora.texts("shop_reviews")
-    queries = [query for query in corpora.texts("shop_queries") if half_of(query) != unseen_half]
+    ] + training.corpora.texts("shop_reviews")
+    queries = [query for query in training.corpora.texts("shop_queries") if half_of(query) != unseen_half]
     positives = {
         "word": random.sample(words, 150_000),
         **{kind: random.choices(pools[kind], k=60_000) for kind in ("person", "place", "brand", "product", "jargon")},
         "query": [run for query in queries for run in _HAN_RUN.findall(fold(query)) if len(run) <= 5],
     }
     known = dictionary_entries().keys() | {name for pool in pools.values() for name in pool}
-    sources = [prose, [text.text for text in corpora.labelled("headlines")], corpora.texts("shop_titles"), queries]
+    sources = [
+        prose,
+        [text.text for text in training.labelled("headlines")],
+        training.corpora.texts("shop_titles"),
+        queries,
+    ]
     substrings = [
         [substring for substring in _substrings(source, 250_000, random) if substring not in known]
         for source in sources
@@ -78,7 +84,7 @@ def fit_forms(corpora: Corpora, unseen_half: int | None) -> Network:
     return fit_network(np.concatenate(slots), np.concatenate(targets), epochs=3)
 
 
-def _gap_targets(name: str, texts: Sequence[Labelled], batch: Batch) -> NDArray[np.int8]:
+def _gap_targets(name: str, texts: Sequence[TrainingText], batch: Batch) -> NDArray[np.int8]:
     """For the gap before each character, each head's target."""
     targets = np.zeros((len(batch.codes), len(Gap)), np.int8)
     targets[:, Gap.WORD_CUT] = 0 if texts[0].words else UNKNOWN
@@ -87,8 +93,8 @@ def _gap_targets(name: str, texts: Sequence[Labelled], batch: Batch) -> NDArray[
     for origin, (text, spans, words, _) in zip(batch.starts.tolist(), texts, strict=False):
         own = targets[origin : origin + len(text) + 1]
         if words:
-            own[[0, *(end for _, end, _ in words)], Gap.WORD_CUT] = 1
-        for start, end, kind in spans:
+            own[[0, *(word.end for word in words)], Gap.WORD_CUT] = 1
+        for start, end, kind in map(astuple, spans):
             if name in LISTINGS:
                 own[start:end, Gap.PHRASE_CUT] = 0
                 own[start, Gap.PHRASE_CUT] = own[end, Gap.PHRASE_CUT] = 1

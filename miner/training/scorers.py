@@ -16,7 +16,7 @@ from shengci.miner.ranking.ranker import passes_prefilter, score_candidates
 from shengci.miner.settings import Corpus
 from shengci.miner.texts import distinct_texts
 from shengci.miner.training.adam import averaged, fit_mlp
-from shengci.miner.training.corpora import hiding
+from shengci.miner.training.texts import hiding
 from shengci.miner.training.windows import TrainingWindow
 
 

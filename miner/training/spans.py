@@ -12,16 +12,16 @@ from shengci.lexicon.snapshot import Snapshot
 from shengci.miner.counting.items import BREAK, MAX_ITEMS, finest_items
 from shengci.miner.ranking.annotation import ENDS_WORD, STARTS_WORD, gap_features
 from shengci.miner.ranking.network import Network
-from shengci.miner.ranking.spans import Span, span_features
-from shengci.miner.training.corpora import LISTINGS, TYPE_OF_KIND, Corpora, Labelled
+from shengci.miner.ranking.spans import SpanHead, span_features
 from shengci.miner.training.sgd import UNKNOWN, fit_network
+from shengci.miner.training.texts import LISTINGS, TYPE_OF_KIND, TrainingText, TrainingTexts
 from shengci.miner.training.variants import variants
 
 _COPIES = {"jd_train": 3, "listings": 2, "written_listings": 6, "headlines": 2, "reviews": 1, "written": 6}
 _COPIES |= {"daily_train": 1, "cluener": 2, "weibo_ner": 2}
-_HEADS = {kind: Span[name.upper()] for kind, name in TYPE_OF_KIND.items()}
-_UNLABELLED_HEADS = {"daily_train": [Span.WORK], "weibo_ner": [Span.WORK]}
-_ORDINARY, _NO_UNIT = len(Span), -1
+_HEADS = {kind: SpanHead[name.upper()] for kind, name in TYPE_OF_KIND.items()}
+_UNLABELLED_HEADS = {"daily_train": [SpanHead.WORK], "weibo_ner": [SpanHead.WORK]}
+_ORDINARY, _NO_UNIT = len(SpanHead), -1
 _KNOWN_WORDS_KEPT = 0.15
 _AMPLE_USES = 8
 """A string that is labelled more often is drawn less often, so that rare names count."""
@@ -31,27 +31,27 @@ Keys = NDArray[np.int64]
 _KEY_BASE = 64
 
 
-def span_examples(corpora: Corpora, unseen_half: int | None) -> tuple[NDArray[np.int32], NDArray[np.int8]]:
+def span_examples(training: TrainingTexts, unseen_half: int | None) -> tuple[NDArray[np.int32], NDArray[np.int8]]:
     random = np.random.default_rng(0)
-    examples = [_examples(*variant, random) for variant in variants(corpora, _COPIES, unseen_half, Random(0))]
+    examples = [_examples(*variant, random) for variant in variants(training, _COPIES, unseen_half, Random(0))]
     slots, targets = map(np.concatenate, zip(*examples, strict=True))
     return slots, targets
 
 
-def fit_spans(corpora: Corpora, unseen_half: int | None) -> Network:
-    return fit_network(*span_examples(corpora, unseen_half), epochs=2, width=64, most_rows=160_000)
+def fit_spans(training: TrainingTexts, unseen_half: int | None) -> Network:
+    return fit_network(*span_examples(training, unseen_half), epochs=2, width=64, most_rows=160_000)
 
 
 def _examples(
-    name: str, texts: Sequence[Labelled], hidden: Snapshot | None, random: np.random.Generator
+    name: str, texts: Sequence[TrainingText], hidden: Snapshot | None, random: np.random.Generator
 ) -> tuple[NDArray[np.int32], NDArray[np.int8]]:
     batch = Batch.of([text.text for text in texts])
     items = finest_items(batch)
     shapes = np.append(np.uint16(0), gap_features(batch, items, 0, len(texts), hidden)[1])
     labelled = [
-        (origin + start, origin + end, _HEADS.get(kind, _ORDINARY), text.text[start:end])
+        (origin + span.start, origin + span.end, _HEADS.get(span.type, _ORDINARY), span.of(text.text))
         for origin, text in zip(batch.starts.tolist(), texts, strict=False)
-        for start, end, kind in dict.fromkeys([*text.spans, *text.words])
+        for span in dict.fromkeys([*text.spans, *text.words])
     ]
     *edges, kinds, strings = zip(*labelled, strict=True)
     starts, ends = (np.searchsorted(items.offsets[1:-2], np.array(side)) + 1 for side in edges)
@@ -97,8 +97,8 @@ def _with_lookalikes(
 
 
 def _targets(name: str, has_words: bool, kinds: NDArray[np.int64]) -> NDArray[np.int8]:
-    targets, is_unit = (kinds[:, None] == np.arange(len(Span))).astype(np.int8), kinds != _NO_UNIT
-    targets[:, Span.PHRASE] = is_unit if name in LISTINGS else UNKNOWN
-    targets[:, Span.WORD] = UNKNOWN if name in LISTINGS else np.where(is_unit, 1, 0 if has_words else UNKNOWN)
+    targets, is_unit = (kinds[:, None] == np.arange(len(SpanHead))).astype(np.int8), kinds != _NO_UNIT
+    targets[:, SpanHead.PHRASE] = is_unit if name in LISTINGS else UNKNOWN
+    targets[:, SpanHead.WORD] = UNKNOWN if name in LISTINGS else np.where(is_unit, 1, 0 if has_words else UNKNOWN)
     targets[:, _UNLABELLED_HEADS.get(name, [])] = UNKNOWN
     return np.asarray(targets)

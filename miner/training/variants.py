@@ -8,16 +8,17 @@ from itertools import pairwise
 from random import Random
 
 import numpy as np
+from msgspec.structs import astuple
 
+from shengci.core.corpora import Label
 from shengci.lexicon.folding import fold
 from shengci.lexicon.snapshot import Snapshot
 from shengci.miner.noise import looks_like_count
-from shengci.miner.training.corpora import (
+from shengci.miner.training.texts import (
     LISTINGS,
     ODD_BRAND,
-    Corpora,
-    Labelled,
-    Span,
+    TrainingText,
+    TrainingTexts,
     dictionary_entries,
     half_of,
     hidden_words,
@@ -39,20 +40,22 @@ _HAN_AND_LATIN = re.compile("[一-鿿]{2,4}[a-z][a-z0-9]{1,5}")
 
 
 def variants(
-    corpora: Corpora, copies: Mapping[str, int], unseen_half: int | None, random: Random
-) -> Iterator[tuple[str, list[Labelled], Snapshot | None]]:
+    training: TrainingTexts, copies: Mapping[str, int], unseen_half: int | None, random: Random
+) -> Iterator[tuple[str, list[TrainingText], Snapshot | None]]:
     """Each copy of each corpus, with the dictionary words to hide in it. The first copy keeps its names."""
-    pools, hidden = name_pools(corpora, unseen_half), [hiding(hidden_words(half, 4)) for half in (0, 1)]
+    pools, hidden = name_pools(training, unseen_half), [hiding(hidden_words(half, 4)) for half in (0, 1)]
     for name, count in copies.items():
-        texts = [text for text in corpora.labelled(name) if text.half != unseen_half]
+        texts = [text for text in training.labelled(name) if text.half != unseen_half]
         for copy in range(count):
             swapped = [_swapped(text, pools, random) for text in texts] if copy else texts
             yield name, swapped, hidden[copy // 2 % 2] if copy % 2 or count == 1 else None
 
 
-def with_recurring_names(texts: Sequence[Labelled], pools: dict[str, list[str]], random: Random) -> list[Labelled]:
+def with_recurring_names(
+    texts: Sequence[TrainingText], pools: dict[str, list[str]], random: Random
+) -> list[TrainingText]:
     """A few new names take the others' places, as in a stream: some often, and most seldom."""
-    uses, few = Counter(span.kind for text in texts for span in text.words or text.spans), {}
+    uses, few = Counter(span.type for text in texts for span in text.words or text.spans), {}
     for kind, pool in pools.items():
         count = max(round(uses[kind] * _SWAP_PROBABILITIES.get(kind, 0) / _USES_OF_A_NAME), 2)
         # Long names are the hard ones.
@@ -62,52 +65,58 @@ def with_recurring_names(texts: Sequence[Labelled], pools: dict[str, list[str]],
 
 
 def about_one_name(
-    texts: Sequence[Labelled], kind: str, name: tuple[str, str], count: int, random: Random
-) -> list[Labelled]:
+    texts: Sequence[TrainingText], kind: str, name: tuple[str, str], count: int, random: Random
+) -> list[TrainingText]:
     """A name and its kind, between what precedes a span of `kind` in one text and what follows it in another."""
     reach, lefts, rights = random.choice(_REACHES), [], []
     for text in texts:
-        start, end, _ = next(span for span in text.spans if span.kind == kind)
-        edges = sorted({0, len(text.text), *(edge for span in text.words or text.spans for edge in span[:2])})
-        lefts.append(_excerpt(text, [edge for edge in edges if edge <= start][-reach - 1 :][0], start))
-        rights.append(_excerpt(text, end, [edge for edge in edges if edge >= end][: reach + 2][-1]))
-    whole = [Span(0, len(name[0]), name[1])]
-    middle = Labelled(name[0], whole, whole if texts[0].words else [], texts[0].half)
+        named = next(span for span in text.spans if span.type == kind)
+        edges = sorted(
+            {0, len(text.text), *(edge for span in text.words or text.spans for edge in (span.start, span.end))}
+        )
+        lefts.append(_excerpt(text, [edge for edge in edges if edge <= named.start][-reach - 1 :][0], named.start))
+        rights.append(_excerpt(text, named.end, [edge for edge in edges if edge >= named.end][: reach + 2][-1]))
+    whole = [Label(0, len(name[0]), name[1])]
+    middle = TrainingText(name[0], whole, whole if texts[0].words else [], texts[0].half)
     return [_joined([random.choice(lefts), middle, random.choice(rights)]) for _ in range(count)]
 
 
-def _excerpt(labelled: Labelled, start: int, end: int) -> Labelled:
+def _excerpt(labelled: TrainingText, start: int, end: int) -> TrainingText:
     spans, words = (
-        [Span(first - start, stop - start, kind) for first, stop, kind in some if start <= first and stop <= end]
+        [_moved(span, -start) for span in some if start <= span.start and span.end <= end]
         for some in (labelled.spans, labelled.words)
     )
-    return Labelled(labelled.text[start:end], spans, words, labelled.half)
+    return TrainingText(labelled.text[start:end], spans, words, labelled.half)
 
 
-def _joined(parts: Sequence[Labelled]) -> Labelled:
-    text, spans, words = "", list[Span](), list[Span]()
+def _moved(span: Label, distance: int) -> Label:
+    return Label(span.start + distance, span.end + distance, span.type)
+
+
+def _joined(parts: Sequence[TrainingText]) -> TrainingText:
+    text, spans, words = "", list[Label](), list[Label]()
     for part in parts:
         for whole, some in (spans, part.spans), (words, part.words):
-            whole += [Span(start + len(text), end + len(text), kind) for start, end, kind in some]
+            whole += [_moved(span, len(text)) for span in some]
         text += part.text
-    return Labelled(text, spans, words, parts[0].half)
+    return TrainingText(text, spans, words, parts[0].half)
 
 
-def branded_models(text: str, spans: Sequence[Span]) -> list[str]:
+def branded_models(text: str, spans: Sequence[Label]) -> list[str]:
     """Each Chinese brand with the model that follows it at once."""
-    pairs = (fold(text[a.start : b.end]) for a, b in pairwise(spans) if (a.kind, b.kind) == ("brand", "model"))
+    pairs = (fold(text[a.start : b.end]) for a, b in pairwise(spans) if (a.type, b.type) == ("brand", "model"))
     return list(filter(_HAN_AND_LATIN.fullmatch, pairs))
 
 
 @cache
-def name_pools(corpora: Corpora, unseen_half: int | None) -> dict[str, list[str]]:
+def name_pools(training: TrainingTexts, unseen_half: int | None) -> dict[str, list[str]]:
     """Names and words by kind, from the lists, the dictionary and the labelled texts."""
-    pools = {kind: set(names) for kind, names in corpora.names.items()}
+    pools = {kind: set(names) for kind, names in training.names.items()}
     for name in _NAMED_IN:
-        for text, spans, _, half in corpora.labelled(name):
+        for text, spans, _, half in training.labelled(name):
             if half != unseen_half:
-                for start, end, kind in spans:
-                    pools.setdefault(kind, set()).add(fold(text[start:end]))
+                for span in spans:
+                    pools.setdefault(span.type, set()).add(fold(span.of(text)))
                 pools.setdefault(BRAND_AND_MODEL, set()).update(branded_models(text, spans))
     # With other numbers too, so that it learns that amounts are round and names need not be.
     counts, random = sorted(filter(looks_like_count, pools[ODD_BRAND])), Random(0)
@@ -118,11 +127,11 @@ def name_pools(corpora: Corpora, unseen_half: int | None) -> dict[str, list[str]
     return {kind: sorted(name for name in pool if len(name) > 1) for kind, pool in pools.items()}
 
 
-def _swapped(labelled: Labelled, pools: dict[str, list[str]], random: Random) -> Labelled:
+def _swapped(labelled: TrainingText, pools: dict[str, list[str]], random: Random) -> TrainingText:
     text, spans, words, half = labelled
     pieces, moved, taken = list[str](), np.arange(len(text) + 1), 0
     inside, kinds = set[int](), {}
-    for start, end, kind in words or spans:
+    for start, end, kind in map(astuple, words or spans):
         if start >= taken and end - start > 1 and random.random() < _SWAP_PROBABILITIES.get(kind, 0):
             is_rare = kind == "brand" and random.random() < _RARE_SHARE
             pool, kinds[start, end] = random.choice(RARE_BRANDS) if is_rare else (kind, kind)
@@ -131,8 +140,8 @@ def _swapped(labelled: Labelled, pools: dict[str, list[str]], random: Random) ->
             inside.update(range(start + 1, end))
     to = moved.tolist()
 
-    def shifted(old: list[Span]) -> list[Span]:
-        kept = (span for span in old if inside.isdisjoint(span[:2]))
-        return [Span(to[start], to[end], kinds.get((start, end), kind)) for start, end, kind in kept]
+    def shifted(old: list[Label]) -> list[Label]:
+        kept = (astuple(span) for span in old if inside.isdisjoint((span.start, span.end)))
+        return [Label(to[start], to[end], kinds.get((start, end), kind)) for start, end, kind in kept]
 
-    return Labelled("".join([*pieces, text[taken:]]), shifted(spans), shifted(words), half)
+    return TrainingText("".join([*pieces, text[taken:]]), shifted(spans), shifted(words), half)

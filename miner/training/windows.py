@@ -20,12 +20,12 @@ from shengci.miner.ranking.candidates import Window
 from shengci.miner.ranking.mlp import Output, Rows
 from shengci.miner.ranking.spans import TYPES
 from shengci.miner.reporting import excerpts
-from shengci.miner.training.corpora import (
+from shengci.miner.training.texts import (
     LISTINGS,
     SHOP,
     TYPE_OF_KIND,
-    Corpora,
-    Labelled,
+    TrainingText,
+    TrainingTexts,
     dictionary_entries,
     hidden_words,
 )
@@ -111,21 +111,21 @@ class TrainingWindow:
         return np.asarray(np.diff(np.append(0, np.cumsum(labelled))[patterns.bounds]) >= 3)
 
 
-def labelled_windows(corpora: Corpora) -> Iterator[TrainingWindow]:
+def labelled_windows(training: TrainingTexts) -> Iterator[TrainingWindow]:
     random = Random(0)
     for half in (0, 1):
-        yield from _shop_windows(corpora, half, random)
-        yield from _news_windows(corpora, half, random)
-        yield from _headline_windows(corpora, half, random)
-        yield from _recurring_windows(corpora, half, random)
-        yield from _topic_windows(corpora, half, random)
+        yield from _shop_windows(training, half, random)
+        yield from _news_windows(training, half, random)
+        yield from _headline_windows(training, half, random)
+        yield from _recurring_windows(training, half, random)
+        yield from _topic_windows(training, half, random)
     for characters, size in [(300, 400), (800, 2000), (3000, 30_000)]:
         alphabet = [chr(code) for code in random.sample(range(0x4E00, 0x9FA6), characters)]
         yield TrainingWindow("random", 0, ["".join(random.choices(alphabet, k=20)) for _ in range(size)], Labels({}))
 
 
-def _shop_windows(corpora: Corpora, half: int, random: Random) -> Iterator[TrainingWindow]:
-    labelled, hidden = corpora.labelled(SHOP), hidden_words(half, 2)
+def _shop_windows(training: TrainingTexts, half: int, random: Random) -> Iterator[TrainingWindow]:
+    labelled, hidden = training.labelled(SHOP), hidden_words(half, 2)
     labels = Labels(dict.fromkeys(hidden, UNLABELLED) | _targets(labelled, least=3))
     texts = [text.text for text in labelled if text.half == half]
     yield TrainingWindow(SHOP, half, texts, labels, weight=2)
@@ -133,18 +133,18 @@ def _shop_windows(corpora: Corpora, half: int, random: Random) -> Iterator[Train
     # In a small window a string is whole whether or not the rest of the set has it three times.
     for size in (1000, 500, 200):
         yield TrainingWindow(SHOP, half, random.sample(texts, size), labels)
-    others = random.sample(corpora.texts("shop_titles"), [6000, 25_000][half])
+    others = random.sample(training.corpora.texts("shop_titles"), [6000, 25_000][half])
     yield TrainingWindow(SHOP, half, others + texts, labels, unlabelled=len(others))
-    listings = corpora.labelled("listings")
+    listings = training.labelled("listings")
     labels = Labels(dict.fromkeys(hidden, UNLABELLED) | _agreed_targets(listings))
     texts = [text.text for text in listings if text.half == half]
     for size in (len(texts), 3000):
         yield TrainingWindow("listings", half, random.sample(texts, size), labels)
 
 
-def _news_windows(corpora: Corpora, half: int, random: Random) -> Iterator[TrainingWindow]:
+def _news_windows(training: TrainingTexts, half: int, random: Random) -> Iterator[TrainingWindow]:
     for source, sizes in [("daily_train", [4000, 1200, 600, 200]), ("cluener", [5000]), ("reviews", [900])]:
-        labelled = corpora.labelled(source)
+        labelled = training.labelled(source)
         texts = [text.text for text in labelled if text.half == half]
         hidden = hidden_words(half, 2)
         labels = Labels(_glued(labelled) | dict.fromkeys(hidden, UNLABELLED) | _targets(labelled, least=2))
@@ -156,13 +156,13 @@ def _news_windows(corpora: Corpora, half: int, random: Random) -> Iterator[Train
             )
 
 
-def _targets(labelled: Sequence[Labelled], least: int) -> dict[str, Target]:
+def _targets(labelled: Sequence[TrainingText], least: int) -> dict[str, Target]:
     """A string is whole if it is labelled in `least` texts. Labels split a brand from its model, and people may not."""
     uses: defaultdict[str, Counter[str]] = defaultdict(Counter)
     targets = {}
     for text, spans, words, _ in labelled:
         folded = fold(text)
-        kinds = {folded[start:end]: kind for start, end, kind in [*words, *spans] if end - start > 1}
+        kinds = {span.of(folded): span.type for span in [*words, *spans] if span.end - span.start > 1}
         for key, kind in kinds.items():
             uses[key][kind] += 1
         targets.update(dict.fromkeys(branded_models(text, spans), UNLABELLED))
@@ -175,15 +175,15 @@ def _targets(labelled: Sequence[Labelled], least: int) -> dict[str, Target]:
     return targets
 
 
-def _glued(labelled: Sequence[Labelled]) -> dict[str, Target]:
+def _glued(labelled: Sequence[TrainingText]) -> dict[str, Target]:
     """What jieba's HMM often takes for a word, as it does 做过 and 我妈. Segmenters disagree on these."""
     texts = Counter(word for text in labelled for word in set(jieba.cut(fold(text.text))))
     return {word: GLUED for word, count in texts.items() if count >= 3 and len(word) > 1}
 
 
-def _agreed_targets(labelled: Sequence[Labelled]) -> dict[str, Target]:
+def _agreed_targets(labelled: Sequence[TrainingText]) -> dict[str, Target]:
     """A model's labels stray, so a string is whole only as far as they agree over its uses."""
-    units = Counter(fold(text[start:end]) for text, spans, words, _ in labelled for start, end, _ in words or spans)
+    units = Counter(fold(span.of(text)) for text, spans, words, _ in labelled for span in words or spans)
     found = find_all(_numbered(units), Batch.of([text.text for text in labelled]).codes)[:, 2]
     uses = dict(zip(units, np.bincount(found, minlength=len(units) + 1)[1:].tolist(), strict=True))
     return {
@@ -192,11 +192,11 @@ def _agreed_targets(labelled: Sequence[Labelled]) -> dict[str, Target]:
     }
 
 
-def _headline_windows(corpora: Corpora, half: int, random: Random) -> Iterator[TrainingWindow]:
-    labelled, hidden = corpora.labelled("headlines"), hidden_words(half, 2)
+def _headline_windows(training: TrainingTexts, half: int, random: Random) -> Iterator[TrainingWindow]:
+    labelled, hidden = training.labelled("headlines"), hidden_words(half, 2)
     targets, texts = _agreed_targets(labelled), [text.text for text in labelled if text.half == half]
-    titles = [title for title in name_pools(corpora, 1 - half)["title"] if _LONG_TITLE.fullmatch(title)]
-    names = sorted({text[start:end] for text, spans, _, _ in labelled for start, end, kind in spans if kind == "title"})
+    titles = [title for title in name_pools(training, 1 - half)["title"] if _LONG_TITLE.fullmatch(title)]
+    names = sorted({span.of(text) for text, spans, _, _ in labelled for span in spans if span.type == "title"})
     names = [name for name in names if len(name) > 2 and targets[fold(name)].is_term == 1]
     labels = Labels(dict.fromkeys(hidden, UNLABELLED) | targets | dict.fromkeys(titles, _TITLE))
     for number, size in enumerate((1000, 2000, 3000, 3000, 3000, 3000, 6000, 8000, 30_000)):
@@ -208,21 +208,21 @@ def _headline_windows(corpora: Corpora, half: int, random: Random) -> Iterator[T
         yield TrainingWindow("headlines", half, window, labels, hidden if number % 3 == 0 else frozenset())
 
 
-def _recurring_windows(corpora: Corpora, half: int, random: Random) -> Iterator[TrainingWindow]:
-    """Labelled text holds too few long or odd names that recur, so these windows are given some."""
-    pools = name_pools(corpora, 1 - half)
+def _recurring_windows(training: TrainingTexts, half: int, random: Random) -> Iterator[TrainingWindow]:
+    """TrainingText text holds too few long or odd names that recur, so these windows are given some."""
+    pools = name_pools(training, 1 - half)
     for source, sizes in [("written", [5000, 1500, 400, 150, 150]), ("written_listings", [1000, 300, 100])]:
-        labelled = [text for text in corpora.labelled(source) if text.half == half]
-        plain = _agreed_targets(corpora.labelled(source))
+        labelled = [text for text in training.labelled(source) if text.half == half]
+        plain = _agreed_targets(training.labelled(source))
         for size in sizes * 2:
             texts = with_recurring_names(random.sample(labelled, min(size, len(labelled))), pools, random)
             labels = Labels(plain | _agreed_targets(texts))
             yield TrainingWindow(source, half, [text.text for text in texts], labels, weight=_RECURRING_WEIGHT)
 
 
-def _topic_windows(corpora: Corpora, half: int, random: Random) -> Iterator[TrainingWindow]:
+def _topic_windows(training: TrainingTexts, half: int, random: Random) -> Iterator[TrainingWindow]:
     """A few texts on one subject, as comments on a show are. There the subject's PMI is low, since it is everywhere."""
-    pools = name_pools(corpora, 1 - half)
+    pools = name_pools(training, 1 - half)
     titles = list(filter(_LONG_TITLE.fullmatch, pools["title"]))
     subjects = [("written", "title", titles, "title")] * 4 + [("written", "person", titles, "title")] * 2
     subjects += [("written", kind, pools[kind], kind) for kind in ("person", "band", "org")]
@@ -242,8 +242,8 @@ def _topic_windows(corpora: Corpora, half: int, random: Random) -> Iterator[Trai
         mixed = [name for name in pools[kind] if _MIXED.search(name) and len(name) <= longest]
         subjects.append(("written_listings", "brand", mixed, kind))
     for source, replaced, names, kind in subjects:
-        labelled = [text for text in corpora.labelled(source) if text.half == half]
-        fitting = [text for text in labelled if any(span.kind == replaced for span in text.spans)]
+        labelled = [text for text in training.labelled(source) if text.half == half]
+        fitting = [text for text in labelled if any(span.type == replaced for span in text.spans)]
         for count in _TOPIC_SIZES:
             # From few sources, the texts repeat their phrases as templates do.
             sources = random.choices(fitting, k=max(count // random.choice([1, 3]), 6))

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from shengci.core.corpora import Label
+from shengci.core.corpora import Label, Labelled
 from shengci.lexicon.folding import Batch, fold
 from shengci.lexicon.occurrences import find_all, table_of
-from shengci.recognizer.labelled import Labelled
 from shengci.recognizer.matching import without_overlaps
 from shengci.recognizer.training.counts import gold_spans
 

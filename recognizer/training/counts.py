@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from shengci.core.corpora import Labelled
 from shengci.lexicon.folding import Batch, fold
 from shengci.lexicon.segmentation import INSIDE, cut
 from shengci.recognizer.chain import Spans, as_spans
-from shengci.recognizer.labelled import Labelled
 
 
 def gold_spans(texts: Sequence[Labelled], batch: Batch, types: Sequence[str]) -> Spans:

@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from shengci.core.corpora import Example
+from shengci.core.corpora import Example, Labelled
 from shengci.core.errors import ShengciError
 from shengci.core.json_lines import read_lines
-from shengci.recognizer.labelled import Labelled
 
 if TYPE_CHECKING:
     from shengci.recognizer.training.teacher import Teacher

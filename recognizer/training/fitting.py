@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.corpora import Labelled
 from shengci.lexicon.folding import Batch, fold
 from shengci.lexicon.occurrences import find_all, table_of
 from shengci.recognizer.chain import LINE_FEED, allowed_steps, states_of
@@ -23,7 +24,6 @@ from shengci.recognizer.evidence import (
     Evidence,
 )
 from shengci.recognizer.features import feature_keys, parse_templates
-from shengci.recognizer.labelled import Labelled
 from shengci.recognizer.model import Model, table_arrays
 from shengci.recognizer.training import crf
 from shengci.recognizer.training.counts import WordCounts, gold_spans

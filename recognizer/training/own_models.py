@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
-from shengci.core.corpora import Example
+from shengci.core.corpora import Example, Labelled
 from shengci.core.errors import ShengciError
-from shengci.recognizer.labelled import Labelled
 from shengci.recognizer.model import Model, load_model
 from shengci.recognizer.training.crf import Schedule
 from shengci.recognizer.training.distillation import Labeller, Report, passages

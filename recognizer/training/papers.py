@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.cache import Arrays
+from shengci.core.corpora import Labelled
 from shengci.lexicon.folding import Batch, fold
 from shengci.lexicon.occurrences import find_all, table_of
 from shengci.recognizer.chain import FIRST, LAST, MIDDLE, WHOLE, Spans, states_of
 from shengci.recognizer.columns import Description
-from shengci.recognizer.labelled import Labelled
 from shengci.recognizer.model import table_arrays
 from shengci.recognizer.paper.music import CLASSES, ENTITY_STATES, SONG, STATES, Observed
 from shengci.recognizer.paper.organisations import core_word_names, missed_candidates

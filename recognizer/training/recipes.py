@@ -2,28 +2,29 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from random import Random
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.core.corpora import Label
+from shengci.core.corpora import Corpora, Label, Labelled
 from shengci.recognizer.api import Recognizer
 from shengci.recognizer.entities import COMMERCE_TYPES, GENERAL_TYPES
-from shengci.recognizer.labelled import Labelled
 from shengci.recognizer.model import Model
 from shengci.recognizer.paper.music import RULES_FILE
 from shengci.recognizer.paper.rules import TYPES as MUSIC_TYPES
 from shengci.recognizer.paper.rules import write_rules
+from shengci.recognizer.training.clusters import character_clusters
 from shengci.recognizer.training.crf import Schedule
 from shengci.recognizer.training.distillation import Labeller, Report
 from shengci.recognizer.training.fitting import TEMPLATES, Recipe, TrainingSet, fit_model
 from shengci.recognizer.training.papers import count_music, count_organisations, learn_rules
-from shengci.recognizer.training.sources import (
+from shengci.recognizer.training.sentences import (
     Fills,
-    Sources,
     invented,
+    listed_brands,
     retyped,
     strings_of,
     with_names_swapped,
@@ -32,6 +33,7 @@ from shengci.recognizer.training.sources import (
 from shengci.recognizer.training.teacher_labels import TeacherLabels
 from shengci.recognizer.training.term_weights import Miner, Stream, learn_term_weights, with_term_weights
 from shengci.recognizer.training.true_labels import AS_GENERAL, TASKS, TrueLabels
+from shengci.recognizer.training.unscored import unscored
 from shengci.recognizer.training.written import (
     SHORT_TEXTS,
     known_works,
@@ -67,15 +69,16 @@ _TRADES = (
 )
 _LEGAL_FORMS = ("有限公司", "有限公司", "股份有限公司", "管理有限公司", "合伙企业", "产业基金", "研究院")
 _AS_ORG = {label: kind for label, kind in AS_GENERAL.items() if kind != "work" and label not in ("scene", "LOC.NAM")}
+_CLUSTERED = ("hot_searches", "shop_titles", "shop_queries", "shop_reviews", "msra_train", "cluener")
 _OF_MUSIC = "[歌唱曲乐]|专辑"
 _OF_ORGANISATIONS = "公司|大学|集团|[厂院局社队部]"
 
 
 def general_model(true: TrueLabels, taught: TeacherLabels, mine: Miner) -> Model:
-    sources, random = true.sources, Random(0)
+    corpora, random = true.corpora, Random(0)
     headlines, news = taught.headlines, true.general("cluener")
     # Neither of these labels works, so their texts that may hold one are left out.
-    unquoted = {text for name in ("msra_train", "weibo_ner") for text in sources.texts(name) if "《" not in text}
+    unquoted = {text for name in ("msra_train", "weibo_ner") for text in corpora.texts(name) if "《" not in text}
     older = [text for text in true.general("msra_train") if text.text in unquoted and text.entities]
     posts = [text for text in true.general("weibo_ner") if text.text in unquoted]
     short = retyped([text for name in SHORT_TEXTS for text in written_words(name)], AS_GENERAL)
@@ -83,12 +86,12 @@ def general_model(true: TrueLabels, taught: TeacherLabels, mine: Miner) -> Model
     names = {"person": strings_of(headlines, "person"), "work": strings_of(headlines, "work") + known_works()}
     swapped = [with_names_swapped(text, names, random) for text in headlines + short * 3 if text.entities]
     commands = true.general("music_commands_train")
-    written = _firm_sentences(sources, 4000) + _music_sentences(sources, strings_of(commands, "work"), 4000)
+    written = _firm_sentences(corpora, 4000) + _music_sentences(corpora, strings_of(commands, "work"), 4000)
     recipe = Recipe(
         types=GENERAL_TYPES,
         templates=TEMPLATES + _GENERAL_TEMPLATES,
         library=dict.fromkeys(known_works(), "work"),
-        clusters=sources.clusters,
+        clusters=_clusters(corpora),
         trust_in_votes=2.0,
         schedule=Schedule(epochs=10, miss=1, most_features=250_000),
     )
@@ -116,15 +119,17 @@ def general_model(true: TrueLabels, taught: TeacherLabels, mine: Miner) -> Model
 
 
 def commerce_model(true: TrueLabels, taught: TeacherLabels, mine: Miner) -> Model:
-    sources, random = true.sources, Random(0)
+    corpora, random = true.corpora, Random(0)
     deals, written = taught.deals(), written_words("shop_titles") + written_words("shop_reviews")
-    swapped = [with_names_swapped(title, {"brand": sources.brands}, random) for title in true.titles + deals + written]
+    swapped = [
+        with_names_swapped(title, {"brand": listed_brands(corpora)}, random) for title in true.titles + deals + written
+    ]
     about_people = [Labelled(text.text) for text in taught.headlines if _only_of(text, "person", "work")]
     recipe = Recipe(
         types=COMMERCE_TYPES,
         hidden_types=["other"],
         templates=TEMPLATES + _COMMERCE_TEMPLATES,
-        clusters=sources.clusters,
+        clusters=_clusters(corpora),
         # The same string is a product in one title and a use in the next: 手机, 适用手机.
         trust_in_votes=0.3,
         schedule=Schedule(epochs=14, most_features=200_000),
@@ -136,8 +141,8 @@ def commerce_model(true: TrueLabels, taught: TeacherLabels, mine: Miner) -> Mode
             TrainingSet(deals + taught.titles() + taught.queries() + taught.reviews("commerce"), visits=0.7),
             TrainingSet(swapped, visits=0.2, counted=False),
             TrainingSet(true.reviews(3000), visits=0.3, counted=False),
-            TrainingSet(sources.bare("daily_train", 1000) + about_people[:5000], visits=0.3, counted=False),
-            TrainingSet(sources.bare("music_commands_train", 1000) + _chat(600), visits=0.3, counted=False),
+            TrainingSet(_bare(corpora, "daily_train", 1000) + about_people[:5000], visits=0.3, counted=False),
+            TrainingSet(_bare(corpora, "music_commands_train", 1000) + _chat(600), visits=0.3, counted=False),
         ],
         recipe,
     )
@@ -145,24 +150,24 @@ def commerce_model(true: TrueLabels, taught: TeacherLabels, mine: Miner) -> Mode
     return with_term_weights(model, learn_term_weights(model, recipe, streams))
 
 
-def organisation_model(sources: Sources, general: Model, mine: Miner) -> Model:
-    daily, msra = sources.labelled("daily_train", _AS_ORG), sources.labelled("msra_train", _AS_ORG)
-    about_people = [text for text in _headlines(sources, general, 12_000) if _only_of(text, "person", "work")]
+def organisation_model(corpora: Corpora, general: Model, mine: Miner) -> Model:
+    daily, msra = corpora.labelled("daily_train", _AS_ORG), corpora.labelled("msra_train", _AS_ORG)
+    about_people = [text for text in _headlines(corpora, general, 12_000) if _only_of(text, "person", "work")]
     recipe = Recipe(
         types=["org"],
         hidden_types=["person", "place"],
         templates=TEMPLATES + _ORG_TEMPLATES,
-        clusters=sources.clusters,
+        clusters=_clusters(corpora),
         schedule=Schedule(epochs=16, miss=2, most_features=300_000),
     )
     model = fit_model(
         [
             TrainingSet(daily),
-            TrainingSet(_firm_sentences(sources, 6000), visits=0.3, counted=False),
-            TrainingSet(msra[: len(msra) - len(sources.held_out("msra_train"))], convention=1),
-            TrainingSet(sources.labelled("cluener", _AS_ORG), visits=0.5, convention=2),
-            TrainingSet(sources.labelled("weibo_ner", _AS_ORG), convention=2),
-            TrainingSet(sources.bare("shop_titles", 3000, unless=_OF_ORGANISATIONS), visits=0.5, counted=False),
+            TrainingSet(_firm_sentences(corpora, 6000), visits=0.3, counted=False),
+            TrainingSet(msra[: len(msra) - len(corpora.held_out("msra_train"))], convention=1),
+            TrainingSet(corpora.labelled("cluener", _AS_ORG), visits=0.5, convention=2),
+            TrainingSet(corpora.labelled("weibo_ner", _AS_ORG), convention=2),
+            TrainingSet(_bare(corpora, "shop_titles", 3000, unless=_OF_ORGANISATIONS), visits=0.5, counted=False),
             TrainingSet(about_people + _chat(1000), visits=0.3, counted=False),
         ],
         recipe,
@@ -179,21 +184,21 @@ def _org_term_weights(daily: list[Labelled], recipe: Recipe, mine: Miner) -> NDA
     return learn_term_weights(lesser, recipe, [Stream(texts, mine(texts), later)])
 
 
-def music_model(sources: Sources, news: Sequence[Labelled], general: Model) -> Model:
+def music_model(corpora: Corpora, news: Sequence[Labelled], general: Model) -> Model:
     """`news` is the part of music_news to learn from."""
-    random, commands, library = Random(0), sources.labelled("music_commands_train"), _music_library()
-    other_news = _other_news(sources)
+    random, commands, library = Random(0), corpora.labelled("music_commands_train"), _music_library()
+    other_news = _other_news(corpora)
     written = retyped(written_words("music"), {kind: kind for kind in (*MUSIC_TYPES, "person", "work")})
-    listed = {kind: sources.names("names_music", kind) for kind in MUSIC_TYPES[:2]}
+    listed = {kind: corpora.names("names_music", kind) for kind in MUSIC_TYPES[:2]}
     people, titles = strings_of(other_news, "person"), strings_of([*commands, *news, *written], "song")
     pools = {"singer": listed["singer"] + people, "band": listed["band"], "song": titles, "album": titles}
     swapped = [with_names_swapped(text, pools, random) for text in [*news] * 4 + written]
     musical = "|".join([_OF_MUSIC, *map(re.escape, library)])
-    headlines = _headlines(sources, general, 5000, unless=musical)
+    headlines = _headlines(corpora, general, 5000, unless=musical)
     short = retyped(
         [text for name in SHORT_TEXTS for text in written_words(name)], {"person": "person", "work": "work"}
     )
-    shop = sources.bare("shop_titles", 1000, unless=_OF_MUSIC)
+    shop = _bare(corpora, "shop_titles", 1000, unless=_OF_MUSIC)
     fills = {"P": [("person", people)], "W": [("work", strings_of(other_news, "work")), ("work", titles)]}
     of_works = invented("work_sentences.txt", fills, 1500, random, most_clauses=2)
     model = fit_model(
@@ -202,7 +207,7 @@ def music_model(sources: Sources, news: Sequence[Labelled], general: Model) -> M
             TrainingSet(commands, visits=2.5),
             TrainingSet(written, visits=1.5),
             TrainingSet(swapped, visits=0.25, counted=False),
-            TrainingSet(_music_sentences(sources, titles, 12_000), visits=0.2, counted=False),
+            TrainingSet(_music_sentences(corpora, titles, 12_000), visits=0.2, counted=False),
             TrainingSet(other_news, visits=0.1, counted=False),
             TrainingSet([text for text in short if not re.search(musical, text.text)], visits=0.5, counted=False),
             TrainingSet(headlines + shop + of_works + _chat(600), visits=0.2, counted=False),
@@ -212,43 +217,53 @@ def music_model(sources: Sources, news: Sequence[Labelled], general: Model) -> M
             hidden_types=["person", "work"],
             templates=TEMPLATES + _MUSIC_TEMPLATES,
             library=library,
-            clusters=sources.clusters,
+            clusters=_clusters(corpora),
             schedule=Schedule(epochs=20, miss=0.5, most_features=120_000),
         ),
     )
     return Model(model.arrays | count_music([news, commands], library))
 
 
-def write_music(sources: Sources, news: Sequence[Labelled], general: Model, folder: Path) -> None:
-    music_model(sources, news, general).save(folder / "music.npz")
-    write_rules(folder / RULES_FILE, learn_rules([*news, *sources.labelled("music_commands_train")]))
+def write_music(corpora: Corpora, news: Sequence[Labelled], general: Model, folder: Path) -> None:
+    music_model(corpora, news, general).save(folder / "music.npz")
+    write_rules(folder / RULES_FILE, learn_rules([*news, *corpora.labelled("music_commands_train")]))
 
 
-def teacher_labels(sources: Sources, *, pretrained: str, work: Path, report: Report) -> TeacherLabels:
-    return TeacherLabels(sources, Labeller(TrueLabels(sources).teacher_stages(), TASKS, pretrained, work, report))
+def teacher_labels(corpora: Corpora, *, pretrained: str, work: Path, report: Report) -> TeacherLabels:
+    return TeacherLabels(corpora, Labeller(TrueLabels(corpora).teacher_stages(), TASKS, pretrained, work, report))
 
 
 def write_models(data: Path, folder: Path, *, pretrained: str, work: Path, mine: Miner, report: Report) -> None:
-    sources = Sources(data)
-    true, taught = TrueLabels(sources), teacher_labels(sources, pretrained=pretrained, work=work, report=report)
+    corpora = Corpora(data)
+    true, taught = TrueLabels(corpora), teacher_labels(corpora, pretrained=pretrained, work=work, report=report)
     report("Training general")
     general = general_model(true, taught, mine)
     general.save(folder / "general.npz")
     report("Training commerce")
     commerce_model(true, taught, mine).save(folder / "commerce.npz")
     report("Training org")
-    organisation_model(sources, general, mine).save(folder / "org.npz")
+    organisation_model(corpora, general, mine).save(folder / "org.npz")
     report("Training music")
-    write_music(sources, sources.labelled("music_news"), general, folder)
+    write_music(corpora, corpora.labelled("music_news"), general, folder)
+
+
+@cache
+def _clusters(corpora: Corpora) -> NDArray[np.uint8]:
+    return character_clusters([text for name in _CLUSTERED for text in unscored(corpora, name)])
+
+
+def _bare(corpora: Corpora, name: str, count: int, unless: str = "(?!)") -> list[Labelled]:
+    """Some texts that are taken to hold no entity."""
+    return [Labelled(text) for text in unscored(corpora, name) if not re.search(unless, text)][:count]
 
 
 def _only_of(text: Labelled, *types: str) -> bool:
     return bool(text.entities) and all(label.type in types for label in text.entities)
 
 
-def _headlines(sources: Sources, general: Model, count: int, unless: str = "(?!)") -> list[Labelled]:
+def _headlines(corpora: Corpora, general: Model, count: int, unless: str = "(?!)") -> list[Labelled]:
     """As the general model labels them, so that the others learn what its people and works look like."""
-    texts = [text.text for text in sources.bare("hot_searches", count, unless)]
+    texts = [text.text for text in _bare(corpora, "hot_searches", count, unless)]
     return [
         Labelled(text, [Label(entity.start, entity.end, entity.type) for entity in entities])
         for text, entities in zip(texts, Recognizer([general]).tag_many(texts), strict=True)
@@ -259,14 +274,14 @@ def _chat(count: int) -> list[Labelled]:
     return invented("chat_sentences.txt", {}, count, Random(0), most_clauses=2)
 
 
-def _firm_sentences(sources: Sources, count: int) -> list[Labelled]:
-    random, daily = Random(0), sources.labelled("daily_train", _AS_ORG)
-    stems = [brand for brand in sources.brands if re.fullmatch("[一-鿿]{2,3}", brand)]
+def _firm_sentences(corpora: Corpora, count: int) -> list[Labelled]:
+    random, daily = Random(0), corpora.labelled("daily_train", _AS_ORG)
+    stems = [brand for brand in listed_brands(corpora) if re.fullmatch("[一-鿿]{2,3}", brand)]
     firms = [stem + random.choice(_TRADES.split()) for stem in stems]
     places = strings_of(daily, "place")
     towns = ["", *(place for place in places if re.fullmatch("..市", place))]
     registered = [random.choice(["", random.choice(towns)]) + firm + random.choice(_LEGAL_FORMS) for firm in firms]
-    news = strings_of(sources.labelled("cluener", _AS_ORG), "org")
+    news = strings_of(corpora.labelled("cluener", _AS_ORG), "org")
     fills = {
         "O": [("org", names) for names in (firms, firms, stems, news, registered)],
         "P": [("person", strings_of(daily, "person"))],
@@ -280,19 +295,19 @@ def _music_library() -> dict[str, str]:
     return {entry: kind for kind, *entries in written_lines("music_library.txt") for entry in entries}
 
 
-def _other_news(sources: Sources) -> list[Labelled]:
+def _other_news(corpora: Corpora) -> list[Labelled]:
     """News of people and works that have nothing to do with music."""
     library, works = _music_library(), dict.fromkeys(["book", "movie", "game"], "work")
     return [
         text
-        for text in sources.labelled("cluener", works | {"name": "person"})
+        for text in corpora.labelled("cluener", works | {"name": "person"})
         if not re.search(_OF_MUSIC, text.text) and not library.keys() & strings_of([text], "person")
     ]
 
 
-def _music_sentences(sources: Sources, titles: Sequence[str], count: int) -> list[Labelled]:
-    library, other_news = _music_library(), _other_news(sources)
-    listed = {kind: sources.names("names_music", kind) for kind in MUSIC_TYPES[:2]}
+def _music_sentences(corpora: Corpora, titles: Sequence[str], count: int) -> list[Labelled]:
+    library, other_news = _music_library(), _other_news(corpora)
+    listed = {kind: corpora.names("names_music", kind) for kind in MUSIC_TYPES[:2]}
     famous = {kind: [name for name in library if library[name] == kind] for kind in listed}
     people = strings_of(other_news, "person")
     singers = [("singer", famous["singer"]), ("singer", listed["singer"]), ("singer", people)]

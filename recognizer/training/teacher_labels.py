@@ -3,12 +3,11 @@
 import re
 from functools import cached_property
 
-from shengci.core.corpora import Example, Label
-from shengci.recognizer.labelled import Labelled
+from shengci.core.corpora import Corpora, Example, Label, Labelled
 from shengci.recognizer.training.consensus import by_consensus
 from shengci.recognizer.training.distillation import Labeller
-from shengci.recognizer.training.sources import Sources
 from shengci.recognizer.training.true_labels import AS_GENERAL, written_examples
+from shengci.recognizer.training.unscored import unscored
 from shengci.recognizer.training.written import WRITTEN_PROSE, known_works, written_words
 
 # Months. Students learn from the text before the first; from there to the second, it stands for the stream.
@@ -21,8 +20,8 @@ _LATER_DEALS, _OTHER_TITLES, _TITLES_STREAMED = 1000, 2000, 12_000
 class TeacherLabels:
     """It takes one core about half an hour. December 2022's headlines are for choosing settings."""
 
-    def __init__(self, sources: Sources, labeller: Labeller) -> None:
-        self._sources, self._labeller, self._label = sources, labeller, labeller.label
+    def __init__(self, corpora: Corpora, labeller: Labeller) -> None:
+        self._corpora, self._labeller, self._label = corpora, labeller, labeller.label
 
     @cached_property
     def _headlines(self) -> tuple[list[str], list[str]]:
@@ -46,25 +45,25 @@ class TeacherLabels:
         return self._label(_without_promotions(earlier)[:_DEALS], "commerce")
 
     def titles(self) -> list[Labelled]:
-        return self._label(self._sources.unscored("shop_titles")[:_TITLES], "commerce")
+        return self._label(unscored(self._corpora, "shop_titles")[:_TITLES], "commerce")
 
     def later_listings(self) -> list[tuple[list[Labelled], list[str]]]:
         """Deals and titles that no model learns from: some labelled, and more of them bare."""
-        deals, titles = self._split("shop_deals", *_DEAL_SPLITS)[1], self._sources.unscored("shop_titles")[_TITLES:]
+        deals, titles = self._split("shop_deals", *_DEAL_SPLITS)[1], unscored(self._corpora, "shop_titles")[_TITLES:]
         return [
             (self._label(deals[:_LATER_DEALS], "commerce"), deals),
             (self._label(titles[:_OTHER_TITLES], "commerce"), titles[:_TITLES_STREAMED]),
         ]
 
     def queries(self) -> list[Labelled]:
-        return self._label(self._sources.unscored("shop_queries")[:_QUERIES], "commerce")
+        return self._label(unscored(self._corpora, "shop_queries")[:_QUERIES], "commerce")
 
     def reviews(self, task: str) -> list[Labelled]:
         return self._label(self._reviews, task)
 
     def for_ranker(self) -> dict[str, list[Example]]:
         """By kind of text, what the teacher labelled and what was written. Headlines are in the order of their days."""
-        days = {record.text: record.ts for record in self._sources.records("hot_searches")}
+        days = {record.text: record.ts for record in self._corpora.records("hot_searches")}
         headlines = [
             Example(text.text, {"general": text.entities, "words": cut.entities})
             for text, cut in zip(self.headlines, self._label(self._headlines[0], "words"), strict=False)
@@ -83,12 +82,12 @@ class TeacherLabels:
 
     @cached_property
     def _reviews(self) -> list[str]:
-        texts = self._sources.unscored("shop_reviews")
+        texts = unscored(self._corpora, "shop_reviews")
         return [text for text in texts if re.fullmatch("[^&<]{8,45}", text)][:_REVIEWS]
 
     def _split(self, name: str, first: str, second: str) -> tuple[list[str], list[str]]:
-        months = {record.text: f"{record.ts:%Y-%m}" for record in self._sources.records(name)}
-        texts = self._sources.unscored(name)
+        months = {record.text: f"{record.ts:%Y-%m}" for record in self._corpora.records(name)}
+        texts = unscored(self._corpora, name)
         return [text for text in texts if months[text] < first], [
             text for text in texts if first <= months[text] < second
         ]

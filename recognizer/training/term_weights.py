@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.corpora import Labelled
 from shengci.lexicon.folding import Batch
 from shengci.lexicon.names import AGREEMENTS, Names
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Entry, Term
 from shengci.recognizer.chain import IMPOSSIBLE, as_spans, states_of
 from shengci.recognizer.columns import Description
-from shengci.recognizer.labelled import Labelled
 from shengci.recognizer.lexicon_bias import LexiconBias, Matches
 from shengci.recognizer.model import Model
 from shengci.recognizer.name_finding import find_names

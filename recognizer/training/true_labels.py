@@ -5,20 +5,20 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 from random import Random
 
-from shengci.core.corpora import Example, Label
+from shengci.core.corpora import Corpora, Example, Label, Labelled
 from shengci.core.errors import ShengciError
 from shengci.recognizer.entities import COMMERCE_TYPES, GENERAL_TYPES
-from shengci.recognizer.labelled import Labelled
-from shengci.recognizer.training.sources import (
-    Sources,
+from shengci.recognizer.training.sentences import (
     filled,
     invented,
+    listed_brands,
     retyped,
     strings_of,
     with_names_swapped,
     without_marks,
     written_lines,
 )
+from shengci.recognizer.training.unscored import is_scored
 from shengci.recognizer.training.written import SHOP_TEXTS, WORD, WRITTEN_PROSE, written_words
 
 TASKS = {
@@ -40,17 +40,17 @@ _QUERY_SHAPES = ("{B}{P}", "{A}{P}", "{P}{A}", "{B}{A}{P}", "{P} {A} {A}", "{P}"
 
 
 class TrueLabels:
-    def __init__(self, sources: Sources) -> None:
-        self.sources = sources
+    def __init__(self, corpora: Corpora) -> None:
+        self.corpora = corpora
         for name in (*WRITTEN_PROSE, "shop_titles"):
             # A language model may recall a real headline word for word.
-            if scored := [text.text for text in written_words(name) if sources.is_scored(text.text)]:
+            if scored := [text.text for text in written_words(name) if is_scored(corpora, text.text)]:
                 raise ShengciError(f"written/{name}.txt holds texts that are scored, such as {scored[0]}: delete them.")
 
     def general(self, name: str) -> list[Labelled]:
         """A corpus in the general types. Headlines seldom mark titles, so most texts lose their 《》."""
         random = Random(0)
-        texts = [text for text in self.sources.labelled(name, AS_GENERAL) if not self.sources.is_scored(text.text)]
+        texts = [text for text in self.corpora.labelled(name, AS_GENERAL) if not is_scored(self.corpora, text.text)]
         return [without_marks(text, "《》") if random.random() < 0.6 else text for text in texts]
 
     def headlines(self, count: int) -> list[Labelled]:
@@ -74,7 +74,7 @@ class TrueLabels:
 
     @cached_property
     def titles(self) -> list[Labelled]:
-        return self.sources.labelled("jd_train")
+        return self.corpora.labelled("jd_train")
 
     def goods(self, count: int) -> list[Labelled]:
         """Titles and queries in the trades that the labelled titles lack."""
@@ -89,7 +89,7 @@ class TrueLabels:
 
     @cached_property
     def _trades(self) -> dict[str, dict[str, list[tuple[str, list[str]]]]]:
-        brands = [brand for brand in self.sources.brands if re.fullmatch("[一-鿿]{2,4}|[A-Za-z]{3,9}", brand)]
+        brands = [brand for brand in listed_brands(self.corpora) if re.fullmatch("[一-鿿]{2,4}|[A-Za-z]{3,9}", brand)]
         trades: dict[str, dict[str, list[tuple[str, list[str]]]]] = {}
         for trade, role, *words in written_lines("goods.txt"):
             trades.setdefault(trade, {"B": [("brand", brands)]})[role] = [
@@ -110,8 +110,8 @@ class TrueLabels:
         return examples + self._daily_examples(300, random)
 
     def _daily_examples(self, count: int, random: Random) -> list[Example]:
-        daily = [line for line in self.sources.records("daily_train") if 10 < len(line.text) < 80]
-        daily = [line for line in daily if not self.sources.is_scored(line.text)]
+        daily = [line for line in self.corpora.records("daily_train") if 10 < len(line.text) < 80]
+        daily = [line for line in daily if not is_scored(self.corpora, line.text)]
         return [Example(line.text, {"words": _as_words(line.words())}) for line in random.sample(daily, count)]
 
     def _corpus_examples(self) -> list[Example]:
@@ -126,7 +126,7 @@ class TrueLabels:
         general += random.sample(self.general("music_commands_train"), 900)
         # The last tenth of the titles is for choosing settings.
         titles = self.titles[: len(self.titles) * 9 // 10]
-        swapped = [with_names_swapped(title, {"brand": self.sources.brands}, random) for title in titles[::6]]
+        swapped = [with_names_swapped(title, {"brand": listed_brands(self.corpora)}, random) for title in titles[::6]]
         commerce = [*titles, *swapped, *self.goods(2200), *self.reviews(1200)]
         return [
             *(Example(text.text, {"general": text.entities}) for text in general),

@@ -31,13 +31,13 @@ def train_ranker(
     skip_bad: inputs.SkipBad = False,
 ) -> None:
     """Adapt the ranker to your approvals and rejections: those in two files, or else those in a channel's lexicon."""
+    from shengci.core.corpora import Corpora
     from shengci.discovery import MAX_MEGABYTES
     from shengci.miner.ranking.ranker import load_ranker
-    from shengci.miner.training.corpora import Corpora
     from shengci.miner.training.recipe import train_from_corpora
+    from shengci.miner.training.texts import TrainingTexts
     from shengci.miner.training.tuning import tuned
     from shengci.recognizer.training.recipes import teacher_labels
-    from shengci.recognizer.training.sources import Sources
     from shengci.services.files.reader import expand
 
     if bool(files) == bool(data):
@@ -45,8 +45,9 @@ def train_ranker(
     inputs.check_writable(output)
     with inputs.progress() as show:
         if data:
-            taught = teacher_labels(Sources(data), pretrained=pretrained, work=work_folder(work), report=show)
-            ranker = train_from_corpora(Corpora(data, taught.for_ranker()), show)
+            corpora = Corpora(data)
+            taught = teacher_labels(corpora, pretrained=pretrained, work=work_folder(work), report=show)
+            ranker = train_from_corpora(TrainingTexts(corpora, taught.for_ranker()), show)
         else:
             if approved or rejected:
                 right, wrong = (

@@ -14,8 +14,8 @@ from shengci.services.cli.ranker import print_scores
 from shengci.services.cli.teachers import PRETRAINED, Pretrained, WorkFolder, work_folder
 
 if TYPE_CHECKING:
+    from shengci.core.corpora import Labelled
     from shengci.lexicon.terms import Term
-    from shengci.recognizer.labelled import Labelled
 
 LabelledFiles = Annotated[list[Path], Argument(help="JSON Lines with `text` and `entities`, or CoNLL BIO.")]
 

@@ -11,9 +11,8 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from shengci.core.corpora import Label
+from shengci.core.corpora import Label, Labelled
 from shengci.core.errors import ShengciError
-from shengci.recognizer.labelled import Labelled
 from shengci.services.files import documents
 from shengci.services.files.source import open_source
 

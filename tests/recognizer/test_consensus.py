@@ -1,5 +1,4 @@
-from shengci.core.corpora import Label
-from shengci.recognizer.labelled import Labelled
+from shengci.core.corpora import Label, Labelled
 from shengci.recognizer.training.consensus import by_consensus
 
 

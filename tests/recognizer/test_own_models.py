@@ -3,8 +3,7 @@ import json
 import pytest
 
 from shengci import ShengciError
-from shengci.core.corpora import Label
-from shengci.recognizer.labelled import Labelled
+from shengci.core.corpora import Label, Labelled
 from shengci.services.files.labelled import read_labelled
 from tests.support import json_lines, shengci
 from tests.texts import invented_brands

@@ -6,8 +6,7 @@ A line is a text, cut into words by spaces. A name is followed by /type, and _ s
 import re
 from pathlib import Path
 
-from shengci.core.corpora import Label
-from shengci.recognizer.labelled import Labelled
+from shengci.core.corpora import Label, Labelled
 
 WORD = "word"
 SHORT_TEXTS = ("headlines", "video_titles", "posts")

@@ -3,8 +3,7 @@ import json
 import pytest
 
 from shengci import ShengciError
-from shengci.core.corpora import Label
-from shengci.recognizer.labelled import Labelled
+from shengci.core.corpora import Label, Labelled
 from shengci.services.files.labelled import read_labelled
 
 ROW = {"text": "吃青禾", "entities": [{"start": 1, "end": 3.0, "type": "drug"}]}

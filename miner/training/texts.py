@@ -1,14 +1,13 @@
-"""The training corpora, read into one form: texts with typed spans."""
+"""The texts that the ranker learns from, with their labels renamed to one set of kinds."""
 
 import re
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property
-from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from shengci.core.corpora import CorpusFolder, CorpusLine, Example, Label
+from shengci.core.corpora import Corpora, CorpusLine, Example, Label
 from shengci.lexicon.dictionary import read_entries
 from shengci.lexicon.folding import fold
 from shengci.lexicon.snapshot import Snapshot
@@ -20,42 +19,37 @@ SHOP = "jd_train"
 LISTINGS = (SHOP, "listings", "written_listings")
 """The corpora whose spans are all the phrases of a title or query."""
 
-_KINDS = {
+_NAME_KINDS = {
     **dict.fromkeys(["person", "name", "PER.NAM", "singer", "nr", "lishimingren"], "person"),
     **dict.fromkeys(["place", "address", "scene", "GPE.NAM", "LOC.NAM", "ns", "diming"], "place"),
     **dict.fromkeys(["org", "organization", "company", "government", "ORG.NAM", "nt"], "org"),
     **dict.fromkeys(["work", "game", "book", "movie", "song", "album"], "title"),
     **dict.fromkeys(["medical", "animal", "IT", "law", "food", "caijing", "car"], "jargon"),
-    **dict.fromkeys(["n", "vn", "nz"], "noun"),
     **{kind: kind for kind in ["band", "brand", "product", "model", "other"]},
 }
+_KINDS = _NAME_KINDS | dict.fromkeys(["n", "vn", "nz"], "noun")
 _COMMONEST_HIDDEN = 2000
 _HAN_NAME = re.compile("[一-鿿·]{2,10}")
 _ODD_NAME = re.compile(r"\d+[a-z一-鿿]{1,4}|[一-鿿]{1,3}\d+|[a-z]{1,5}[-&.][a-z]{1,5}")
 TYPE_OF_KIND = {kind: kind for kind in TYPES} | {"title": "work", "band": "org"}
 
 
-class Span(NamedTuple):
-    start: int
-    end: int
-    kind: str
-
-
-class Labelled(NamedTuple):
+class TrainingText(NamedTuple):
     text: str
-    spans: list[Span]
+    spans: list[Label]
     """Names and shop phrases."""
-    words: list[Span]
+    words: list[Label]
     half: int
     """Networks that learn from one half give the features on which the scorers learn from the other."""
 
 
-class Corpora(CorpusFolder):
-    def __init__(self, folder: Path, taught: Mapping[str, Sequence[Example]]) -> None:
+class TrainingTexts:
+    def __init__(self, corpora: Corpora, taught: Mapping[str, Sequence[Example]]) -> None:
         """`taught` has the model-labelled corpora."""
-        super().__init__(folder)
+        self.corpora = corpora
         # The stream is scored by how early it finds these terms.
-        scored = re.compile("|".join(map(re.escape, fold((folder / "emerging_terms.txt").read_text("utf-8")).split())))
+        emerging = fold((corpora.folder / "emerging_terms.txt").read_text("utf-8")).split()
+        scored = re.compile("|".join(map(re.escape, emerging)))
         self._labelled = {
             name: [
                 _taught(example, half_of(example.text)) for example in examples if not scored.search(fold(example.text))
@@ -66,9 +60,10 @@ class Corpora(CorpusFolder):
         headlines = self._labelled["headlines"]
         headlines[:] = [text._replace(half=2 * number // len(headlines)) for number, text in enumerate(headlines)]
 
-    def labelled(self, name: str) -> list[Labelled]:
+    def labelled(self, name: str) -> list[TrainingText]:
         if name not in self._labelled:
-            self._labelled[name] = list(map(_labelled, {record.text: record for record in self.records(name)}.values()))
+            distinct = {record.text: record for record in self.corpora.records(name)}
+            self._labelled[name] = list(map(_labelled, distinct.values()))
         return self._labelled[name]
 
     @cached_property
@@ -76,7 +71,7 @@ class Corpora(CorpusFolder):
         """The name lists' Chinese names, by kind."""
         names: dict[str, list[str]] = {}
         for source in ["names_shop", "names_music", "names_thuocl"]:
-            for record in self.records(source):
+            for record in self.corpora.records(source):
                 name = fold(record.text.split("（")[0])
                 if record.type in _KINDS and _HAN_NAME.fullmatch(name):
                     names.setdefault(_KINDS[record.type], []).append(name)
@@ -108,34 +103,33 @@ def half_of(text: str) -> int:
     return zlib.crc32(text.encode()) >> 7 & 1
 
 
-def _labelled(record: CorpusLine) -> Labelled:
-    spans, words = _spans(map(record.unquoted, record.entities or ())), _spans(record.words())
-    outer = [word for word in words if not any(start <= word.start < end for start, end, _ in spans)]
-    spans += [word for word in outer if word.kind not in ("word", "noun")]
-    return Labelled(record.text, sorted(spans), words, half_of(record.text))
+def _labelled(record: CorpusLine) -> TrainingText:
+    types = {entity.type: "word" for entity in record.entities or ()} | _NAME_KINDS
+    spans, words = record.labels(types), _spans(record.words())
+    return TrainingText(record.text, sorted(spans), words, half_of(record.text))
 
 
-def _taught(example: Example, half: int) -> Labelled:
+def _taught(example: Example, half: int) -> TrainingText:
     """Where there are words, a name is one of them, and a modifier is no more than that."""
-    words, spans = _spans(example.labels.get("words", ())), list[Span]()
+    words, spans = _spans(example.labels.get("words", ())), list[Label]()
     for span in _spans([*example.labels.get("general", ()), *example.labels.get("commerce", ())]):
-        if not (words and span.kind == "other") and _is_apart(span, spans):
+        if not (words and span.type == "other") and _is_apart(span, spans):
             spans.append(span)
     plain = [_as_jargon(word, example.text) for word in words if _is_apart(word, spans)]
     words = words and sorted([*spans, *plain])
-    return Labelled(example.text, sorted(spans), words, half)
+    return TrainingText(example.text, sorted(spans), words, half)
 
 
-def _as_jargon(word: Span, text: str) -> Span:
+def _as_jargon(word: Label, text: str) -> Label:
     """A long word that the dictionary lacks is mostly a noun of some trade."""
-    spelled = text[word.start : word.end]
+    spelled = word.of(text)
     is_jargon = len(spelled) > 2 and _HAN_NAME.fullmatch(spelled) and spelled not in dictionary_entries()
-    return word._replace(kind="noun") if is_jargon else word
+    return Label(word.start, word.end, "noun") if is_jargon else word
 
 
-def _is_apart(span: Span, others: Iterable[Span]) -> bool:
-    return all(span.end <= start or end <= span.start for start, end, _ in others)
+def _is_apart(span: Label, others: Iterable[Label]) -> bool:
+    return all(span.end <= other.start or other.end <= span.start for other in others)
 
 
-def _spans(labels: Iterable[Label]) -> list[Span]:
-    return [Span(label.start, label.end, _KINDS.get(label.type, "word")) for label in labels]
+def _spans(labels: Iterable[Label]) -> list[Label]:
+    return [Label(label.start, label.end, _KINDS.get(label.type, "word")) for label in labels]
