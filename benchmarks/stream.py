@@ -24,8 +24,8 @@ from shengci.services.records.decoder import Record
 from shengci.services.runtime import Runtime
 from shengci.services.settings import load_settings
 from shengci.services.store.connection import Store
-from shengci.services.windows.closing import WindowCloser
 from shengci.services.windows.progress import Progress
+from shengci.services.windows.sealing import WindowCloser
 from tests import support
 from tests.support import RedisServer, Service, create_topic, eventually
 

@@ -13,10 +13,11 @@ from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.monitoring.drops import drops_in
 from shengci.services.records.times import format_time
 from shengci.services.runtime import Runtime
-from shengci.services.windows.closing import WindowCloser, sources_behind
+from shengci.services.windows.closing import sources_behind
 from shengci.services.windows.jobs import JobQueue
 from shengci.services.windows.keys import FILE_PANES
 from shengci.services.windows.progress import Progress
+from shengci.services.windows.sealing import WindowCloser
 
 Row = dict[str, object]
 

@@ -21,9 +21,9 @@ from shengci.services.probes import listen, serve_probes
 from shengci.services.runtime import KafkaOutageError, Runtime
 from shengci.services.settings import Channel, Role, Settings
 from shengci.services.store.client import RedisOutageError
-from shengci.services.windows.closing import WindowCloser
 from shengci.services.windows.keys import StreamKeys
 from shengci.services.windows.progress import Progress
+from shengci.services.windows.sealing import WindowCloser
 
 if TYPE_CHECKING:
     from shengci.services.ingest.kafka_client import Cluster

@@ -17,8 +17,8 @@ from shengci.services.ingest.rereading import Reading, withdraw_other_reading
 from shengci.services.records.decoder import Record, RecordDecoder
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
-from shengci.services.windows.closing import WindowCloser
 from shengci.services.windows.keys import DIRECT_PANES, FILE_PANES
+from shengci.services.windows.sealing import WindowCloser
 
 _BATCH_ROWS = 5000
 _BATCH_CHARACTERS = 1_000_000

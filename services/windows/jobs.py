@@ -12,7 +12,8 @@ from shengci.services.windows.keys import JOB_GROUP, StreamKeys
 
 
 class Job(msgspec.Struct, kw_only=True, omit_defaults=True):
-    number: int
+    number: int = 0
+    """Given when it is queued."""
     first: int
     last: int
     """`first` to `last` are the panes that are new in this window."""

@@ -24,12 +24,13 @@ from shengci.services.monitoring.metrics import start_at_zero
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 from shengci.services.store.client import RedisOutageError
-from shengci.services.windows.closing import WindowCloser, sources_behind
+from shengci.services.windows.closing import sources_behind
 from shengci.services.windows.committing import Committer
 from shengci.services.windows.jobs import Job, JobQueue, Result
 from shengci.services.windows.keys import LIVE_PANE_SETS
 from shengci.services.windows.panes import corpus_of, load_corpus, rows_to_mine, sealed_panes
 from shengci.services.windows.progress import Progress
+from shengci.services.windows.sealing import WindowCloser
 from shengci.services.windows.selection import select_panes
 
 _CAPS_MINED_WHOLE = 2

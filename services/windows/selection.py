@@ -5,9 +5,7 @@ from typing import NamedTuple
 from shengci.services.settings import Channel
 from shengci.services.windows.jobs import Job
 from shengci.services.windows.panes import Pane
-
-PREVIEW_BYTES = 200_000
-"""A preview reads back from its own panes until it has so much."""
+from shengci.services.windows.scheduling import PREVIEW_BYTES
 
 
 class Selection(NamedTuple):

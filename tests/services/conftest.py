@@ -13,11 +13,11 @@ from shengci.services.operations import Operations
 from shengci.services.records.decoder import Record
 from shengci.services.runtime import Runtime
 from shengci.services.settings import load_settings
-from shengci.services.windows.closing import WindowCloser
 from shengci.services.windows.keys import FILE_PANES
 from shengci.services.windows.mine_worker import ChannelMiner
 from shengci.services.windows.panes import read_rows, sealed_panes
 from shengci.services.windows.progress import Progress
+from shengci.services.windows.sealing import WindowCloser
 
 
 class Stream:
