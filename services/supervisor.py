@@ -26,7 +26,7 @@ from shengci.services.windows.progress import Progress
 from shengci.services.windows.sealing import WindowCloser
 
 if TYPE_CHECKING:
-    from shengci.services.ingest.kafka_client import Cluster
+    from shengci.services.kafka.client import Cluster
 
 _WATCH_SECONDS = 0.1
 
@@ -144,13 +144,13 @@ class Supervisor:
 
     @cached_property
     def _cluster(self) -> "Cluster":
-        from shengci.services.ingest.kafka_client import Cluster
+        from shengci.services.kafka.client import Cluster
 
         return self.stack.enter_context(closing(Cluster(self.settings)))
 
     def _check_kafka(self) -> None:
         """A service waits for a topic that does not exist yet; a single run does not."""
-        from shengci.services.ingest.kafka_client import kafka_errors
+        from shengci.services.kafka.client import kafka_errors
 
         try:
             with kafka_errors():
@@ -191,7 +191,7 @@ class Supervisor:
                 self.runtime.repeat("webhooks", webhooks.step, pause=1.0)
 
     def _start_tag(self) -> None:
-        from shengci.services.tagging import KafkaTagger
+        from shengci.services.tagging.tagger import KafkaTagger
 
         for channel in self.topic_channels:
             tagger = KafkaTagger(self.runtime, channel, self._cluster)

@@ -4,10 +4,10 @@ import logging
 from typing import Any
 
 from shengci.services.ingest.dead_letters import DeadLetter
-from shengci.services.ingest.group_reader import GroupReader
 from shengci.services.ingest.inbox import BacklogFullError, Inbox, Span
-from shengci.services.ingest.kafka_client import Cluster, Partition
 from shengci.services.ingest.kafka_sources import former_sources, source_of
+from shengci.services.kafka.client import Cluster, Partition
+from shengci.services.kafka.group_reader import GroupReader
 from shengci.services.records.decoder import UnreadableError
 from shengci.services.records.times import is_unset
 from shengci.services.runtime import Runtime

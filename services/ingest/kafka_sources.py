@@ -6,7 +6,7 @@ only since Kafka 2.8. One that gets its id in an upgrade is still the same topic
 
 from collections.abc import Mapping
 
-from shengci.services.ingest.kafka_client import NO_ID, Partition
+from shengci.services.kafka.client import NO_ID, Partition
 from shengci.services.windows.keys import StreamKeys
 
 

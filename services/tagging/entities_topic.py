@@ -11,8 +11,8 @@ from kafka import KafkaProducer, errors
 from kafka.partitioner import Partitioner, murmur2
 
 from shengci.core.errors import ShengciError
-from shengci.services.ingest.kafka_client import TIMEOUT_MS, Cluster, client_options
-from shengci.services.ingest.offline_partitions import OfflinePartitions
+from shengci.services.kafka.client import TIMEOUT_MS, Cluster, client_options
+from shengci.services.kafka.offline_partitions import OfflinePartitions
 from shengci.services.runtime import KafkaOutageError, Runtime
 from shengci.services.settings import Channel
 from shengci.services.tagging.results import Part, Tagged, fitted, size_of

@@ -8,8 +8,8 @@ from kafka import errors
 
 from shengci.lexicon.snapshot import Snapshot
 from shengci.recognizer.api import Recognizer
-from shengci.services.ingest.group_reader import GroupReader
-from shengci.services.ingest.kafka_client import Cluster, Partition
+from shengci.services.kafka.client import Cluster, Partition
+from shengci.services.kafka.group_reader import GroupReader
 from shengci.services.lexicon_store.follower import ServiceFollower
 from shengci.services.lexicon_store.lexicon import Lexicon, LexiconLostError
 from shengci.services.monitoring.metrics import start_at_zero
@@ -51,17 +51,17 @@ class KafkaTagger(GroupReader):
         partitions = self.cluster.survey(self.channel.topics)
         self.output.prepare()
         self.output.deliver()
-        standing = {}
+        positions = {}
         for partition in partitions:
             position = committed.get(partition.key, partition.begin)
-            standing[partition] = partition.nearest(position)
-            if standing[partition] != position and self.consumer and partition.key in self.consumer.assignment():
-                self.commit({partition.key: standing[partition]}, wait=True)
+            positions[partition] = partition.nearest(position)
+            if positions[partition] != position and self.consumer and partition.key in self.consumer.assignment():
+                self.commit({partition.key: positions[partition]}, wait=True)
                 self._uncommitted.pop((partition.key, partition.topic_id), None)
                 self.report_gap(partition, position)
                 self._unstored_losses.update(self.gap_totals(partition, position))
         self._store_losses()
-        return standing
+        return positions
 
     def take(self, partition: Partition, messages: list[Any], start: int, stop: int) -> bool:
         identity = partition.key, partition.topic_id

@@ -10,9 +10,9 @@ import pytest
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.coordinator.consumer import ConsumerCoordinator
 
-from shengci.services.ingest import group_reader
-from shengci.services.ingest.kafka_client import Cluster
 from shengci.services.ingest.kafka_ingest import KafkaIngest
+from shengci.services.kafka import group_reader
+from shengci.services.kafka.client import Cluster
 from shengci.services.runtime import KafkaOutageError, Runtime
 from shengci.services.settings import load_settings, with_topics
 from tests.services.ingest.test_inbox import DAY, MONDAY

@@ -9,11 +9,11 @@ from kafka.errors import KafkaError
 
 from deploy.test_broker.old_broker import OldBroker
 from shengci.services.ingest.inbox import Span
-from shengci.services.ingest.kafka_client import Cluster
 from shengci.services.ingest.kafka_ingest import KafkaIngest
+from shengci.services.kafka.client import Cluster
 from shengci.services.runtime import KafkaOutageError, Runtime
 from shengci.services.settings import load_settings, with_topics
-from shengci.services.tagging import KafkaTagger
+from shengci.services.tagging.tagger import KafkaTagger
 from tests.support import create_topic, eventually, produce
 from tests.texts import listings
 

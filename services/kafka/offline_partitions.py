@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from shengci.core.errors import ShengciError
-from shengci.services.ingest.kafka_client import partition_name
+from shengci.services.kafka.client import partition_name
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 
@@ -30,7 +30,7 @@ class OfflinePartitions:
         self._since = {key: self._since.get(key, time.monotonic()) for key in offline}
 
     def end_single_run(self) -> None:
-        """There is nothing left to do but wait. A service does; a single run, only as long as for a silent worker."""
+        """For when only offline partitions are left. A service waits; `--once` fails after `kafka_session_timeout`."""
         settings = self.runtime.settings
         if settings.once and time.monotonic() - min(self._since.values()) > settings.kafka_session_timeout:
             names = ", ".join(sorted(map(partition_name, self._since)))

@@ -1,6 +1,5 @@
 """Connecting to Kafka, asking what its topics hold, and what its errors mean to us."""
 
-import logging
 import ssl
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ from kafka.admin import ConfigResource
 from kafka.protocol.consumer import IsolationLevel, OffsetSpec
 
 from shengci.core.errors import ShengciError
+from shengci.services.kafka.patches import BootstrapFailure
 from shengci.services.runtime import KafkaOutageError
 from shengci.services.settings import Settings
 from shengci.services.tls import client_context
@@ -64,16 +64,6 @@ class Partition(NamedTuple):
         return max(self.begin, min(position, self.end)) if self.is_online else position
 
 
-class _LastComplaint(logging.Handler):
-    """kafka-python logs each retry, and the cause of a failed start appears only there."""
-
-    message = ""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.getMessage().startswith("Bootstrap connection"):
-            self.message = record.getMessage().split("failed: ")[-1].split(" (backoff")[0]
-
-
 def _tls_context(settings: Settings) -> ssl.SSLContext:
     context = client_context(settings.kafka_ca_file, settings.kafka_cert_file, settings.kafka_key_file)
     context.check_hostname = settings.kafka_check_hostname
@@ -119,15 +109,14 @@ class Cluster:
         self._reported_ids: dict[str, str] = {}
         self._first_ids: dict[str, str] = {}
         """For the topics that were first seen without an id, the one that they then got."""
-        complaint, library_log = _LastComplaint(), logging.getLogger("kafka")
-        library_log.handlers, library_log.propagate = [complaint], False
+        failure = BootstrapFailure()
         try:
             self.admin = KafkaAdminClient(**client_options(settings), request_timeout_ms=TIMEOUT_MS)
         except (errors.KafkaError, OSError, ValueError) as error:
             # A broker may hang up on a wrong password before it has said why.
             login = " the user name, the password," * bool(settings.kafka_sasl)
             raise ShengciError(
-                f"Cannot use Kafka at {','.join(settings.kafka)}: {complaint.message or error}. "
+                f"Cannot use Kafka at {','.join(settings.kafka)}: {failure.cause or error}. "
                 f"Start it, or correct{login} --kafka or the kafka_* settings."
             ) from None
 
@@ -209,11 +198,6 @@ class Cluster:
         setting = "max.message.bytes"
         found = self.admin.describe_configs([ConfigResource("topic", topic, [setting])], config_filter="all")
         return int(limit["value"]) if (limit := found["topic"][topic].get(setting)) else None
-
-    def forget_brokers(self) -> None:
-        """kafka-python's admin client keeps asking the coordinator and the controller it first found, even if gone."""
-        self.admin._manager.cluster._coordinators.clear()
-        self.admin._controller_id = None
 
     def close(self) -> None:
         self.admin.close()

@@ -7,11 +7,11 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, errors
-from kafka.consumer.fetcher import Fetcher
 from kafka.structs import OffsetAndMetadata
 
-from shengci.services.ingest.kafka_client import TIMEOUT_MS, Cluster, Partition, client_options, kafka_errors
-from shengci.services.ingest.offline_partitions import OfflinePartitions
+from shengci.services.kafka import patches
+from shengci.services.kafka.client import TIMEOUT_MS, Cluster, Partition, client_options, kafka_errors
+from shengci.services.kafka.offline_partitions import OfflinePartitions
 from shengci.services.monitoring.metrics import loss_total
 from shengci.services.records.decoder import RecordDecoder
 from shengci.services.runtime import KafkaOutageError, Runtime
@@ -23,15 +23,8 @@ _SURVEY_SECONDS = 1.0
 log = logging.getLogger("shengci")
 
 
-class _FetchedRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
-    """Compaction can leave a transaction's marker as an empty batch (KAFKA-7467), on which kafka-python fails."""
-
-    def _contains_abort_marker(self, batch: Any) -> bool:
-        return bool(batch.records_count and super()._contains_abort_marker(batch))
-
-
 class _Membership(ConsumerRebalanceListener):  # type: ignore[misc]
-    """Runs on kafka-python's IO thread, so it only parks new partitions for the main loop to place."""
+    """Runs on kafka-python's IO thread, so it only pauses new partitions. The main loop then seeks and resumes them."""
 
     def __init__(self, consumer: Any) -> None:
         self.consumer = consumer
@@ -40,9 +33,7 @@ class _Membership(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def on_partitions_revoked(self, _: object) -> None:
         self.joining = True
-        # When a leader rejoins for new metadata, kafka-python forgets the reason halfway. A poll that timed out
-        # just then would leave the join unfinished for good.
-        self.consumer._coordinator.request_rejoin()
+        patches.keep_rejoining(self.consumer)
 
     def on_partitions_assigned(self, assigned: list[Any]) -> None:
         for key in assigned:
@@ -68,7 +59,8 @@ class GroupReader(ABC):
         self._first_ends: dict[tuple[Any, str], float] | None = None
         self._offline = OfflinePartitions(runtime, channel, role=role)
         self._positions: dict[Any, int] = {}
-        self._placed_in = 0
+        self._positioned_in = 0
+        """The generation of the group in which the consumer was last put on the stored positions; 0 if in doubt."""
         self._surveyed = -math.inf
         for counter in (runtime.metrics.lost_messages, runtime.metrics.source_resets):
             counter.labels(channel.name)
@@ -91,7 +83,7 @@ class GroupReader(ABC):
         except BaseException as error:
             self._surveyed = -math.inf
             if isinstance(error, KafkaOutageError):
-                self.cluster.forget_brokers()
+                patches.forget_brokers(self.cluster.admin)
             raise
 
     def close(self) -> None:
@@ -132,15 +124,15 @@ class GroupReader(ABC):
         if self._membership.joining:
             self._finish_joining()
             return
-        if self._placed_in != self._membership.generation or time.monotonic() - self._surveyed > _SURVEY_SECONDS:
-            self._place()
+        if self._positioned_in != self._membership.generation or time.monotonic() - self._surveyed > _SURVEY_SECONDS:
+            self._seek_to_stored()
             return
         try:
             polled = self.consumer.poll(timeout_ms=200)
         except (errors.OffsetOutOfRangeError, errors.LogTruncationError):
-            self._placed_in = 0
+            self._positioned_in = 0
             return
-        if self._membership.joining or self._placed_in != self._membership.generation:
+        if self._membership.joining or self._positioned_in != self._membership.generation:
             return
         # Kafka's fetches name a topic, not its id: these might be from a new topic of the same name.
         if polled and self._recreated(self.cluster.topic_ids(self.channel.topics)):
@@ -152,7 +144,7 @@ class GroupReader(ABC):
             if stop == start:
                 continue
             if stop is None or not self.take(self._partitions[key], polled.get(key, []), start, stop):
-                self._placed_in = 0
+                self._positioned_in = 0
                 return
             self._positions[key] = stop
 
@@ -174,8 +166,8 @@ class GroupReader(ABC):
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=min(session_ms // 4, 1000),
         )
-        self.consumer._fetcher.PartitionRecords = _FetchedRecords
-        self._membership, self._placed_in = _Membership(self.consumer), 0
+        patches.accept_empty_batches(self.consumer)
+        self._membership, self._positioned_in = _Membership(self.consumer), 0
         self.consumer.subscribe(self.channel.topics, listener=self._membership)
 
     def _finish_joining(self) -> None:
@@ -189,24 +181,24 @@ class GroupReader(ABC):
                 raise errors.KafkaTimeoutError(f"joining the group {self.group}")
 
     def _survey(self) -> dict[Any, int]:
-        standing = self.survey()
-        self._recreated({partition.key: partition.topic_id for partition in standing})
-        self._partitions = {partition.key: partition for partition in standing}
-        self._offline.note([partition.key for partition in standing if not partition.is_online])
-        unread = self._unread(standing)
+        positions = self.survey()
+        self._recreated({partition.key: partition.topic_id for partition in positions})
+        self._partitions = {partition.key: partition for partition in positions}
+        self._offline.note([partition.key for partition in positions if not partition.is_online])
+        unread = self._unread(positions)
         self.done = not unread
         if unread and not any(partition.is_online for partition in unread):
             self._offline.end_single_run()
-        lag = sum(max(partition.end - position, 0) for partition, position in standing.items())
+        lag = sum(max(partition.end - position, 0) for partition, position in positions.items())
         self.runtime.metrics.consumer_lag.labels(self.channel.name, self.role).set(lag)
-        return {partition.key: position for partition, position in standing.items()}
+        return {partition.key: position for partition, position in positions.items()}
 
-    def _unread(self, standing: dict[Partition, int]) -> list[Partition]:
+    def _unread(self, positions: dict[Partition, int]) -> list[Partition]:
         """The partitions that may still hold some of what they held at the start, or when first seen online."""
         if self._first_ends is None:
-            self._first_ends = {(partition.key, partition.topic_id): math.inf for partition in standing}
+            self._first_ends = {(partition.key, partition.topic_id): math.inf for partition in positions}
         unread = []
-        for partition, position in standing.items():
+        for partition, position in positions.items():
             identity = partition.key, partition.topic_id
             if partition.is_online and identity in self._first_ends:
                 self._first_ends[identity] = min(self._first_ends[identity], partition.end)
@@ -220,8 +212,8 @@ class GroupReader(ABC):
             self.close()
         return changed
 
-    def _place(self) -> None:
-        in_doubt = self._placed_in != self._membership.generation or self._surveyed == -math.inf
+    def _seek_to_stored(self) -> None:
+        in_doubt = self._positioned_in != self._membership.generation or self._surveyed == -math.inf
         stored = self._survey()
         if self.consumer is None:
             return
@@ -233,4 +225,4 @@ class GroupReader(ABC):
         self._positions = {key: stored[key] for key in online}
         self.consumer.pause(*assigned - online)
         (self.consumer.resume if self.has_room() else self.consumer.pause)(*online)
-        self._placed_in, self._surveyed = self._membership.generation, time.monotonic()
+        self._positioned_in, self._surveyed = self._membership.generation, time.monotonic()
