@@ -1,4 +1,4 @@
-"""Fitting an MLP, with Adam."""
+"""Fitting an MLP with Adam. It is in numpy, so that tuning a ranker from decisions needs no PyTorch."""
 
 from collections.abc import Sequence
 from itertools import pairwise

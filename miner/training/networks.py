@@ -13,11 +13,10 @@ from shengci.lexicon.folding import Batch, fold
 from shengci.miner.counting.items import BREAK, MAX_ITEMS, finest_items
 from shengci.miner.ranking.annotation import Gap, gap_features
 from shengci.miner.ranking.forms import Form, form_features
-from shengci.miner.ranking.network import Network
-from shengci.miner.training.sgd import UNKNOWN, fit_network
 from shengci.miner.training.texts import (
     LISTINGS,
     SHOP,
+    UNKNOWN,
     TrainingText,
     TrainingTexts,
     dictionary_entries,
@@ -31,8 +30,8 @@ _NAMES = ("person", "place", "org", "title", "brand", "band")
 _HAN_RUN = re.compile("[一-鿿]{2,}")
 
 
-def fit_gaps(training: TrainingTexts, unseen_half: int | None) -> Network:
-    """The gap network, trained on all labelled texts but one half of them."""
+def gap_examples(training: TrainingTexts, unseen_half: int | None) -> tuple[NDArray[np.int32], NDArray[np.int8]]:
+    """Feature slots and targets for the gap network, from all labelled texts but one half of them."""
     slots, targets = [], []
     for name, texts, hidden in variants(training, _COPIES, unseen_half, Random(0)):
         batch = Batch.of([text.text for text in texts])
@@ -40,11 +39,11 @@ def fit_gaps(training: TrainingTexts, unseen_half: int | None) -> Network:
         start, _, features = gap_features(batch, items, 0, len(texts), hidden)
         slots.append(features)
         targets.append(_gap_targets(name, texts, batch)[items.offsets[start : start + len(features)]])
-    return fit_network(np.concatenate(slots), np.concatenate(targets), epochs=2)
+    return np.concatenate(slots), np.concatenate(targets)
 
 
-def fit_forms(training: TrainingTexts, unseen_half: int | None) -> Network:
-    """The form network. Random substrings of text are the negative examples of every kind."""
+def form_examples(training: TrainingTexts, unseen_half: int | None) -> tuple[NDArray[np.int32], NDArray[np.int8]]:
+    """For the form network. Random substrings of text are the negative examples of every kind."""
     pools, random = name_pools(training, unseen_half), Random(0)
     words = [word for word in dictionary_entries() if len(word) > 1 and half_of(word) != unseen_half]
     prose = [
@@ -81,7 +80,7 @@ def fit_forms(training: TrainingTexts, unseen_half: int | None) -> Network:
             target[:, Form.EVERYDAY] = 0
             target[:, Form[kind.upper()]] = 1
         targets.append(target)
-    return fit_network(np.concatenate(slots), np.concatenate(targets), epochs=3)
+    return np.concatenate(slots), np.concatenate(targets)
 
 
 def _gap_targets(name: str, texts: Sequence[TrainingText], batch: Batch) -> NDArray[np.int8]:

@@ -11,10 +11,8 @@ from shengci.lexicon.folding import Batch
 from shengci.lexicon.snapshot import Snapshot
 from shengci.miner.counting.items import BREAK, MAX_ITEMS, finest_items
 from shengci.miner.ranking.annotation import ENDS_WORD, STARTS_WORD, gap_features
-from shengci.miner.ranking.network import Network
 from shengci.miner.ranking.spans import SpanHead, span_features
-from shengci.miner.training.sgd import UNKNOWN, fit_network
-from shengci.miner.training.texts import LISTINGS, TYPE_OF_KIND, TrainingText, TrainingTexts
+from shengci.miner.training.texts import LISTINGS, TYPE_OF_KIND, UNKNOWN, TrainingText, TrainingTexts
 from shengci.miner.training.variants import variants
 
 _COPIES = {"jd_train": 3, "listings": 2, "written_listings": 6, "headlines": 2, "reviews": 1, "written": 6}
@@ -36,10 +34,6 @@ def span_examples(training: TrainingTexts, unseen_half: int | None) -> tuple[NDA
     examples = [_examples(*variant, random) for variant in variants(training, _COPIES, unseen_half, Random(0))]
     slots, targets = map(np.concatenate, zip(*examples, strict=True))
     return slots, targets
-
-
-def fit_spans(training: TrainingTexts, unseen_half: int | None) -> Network:
-    return fit_network(*span_examples(training, unseen_half), epochs=2, width=64, most_rows=160_000)
 
 
 def _examples(

@@ -14,6 +14,8 @@ from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Entry
 from shengci.miner.ranking.spans import TYPES
 
+UNKNOWN = -1
+"""A network's target where the labels cannot tell."""
 ODD_BRAND = "brand with digits or marks"
 SHOP = "jd_train"
 LISTINGS = (SHOP, "listings", "written_listings")
