@@ -5,7 +5,6 @@ One server leads at a time. All that it has done is in Redis, so any step may be
 
 import logging
 import re
-import secrets
 import time
 from collections import deque
 from collections.abc import Iterable
@@ -59,7 +58,7 @@ class Deliverer:
         self._lexicon = Lexicon(runtime.store, settings.for_channel(self.channel))
         self._releases, self._store = Releases(self._lexicon), DeliveryStore(runtime.store, self.channel)
         self._seen, self._reloads = SeenQueries(runtime.store, self.channel), Reloads(runtime.store, self.channel)
-        self._token, self._leads, self._progress = secrets.token_hex(8), False, Progress()
+        self._leads, self._progress = False, Progress()
         self._served: Release | None = None
         self._words, self._marker = set[str](), ""
         self._watch_due = self._check_due = self._review_due = self._tick_due = 0.0
@@ -75,11 +74,11 @@ class Deliverer:
     def run(self) -> None:
         self._runtime.keep_going("deliver", self.step, pause=_STEP_SECONDS)
         with suppress(RedisOutageError):
-            self._store.lead(self._token, 0)
+            self._store.lease.release()
 
     def step(self) -> None:
         self._seen.add([self.rewritten.popleft() for _ in range(len(self.rewritten))])
-        led, self._leads = self._leads, self._store.lead(self._token)
+        led, self._leads = self._leads, bool(self._store.lease.take())
         if not (led and self._leads):
             self._progress = self._store.progress()
         if self._leads and not self._lexicon.lineage().is_lost():
@@ -209,7 +208,7 @@ class Deliverer:
             raise _InterruptedError
         if time.monotonic() > self._tick_due:
             self._tick_due = time.monotonic() + _STEP_SECONDS
-            if not self._store.lead(self._token) or self._has_moved():
+            if not self._store.lease.take() or self._has_moved():
                 raise _InterruptedError
             self._store.report(self._progress)
 

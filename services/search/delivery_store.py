@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from itertools import islice
-from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -10,8 +9,9 @@ import msgspec
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, pack
 from shengci.services.search.check import Harm
 from shengci.services.store.connection import Store
+from shengci.services.store.lease import Lease
 
-LEASE_SECONDS = 40
+_LEASE_SECONDS = 40
 
 Phase = Literal["idle", "checking", "waiting", "reindexing"]
 Sequences = dict[str, int]
@@ -65,14 +65,8 @@ class HeldWord(Harm):
 class DeliveryStore:
     def __init__(self, store: Store, channel: str) -> None:
         self._redis, self._base = store.client(channel), store.key(channel, "search:")
-        self._lease = self._redis.script(Path(__file__).with_name("lease.lua"), self._base)
-
-    def lead(self, token: str, seconds: float = LEASE_SECONDS) -> bool:
-        """Take or keep the right to deliver; with 0, give it up."""
-        return bool(self._lease(token, int(seconds * 1000)))
-
-    def is_led(self) -> bool:
-        return bool(self._redis.exists(self._base + "lease"))
+        self.lease = Lease(self._redis, self._base, "lease", seconds=_LEASE_SECONDS)
+        """The right to deliver."""
 
     def state(self) -> IndexState | None:
         packed = self._redis.hget(self._base + "delivery", "state")

@@ -99,7 +99,7 @@ def dry_run(lexicon: Lexicon, settings: Settings, release: str | None, queries: 
     wanted, pinned = words_of(releases.entries(release)), releases.pinned()
     current = words_of(releases.read(pinned) if pinned else releases.delivered_entries())
     # Only the file of a server that delivers has a marker.
-    is_marked = releases.for_ik() and DeliveryStore(lexicon.store, lexicon.name).is_led()
+    is_marked = releases.for_ik() and DeliveryStore(lexicon.store, lexicon.name).lease.is_held()
     marker = marker_of(current) if is_marked else ""
     with closing(SearchEngine(settings)) as engine, engine.reading_replies():
         layout = read_layout(engine)

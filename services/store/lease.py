@@ -19,13 +19,18 @@ class Lease:
         self._keys = [prefix + name, f"{prefix}{name}:count"]
         self._script = client.script(Path(__file__).with_name("lease.lua"), prefix)
 
-    def take(self) -> int | None:
+    def take(self, seconds: float | None = None, *, replicated: bool = False) -> int | None:
         """Take or renew it. Gives how many times it has been taken, or None while another holds it."""
-        count: int | None = self._script(self._token, round(self._seconds * 1000), keys=self._keys)
+        milliseconds = round((seconds or self._seconds) * 1000)
+        count: int | None = self._script(self._token, milliseconds, keys=self._keys, replicated=replicated)
         return count
 
     def release(self) -> None:
         self._script(self._token, 0, keys=self._keys)
+
+    def is_held(self) -> bool:
+        """By anyone, this process included."""
+        return self.count_if_free() is None
 
     def count_if_free(self) -> int | None:
         """How many times it has been taken, or None while it is held."""

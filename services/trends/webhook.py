@@ -6,7 +6,6 @@ left to run out, which is how every worker backs off.
 
 import hashlib
 import logging
-import secrets
 from bisect import bisect_left
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -24,6 +23,7 @@ from shengci.services.monitoring.metrics import start_at_zero
 from shengci.services.records.times import format_time
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
+from shengci.services.store.lease import Lease
 from shengci.services.trends.posting import TIMEOUT_SECONDS, Message, WebhookError, fits, post
 from shengci.services.trends.reporting import channel_report
 from shengci.services.trends.rows import Question, Report
@@ -56,9 +56,8 @@ class Webhook:
         self.runtime, self.channel, self.zone = runtime, channel, runtime.settings.zone
         self.lexicon, self.keys = Lexicon(runtime.store, channel), StreamKeys(runtime.store, channel.name)
         self.redis, self.chunks = self.keys.redis, ChunkStore(runtime.store, channel)
-        self._marks_key, self._lease = (
-            runtime.store.key(channel.name, f"webhook:{name}") for name in ("sent", "lease")
-        )
+        prefix = runtime.store.key(channel.name, "webhook:")
+        self._marks_key, self._lease = prefix + "sent", Lease(self.redis, prefix, "lease", seconds=_LEASE_SECONDS)
         self._unsaved: Marks = {}
         self._settled: tuple[int, int] | None = None
         start_at_zero(runtime.metrics.webhook_posts, channel.name, ["sent", "failed"])
@@ -68,16 +67,16 @@ class Webhook:
         self._save()
         progress = Progress.read(self.keys)
         now = datetime.fromtimestamp(progress.now, self.zone)
-        standing = self.chunks.state().serial, self._slot(now)
-        if standing == self._settled or not self._has_caught_up(progress, now):
+        state = self.chunks.state().serial, self._slot(now)
+        if state == self._settled or not self._has_caught_up(progress, now):
             return True
-        if self.redis.exists(self._lease):
+        if self._lease.is_held():
             return False
         for due_by in (self._surges, self._digest):
             while due := due_by(marks := self._marks(), now):
                 if not self._send(due, marks):
                     return False
-        self._settled = standing
+        self._settled = state
         return True
 
     def finish(self) -> None:
@@ -183,17 +182,19 @@ class Webhook:
     def _send(self, due: _Due, marks: Marks) -> bool:
         channel, outcomes = self.channel, self.runtime.metrics.webhook_posts
         assert channel.webhook
-        if not self.redis.run_replicated("SET", self._lease, secrets.token_hex(8), "NX", "EX", _LEASE_SECONDS):
+        if not self._lease.take(replicated=True):
             return False
         if self._marks() != marks:
-            self.redis.delete(self._lease)
+            self._lease.release()
             return False
+        # Counted before the attempt, so that nothing is posted while Redis is too full to record it.
+        failures = self.redis.hincrby(self._marks_key, _FAILURES)
         try:
             secret = channel.webhook_secret and channel.webhook_secret.get_secret_value()
             post(channel.webhook.get_secret_value(), channel.webhook_format, secret or None, due.message)
         except WebhookError as error:
-            backoff = min(2 ** min(self.redis.hincrby(self._marks_key, _FAILURES) - 1, 16), _LONGEST_BACKOFF)
-            self.redis.expire(self._lease, backoff)
+            backoff = min(2 ** min(failures - 1, 16), _LONGEST_BACKOFF)
+            self._lease.take(backoff)
             outcomes.labels(channel.name, "failed").inc()
             log.warning(
                 "The webhook of %s failed: %s. It is tried again in %d s or more.", channel.name, error, backoff
@@ -212,7 +213,7 @@ class Webhook:
             )
             self.redis.hdel(self._marks_key, *(name for name, value in self._unsaved.items() if not value))
             self._unsaved = {}
-            self.redis.delete(self._lease)
+            self._lease.release()
 
 
 class Webhooks:

@@ -253,7 +253,7 @@ def test_a_dry_run_is_refused_while_a_node_lacks_the_delivered_words(ik, store):
     lexicon = Lexicon(store, settings.for_channel("product"))
     Releases(lexicon).deliver([Entry("霁蓝盏")])
     assert dry_run(lexicon, settings, None).removed == 1  # nobody delivers, so the file has no marker
-    DeliveryStore(store, "product").lead("a server", 600)
+    DeliveryStore(store, "product").lease.take(600)
     with pytest.raises(ReleaseConflictError, match="IK is loading other words"):
         dry_run(lexicon, settings, None)
     with patch("shengci.services.search.reports.marker_of", return_value="霁蓝盏"):

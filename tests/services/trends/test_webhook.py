@@ -17,6 +17,7 @@ from deploy.test_engine.certificates import authority, server_certificate
 from shengci.core.errors import ShengciError
 from shengci.services.records.decoder import Record
 from shengci.services.settings import load_settings
+from shengci.services.store.client import RedisOutageError
 from shengci.services.trends import posting
 from shengci.services.trends.posting import Message, WebhookError, post
 from shengci.services.trends.webhook import Webhook
@@ -209,6 +210,18 @@ def test_a_surge_says_when_it_was_and_history_has_none(stream, receiver, tmp_pat
     read_surges(ours, tmp_path / "days.jsonl", ["漏水"], age=age)
     assert Webhook(ours.runtime, ours.channel).step()
     assert [phrase and f"漏水：{phrase}" in body["text"] for body in receiver.bodies()] == [True] * bool(phrase)
+
+
+def test_nothing_is_posted_while_redis_is_too_full_to_record_it(stream, receiver, tmp_path):
+    ours = stream(webhook=receiver.url, watch="漏水", digest_every="0d")
+    read_surges(ours, tmp_path / "days.jsonl", ["漏水"], age=60)
+    ours.keys.redis.config_set("maxmemory", 1)
+    try:
+        with pytest.raises(RedisOutageError):
+            Webhook(ours.runtime, ours.channel).step()
+    finally:
+        ours.keys.redis.config_set("maxmemory", 0)
+    assert receiver.received == []
 
 
 def test_surges_that_do_not_fit_go_next_even_after_a_throttled_message(stream, receiver, tmp_path, caplog):
