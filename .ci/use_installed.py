@@ -10,11 +10,13 @@ import subprocess
 import sys
 import time
 import zipfile
+from collections.abc import Callable
 from contextlib import suppress
 from html import escape
 from pathlib import Path
+from urllib.parse import quote
 
-import httpx
+from shengci.services.http_client import HttpClient, NoReplyError, Response
 
 SHENGCI = str(Path(sys.executable).with_name("shengci"))
 TEXTS = Path("product.txt").read_text("utf-8").splitlines()
@@ -72,30 +74,33 @@ def use_the_readers() -> None:
 def use_the_server(term: str) -> None:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    with (
-        subprocess.Popen([SHENGCI, "run", "--port", str(port)]) as server,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False) as client,
-    ):
+    client = HttpClient(timeout=120, uses_proxy=False)
+
+    def ask(path: str, **body: object) -> Response:
+        content = json.dumps(body).encode() if body else None
+        return client.send(f"http://127.0.0.1:{port}{path}", {"Content-Type": "application/json"}, content)
+
+    with subprocess.Popen([SHENGCI, "run", "--port", str(port)]) as server:
         try:
-            wait_until_ready(server, client)
+            wait_until_ready(server, ask)
             channel = "/api/channels/product"
-            assert client.post(f"{channel}/texts", json={"texts": TEXTS[:3]}).json()["stored"] == 3
-            assert client.post(f"{channel}/tag", json={"texts": [f"我想买{term}"]}).json()["entities"][0]
-            assert client.get(f"{channel}/term", params={"text": term}).status_code == 200
-            assert client.get(f"{channel}/terms", params={"limit": "many"}).status_code == 422
-            assert "/api/channels/{channel}/trends" in client.get("/api/openapi.json").json()["paths"]
-            assert "<html" in client.get("/").text
-            assert "shengci_ready 1" in client.get("/metrics").text
+            assert json.loads(ask(f"{channel}/texts", texts=TEXTS[:3]).body)["stored"] == 3
+            assert json.loads(ask(f"{channel}/tag", texts=[f"我想买{term}"]).body)["entities"][0]
+            assert ask(f"{channel}/term?text={quote(term)}").status == 200
+            assert ask(f"{channel}/terms?limit=many").status == 422
+            assert "/api/channels/{channel}/trends" in json.loads(ask("/api/openapi.json").body)["paths"]
+            assert b"<html" in ask("/").body
+            assert b"shengci_ready 1" in ask("/metrics").body
         finally:
             server.terminate()
     assert server.returncode == 0
 
 
-def wait_until_ready(server: subprocess.Popen[bytes], client: httpx.Client) -> None:
+def wait_until_ready(server: subprocess.Popen[bytes], ask: Callable[[str], Response]) -> None:
     deadline = time.monotonic() + 300
     while server.poll() is None and time.monotonic() < deadline:
-        with suppress(httpx.TransportError):
-            if client.get("/readyz").is_success:
+        with suppress(NoReplyError):
+            if ask("/readyz").is_success:
                 return
         time.sleep(0.2)
     sys.exit("The server did not become ready.")

@@ -1,10 +1,7 @@
 """A lexicon to follow from another program, by the service's URL, that of its Redis, or its data folder."""
 
-import http.client
 import logging
 import os
-import urllib.error
-import urllib.request
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -15,6 +12,7 @@ import msgspec
 
 from shengci.core.errors import ShengciError
 from shengci.lexicon.terms import Entry
+from shengci.services.http_client import HttpClient
 from shengci.services.lexicon_store.follower import Followable
 from shengci.services.lexicon_store.lexicon import Lexicon, Lineage, VersionGoneError
 from shengci.services.lexicon_store.names import NamePage
@@ -22,9 +20,9 @@ from shengci.services.lexicon_store.reports import ChangePage, EntryPage
 from shengci.services.lexicon_store.stored import Change
 from shengci.services.settings import Settings, check_channel
 from shengci.services.store.connection import Store, open_store
-from shengci.services.tls import client_context
 
 _TIMEOUT_SECONDS = 30
+_ADVICE = {401: "pass the service's token= (to a command, SHENGCI_TOKEN)", 404: "check the URL and the channel"}
 
 Address = str | os.PathLike[str]
 Reply = TypeVar("Reply")
@@ -70,14 +68,12 @@ class _Summary(msgspec.Struct):
 
 
 class HttpLexicon:
-    """Opens a connection for each request, so it is safe across forks."""
-
     def __init__(self, url: str, channel: str, token: str | None) -> None:
         if "@" in urlsplit(url).netloc:
             raise ShengciError("The URL holds credentials: pass token= instead.")
-        self._tls = client_context() if url.lower().startswith("https:") else None
-        self.name = channel
-        self._url, self._token = f"{url.rstrip('/')}/api/channels/{check_channel(channel)}", token
+        self.name, self._url = channel, f"{url.rstrip('/')}/api/channels/{check_channel(channel)}"
+        self._headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
+        self._http = HttpClient(timeout=_TIMEOUT_SECONDS, uses_proxy=True, follows_redirects=True)
 
     def version(self) -> int:
         return self._get("", _Summary).version
@@ -97,19 +93,11 @@ class HttpLexicon:
         return self._get("/names", NamePage, since=revision)
 
     def _get(self, path: str, kind: type[Reply], **parameters: object) -> Reply:
-        request = urllib.request.Request(f"{self._url}{path}?{urlencode(parameters)}")
-        if self._token:
-            request.add_unredirected_header("Authorization", f"Bearer {self._token.strip()}".encode().decode("latin-1"))
+        response = self._http.send(f"{self._url}{path}?{urlencode(parameters)}", self._headers)
+        if not response.is_success:
+            failure = VersionGoneError if response.status == 410 else ShengciError
+            raise failure(f"{self._url} answered {response.status}: {_ADVICE.get(response.status, 'see its /readyz')}.")
         try:
-            with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS, context=self._tls) as response:
-                return msgspec.json.decode(response.read(), type=kind)
-        except urllib.error.HTTPError as error:
-            with error:
-                advice = {
-                    401: "pass the service's token= (to a command, SHENGCI_TOKEN)",
-                    404: "check the URL and the channel",
-                }.get(error.code)
-                failure = VersionGoneError if error.code == 410 else ShengciError
-                raise failure(f"{self._url} answered {error.code}: {advice or 'see its /readyz'}.") from None
-        except (http.client.HTTPException, msgspec.DecodeError) as error:
+            return msgspec.json.decode(response.body, type=kind)
+        except msgspec.DecodeError as error:
             raise ShengciError(f"{self._url} did not answer as shengci does ({error!r}): check the URL.") from None

@@ -1,24 +1,25 @@
 """The user's OpenSearch or Elasticsearch, through the calls that both have."""
 
+import base64
 import re
 import ssl
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
-from urllib.parse import quote
+from urllib.parse import SplitResult, quote, unquote, urlencode, urlsplit
 
-import httpx
 import msgspec
 
 from shengci.core.errors import ShengciError
+from shengci.services.http_client import HttpClient, NoReplyError, Response
 from shengci.services.search.surrogates import hide_lone, replace_lone, restore_lone
 from shengci.services.settings import Settings
 from shengci.services.tls import client_context
 
 PAGE = 1000
 
-_TIMEOUT = httpx.Timeout(30, connect=5)
+_TIMEOUT_SECONDS = 30
 _SEARCHES_AT_ONCE = 100
 _FRESH_SECONDS = 10
 """A copy of a document is written back this soon or not at all, since the engine remembers a deletion for a minute."""
@@ -75,39 +76,28 @@ class SearchEngine:
         if not (settings.search_url and settings.search_index):
             raise ShengciError("The search engine is not set: set search_url, search_index and search_field.")
         self.index, self.field = settings.search_index, settings.search_field
-        url = _url(settings.search_url.get_secret_value())
-        self.address = str(url.copy_with(username=None, password=None, query=None, fragment=None)).rstrip("/")
-        headers = {"Content-Type": "application/json"}
-        if settings.search_api_key:
-            headers["Authorization"] = f"ApiKey {settings.search_api_key.get_secret_value()}"
-        user = settings.search_username or url.username
-        password = settings.search_password.get_secret_value() if settings.search_password else url.password
-        self._http = httpx.Client(
-            base_url=self.address,
-            headers={name.encode(): value.encode() for name, value in headers.items()},
-            auth=(user, password) if user else None,
-            verify=_tls(settings),
-            timeout=_TIMEOUT,
-            trust_env=False,
-        )
-
-    def close(self) -> None:
-        self._http.close()
+        url, self.address = _parsed(settings.search_url.get_secret_value())
+        self._headers = {"Content-Type": "application/json", "Accept-Encoding": "gzip"}
+        if user := settings.search_username or unquote(url.username or ""):
+            secret = settings.search_password
+            login = f"{user}:{secret.get_secret_value() if secret else unquote(url.password or '')}"
+            self._headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+        elif settings.search_api_key:
+            self._headers["Authorization"] = f"ApiKey {settings.search_api_key.get_secret_value()}"
+        self._http = HttpClient(timeout=_TIMEOUT_SECONDS, tls=_tls(settings), uses_proxy=False)
 
     def call(self, index: str, action: str, body: object = None, *, reply: Any = dict, **parameters: str) -> Any:
         """A GET, or with a body a POST. Bytes are sent as they are."""
         content = body if body is None or isinstance(body, bytes) else msgspec.json.encode(body)
-        path = f"/{quote(index, safe='')}/{action}"
+        url = f"{self.address}/{quote(index, safe='')}/{action}?{urlencode(parameters)}".removesuffix("?")
         try:
-            response = self._http.request("GET" if body is None else "POST", path, content=content, params=parameters)
+            response = self._http.send(url, self._headers, content)
             if not response.is_success:
                 raise self._refusal(response, action)
             readable = hide_lone if reply is _Fetched else replace_lone
-            return msgspec.json.decode(readable(response.content), type=reply)
-        except httpx.HTTPError as error:
-            # A protocol error may quote a header, which may be a secret.
-            cause = "a header is malformed" if isinstance(error, httpx.LocalProtocolError) else str(error)
-            raise self.error(f"cannot be reached ({cause})", "start it, or correct search_url and its TLS") from None
+            return msgspec.json.decode(readable(response.body), type=reply)
+        except NoReplyError as error:
+            raise self.error(f"cannot be reached ({error})", "start it, or correct search_url and its TLS") from None
         except msgspec.DecodeError:
             raise self.error("does not answer as a search engine does", "correct search_url") from None
 
@@ -258,15 +248,15 @@ class SearchEngine:
                 return self.error(f"forbids {action} on {self.index} ({_reason(error)})", _PRIVILEGES)
         return self.error(f"refused {action} ({_reason(error)})", "see its log")
 
-    def _refusal(self, response: httpx.Response, action: str) -> SearchEngineError:
-        if response.status_code == httpx.codes.UNAUTHORIZED:
+    def _refusal(self, response: Response, action: str) -> SearchEngineError:
+        if response.status == 401:
             return self.error("refused the login", "correct search_username and search_password, or search_api_key")
         with suppress(msgspec.DecodeError):
-            if isinstance(error := msgspec.json.decode(replace_lone(response.content), type=dict).get("error"), dict):
+            if isinstance(error := msgspec.json.decode(replace_lone(response.body), type=dict).get("error"), dict):
                 return self._explained(error, action)
-        if response.status_code == httpx.codes.FORBIDDEN:
+        if response.status == 403:
             return self.error(f"forbids {action} on {self.index}", _PRIVILEGES)
-        return self.error(f"answered {response.status_code} to {action}", "correct search_url")
+        return self.error(f"answered {response.status} to {action}", "correct search_url")
 
 
 def _document(hit: dict[str, Any]) -> Document:
@@ -277,14 +267,15 @@ def _reason(error: dict[str, Any]) -> str:
     return str(error.get("reason"))[:200]
 
 
-def _url(written: str) -> httpx.URL:
-    """No error quotes it, since it may hold a password."""
+def _parsed(written: str) -> tuple[SplitResult, str]:
+    """The URL, and its address in ASCII without the login. No error quotes it, since it may hold a password."""
     # These characters end the host, so the rest of such a password would be shown, and sent to a wrong host.
     if re.search("//.*[/?#].*@", written, re.DOTALL):
         raise SearchEngineError("search_url has /, ? or # in its login: use search_username and search_password.")
-    with suppress(httpx.InvalidURL, UnicodeError):
-        if (url := httpx.URL(written.strip())).scheme in ("http", "https") and url.host and (url.port or 0) < 1 << 16:
-            return url
+    with suppress(ValueError):
+        if (url := urlsplit(written.strip())).scheme in ("http", "https") and url.hostname and url.port != 0:
+            host = url.netloc.rpartition("@")[2].encode("idna").decode()
+            return url, f"{url.scheme}://{host}{quote(url.path.rstrip('/'), safe='/%')}"
     raise SearchEngineError("search_url is no address: write it as http://HOST:9200 or https://HOST:9200.")
 
 

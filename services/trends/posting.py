@@ -3,10 +3,8 @@
 import base64
 import hashlib
 import hmac
-import http.client
 import re
 import time
-import urllib.request
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urlencode, urlsplit
@@ -15,7 +13,7 @@ import msgspec
 from selectolax.lexbor import LexborHTMLParser
 
 from shengci.core.errors import ShengciError
-from shengci.services import tls
+from shengci.services.http_client import HttpClient, NoReplyError
 from shengci.services.settings import WebhookFormat
 from shengci.services.tables import harmless
 
@@ -49,35 +47,21 @@ class WebhookError(ShengciError):
     """The message may or may not have arrived."""
 
 
-class _AnyStatus(urllib.request.HTTPErrorProcessor):
-    """Hands back every response. urllib would follow a redirect with a GET and no body, and call that a success."""
-
-    def http_response(self, request: Any, response: Any) -> Any:
-        return response
-
-    https_response = http_response
-
-
 def post(address: str, format: WebhookFormat | None, secret: str | None, message: Message) -> None:
     host, format = urlsplit(address).hostname, _format_of(address, format)
+    url, headers, body = _request(address, format, secret, message)
     try:
-        request = _request(address, format, secret, message)
-        opener = urllib.request.build_opener(_AnyStatus, urllib.request.HTTPSHandler(context=tls.client_context()))
-        with opener.open(request, timeout=TIMEOUT_SECONDS) as response:
-            status, answer = response.status, response.read(_LONGEST_REPLY)
-    except (OSError, http.client.HTTPException) as error:
-        cause = getattr(error, "reason", error)
-        raise WebhookError(
-            f"{host} did not answer ({getattr(cause, 'strerror', None) or type(cause).__name__})"
-        ) from None
-    is_ok = 200 <= status < 300
+        # A redirect is a failure, since following it would send a GET without the message.
+        reply = HttpClient(timeout=TIMEOUT_SECONDS, uses_proxy=True).send(url, headers, body, max_bytes=_LONGEST_REPLY)
+    except NoReplyError as error:
+        raise WebhookError(f"{host} did not answer ({error})") from None
     if format == "json":
-        if not is_ok:
-            raise WebhookError(f"{host} answered {status}")
+        if not reply.is_success:
+            raise WebhookError(f"{host} answered {reply.status}")
     # The chat services also refuse with status 200: by a code, or when they throttle, by a web page or other JSON.
-    elif not (is_ok and _confirms(answer, format)):
-        said = _without_secrets(_as_text(answer), request.full_url)[:_LONGEST_QUOTE]
-        raise WebhookError(f"{host} answered {status} and did not confirm the message: {said or 'an empty reply'}")
+    elif not (reply.is_success and _confirms(reply.body, format)):
+        said = _without_secrets(_as_text(reply.body), url)[:_LONGEST_QUOTE] or "an empty reply"
+        raise WebhookError(f"{host} answered {reply.status} and did not confirm the message: {said}")
 
 
 def fits(address: str, format: WebhookFormat | None, message: Message) -> bool:
@@ -123,7 +107,9 @@ def _without_secrets(text: str, address: str) -> str:
     return text
 
 
-def _request(address: str, format: WebhookFormat, secret: str | None, message: Message) -> urllib.request.Request:
+def _request(
+    address: str, format: WebhookFormat, secret: str | None, message: Message
+) -> tuple[str, dict[str, str], bytes]:
     headers = {"Content-Type": "application/json; charset=utf-8", "Idempotency-Key": message.id}
     title, *lines = _fitted([message.title, *message.lines])
     body: dict[str, Any]
@@ -145,7 +131,7 @@ def _request(address: str, format: WebhookFormat, secret: str | None, message: M
     data = msgspec.json.encode(body)
     if secret and format == "json":
         headers["X-Shengci-Signature"] = "sha256=" + hmac.new(secret.encode(), data, hashlib.sha256).hexdigest()
-    return urllib.request.Request(address, data, headers)
+    return address, headers, data
 
 
 def _signature(key: str, text: str) -> str:
