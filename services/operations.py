@@ -19,8 +19,6 @@ from shengci.services.windows.keys import FILE_PANES
 from shengci.services.windows.progress import Progress
 from shengci.services.windows.sealing import WindowCloser
 
-Row = dict[str, object]
-
 _TOTALS = ("stored", "late", "tombstone", "lost", "reset", "tag_lost", "tag_reset")
 
 
@@ -29,7 +27,7 @@ class Operations:
         self.runtime, self.store, self.zone = runtime, runtime.store, runtime.settings.zone
         self.inboxes = [Inbox(runtime, runtime.settings.for_channel(name)) for name in channels]
 
-    def status(self) -> Iterator[Row]:
+    def status(self) -> Iterator[dict[str, object]]:
         for inbox in self.inboxes:
             progress, lexicon = Progress.read(inbox.keys), Lexicon(self.store, inbox.channel)
             totals = inbox.redis.hgetall(inbox.keys["totals"])
@@ -61,7 +59,7 @@ class Operations:
                 "lexicon_lost": lexicon.lineage().is_lost(),
             }
 
-    def parked_jobs(self) -> Iterator[Row]:
+    def parked_jobs(self) -> Iterator[dict[str, object]]:
         for inbox in self.inboxes:
             for job in JobQueue(inbox.keys).parked():
                 yield {"channel": inbox.channel.name, "window_end": self._time(job.through), "failure": job.failure}
@@ -69,7 +67,7 @@ class Operations:
     def retry_jobs(self) -> int:
         return sum(JobQueue(inbox.keys).retry_parked() for inbox in self.inboxes)
 
-    def dead_letters(self) -> Iterator[Row]:
+    def dead_letters(self) -> Iterator[dict[str, object]]:
         for inbox in self.inboxes:
             for _, letter in read_dead_letters(inbox.keys):
                 yield {

@@ -11,7 +11,7 @@ import msgspec
 from rich.cells import get_character_cell_size
 
 TableFormat = Literal["table", "tsv", "csv", "jsonl"]
-Row = Sequence[object]
+Cells = Sequence[object]
 
 MEDIA_TYPES: dict[TableFormat, str] = {
     "table": "text/plain; charset=utf-8",
@@ -30,7 +30,7 @@ _CONTROL_IN_JSON = re.compile(rb"\xc2[\x80-\x9f]|\xe2\x80[\xa8\xa9]")
 _encoder = msgspec.json.Encoder()
 
 
-def render(columns: Sequence[str], rows: Iterable[Row], format: TableFormat) -> Iterator[bytes]:
+def render(columns: Sequence[str], rows: Iterable[Cells], format: TableFormat) -> Iterator[bytes]:
     """UTF-8 in chunks. A cell is None, a string, a number, or a list or dict of these."""
     remaining = iter(rows)
     chunks = iter(lambda: list(islice(remaining, _ROWS_AT_ONCE)), [])
@@ -71,7 +71,7 @@ def _plain(cell: object) -> str:
     return "" if cell is None else str(cell)
 
 
-def _csv(columns: Sequence[str], chunks: Iterable[list[Row]]) -> Iterator[bytes]:
+def _csv(columns: Sequence[str], chunks: Iterable[list[Cells]]) -> Iterator[bytes]:
     # Without the mark, Excel reads the file in the machine's own encoding.
     names = (name if name.isidentifier() else '"{}"'.format(str(_inert(name)).replace('"', '""')) for name in columns)
     yield ("\ufeff" + ",".join(names) + "\r\n").encode(errors="replace")
@@ -97,7 +97,7 @@ class TerminalTable:
         self._widths: list[int] = []
         self._numeric: list[bool] = []
 
-    def render(self, rows: Sequence[Row]) -> bytes:
+    def render(self, rows: Sequence[Cells]) -> bytes:
         cells = [[f"{cell:.2f}" if type(cell) is float else harmless(_plain(cell)) for cell in row] for row in rows]
         if rows and not self._widths:
             cells.insert(0, list(map(harmless, self._columns)))

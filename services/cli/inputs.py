@@ -24,7 +24,7 @@ Files = Annotated[
     list[Path], Argument(help="Text, JSON, CSV, TSV, Parquet, xlsx or HTML files, gzipped or not; folders; or -.")
 ]
 TextField = Annotated[str | None, Option("--field", help="The text's column, by name or number, or its JSON path.")]
-Channel = Annotated[str | None, Option(envvar="SHENGCI_CHANNEL", help="Use this channel's models and settings.")]
+FileChannel = Annotated[str | None, Option(envvar="SHENGCI_CHANNEL", help="Use this channel's models and settings.")]
 Encoding = Annotated[
     str | None, Option(envvar="SHENGCI_ENCODING", help="Of the files of text, if it is not UTF-8, GBK or UTF-16.")
 ]

@@ -20,7 +20,7 @@ from shengci.services.units import parse_size
 if TYPE_CHECKING:
     from shengci.lexicon.terms import Term
 
-Format = Literal["table", "tsv", "csv", "jsonl", "jieba", "ik", "hanlp", "pkuseg", "lac"]
+MineFormat = Literal["table", "tsv", "csv", "jsonl", "jieba", "ik", "hanlp", "pkuseg", "lac"]
 
 _FULL_FORMATS = ("csv", "jsonl")
 _FULL_COLUMNS = "term type score support promoted algorithm spellings first_seen last_seen evidence examples"
@@ -39,7 +39,7 @@ def mine(
     ] = None,
     every: Annotated[bool, Option("--all", help="Print every candidate, not only the terms worth promoting.")] = False,
     known: Annotated[list[Path] | None, Option(metavar="DICT", help="A dictionary of words that are not news.")] = None,
-    format: Annotated[Format, Option(help="A table, data, or another tool's dictionary.")] = "table",
+    format: Annotated[MineFormat, Option(help="A table, data, or another tool's dictionary.")] = "table",
     threshold: Annotated[
         float | None, Option(help="The score that promotes a term.", show_default=str(THRESHOLD))
     ] = None,
@@ -61,7 +61,7 @@ def mine(
     encoding: inputs.Encoding = None,
     max_size: Annotated[str, Option(envvar="SHENGCI_MAX_SIZE", help="The most input to hold in memory.")] = "500MB",
     skip_bad: inputs.SkipBad = False,
-    channel: inputs.Channel = None,
+    channel: inputs.FileChannel = None,
     config: Config = None,
 ) -> None:
     """Print the words in FILES that no dictionary has, best first."""
@@ -123,7 +123,7 @@ def mine(
         log.info("No new terms in %s texts; a term must be in at least %d.%s", count, least, hint)
 
 
-def _render(terms: list["Term"], format: Format, zone: ZoneInfo) -> Iterator[bytes]:
+def _render(terms: list["Term"], format: MineFormat, zone: ZoneInfo) -> Iterator[bytes]:
     from shengci.lexicon.formats import LeftOut, describe_left_out, dictionary_lines
     from shengci.lexicon.terms import Entry
     from shengci.services.tables import render, render_lines

@@ -57,7 +57,7 @@ def tag(
     field: inputs.TextField = None,
     encoding: inputs.Encoding = None,
     skip_bad: inputs.SkipBad = False,
-    channel: inputs.Channel = None,
+    channel: inputs.FileChannel = None,
     config: Config = None,
 ) -> None:
     """Print the entities in each text of FILES."""

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from shengci.services.settings import Settings
     from shengci.services.trends.failed_queries import Catalogue
 
-Models = Annotated[list[str] | None, Option("--model", help="A model that types the words.", show_default="by channel")]
+TypingModels = Annotated[
+    list[str] | None, Option("--model", help="A model that types the words.", show_default="by channel")
+]
 Known = Annotated[list[Path] | None, Option(metavar="DICT", help="A dictionary of words beside jieba's.")]
 
 log = logging.getLogger("shengci")
@@ -44,7 +46,7 @@ def trends(
     language: Annotated[Literal["zh", "en"] | None, Option(help="Of the digest.", show_default="zh")] = None,
     counting: Annotated[Literal["texts", "messages"] | None, Option(help="For files: messages for query logs.")] = None,
     known: Known = None,
-    model: Models = None,
+    model: TypingModels = None,
     field: inputs.TextField = None,
     ts_field: Annotated[str | None, Option(help="The time's column.")] = None,
     encoding: inputs.Encoding = None,
@@ -91,7 +93,7 @@ def queries(
     limit: Annotated[int, Option(min=1)] = 100,
     form: RowFormat = "table",
     known: Known = None,
-    model: Models = None,
+    model: TypingModels = None,
     field: inputs.TextField = None,
     count_field: Annotated[str | None, Option(help="The column of each query's number of searches.")] = None,
     hits_field: Annotated[str | None, Option(help="The column of its number of results.")] = None,

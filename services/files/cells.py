@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-Row = tuple[int, list[str]]
+NumberedRow = tuple[int, list[str]]
 """A line or row number, and cells: stripped, with no empty ones at the end."""
 
 
@@ -19,7 +19,7 @@ def by_place(cells: list[str]) -> defaultdict[int, str]:
     return defaultdict(str, enumerate(cells))
 
 
-def typed_rows(rows: Iterable[Sequence[object]]) -> Iterator[Row]:
+def typed_rows(rows: Iterable[Sequence[object]]) -> Iterator[NumberedRow]:
     """Those that are not blank."""
     for number, row in enumerate(rows, 1):
         if row.count("") < len(row) and (cells := trimmed(map(_text, row))):

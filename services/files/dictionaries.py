@@ -15,7 +15,7 @@ from shengci.lexicon.formats import CELL_BREAK, FORMATS, LAC_MARK, ImportFormat,
 from shengci.lexicon.tags import is_known, type_of_tag
 from shengci.lexicon.terms import Entry, State
 from shengci.services.files import documents, grids, word_lists
-from shengci.services.files.cells import Row, by_place
+from shengci.services.files.cells import NumberedRow, by_place
 from shengci.services.files.row_states import OFF_WORDS, STATE_NAMES, is_off
 from shengci.services.files.source import UNDECODED, BadRow, InputFile
 from shengci.services.files.word_lists import LONGEST_ENTRY, is_column_name, settle_format, why_not_words
@@ -113,7 +113,7 @@ def _lines(source: InputFile) -> list[Line]:
     return [(number, text) for number, line in enumerate(source.sound_lines(), 1) if (text := line.strip())]
 
 
-def _rows(source: InputFile, table: grids.Table) -> Iterator[Row]:
+def _rows(source: InputFile, table: grids.Table) -> Iterator[NumberedRow]:
     for row in table.rows:
         if isinstance(row, BadRow):
             raise source.error(f"{row.position}: {row.reason}")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from shengci.core.errors import ShengciError
 from shengci.services.files import parquet, workbooks
-from shengci.services.files.cells import Row, trimmed, typed_rows
+from shengci.services.files.cells import NumberedRow, trimmed, typed_rows
 from shengci.services.files.source import LONGEST_LINE, BadRow, InputFile
 from shengci.services.records.decoder import is_missing, listed
 from shengci.services.records.fields import is_usual_name
@@ -44,7 +44,7 @@ class Table(NamedTuple):
     width: int
     sample: list[list[str]]
     """The first of `rows`, each as wide as the table."""
-    rows: Iterator[Row | BadRow]
+    rows: Iterator[NumberedRow | BadRow]
     """Those below the header."""
 
     @property
@@ -125,7 +125,13 @@ def tab_separated(source: InputFile) -> Table | None:
     return _below(source, "line", None, _split(source.lines(), "\t", source), sample)
 
 
-def _below(source: InputFile, unit: str, header: Row | None, rows: Iterator[Row | BadRow], sample: list[Row]) -> Table:
+def _below(
+    source: InputFile,
+    unit: str,
+    header: NumberedRow | None,
+    rows: Iterator[NumberedRow | BadRow],
+    sample: list[NumberedRow],
+) -> Table:
     if not header and (title := _title_rows(sample)):
         source.note(f"the table starts at {unit} {sample[title][0]}, so the {title} above it went unread")
         return _table(source, unit, None, sample[title:], islice(rows, title, None))
@@ -138,7 +144,7 @@ def _below(source: InputFile, unit: str, header: Row | None, rows: Iterator[Row 
     return _table(source, unit, names, [row for row in sample if row[0] > number], rows)
 
 
-def _title_rows(sample: list[Row]) -> int:
+def _title_rows(sample: list[NumberedRow]) -> int:
     """How many narrower rows stand apart above a table that has no header."""
     width = _usual_width(sample)
     first = next((index for index, (_, cells) in enumerate(sample) if len(cells) >= width), 0)
@@ -147,7 +153,11 @@ def _title_rows(sample: list[Row]) -> int:
 
 
 def _table(
-    source: InputFile, unit: str, header: list[str] | None, sample: list[Row], rows: Iterator[Row | BadRow]
+    source: InputFile,
+    unit: str,
+    header: list[str] | None,
+    sample: list[NumberedRow],
+    rows: Iterator[NumberedRow | BadRow],
 ) -> Table:
     width = len(header) if header else _usual_width(sample)
     if width > MAX_COLUMNS:
@@ -155,7 +165,7 @@ def _table(
     return Table(unit, header, width, [(cells + [""] * width)[:width] for _, cells in sample], rows)
 
 
-def _sample(rows: Iterable[Row | BadRow]) -> list[Row]:
+def _sample(rows: Iterable[NumberedRow | BadRow]) -> list[NumberedRow]:
     """Takes no more of `rows` than it needs."""
     sample, size = [], 0
     for row in islice(rows, _ROWS_SAMPLED):
@@ -166,17 +176,17 @@ def _sample(rows: Iterable[Row | BadRow]) -> list[Row]:
     return sample
 
 
-def _usual_width(rows: Sequence[Row]) -> int:
+def _usual_width(rows: Sequence[NumberedRow]) -> int:
     return median_low(len(cells) for _, cells in rows) if rows else 1
 
 
-def _is_label(cells: list[str], name: str, sample: list[Row]) -> bool:
+def _is_label(cells: list[str], name: str, sample: list[NumberedRow]) -> bool:
     """Whether other rows have it in the same column, as 新词 in `显眼包,新词`. A whole header may come again."""
     place = cells.index(name)
     return any(other[place : place + 1] == [name] and other != cells for _, other in sample)
 
 
-def _wide_header(sample: list[Row], find_column: FindColumn | None) -> Row | None:
+def _wide_header(sample: list[NumberedRow], find_column: FindColumn | None) -> NumberedRow | None:
     for index, (_, cells) in enumerate(sample):
         if len(cells) > 1 and find_column and (found := find_column(cells)):
             # A line of text may begin 内容, too: one sign of a header is not enough.
@@ -190,7 +200,7 @@ def _wide_header(sample: list[Row], find_column: FindColumn | None) -> Row | Non
     return None
 
 
-def _header(sample: list[Row], find_column: FindColumn | None) -> Row | None:
+def _header(sample: list[NumberedRow], find_column: FindColumn | None) -> NumberedRow | None:
     if not find_column:
         return None
     # In a single column, a later cell that reads 内容 is as likely to be a text.
@@ -204,7 +214,7 @@ def _header(sample: list[Row], find_column: FindColumn | None) -> Row | None:
     return _wide_header(sample, find_column) or next(narrow, None) or _unknown_header(sample)
 
 
-def _unknown_header(sample: list[Row]) -> Row | None:
+def _unknown_header(sample: list[NumberedRow]) -> NumberedRow | None:
     """The first full row, if it has a usual name, or names a column of numbers or of Chinese in other characters."""
     width = _usual_width(sample)
     index = next((index for index, (_, cells) in enumerate(sample) if len(cells) >= width), 0)
@@ -225,14 +235,14 @@ def _unknown_header(sample: list[Row]) -> Row | None:
     return sample[index] if is_counted or (not (has_value or has_label) and any(signs)) else None
 
 
-def _is_evident(sample: list[Row]) -> bool:
+def _is_evident(sample: list[NumberedRow]) -> bool:
     """Whether even rows under a header show a table, in a file that is not named as one."""
     header = _unknown_header(sample)
     width = len(header[1]) if header else 0
     return width > 1 and len(sample) > 1 and header == sample[0] and all(len(cells) == width for _, cells in sample)
 
 
-def _split(lines: Iterable[str], delimiter: str, source: InputFile) -> Iterator[Row | BadRow]:
+def _split(lines: Iterable[str], delimiter: str, source: InputFile) -> Iterator[NumberedRow | BadRow]:
     """Rows that are not blank. A stray quote costs at most its own line, never the rows after it."""
     unread = iter(lines)
     again: deque[str] = deque()

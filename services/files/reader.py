@@ -17,7 +17,7 @@ from shengci.core.errors import ShengciError
 from shengci.lexicon.formats import ImportFormat
 from shengci.lexicon.terms import Entry
 from shengci.services.files import dictionaries, documents, grids
-from shengci.services.files.cells import Row, by_place
+from shengci.services.files.cells import NumberedRow, by_place
 from shengci.services.files.date_order import DateOrder
 from shengci.services.files.dictionaries import Dictionary
 from shengci.services.files.source import STDIN, BadRow, InputFile, name_of, open_source
@@ -242,10 +242,10 @@ def _date_column(source: InputFile, table: grids.Table) -> int | None:
     return places[0] if len(places) == 1 else None
 
 
-def _data_rows(source: InputFile, table: grids.Table, text_place: int) -> Iterator[Row | BadRow | None]:
+def _data_rows(source: InputFile, table: grids.Table, text_place: int) -> Iterator[NumberedRow | BadRow | None]:
     """Without a last total, and with None for units and earlier totals. An earlier 合计 as the text is a text."""
 
-    def left_out(row: Row, what: str) -> None:
+    def left_out(row: NumberedRow, what: str) -> None:
         source.note(f"{table.unit} {row[0]} holds {what}, so it went unread")
 
     has_units, total = grids.has_units_row(table, text_place), None

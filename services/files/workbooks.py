@@ -8,7 +8,7 @@ from itertools import chain, islice
 import msgspec
 
 from shengci.core.errors import ShengciError
-from shengci.services.files.cells import Row, typed_rows
+from shengci.services.files.cells import NumberedRow, typed_rows
 from shengci.services.files.confined import run_confined
 
 MAX_WORKBOOK_BYTES = 1000 * 10**6
@@ -16,7 +16,7 @@ MAX_WORKBOOK_BYTES = 1000 * 10**6
 
 _ROWS_AT_ONCE = 1000
 _decode_sheets = msgspec.msgpack.Decoder(dict[str, list[msgspec.Raw]]).decode
-_decode_rows = msgspec.msgpack.Decoder(list[Row]).decode
+_decode_rows = msgspec.msgpack.Decoder(list[NumberedRow]).decode
 
 
 def unpacked_size(content: bytes) -> int:
@@ -28,7 +28,7 @@ def unpacked_size(content: bytes) -> int:
         return len(content)
 
 
-def sheets(content: bytes) -> dict[str, Iterator[Row]]:
+def sheets(content: bytes) -> dict[str, Iterator[NumberedRow]]:
     if (size := unpacked_size(content)) > MAX_WORKBOOK_BYTES:
         raise ShengciError(f"over {MAX_WORKBOOK_BYTES // 10**6} MB when unpacked; save it as CSV")
     try:

@@ -8,7 +8,7 @@ import msgspec
 
 from shengci.services.search.engine import Document, SearchEngine
 from shengci.services.search.ik_tokens import MAX_TEXT, WordFinder, ik_form
-from shengci.services.search.layout import Layout
+from shengci.services.search.layout import IndexLayout
 from shengci.services.search.simulation import Shift, Simulation
 
 MAX_DOCUMENTS = 50_000
@@ -54,7 +54,7 @@ class Check:
     def __init__(
         self,
         engine: SearchEngine,
-        layout: Layout,
+        layout: IndexLayout,
         *,
         added: Collection[str],
         removed: Collection[str],

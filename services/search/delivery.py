@@ -21,17 +21,17 @@ from shengci.services.lexicon_store.lexicon import Lexicon, NotFoundError
 from shengci.services.lexicon_store.releases import Release, ReleaseConflictError, Releases
 from shengci.services.runtime import Runtime
 from shengci.services.search.check import Check
-from shengci.services.search.delivery_store import DeliveryStore, HeldWord, Progress
+from shengci.services.search.delivery_store import DeliveryProgress, DeliveryStore, HeldWord
 from shengci.services.search.engine import SearchEngine
 from shengci.services.search.ik_words import marker_of, words_in, words_of
-from shengci.services.search.layout import Layout, read_layout
+from shengci.services.search.layout import IndexLayout, read_layout
 from shengci.services.search.reindexing import IndexKeeper
 from shengci.services.search.reloads import Reloads
 from shengci.services.search.seen_queries import SeenQueries
 from shengci.services.search.trial_write import require_reindexable
 from shengci.services.store.client import RedisOutageError
 from shengci.services.windows.keys import StreamKeys
-from shengci.services.windows.progress import Progress as StreamProgress
+from shengci.services.windows.progress import Progress
 
 _STEP_SECONDS, _WATCH_SECONDS = 1.0, 5.0
 _POLL_SECONDS = 65
@@ -58,7 +58,7 @@ class Deliverer:
         self._lexicon = Lexicon(runtime.store, settings.for_channel(self.channel))
         self._releases, self._store = Releases(self._lexicon), DeliveryStore(runtime.store, self.channel)
         self._seen, self._reloads = SeenQueries(runtime.store, self.channel), Reloads(runtime.store, self.channel)
-        self._leads, self._progress = False, Progress()
+        self._leads, self._progress = False, DeliveryProgress()
         self._served: Release | None = None
         self._words, self._marker = set[str](), ""
         self._watch_due = self._check_due = self._review_due = self._tick_due = 0.0
@@ -108,7 +108,7 @@ class Deliverer:
         self._watch_due = time.monotonic() + _WATCH_SECONDS * (progress.phase != "waiting" or bool(progress.error))
         self._store.report(progress)
 
-    def _work(self, layout: Layout) -> None:
+    def _work(self, layout: IndexLayout) -> None:
         progress, rate = self._progress, self._runtime.settings.search_rate
         keeper = IndexKeeper(self._engine, self._store, progress, rate=rate, wait=self._tick, count=self._reindexed.inc)
         if not keeper.settle(layout, self._words, self._marker):
@@ -121,7 +121,7 @@ class Deliverer:
         if self._is_check_due():
             self._run_check(layout)
 
-    def _run_check(self, layout: Layout) -> None:
+    def _run_check(self, layout: IndexLayout) -> None:
         progress, started = self._progress, time.monotonic()
         progress.phase = "checking"
         self._store.report(progress)
@@ -155,14 +155,14 @@ class Deliverer:
         if is_current or now < self._check_due or self._is_held_by_person():
             return False
         # A first run mines many windows, and each delivery takes a minute.
-        is_mining = StreamProgress.read(StreamKeys(self._runtime.store, self.channel)).pending_jobs
+        is_mining = Progress.read(StreamKeys(self._runtime.store, self.channel)).pending_jobs
         self._mining_since = (self._mining_since or now) if is_mining else 0.0
         return not is_mining or now - self._mining_since > _MINING_PATIENCE
 
     def _is_held_by_person(self) -> bool:
         return self._releases.is_paused() or self._releases.pinned() is not None
 
-    def _check_and_publish(self, layout: Layout) -> bool:
+    def _check_and_publish(self, layout: IndexLayout) -> bool:
         active, held, now = ActiveEntries.of(self._lexicon), self._store.held(), time.time()
         wanted = words_of(active.by_key.values())
         changes = wanted ^ self._words

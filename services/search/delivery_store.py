@@ -39,7 +39,7 @@ class IndexState(msgspec.Struct):
     """A node that starts analyses later writes again, from its translog, with whatever words it has."""
 
 
-class Progress(msgspec.Struct):
+class DeliveryProgress(msgspec.Struct):
     """`documents` were reindexed in the current delivery, or in the last. Times are epoch seconds."""
 
     phase: Phase = "idle"
@@ -82,11 +82,11 @@ class DeliveryStore:
         fields = {"state": pack(state)} | {which: pack(each) for which, each in words.items()}
         self._redis.hset(self._base + "delivery", mapping=fields)
 
-    def progress(self) -> Progress:
+    def progress(self) -> DeliveryProgress:
         packed = self._redis.hget(self._base + "delivery", "progress")
-        return msgspec.msgpack.decode(packed, type=Progress) if packed else Progress()
+        return msgspec.msgpack.decode(packed, type=DeliveryProgress) if packed else DeliveryProgress()
 
-    def report(self, progress: Progress) -> None:
+    def report(self, progress: DeliveryProgress) -> None:
         self._redis.hset(self._base + "delivery", "progress", pack(progress))
 
     def held(self) -> dict[str, HeldWord]:

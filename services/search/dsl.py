@@ -1,4 +1,4 @@
-"""A reading as a query of OpenSearch and Elasticsearch. Users' text appears only as the value of a term or phrase."""
+"""Writing a parsed query for OpenSearch and Elasticsearch. Users' text is only ever the value of a term or phrase."""
 
 from collections import defaultdict
 from functools import cache
@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from shengci.services.search.compounds import Compounds, Words
 from shengci.services.search.mapping import GRAMS, LONGEST_GRAM, check_field, sign_table
-from shengci.services.search.reading import Reading, Span, Tokens
+from shengci.services.search.reading import ParsedQuery, TokenRange, Tokens
 
 Operator = Literal["and", "or"]
 Clause = dict[str, Any]
@@ -29,38 +29,38 @@ class DslWriter:
         self._field, self._grams = check_field(field), f"{field}.{GRAMS}"
         self._operator, self._compounds = operator, compounds
 
-    def write(self, reading: Reading) -> Clause:
-        if not reading.tokens:
+    def write(self, query: ParsedQuery) -> Clause:
+        if not query.tokens:
             return {"match_none": {}}
-        return {"bool": self._all_words(reading) if self._operator == "and" else self._any_word(reading)}
+        return {"bool": self._all_words(query) if self._operator == "and" else self._any_word(query)}
 
-    def _all_words(self, reading: Reading) -> Clause:
-        tokens, phrase = reading.tokens, self._phrase
-        required: dict[Span, Clause] = {}
-        bonuses: dict[Span, float] = {}
-        for span in pairwise(reading.part_edges):
+    def _all_words(self, query: ParsedQuery) -> Clause:
+        tokens, phrase = query.tokens, self._phrase
+        required: dict[TokenRange, Clause] = {}
+        bonuses: dict[TokenRange, float] = {}
+        for span in pairwise(query.part_edges):
             start, end = span
             part = tokens[start:end]
             required[span] = phrase(part) if len(part[0]) < _SHORTEST_JOINED else self._maybe_joined(part)
             if start:
                 bonuses[start - 1, start + 1] = _BONUS_ADJACENT
-        for span in pairwise(reading.word_edges):
+        for span in pairwise(query.word_edges):
             if span not in required:
                 bonuses[span] = bonuses.get(span, 0) + _BONUS_WORD
-        for span, kind in reading.typed:
+        for span, kind in query.typed:
             if span not in required and span[1] - span[0] > 1:
                 bonuses[span] = bonuses.get(span, 0) + (_BONUS_PRODUCT if kind == _PRODUCT else _BONUS_NAME)
         should = []
         for (start, end), bonus in bonuses.items():
             should.append({"constant_score": {"filter": phrase(tokens[start:end]), "boost": bonus}})
-        other_products, other_words = self._longer_words(reading)
+        other_products, other_words = self._longer_words(query)
         for grams, bonus in (other_products, _BONUS_SAME_PRODUCT), (other_words, _BONUS_SAME_WORDS):
             if grams:
                 lacking = {"bool": {"must_not": {"terms": {self._grams: grams}}}}
                 should.append({"constant_score": {"filter": lacking, "boost": bonus}})
-        near = [span for span, _ in reading.names if span not in required and 1 < span[1] - span[0] <= _SHORT_NAME]
-        for (start, end), others in reading.aliased:
-            spans = [span for span in pairwise(reading.part_edges) if start <= span[0] < end]
+        near = [span for span, _ in query.names if span not in required and 1 < span[1] - span[0] <= _SHORT_NAME]
+        for (start, end), others in query.aliased:
+            spans = [span for span in pairwise(query.part_edges) if start <= span[0] < end]
             as_written = {"bool": {"must": [required.pop(span) for span in spans]}}
             required[start, end] = {"dis_max": {"queries": [as_written, *map(phrase, others)]}}
             near = [span for span in near if span[1] <= start or end <= span[0]]
@@ -69,48 +69,48 @@ class DslWriter:
             clauses["filter"] = [self._in_order(tokens[start:end], slop=_SLOP) for start, end in near]
         return clauses
 
-    def _any_word(self, reading: Reading) -> Clause:
+    def _any_word(self, query: ParsedQuery) -> Clause:
         """One flat list, which the engine scores in bulk, and prunes once it has counted enough hits."""
-        tokens = reading.tokens
+        tokens = query.tokens
         weights: defaultdict[Tokens, float] = defaultdict(float)
         for token in tokens:
             weights[token,] += 1
         for pair in pairwise(tokens):
             weights[pair] += _WEIGHT_PAIR
-        for start, end in pairwise(reading.part_edges):
+        for start, end in pairwise(query.part_edges):
             weights[tokens[start:end]] += _WEIGHT_PART
-        for start, end in pairwise(reading.word_edges):
+        for start, end in pairwise(query.word_edges):
             weights[tokens[start:end]] += _WEIGHT_WORD
-        for (start, end), kind in reading.typed:
+        for (start, end), kind in query.typed:
             if kind == _PRODUCT:
                 weights[tokens[start:end]] += _WEIGHT_PRODUCT
-        for _, others in reading.aliased:
+        for _, others in query.aliased:
             for other in others:
                 weights[other] += 1 + _WEIGHT_PART
         clauses = {phrase: self._phrase(phrase, round(weight, 2)) for phrase, weight in weights.items()}
-        head_end = _head_end(reading)
-        if head_end in reading.word_edges[1:]:
-            number = reading.word_edges.index(head_end) - 1
-            start = reading.word_edges[number]
-            if grams := self._neighbours(reading.words[number], tokens, start, head_end)[1]:
+        head_end = _head_end(query)
+        if head_end in query.word_edges[1:]:
+            number = query.word_edges.index(head_end) - 1
+            start = query.word_edges[number]
+            if grams := self._neighbours(query.words[number], tokens, start, head_end)[1]:
                 # A single token is also what finds a document, so it keeps its own clause.
                 head = tokens[start:head_end]
                 key, clause = (head, clauses[head]) if len(head) > 1 else ((), self._phrase(head))
                 clauses[key] = {"bool": {"must": clause, "must_not": {"terms": {self._grams: list(grams)}}}}
         return {"should": list(clauses.values())}
 
-    def _longer_words(self, reading: Reading) -> tuple[list[str], list[str]]:
+    def _longer_words(self, query: ParsedQuery) -> tuple[list[str], list[str]]:
         """Grams that show the product word at the start of a longer word, and any other word inside one.
 
         The last word of a compound says what it is: 手机壳 is another product, but 智能手机 is still a 手机.
         """
         other_products: list[str] = []
         other_words: list[str] = []
-        head_end, edges = _head_end(reading), reading.word_edges
-        for number, word in enumerate(reading.words):
+        head_end, edges = _head_end(query), query.word_edges
+        for number, word in enumerate(query.words):
             if len(word) > 1:
                 end = edges[number + 1]
-                before, after = self._neighbours(word, reading.tokens, edges[number], end)
+                before, after = self._neighbours(word, query.tokens, edges[number], end)
                 other_words += before
                 (other_products if end == head_end else other_words).extend(after)
         return other_products, other_words
@@ -143,9 +143,9 @@ class DslWriter:
         return {"match_phrase": {self._field: {"query": " ".join(tokens), "analyzer": "whitespace", **options}}}
 
 
-def _head_end(reading: Reading) -> int:
+def _head_end(query: ParsedQuery) -> int:
     """Where the last product word ends, or 0."""
-    for (_, end), kind in reversed(reading.typed):
+    for (_, end), kind in reversed(query.typed):
         if kind == _PRODUCT:
             return end
     return 0

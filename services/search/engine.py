@@ -51,14 +51,14 @@ class Document(NamedTuple):
     fields: dict[str, Any]
 
 
-class Refusal(NamedTuple):
+class RefusedDocument(NamedTuple):
     """Of one document, whose content the mapping no longer accepts."""
 
     id: str
     reason: str
 
 
-class Copy(msgspec.Struct, rename=lambda name: name if name in ("found", "error") else f"_{name}"):
+class StoredDocument(msgspec.Struct, rename=lambda name: name if name in ("found", "error") else f"_{name}"):
     id: str
     found: bool = False
     error: Any = None
@@ -68,7 +68,7 @@ class Copy(msgspec.Struct, rename=lambda name: name if name in ("found", "error"
 
 
 class _Fetched(msgspec.Struct):
-    docs: list[Copy]
+    docs: list[StoredDocument]
 
 
 class SearchEngine:
@@ -170,14 +170,14 @@ class SearchEngine:
                 self._check_item(response.get("error"), "_msearch")
                 yield from (hit.get("fields", {}) for hit in response["hits"]["hits"])
 
-    def reindex(self, shard: Shard, documents: Sequence[Document]) -> list[Refusal]:
+    def reindex(self, shard: Shard, documents: Sequence[Document]) -> list[RefusedDocument]:
         """Write documents back as they are now. One that is changed or deleted meanwhile is left alone.
 
         `_update_by_query` would raise `_version`, and an indexer that sets versions would then lose its next write.
         """
         return self.write(shard, self.copies(shard, documents), version_type="external_gte")
 
-    def copies(self, shard: Shard, documents: Sequence[Document]) -> Iterator[Copy]:
+    def copies(self, shard: Shard, documents: Sequence[Document]) -> Iterator[StoredDocument]:
         """Of those that still exist. Each is given only while it is fresh enough to write back."""
         if not documents:
             return
@@ -190,7 +190,7 @@ class SearchEngine:
             if copy.found:
                 yield copy
 
-    def write(self, shard: Shard, copies: Iterable[Copy], *, version_type: str) -> list[Refusal]:
+    def write(self, shard: Shard, copies: Iterable[StoredDocument], *, version_type: str) -> list[RefusedDocument]:
         """Each with its own version and routing, and its source byte for byte."""
         body, items = bytearray(), []
         for copy in copies:
@@ -205,7 +205,7 @@ class SearchEngine:
         refusals = []
         for item in items + (self._bulk(shard, bytes(body)) if body else []):
             if item["error"].get("type", "").endswith("parsing_exception"):
-                refusals.append(Refusal(item["_id"], _reason(item["error"])))
+                refusals.append(RefusedDocument(item["_id"], _reason(item["error"])))
             elif item["error"].get("type") != "version_conflict_engine_exception":
                 self._check_item(item["error"], "_bulk")
         return refusals
@@ -221,7 +221,7 @@ class SearchEngine:
             if item["error"].get("type") != "document_missing_exception":
                 self._check_item(item["error"], "_bulk")
 
-    def document_error(self, shard: Shard, refusal: Refusal) -> SearchEngineError:
+    def document_error(self, shard: Shard, refusal: RefusedDocument) -> SearchEngineError:
         cause = f"refuses to index the document {refusal.id} of {shard.index} again ({refusal.reason})"
         return self.error(cause, "correct that document or the mapping")
 

@@ -11,6 +11,7 @@ from shengci.services.search.engine import SearchEngine
 MAX_TEXT = 1000
 
 Span = tuple[int, int]
+"""Where some characters start and end in a text."""
 
 # IK reads 4,096 UTF-16 units at a time, and the engine gives at most 10,000 tokens.
 _UNITS_AT_ONCE = 3000

@@ -10,7 +10,7 @@ _IK = ("ik_smart", "ik_max_word")
 _ANALYSED_TYPES = ("text", "match_only_text", "annotated_text", "search_as_you_type", "completion")
 
 
-class Layout(NamedTuple):
+class IndexLayout(NamedTuple):
     index_tokenizer: str
     search_tokenizer: str
     """These two are those of `search_field`."""
@@ -30,7 +30,7 @@ class _Field(NamedTuple):
     """The path of the nearest `nested` object around it, if there is one."""
 
 
-def read_layout(engine: SearchEngine) -> Layout:
+def read_layout(engine: SearchEngine) -> IndexLayout:
     indexes = engine.call(engine.index, "", flat_settings="true")
     if not all(isinstance(index, dict) and "mappings" in index for index in indexes.values()):
         raise engine.error("does not answer as a search engine does", "correct search_url")
@@ -61,7 +61,7 @@ def read_layout(engine: SearchEngine) -> Layout:
             shards[key] = Shard(name, number, nodes, ik_fields[name], dense_vectors[name])
     processes = sorted(node["ephemeral_id"] for node in routing["nodes"].values())
     indexing, searching, other_search_analyzer = analysis[engine.field]
-    return Layout(indexing, searching, shards, processes, other_search_analyzer)
+    return IndexLayout(indexing, searching, shards, processes, other_search_analyzer)
 
 
 def _fields(parent: dict[str, Any], prefix: str = "", nested_in: str = "") -> Iterator[_Field]:

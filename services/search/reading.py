@@ -20,22 +20,22 @@ MAX_ALIASES_OF_A_NAME = 8
 MAX_ALIASED_NAMES = 8
 
 Tokens = tuple[str, ...]
-Span = tuple[int, int]
-"""Of a query's tokens."""
+TokenRange = tuple[int, int]
+"""The numbers of a query's first token in the range, and of the one after its last."""
 
 
-class Reading(msgspec.Struct, gc=False):
+class ParsedQuery(msgspec.Struct, gc=False):
     tokens: Tokens
     part_edges: list[int]
     """Wherever the dictionary, a model or the lexicon cuts, so the lexicon can only add hits."""
-    names: list[tuple[Span, str]]
+    names: list[tuple[TokenRange, str]]
     """The entities that the models find without the lexicon, with their types."""
     word_edges: list[int]
     words: list[str]
     """By the dictionary and the lexicon, and folded."""
-    typed: list[tuple[Span, str]]
+    typed: list[tuple[TokenRange, str]]
     """The entities that the models find with the lexicon."""
-    aliased: list[tuple[Span, list[Tokens]]]
+    aliased: list[tuple[TokenRange, list[Tokens]]]
     written_words: list[str]
     entities: list[Entity]
 
@@ -56,7 +56,7 @@ class AliasTable:
                 del known[MAX_ALIASES_OF_A_NAME:]
                 self._longest[key[0]] = max(len(key), self._longest.get(key[0], 0))
 
-    def find(self, tokens: Tokens, edges: list[int]) -> list[tuple[Span, list[Tokens]]]:
+    def find(self, tokens: Tokens, edges: list[int]) -> list[tuple[TokenRange, list[Tokens]]]:
         """Leftmost and longest, among the names that start and end at an edge."""
         if self._longest.keys().isdisjoint(tokens):
             return []
@@ -73,7 +73,7 @@ class AliasTable:
 
 def read_queries(
     queries: list[str], tagger: Recognizer, plain_tagger: Recognizer, aliases: AliasTable
-) -> Iterator[Reading]:
+) -> Iterator[ParsedQuery]:
     """`plain_tagger` has no lexicon."""
     entities = tagger.tag_many(queries)
     visible = list(map(_visible, queries)) if IRREGULAR.search("".join(queries)) else queries
@@ -102,7 +102,7 @@ def read_queries(
         strict=False,
     )
 
-    def spans(found: list[Entity], start: int, first: int) -> list[tuple[Span, str]]:
+    def spans(found: list[Entity], start: int, first: int) -> list[tuple[TokenRange, str]]:
         named = []
         for each in found:
             if (a := numbers[start + each.start]) < (b := numbers[start + each.end]):
@@ -114,7 +114,7 @@ def read_queries(
         for (a, b), _ in named:
             if a not in edges or b not in edges:
                 edges = sorted({*edges, a, b})
-        yield Reading(
+        yield ParsedQuery(
             tokens,
             edges,
             named,

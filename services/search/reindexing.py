@@ -11,10 +11,10 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from shengci.services.search.check import is_touched
-from shengci.services.search.delivery_store import DeliveryStore, IndexState, Progress, Reindexing, Sequences
-from shengci.services.search.engine import Document, Refusal, SearchEngine, Shard
+from shengci.services.search.delivery_store import DeliveryProgress, DeliveryStore, IndexState, Reindexing, Sequences
+from shengci.services.search.engine import Document, RefusedDocument, SearchEngine, Shard
 from shengci.services.search.ik_tokens import WordFinder
-from shengci.services.search.layout import Layout, read_layout
+from shengci.services.search.layout import IndexLayout, read_layout
 from shengci.services.search.trial_write import require_whole_copies
 
 _WRITES_IN_FLIGHT_SECONDS = 1.0
@@ -24,7 +24,7 @@ _MAX_REFUSED = 100
 log = logging.getLogger("shengci")
 
 
-def nodes_ready(engine: SearchEngine, layout: Layout, marker: str) -> list[bool]:
+def nodes_ready(engine: SearchEngine, layout: IndexLayout, marker: str) -> list[bool]:
     """Whether each node has loaded the marker, if there is one. It is asked through one of its shards."""
     shards = {node: shard for shard in layout.shards.values() for node in shard.nodes}
     return [not marker or engine.has_word(shard, node, marker) for node, shard in shards.items()]
@@ -37,7 +37,7 @@ class IndexKeeper:
         self,
         engine: SearchEngine,
         store: DeliveryStore,
-        progress: Progress,
+        progress: DeliveryProgress,
         *,
         rate: int,
         wait: Callable[[float], None],
@@ -46,7 +46,7 @@ class IndexKeeper:
         self._engine, self._store, self._progress = engine, store, progress
         self._rate, self._wait, self._count = rate, wait, count
 
-    def settle(self, layout: Layout, words: set[str], marker: str) -> bool:
+    def settle(self, layout: IndexLayout, words: set[str], marker: str) -> bool:
         """False while some node lacks the words. `marker` is empty if IK has never been given any."""
         state = self._store.state()
         if state is None or state.index != self._engine.index:
@@ -72,7 +72,7 @@ class IndexKeeper:
             self._store.save(state, passing=self._store.words("passing") | (words - self._store.words("indexed")))
         return is_ready and self._reindex(layout, state, words)
 
-    def _reindex(self, layout: Layout, state: IndexState, words: set[str]) -> bool:
+    def _reindex(self, layout: IndexLayout, state: IndexState, words: set[str]) -> bool:
         self._progress.phase = "reindexing"
         if state.reindexing is None or state.reindexing.through.keys() != layout.shards.keys():
             self._wait(_WRITES_IN_FLIGHT_SECONDS)
@@ -117,14 +117,14 @@ class IndexKeeper:
         log.info("IK has %d words on every node; %d documents were reindexed.", len(words), self._progress.documents)
         return True
 
-    def _write(self, shard: Shard, documents: list[Document]) -> dict[int, Refusal]:
+    def _write(self, shard: Shard, documents: list[Document]) -> dict[int, RefusedDocument]:
         """The refusals, by `_seq_no`."""
         refusals = {refusal.id: refusal for refusal in self._engine.reindex(shard, documents)}
         self._count(len(documents) - len(refusals))
         self._progress.documents += len(documents) - len(refusals)
         return {each.sequence: refusals[each.id] for each in documents if each.id in refusals}
 
-    def _retry_refused(self, layout: Layout, reindexing: Reindexing) -> None:
+    def _retry_refused(self, layout: IndexLayout, reindexing: Reindexing) -> None:
         """Last, so that one bad document keeps no other from being found. One that was written since is not met."""
         for key, shard in layout.shards.items():
             for sequence in reindexing.refused.get(key, ()):
@@ -132,14 +132,14 @@ class IndexKeeper:
                     for refusal in self._write(shard, page).values():
                         raise self._engine.document_error(shard, refusal)
 
-    def _is_ready(self, layout: Layout, marker: str) -> bool:
+    def _is_ready(self, layout: IndexLayout, marker: str) -> bool:
         ready = nodes_ready(self._engine, layout, marker)
         self._progress.nodes, self._progress.nodes_ready = len(ready), sum(ready)
         return all(ready)
 
-    def _last_sequences(self, layout: Layout) -> Sequences:
+    def _last_sequences(self, layout: IndexLayout) -> Sequences:
         return {key: self._engine.last_sequence(shard) for key, shard in layout.shards.items()}
 
-    def _flushed_sequences(self, layout: Layout) -> Sequences:
+    def _flushed_sequences(self, layout: IndexLayout) -> Sequences:
         flushed = self._engine.last_flushed()
         return {key: flushed.get((shard.index, shard.number), -1) for key, shard in layout.shards.items()}

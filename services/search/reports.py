@@ -13,7 +13,7 @@ from shengci.services.search.delivery_store import DeliveryStore, Phase
 from shengci.services.search.engine import SearchEngine
 from shengci.services.search.ik_tokens import ik_form
 from shengci.services.search.ik_words import marker_of, words_of
-from shengci.services.search.layout import Layout, read_layout
+from shengci.services.search.layout import IndexLayout, read_layout
 from shengci.services.search.reindexing import nodes_ready
 from shengci.services.search.seen_queries import SeenQueries
 from shengci.services.settings import Settings
@@ -123,7 +123,7 @@ def dry_run(lexicon: Lexicon, settings: Settings, release: str | None, queries: 
     )
 
 
-def _require_loaded(engine: SearchEngine, layout: Layout, marker: str) -> None:
+def _require_loaded(engine: SearchEngine, layout: IndexLayout, marker: str) -> None:
     """A check starts from the tokens that the nodes give, so they must have the file's words throughout."""
     if not all(nodes_ready(engine, layout, marker)):
         raise ReleaseConflictError(

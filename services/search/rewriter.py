@@ -14,7 +14,7 @@ from shengci.recognizer.api import Recognizer, in_batches
 from shengci.recognizer.entities import Entity
 from shengci.services.search.compounds import Compounds
 from shengci.services.search.dsl import DslWriter, Operator
-from shengci.services.search.reading import AliasTable, Reading, read_queries
+from shengci.services.search.reading import AliasTable, ParsedQuery, read_queries
 
 MAX_QUERY_CHARACTERS = 200
 """Each gives at most four and a half clauses, and aliases 64 in all. An engine allows 1,024."""
@@ -87,8 +87,8 @@ class QueryRewriter:
         return rewritten
 
 
-def _other_names(reading: Reading, aliases: AliasTable) -> dict[str, list[str]]:
-    if not reading.aliased:
+def _other_names(query: ParsedQuery, aliases: AliasTable) -> dict[str, list[str]]:
+    if not query.aliased:
         return {}
     spelled = aliases.spellings
-    return {spelled[reading.tokens[a:b]]: [spelled[name] for name in others] for (a, b), others in reading.aliased}
+    return {spelled[query.tokens[a:b]]: [spelled[name] for name in others] for (a, b), others in query.aliased}

@@ -18,7 +18,7 @@ from shengci.services.search.ik_tokens import (
     phrases_around,
     predict,
 )
-from shengci.services.search.layout import Layout
+from shengci.services.search.layout import IndexLayout
 
 _LONG_NAME = 4
 
@@ -111,7 +111,7 @@ class Simulation:
     def __init__(
         self,
         engine: SearchEngine,
-        layout: Layout,
+        layout: IndexLayout,
         documents: Sequence[str],
         queries: Sequence[str],
         changes: Collection[str],

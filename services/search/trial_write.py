@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import msgspec
 
 from shengci.services.search.engine import SearchEngine, Shard
-from shengci.services.search.layout import Layout
+from shengci.services.search.layout import IndexLayout
 from shengci.services.search.obstacles import VECTORS_REMEDY
 
 
-def require_reindexable(engine: SearchEngine, layout: Layout) -> None:
+def require_reindexable(engine: SearchEngine, layout: IndexLayout) -> None:
     require_whole_copies(engine, layout)
     for shard in layout.shards.values():
         copies = engine.copies(shard, engine.first_match(shard, {"match_all": {}}))
@@ -18,7 +18,7 @@ def require_reindexable(engine: SearchEngine, layout: Layout) -> None:
             raise engine.document_error(shard, refusals[0])
 
 
-def require_whole_copies(engine: SearchEngine, layout: Layout) -> None:
+def require_whole_copies(engine: SearchEngine, layout: IndexLayout) -> None:
     """That this user may write, and reads all of each document."""
     for shard in layout.shards.values():
         engine.try_update(shard)

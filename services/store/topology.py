@@ -27,7 +27,7 @@ URL_FORMS = {
 _URL = re.compile(r"(rediss?)\+(sentinel|cluster)://([^/?]*@)?([^/?]+)(?:/([^/?]*))?(/\d+)?/?(\?.*)?", re.IGNORECASE)
 _SENTINEL_SECONDS = 2
 
-Address = tuple[str, int]
+HostPort = tuple[str, int]
 
 
 class Replication(NamedTuple):
@@ -78,7 +78,7 @@ def open_topology(url: str, password: str | None) -> Topology:
     raise ShengciError(f"The Redis URL is not valid: write it as {' or '.join(URL_FORMS.values())}; rediss for TLS.")
 
 
-def _addresses(hosts: str, default_port: int) -> list[Address]:
+def _addresses(hosts: str, default_port: int) -> list[HostPort]:
     parsed = [urlsplit(f"//{host.strip()}") for host in hosts.split(",")]
     if not all(each.hostname for each in parsed):
         raise ValueError(hosts)

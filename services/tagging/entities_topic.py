@@ -15,7 +15,7 @@ from shengci.services.kafka.client import TIMEOUT_MS, Cluster, client_options
 from shengci.services.kafka.offline_partitions import OfflinePartitions
 from shengci.services.runtime import KafkaOutageError, Runtime
 from shengci.services.settings import Channel
-from shengci.services.tagging.results import Part, Tagged, fitted, size_of
+from shengci.services.tagging.results import KeyValue, TaggedMessage, fitted, size_of
 
 _MAX_REQUEST_BYTES = 1 << 20
 _MAX_BATCH_BYTES = 1 << 18
@@ -46,14 +46,14 @@ class _Router(Partitioner):  # type: ignore[misc]
 class _Write(msgspec.Struct, gc=False):
     """One part on its way. A result's other parts wait for the first, so that a refusal leaves no half of a form."""
 
-    result: Tagged
-    part: Part | None = None
+    result: TaggedMessage
+    part: KeyValue | None = None
     """None for the first part, which is made anew for each attempt."""
 
 
 class _Sent(msgspec.Struct, gc=False):
     write: _Write
-    parts: list[Part]
+    parts: list[KeyValue]
     reduced: bool
     future: Any
 
@@ -92,7 +92,7 @@ class EntitiesTopic:
         sound = [index for index in online if now - self._failed_at.get(index, -math.inf) > _AVOID_SECONDS]
         self._router.use(sound or online, len(leaders))
 
-    def add(self, results: list[Tagged]) -> None:
+    def add(self, results: list[TaggedMessage]) -> None:
         self._unsent += map(_Write, results)
 
     def deliver(self) -> None:
@@ -183,13 +183,13 @@ class EntitiesTopic:
             with suppress(errors.KafkaError):
                 self._producer.flush(timeout=1)
 
-    def _report_reduced(self, results: list[Tagged]) -> None:
+    def _report_reduced(self, results: list[TaggedMessage]) -> None:
         if results:
             message = "Results too large for %s were reduced to fit: %d, the first for %s."
             log.warning(message, self.name, len(results), results[0].source)
             self.runtime.metrics.tagged.labels(self.channel.name, "too_large").inc(len(results))
 
-    def _no_room(self, result: Tagged) -> Exception:
+    def _no_room(self, result: TaggedMessage) -> Exception:
         cause = f"{self.name} refuses even the smallest form of the result for {result.source}"
         kind = ShengciError if self.runtime.settings.once else KafkaOutageError
         return kind(f"{cause}: raise its max.message.bytes.")

@@ -9,8 +9,8 @@ from shengci.recognizer.entities import Entity
 MAX_ECHOED_CHARACTERS = 50_000
 MAX_ENTITIES = 4000
 
-Part = tuple[bytes, bytes]
-"""A key and a value. The key is the same however often the message is tagged."""
+KeyValue = tuple[bytes, bytes]
+"""One part of a result, as Kafka gets it. The key is the same however often the message is tagged."""
 
 _encode = msgspec.json.Encoder().encode
 
@@ -24,7 +24,7 @@ class Origin(msgspec.Struct, gc=False):
         return f"{self.topic}:{self.partition}:{self.offset}"
 
 
-class Tagged(msgspec.Struct, gc=False):
+class TaggedMessage(msgspec.Struct, gc=False):
     source: Origin
     id: str | None
     text: str | None
@@ -34,11 +34,11 @@ class Tagged(msgspec.Struct, gc=False):
     parts: int = 1
 
 
-def size_of(part: Part) -> int:
+def size_of(part: KeyValue) -> int:
     return len(part[0]) + len(part[1])
 
 
-def fitted(result: Tagged, room: int) -> tuple[list[Part], bool]:
+def fitted(result: TaggedMessage, room: int) -> tuple[list[KeyValue], bool]:
     """The fullest form whose parts each fit in `room` bytes, else the smallest; and whether it had to be reduced.
 
     No entity is ever left out. The first part is the largest, so a topic that takes it takes them all.
@@ -53,7 +53,7 @@ def fitted(result: Tagged, room: int) -> tuple[list[Part], bool]:
     return parts, True
 
 
-def _reduced_forms(result: Tagged) -> Iterator[list[Part]]:
+def _reduced_forms(result: TaggedMessage) -> Iterator[list[KeyValue]]:
     """Without the text, in ever more parts; then the same without the id. `source` leads to both."""
     for identity in (result.id, None):
         entities_each = min(len(result.entities), MAX_ENTITIES) or 1
@@ -62,14 +62,16 @@ def _reduced_forms(result: Tagged) -> Iterator[list[Part]]:
             entities_each //= 2
 
 
-def _parts(result: Tagged, identity: str | None, text: str | None, entities_each: int) -> list[Part]:
+def _parts(result: TaggedMessage, identity: str | None, text: str | None, entities_each: int) -> list[KeyValue]:
     source, entities, version = result.source, result.entities, result.lexicon_version
     key = str(source).encode()
     if len(entities) <= entities_each:
-        return [(key, _encode(Tagged(source, identity, text, entities, version)))]
+        return [(key, _encode(TaggedMessage(source, identity, text, entities, version)))]
     starts = range(0, len(entities), entities_each)
     values = [
-        _encode(Tagged(source, identity, text, entities[start : start + entities_each], version, part, len(starts)))
+        _encode(
+            TaggedMessage(source, identity, text, entities[start : start + entities_each], version, part, len(starts))
+        )
         for part, start in enumerate(starts)
     ]
     later = [(b"%b:%d" % (key, part), value) for part, value in enumerate(values) if part]

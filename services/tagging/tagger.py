@@ -18,7 +18,7 @@ from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 from shengci.services.store.client import RedisOutageError
 from shengci.services.tagging.entities_topic import EntitiesTopic
-from shengci.services.tagging.results import Origin, Tagged
+from shengci.services.tagging.results import Origin, TaggedMessage
 
 _TEXTS_AT_ONCE = 1000
 
@@ -90,7 +90,7 @@ class KafkaTagger(GroupReader):
                 del self._unstored_losses[total]
                 self.export_losses()
 
-    def _tag(self, messages: list[Any]) -> list[Tagged]:
+    def _tag(self, messages: list[Any]) -> list[TaggedMessage]:
         metrics, channel = self.runtime.metrics, self.channel.name
         readable = []
         for message in messages:
@@ -107,6 +107,8 @@ class KafkaTagger(GroupReader):
         for kind, count in Counter(entity.type for entities in found for entity in entities).items():
             metrics.entities.labels(channel, kind).inc(count)
         return [
-            Tagged(Origin(message.topic, message.partition, message.offset), record.id, record.text, entities, version)
+            TaggedMessage(
+                Origin(message.topic, message.partition, message.offset), record.id, record.text, entities, version
+            )
             for (message, record), entities in zip(readable, found, strict=True)
         ]

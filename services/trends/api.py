@@ -29,7 +29,7 @@ from shengci.services.trends.rows import (
 )
 
 Time = datetime | date | str | float | None
-Source = Iterable[tuple[str, Time] | Mapping[str, Any]] | Path | str
+DatedTexts = Iterable[tuple[str, Time] | Mapping[str, Any]] | Path | str
 
 _MISSING = ("None", "nan", "NaT", "<NA>")
 _PAIR = Layout(text=0, ts=1, day=None, id=None, author=None, repeats=None)
@@ -43,7 +43,7 @@ class _Server(HttpLexicon):
 
 
 def trends(
-    source: Source,
+    source: DatedTexts,
     *,
     period: str = DEFAULT_PERIOD,
     end: date | str | None = None,

@@ -29,7 +29,7 @@ from shengci.services.lexicon_store.releases import ReleaseConflictError, Releas
 from shengci.services.runtime import Runtime
 from shengci.services.search.check import Check
 from shengci.services.search.delivery import Deliverer
-from shengci.services.search.delivery_store import DeliveryStore, Progress
+from shengci.services.search.delivery_store import DeliveryProgress, DeliveryStore
 from shengci.services.search.engine import SearchEngine
 from shengci.services.search.ik_tokens import WordFinder, analyse, predict
 from shengci.services.search.layout import read_layout
@@ -192,7 +192,7 @@ def test_reindexing_is_throttled_and_resumes_where_it_was_cut_off(ik, store):
                 raise KeyboardInterrupt
 
         keeper = IndexKeeper(
-            client, DeliveryStore(store, "product"), Progress(), rate=2, wait=wait, count=counts.append
+            client, DeliveryStore(store, "product"), DeliveryProgress(), rate=2, wait=wait, count=counts.append
         )
         # A word of the local dictionary stands in for the marker.
         return keeper.settle(read_layout(client), {"霁蓝盏"}, "霁蓝盏")
@@ -212,7 +212,7 @@ def test_an_index_that_takes_over_the_name_is_reindexed_once(ik, store):
         ik.create(index, IK_INDEX, ["霁蓝盏", "毛巾"])
     client, counts = SearchEngine(load_settings(search_url=ik.url, search_index="current")), []
     deliveries = DeliveryStore(store, "product")
-    keeper = IndexKeeper(client, deliveries, Progress(), rate=9, wait=lambda _: None, count=counts.append)
+    keeper = IndexKeeper(client, deliveries, DeliveryProgress(), rate=9, wait=lambda _: None, count=counts.append)
     for index in "blue", "green":
         ik.http.put(f"/{index}/_alias/current").raise_for_status()
         for _ in range(2):

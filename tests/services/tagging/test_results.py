@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shengci.recognizer.entities import Entity
-from shengci.services.tagging.results import Origin, Tagged, fitted, size_of
+from shengci.services.tagging.results import Origin, TaggedMessage, fitted, size_of
 
 
 @given(
@@ -14,7 +14,7 @@ from shengci.services.tagging.results import Origin, Tagged, fitted, size_of
 )
 def test_every_entity_fits_and_as_little_as_possible_is_left_out(identity, words, room):
     entities = [Entity(at, at + len(word), "brand", word) for at, word in enumerate(words)]
-    result = Tagged(Origin("titles", 0, 41), identity, "".join(words), entities, 1)
+    result = TaggedMessage(Origin("titles", 0, 41), identity, "".join(words), entities, 1)
     parts, reduced = fitted(result, room)
     values = [json.loads(value) for _, value in parts]
     assert max(map(size_of, parts)) == size_of(parts[0]) <= room
