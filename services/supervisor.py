@@ -19,7 +19,7 @@ from shengci.services.migration.migrating import open_to_write
 from shengci.services.monitoring.drops import DropLog
 from shengci.services.probes import listen, serve_probes
 from shengci.services.runtime import KafkaOutageError, Runtime
-from shengci.services.settings import Channel, Role, Settings
+from shengci.services.settings import Role, Settings
 from shengci.services.store.client import RedisOutageError
 from shengci.services.windows.keys import StreamKeys
 from shengci.services.windows.progress import Progress
@@ -54,7 +54,7 @@ def roles_of(settings: Settings, files: Sequence[Path]) -> tuple[Role, ...]:
     return roles
 
 
-def run(settings: Settings, files: Sequence[Path], *, report: Callable[[str], None]) -> None:
+def run(settings: Settings, files: Sequence[Path], *, report: Callable[[str], object]) -> None:
     """Run until a signal comes or, with `once`, until the input is mined. `report` is told what is left to do."""
     roles = roles_of(settings, files)
     if "serve" in roles:
@@ -77,7 +77,7 @@ class Supervisor:
         self.drops = DropLog(runtime.metrics)
         self.finished = False
 
-    def run(self, listener: socket.socket, report: Callable[[str], None]) -> None:
+    def run(self, listener: socket.socket, report: Callable[[str], object]) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, self._on_signal)
         try:
@@ -163,7 +163,8 @@ class Supervisor:
         if self.files:
             from shengci.services.ingest.file_ingest import FileIngest
 
-            self._read("ingest files", FileIngest(self.runtime, self._channel(self.settings.channel), self.files), True)
+            channel = self.settings.for_channel(self.settings.channel)
+            self._read("ingest files", FileIngest(self.runtime, channel, self.files), True)
         for channel in self.topic_channels:
             from shengci.services.ingest.kafka_ingest import KafkaIngest
 
@@ -198,9 +199,6 @@ class Supervisor:
             self.runtime.repeat(f"follow {channel.name}", tagger.live.step)
             self._read(f"tag {channel.name}", tagger, self.settings.once)
 
-    def _channel(self, name: str) -> Channel:
-        return next(channel for channel in self.channels if channel.name == name)
-
     def _read(self, name: str, reader: Reader, ends: bool) -> None:
         def work() -> None:
             with closing(reader):
@@ -210,7 +208,7 @@ class Supervisor:
         self.runtime.troubles[name] = "starting"
         self.runtime.spawn(name, work)
 
-    def _finish(self, report: Callable[[str], None]) -> None:
+    def _finish(self, report: Callable[[str], object]) -> None:
         closers = [WindowCloser(self.runtime, channel) for channel in self.channels]
         # A run over files leaves the stream's own windows alone.
         ours = [closer for closer in closers if closer.channel.topics or not self.files]
@@ -221,11 +219,11 @@ class Supervisor:
             read = all(reader.done for reader in self.readers)
             if read and "ingest" in self.roles:
                 all_closed = all([closer.close_live(closer.channel.topics) for closer in ours])  # noqa: C419
-            standing = [Progress.read(closer.keys) for closer in closers]
-            pending = sum(progress.pending_jobs for progress in standing)
-            backlog = sum(progress.backlog for progress in standing)
+            states = [Progress.read(closer.keys) for closer in closers]
+            pending = sum(progress.pending_jobs for progress in states)
+            backlog = sum(progress.backlog for progress in states)
             report(f"{'Mining' if read else 'Reading'}: {backlog / 1e6:.1f} MB and {pending} windows to mine")
-            parked = sum(progress.parked_jobs for progress in standing)
+            parked = sum(progress.parked_jobs for progress in states)
             self.finished = read and not (pending and "mine" in self.roles)
 
         self.runtime.keep_going("run", check, pause=_WATCH_SECONDS, until=lambda: self.finished)

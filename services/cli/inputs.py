@@ -1,10 +1,8 @@
-"""What the commands that read files of text share: options, settings, reading, and progress on a terminal."""
+"""What the commands that read files of text share: options, settings and reading."""
 
 import logging
 import os
-import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -76,21 +74,6 @@ def report_bad_row(path: Path, row: "BadRow", *, skip: bool) -> None:
     if not skip:
         raise ShengciError(f"{problem} To go on without such rows, add --skip-bad.")
     log.warning("Skipped %s", problem)
-
-
-@contextmanager
-def progress(*, shown: bool = True) -> Iterator[Callable[[str], object]]:
-    """Gives a function that says what is being done. Shows nothing unless standard error is a terminal."""
-    if not (shown and sys.stderr.isatty()):
-        yield lambda _: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
-    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
-        task = display.add_task("Starting", total=None)
-        yield lambda doing: display.update(task, description=doing)
 
 
 def too_large(limit: int) -> ShengciError:

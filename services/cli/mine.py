@@ -13,7 +13,7 @@ from shengci.core.errors import ShengciError
 from shengci.miner.settings import THRESHOLD, Algorithm, Counting, MiningSettings
 from shengci.services.cli import inputs
 from shengci.services.cli.options import Config
-from shengci.services.cli.printing import print_chunks
+from shengci.services.cli.printing import print_chunks, progress
 from shengci.services.defaults import DEFAULT_ZONE, time_zone
 from shengci.services.units import parse_size
 
@@ -108,7 +108,7 @@ def mine(
         zone=time_zone(str(chosen.get("zone", DEFAULT_ZONE))),
         max_bytes=limit,
     )
-    with inputs.progress() as show:
+    with progress() as show:
         # In a list, so that it can be handed over and freed.
         read = [inputs.read_corpus(paths, decoder, encoding=chosen.get("encoding"), skip_bad=skip_bad, show=show)]
         show(f"Mining {(count := len(read[0].texts)):,} texts")

@@ -1,8 +1,9 @@
-"""What commands print: rows on standard output, and the outcome of a decision on standard error."""
+"""What commands print: rows on standard output, and progress and the outcome of a decision on standard error."""
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -36,6 +37,21 @@ def print_record(record: dict[str, object], form: RecordFormat) -> None:
     else:
         width = max(map(len, record)) + 1
         print(*(f"{name:<{width}}{'-' if value is None else value}" for name, value in record.items()), "", sep="\n")
+
+
+@contextmanager
+def progress(*, shown: bool = True) -> Iterator[Callable[[str], object]]:
+    """Gives a function that says what is being done. Shows nothing unless standard error is a terminal."""
+    if not (shown and sys.stderr.isatty()):
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
+        task = display.add_task("Starting", total=None)
+        yield lambda doing: display.update(task, description=doing)
 
 
 def report(outcome: "Outcome", why_skipped: str = "", *, skipping_fails: bool = False) -> None:

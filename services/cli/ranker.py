@@ -11,6 +11,7 @@ from typer import Argument, Option
 from shengci.core.errors import ShengciError
 from shengci.services.cli import inputs
 from shengci.services.cli.place import Place
+from shengci.services.cli.printing import progress
 from shengci.services.cli.teachers import PRETRAINED, Pretrained, WorkFolder, work_folder
 
 log = logging.getLogger("shengci")
@@ -43,7 +44,7 @@ def train_ranker(
     if bool(files) == bool(data):
         raise ShengciError("Give either FILES of your own texts, or --data with the folder of corpora.")
     inputs.check_writable(output)
-    with inputs.progress() as show:
+    with progress() as show:
         if data:
             corpora = Corpora(data)
             taught = teacher_labels(corpora, pretrained=pretrained, work=work_folder(work), report=show)

@@ -10,6 +10,7 @@ from typer import Argument, Option
 from shengci.core.errors import ShengciError
 from shengci.services.cli import inputs, tag
 from shengci.services.cli.options import Config
+from shengci.services.cli.printing import progress
 from shengci.services.cli.ranker import print_scores
 from shengci.services.cli.teachers import PRETRAINED, Pretrained, WorkFolder, work_folder
 
@@ -45,7 +46,7 @@ def train_recognizer(
     field, encoding = chosen.get("text_field"), chosen.get("encoding")
     texts = _read(files, encoding)
     recipe = own_recipe(texts, epochs)
-    with inputs.progress() as show:
+    with progress() as show:
         if unlabelled:
             bare = _read_bare(unlabelled, field, encoding, show)
             model = distil_own(
@@ -68,7 +69,7 @@ def train_models(
     from shengci.recognizer.training.recipes import write_models
 
     output.mkdir(parents=True, exist_ok=True)
-    with inputs.progress() as show:
+    with progress() as show:
         write_models(data, output, pretrained=pretrained, work=work_folder(work), mine=_mine, report=show)
 
 

@@ -1,6 +1,5 @@
 """`shengci run`."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +7,7 @@ from typer import Argument, Option
 
 from shengci.services.cli.options import ChannelName
 from shengci.services.cli.place import Place
+from shengci.services.cli.printing import progress
 
 
 def run(
@@ -32,7 +32,6 @@ def run(
     port: Annotated[int | None, Option(show_default="8470; without the serve role, the next free one")] = None,
 ) -> None:
     """Run the stream: ingest text, mine windows, tag messages, and serve the lexicon."""
-    import sys
 
     from shengci.services import supervisor
     from shengci.services.files.reader import expand
@@ -59,10 +58,5 @@ def run(
     paths = expand(files) if files else []
     if settings.log_format == "json" or not settings.once:
         format_logs(as_json=settings.log_format == "json")
-    with ExitStack() as stack:
-        spinner = None
-        if settings.once and sys.stderr.isatty():
-            from rich.console import Console
-
-            spinner = stack.enter_context(Console(stderr=True).status("Starting"))
-        supervisor.run(settings, paths, report=spinner.update if spinner else lambda _: None)
+    with progress(shown=settings.once) as show:
+        supervisor.run(settings, paths, report=show)

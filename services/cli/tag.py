@@ -14,6 +14,7 @@ from shengci.core.errors import ShengciError
 from shengci.recognizer.entities import Method
 from shengci.services.cli import inputs
 from shengci.services.cli.options import Config
+from shengci.services.cli.printing import progress
 
 if TYPE_CHECKING:
     from shengci.lexicon.snapshot import Snapshot
@@ -82,7 +83,7 @@ def tag(
         latest = stack.enter_context(_followed(settings, server, entries)) if settings else None
         recognizer = load_recognizer(chosen.get("models"), method, without, rules, [] if latest else entries)
         # Results that scroll by on the terminal are progress enough.
-        show = stack.enter_context(inputs.progress(shown=not sys.stdout.isatty()))
+        show = stack.enter_context(progress(shown=not sys.stdout.isatty()))
 
         def flush() -> None:
             if records:

@@ -12,7 +12,7 @@ from shengci.core.errors import ShengciError
 from shengci.services.cli import inputs
 from shengci.services.cli.options import RowFormat
 from shengci.services.cli.place import Place
-from shengci.services.cli.printing import print_chunks
+from shengci.services.cli.printing import print_chunks, progress
 
 if TYPE_CHECKING:
     from shengci.miner.settings import Corpus
@@ -162,5 +162,5 @@ def _corpus(files: list[Path], settings: "Settings", skip_bad: bool, *, dated: b
 
     unread = {"id_field": NO_FIELD, "max_message": MAX_MEGABYTES * 10**6} | ({} if dated else {"ts_field": NO_FIELD})
     decoder = RecordDecoder.of(settings.for_channel(settings.channel).model_copy(update=unread), settings.zone)
-    with inputs.progress() as show:
+    with progress() as show:
         return inputs.read_corpus(expand(files), decoder, encoding=settings.encoding, skip_bad=skip_bad, show=show)

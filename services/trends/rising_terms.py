@@ -29,19 +29,20 @@ class RisingTerm(NamedTuple):
             return TermRow.of(self.stored, zone)
         trend = self.trend
         return TermRow(
-            *(
-                trend.term,
-                trend.type,
-                "known",
-                0.0,
-                trend.support,
-                None,
-                None,
-                False,
-                trend.first_seen,
-                trend.last_seen,
-            ),
-            *((trend.term,), {}, (trend.example,), trend.on_or_before),
+            term=trend.term,
+            type=trend.type,
+            state="known",
+            score=0.0,
+            support=trend.support,
+            decided_by=None,
+            decided_at=None,
+            imported=False,
+            first_seen=trend.first_seen,
+            last_seen=trend.last_seen,
+            spellings=(trend.term,),
+            evidence={},
+            examples=(trend.example,),
+            on_or_before=trend.on_or_before,
         )
 
 
