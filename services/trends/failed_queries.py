@@ -86,8 +86,11 @@ def channel_catalogue(lexicon: Lexicon) -> Catalogue | None:
                 for key, tally in zip(keys, archive.tallies(keys, [0] * len(keys)), strict=True)
             ]
 
-    state = ChunkStore(lexicon.store, lexicon.channel).state()
-    return Catalogue(lexicon_vocabulary(lexicon), supports, bool(state.partial)) if state.size else None
+    chunks = ChunkStore(lexicon.store, lexicon.channel)
+    state = chunks.state()
+    # `partial` overlooks dropped texts with stray dates, but one of those may have held the word.
+    has_lost_text = bool(state.partial or chunks.cut_days())
+    return Catalogue(lexicon_vocabulary(lexicon), supports, has_lost_text) if state.size else None
 
 
 def corpus_catalogue(corpus: Corpus, settings: MiningSettings, models: Models) -> Catalogue:
