@@ -1,5 +1,7 @@
 """Sends real messages through seeded faults, and checks that none is lost or counted twice.
 
+Three mine workers go through the faults. They must give the same terms, aliases, names and tags as one worker with none.
+
 python -m benchmarks.chaos --data DIR [--messages 200000] [--faults 50] [--seed 1]
 """
 
@@ -20,9 +22,11 @@ from pathlib import Path
 
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
-from benchmarks.common import command_line, corpus_rows
+from benchmarks.common import command_line, corpus_rows, corpus_texts
 from deploy.test_broker.broker import Broker
 from deploy.test_broker.second_broker import SecondBroker
+from shengci.services.lexicon_store.lexicon import Lexicon
+from shengci.services.settings import load_settings
 from shengci.services.store.connection import Store
 from shengci.services.windows.keys import StreamKeys
 from shengci.services.windows.panes import read_rows, sealed_panes
@@ -31,10 +35,13 @@ from tests.support import Service, create_topic, eventually, shengci
 
 PARTITIONS = 4
 TIMEOUT = 4
+TEXTS_TAGGED = 2000
 SETTINGS = {
     "SHENGCI_WINDOW": "12h",
     "SHENGCI_HOP": "1h",
     "SHENGCI_THREADS": "1",
+    # One remembers names, and the other finds brands' aliases.
+    "SHENGCI_MODELS": "general,commerce",
     "SHENGCI_JOB_TIMEOUT": f"{TIMEOUT}s",
     "SHENGCI_KAFKA_SESSION_TIMEOUT": f"{TIMEOUT}s",
     # Keep every pane for the count. Merge no window, and never take a pause in our sending for the stream's end.
@@ -89,7 +96,7 @@ class Rig:
         self.is_partition_offline = False
         self.reading = ["--kafka", self.broker.address, "--topic", f"social={self.topic}"]
         self.workers = {role: [] for role in ("ingest", "mine", "tag", "serve")}
-        for role in ("ingest", "ingest", "mine", "mine", "tag", "serve"):
+        for role in ("ingest", "ingest", "mine", "mine", "mine", "tag", "serve"):
             self.join(role)
         self.settle()
 
@@ -201,11 +208,23 @@ class Rig:
             while workers:
                 self.leave(role)
 
-    def lexicon_after_a_single_run(self, name, roles):
+    def learned_after_a_single_run(self, name, roles, sample):
         env = SETTINGS | {"SHENGCI_KEY_PREFIX": name, "SHENGCI_KAFKA_GROUP": name, "SHENGCI_REDIS": self.redis.url}
         shengci("run", "--once", *self.reading, env=env | {"SHENGCI_ROLES": roles})
-        listing = ["lexicon", "list", "--channel", "social", "--format", "jsonl", "--state"]
-        return [sorted(shengci(*listing, state, env=env).stdout.splitlines()) for state in ("active", "candidate")]
+
+        def lines(*command, stdin=None):
+            return {
+                *shengci(*command, "--channel", "social", "--format", "jsonl", stdin=stdin, env=env).stdout.splitlines()
+            }
+
+        lexicon = Lexicon(Store(self.redis.url, prefix=name), load_settings().for_channel("social"))
+        return {
+            "active_terms": lines("lexicon", "list", "--state", "active"),
+            "candidates": lines("lexicon", "list", "--state", "candidate"),
+            "aliases": lines("alias", "list", "--state", "all"),
+            "names": set(map(str, lexicon.names.after(0).verdicts.items())),
+            "tagged_texts": lines("tag", "-", "--live", stdin=sample),
+        }
 
     def stored(self):
         keys = StreamKeys(Store(self.redis.url, prefix="shengci"), "social")
@@ -227,20 +246,21 @@ def run_chaos(messages, *, faults, seed, folder):
     with ExitStack() as stack:
         rig = Rig(folder, stack, seed)
         rig.send_through_faults(messages, faults)
-        ours = rig.lexicon_after_a_single_run("shengci", "ingest,mine,tag")
+        sample = "\n".join(message["text"] for message in messages[:: -(-len(messages) // TEXTS_TAGGED)])
+        ours = rig.learned_after_a_single_run("shengci", "ingest,mine,tag", sample)
         stored, sent = rig.stored(), Counter((message["ts"], message["text"]) for message in messages)
         assert stored == sent, f"lost: {list(sent - stored)[:3]}; stored but not sent: {list(stored - sent)[:3]}"
         tagged = rig.tagged()
         assert len(tagged) == len(messages), f"{len(messages) - len(tagged)} messages were never tagged"
-        calm = rig.lexicon_after_a_single_run("calm", "ingest,mine")
-        assert ours == calm, f"the lexicons differ: {sorted({*ours[0], *ours[1]} ^ {*calm[0], *calm[1]})[:4]}"
+        for kind, calm in rig.learned_after_a_single_run("calm", "ingest,mine", sample).items():
+            assert calm, f"there are no {kind} to compare"
+            assert ours[kind] == calm, f"the {kind} differ: {sorted(ours[kind] ^ calm)[:4]}"
         return {
             "messages": stored.total(),
             "faults": faults,
             "replies_lost": sum(proxy.lost for proxy in rig.proxies),
             "tagged_again": tagged.total() - len(tagged),
-            "active_terms": len(ours[0]),
-            "candidates": len(ours[1]),
+            **{kind: len(rows) for kind, rows in ours.items()},
         }
 
 
@@ -253,6 +273,9 @@ def main():
     rows = islice(corpus_rows(options.data, "hot_searches"), options.messages)
     # A week in each hop, so that there are previews as well as whole windows.
     messages = [row | {"ts": 1e9 + datetime.fromisoformat(row["ts"]).timestamp() // (7 * 24)} for row in rows]
+    titles = corpus_texts(options.data, "shop_deals")[: len(messages) // 20]
+    for message, title in zip(messages[::20], titles, strict=False):
+        message["text"] = title
     messages.sort(key=lambda message: message["ts"])
     with tempfile.TemporaryDirectory() as folder:
         print(run_chaos(messages, faults=options.faults, seed=options.seed, folder=Path(folder)))

@@ -1,19 +1,20 @@
 import random
+import string
 
 import pytest
 
 from benchmarks.chaos import run_chaos
 from tests.services.ingest.test_inbox import MONDAY
-from tests.texts import invented_brands, listings
+from tests.texts import GOODS, invented_brands, listings
 
 
 @pytest.mark.timeout(600)
 def test_one_fault_of_each_kind_loses_nothing_and_counts_nothing_twice(needs_broker, tmp_path):
-    rng = random.Random(0)
+    rng, letters = random.Random(0), string.ascii_lowercase
     messages = [
         {"text": text, "ts": MONDAY + (number // 2 + rng.randrange(20)) * 400}
         for number, brand in enumerate(invented_brands(400))
-        for text in listings(brand)
+        for text in [*listings(brand), *(f"Lumo{letters[number % 20]}/{brand} {goods}" for goods in GOODS[:3])]
     ]
     seen = run_chaos(sorted(messages, key=lambda message: message["ts"]), faults=17, seed=1, folder=tmp_path)
     assert seen["active_terms"] > 100
