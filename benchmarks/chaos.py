@@ -1,6 +1,6 @@
 """Sends real messages through seeded faults, and checks that none is lost or counted twice.
 
-Three mine workers go through the faults. They must give the same terms, aliases, names and tags as one worker with none.
+Three mine workers go through the faults, and must give the terms, aliases, names and tags of one worker with none.
 
 python -m benchmarks.chaos --data DIR [--messages 200000] [--faults 50] [--seed 1]
 """

@@ -1,7 +1,7 @@
 """Erasing one author's texts, or those that hold a word, from everything that a channel keeps."""
 
+import logging
 import re
-import zlib
 from typing import Annotated
 
 import msgspec
@@ -20,6 +20,13 @@ from shengci.services.settings import Channel
 from shengci.services.windows.keys import StreamKeys
 
 _TEXTS_SHOWN, _CHARACTERS_SHOWN = 10, 80
+
+_MASKED_ALREADY = (
+    "No text holds that, since data of its kind is masked before it is stored. "
+    "To erase the texts that it stood in, give their author or another word of them."
+)
+
+log = logging.getLogger("shengci")
 
 _Given = Annotated[str, msgspec.Meta(min_length=1, max_length=1024)]
 
@@ -66,6 +73,8 @@ def forget(runtime: Runtime, channel: Channel, asked: Forget) -> Forgotten:
             delivery.change_held({}, [word for word, held in delivery.held().items() if is_erased(held.query)])
 
     erased = erase(runtime, channel, selection, dry_run=asked.dry_run, also=erase_copies)
+    if not (erased.texts or letters) and asked.containing and masked([asked.containing]) != [asked.containing]:
+        log.warning("%s", _MASKED_ALREADY)
     some = [" ".join(text.split())[:_CHARACTERS_SHOWN] for text in erased.texts[:_TEXTS_SHOWN]]
     terms, retracted = erased.recounted.terms, erased.recounted.retracted
     return Forgotten(channel.name, len(erased.texts), some, len(letters), terms, sorted(retracted))
@@ -77,16 +86,11 @@ def _selection(asked: Forget, pseudonyms: Pseudonyms) -> tuple[Selection, re.Pat
     if bool(author) == bool(word):
         raise ShengciError("Say what to forget: either an author, or a word that the texts contain.")
     if author:
-        names = pseudonyms[author], pseudonyms.of_checksum(zlib.crc32(author.encode(errors="replace")))
+        names = pseudonyms[author], pseudonyms[author].partition("~")[0]
         # In a letter that is not JSON, the author could not be told from the other words.
         return ByAuthor(names), re.compile(rf"{names[0]}|(?<![^\"',\s]){re.escape(fold(author))}(?![^\"',\s}}])")
-    if masked([word]) != [word]:
-        raise ShengciError(
-            "That is personal data of a kind that is masked before it is stored, so no text holds it. "
-            "To erase the texts that it stood in, give their author or another word of them."
-        )
     return Containing(word), re.compile(re.escape(fold(word)))
 
 
 def _words_of(letter: DeadLetter) -> str:
-    return fold(f"{readable(letter.payload)}\n{letter.reason}")
+    return fold(f"{readable(letter.payload)}\n{letter.reason}\n{' '.join(letter.possible_authors)}")

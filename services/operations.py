@@ -51,12 +51,13 @@ class Operations:
                 "parked_jobs": progress.parked_jobs,
                 **{name: int(totals.get(name.encode(), 0)) for name in _TOTALS},
                 "dead_letters": progress.dead_letters,
-                "archived_texts": archive.state().texts,
+                "archived_texts": archive.state().texts if self.store.format >= 3 else None,
                 "expiry_clock": day and str(date.fromordinal(day)),
                 **{f"dropped_{kind}": total for kind, total in drops_in(totals).items()},
                 **{str(state): size for state, size in lexicon.sizes().items()},
                 "version": lexicon.version(),
                 "lexicon_lost": lexicon.lineage().is_lost(),
+                "restore_unfinished": lexicon.is_being_restored(),
             }
 
     def parked_jobs(self) -> Iterator[dict[str, object]]:

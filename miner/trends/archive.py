@@ -209,7 +209,7 @@ def _codes_and_starts(lines: str) -> tuple[NDArray[np.uint32], NDArray[np.int64]
 
 
 def _identities(codes: NDArray[np.uint32], starts: NDArray[np.int64], columns: NDArray[np.int64]) -> NDArray[np.uint64]:
-    return np.asarray(fingerprints(codes, starts) ^ columns[Column.AUTHOR].astype(np.uint64))
+    return np.asarray(fingerprints(codes, starts) ^ (columns[Column.AUTHOR] >> 32).astype(np.uint64))
 
 
 def _with_room(array: NDArray[Any], used: int, needed: int) -> NDArray[Any]:

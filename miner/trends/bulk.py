@@ -6,20 +6,23 @@ from itertools import accumulate
 TextsByDay = Mapping[int, int]
 """Days are numbered as `date.toordinal` does it."""
 
+FLOOD_DAYS = 2
+"""A flood of under 24 hours may run past midnight."""
+
 _FEWEST_TEXTS, _MOST_TEXTS = 10, 1000
-_LONGEST_GAP_DAYS = 7
+LONGEST_GAP_DAYS = 7
 
 
 def clock_day(texts: TextsByDay) -> int | None:
     """The day from which expiry is reckoned; None while there is too little text to tell.
 
-    It is the latest day such that enough text is of that day or later, not counting the busiest of those days.
-    So neither strays nor one day's flood move it, and in a steady stream it is a day or two behind.
+    It is the latest day such that enough text is of that day or later, not counting the two busiest of those days.
+    So neither strays nor a flood move it, and in a steady stream it is two or three days behind.
     """
-    enough, total, busiest = _enough(texts), 0, 0
+    enough, total, busiest = _enough(texts), 0, list[int]()
     for day in sorted(texts, reverse=True):
-        total, busiest = total + texts[day], max(busiest, texts[day])
-        if total - busiest >= enough:
+        total, busiest = total + texts[day], sorted([*busiest, texts[day]])[-FLOOD_DAYS:]
+        if total - sum(busiest) >= enough:
             return day
     return None
 
@@ -33,7 +36,7 @@ def bulk_span(texts: TextsByDay) -> tuple[int, int]:
 def _edge(inwards: list[int], texts: TextsByDay) -> int:
     enough = _enough(texts)
     place = _first_to_reach(enough, (texts[day] for day in inwards))
-    while place and abs(inwards[place] - inwards[place - 1]) <= _LONGEST_GAP_DAYS:
+    while place and abs(inwards[place] - inwards[place - 1]) <= LONGEST_GAP_DAYS:
         place -= 1
     return inwards[place]
 

@@ -1,6 +1,6 @@
 """Rows as an archive keeps them: a day's texts in one string, with no markup or web address."""
 
-import hashlib
+import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
@@ -104,8 +104,12 @@ _decode = msgspec.msgpack.Decoder(Chunk).decode
 
 
 def author_number(author: str) -> int:
-    """A hash; 0 for no author."""
-    return int.from_bytes(hashlib.blake2b(author.encode(), digest_size=8).digest(), signed=True) if author else 0
+    """A hash; 0 for no author. Its high half tells authors apart in counts, and all of it in an erasure.
+
+    Of a pseudonym, each half comes from one of its two parts.
+    """
+    first, _, second = author.encode().partition(b"~")
+    return (zlib.crc32(first) >> 1 << 32) | zlib.crc32(second)
 
 
 def chunks_of(rows: Sequence[Row], zone: tzinfo) -> list[Chunk]:

@@ -9,7 +9,7 @@ from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import HAN, class_table
 from shengci.miner.near_duplicates import NO_GROUP
 from shengci.miner.trends.archive import Archive, Lines
-from shengci.miner.trends.bulk import bulk_span
+from shengci.miner.trends.bulk import LONGEST_GAP_DAYS, bulk_span, clock_day
 from shengci.miner.trends.floods import near_duplicates
 
 PERIODS = 8
@@ -33,11 +33,16 @@ class TooLittleTextError(ShengciError):
 def dated_span(archive: Archive) -> tuple[date, date] | None:
     """The days of the oldest and the newest dated text, leaving out strays."""
     lines = archive.lines
-    texts = np.bincount(lines["day"][lines["kept"] & lines["dated"]])
-    if not len(days := np.flatnonzero(texts)):
-        return None
-    first, last = bulk_span(dict(zip(days.tolist(), texts[days].tolist(), strict=True)))
-    return date.fromordinal(first), date.fromordinal(last)
+    is_dated, has_own_time = lines["kept"] & lines["dated"], lines["has_own_time"]
+    texts, own, arrived = (_texts_by_day(lines["day"][is_dated & some]) for some in (True, has_own_time, ~has_own_time))
+    # One batch that was posted with no times, long after the dated text, is not yet a stream.
+    if own and arrived and not clock_day(arrived) and min(arrived) > max(own) + LONGEST_GAP_DAYS:
+        texts = own
+    return (date.fromordinal((span := bulk_span(texts))[0]), date.fromordinal(span[1])) if texts else None
+
+
+def _texts_by_day(days: NDArray[np.int32]) -> dict[int, int]:
+    return dict(zip(*(each.tolist() for each in np.unique(days, return_counts=True)), strict=True))
 
 
 class Periods:

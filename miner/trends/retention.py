@@ -1,9 +1,12 @@
 """Which chunks leave an archive, and which are merged. Pure, and light to import."""
 
+import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
+
+from shengci.miner.trends.bulk import FLOOD_DAYS
 
 _FLOOD_TIMES_USUAL, _RECENT_DAYS = 2, 7
 _MERGED_BYTES, _MOST_UNMERGED = 256_000, 16
@@ -51,17 +54,17 @@ def to_merge(chunks: Sequence[ChunkInfo]) -> Iterator[list[ChunkInfo]]:
 
 
 def _in_order_of_going(chunks: list[ChunkInfo]) -> Iterator[list[ChunkInfo]]:
-    """First the end of a day that is far larger than usual, so that it evicts no history. Then the oldest days."""
-    if not (days := _by_day(chunks)):
-        return
+    """First the ends of days that are far larger than usual, so that they evict no history. Then the oldest days."""
+    days = _by_day(chunks)
     sizes = {day: sum(chunk.size for chunk in some) for day, some in days.items()}
-    largest = max(sizes, key=sizes.__getitem__)
-    size, others = sizes.pop(largest), list(sizes.values()) or [0]
+    busiest = heapq.nlargest(FLOOD_DAYS, sizes, key=sizes.__getitem__)
+    others = [size for day, size in sizes.items() if day not in busiest] or [0]
     # The recent days count too, since a stream may have grown for good.
-    usual = max(median(others), median(others[-_RECENT_DAYS:]))
-    while size > _FLOOD_TIMES_USUAL * usual:
-        yield [last := days[largest].pop()]
-        size -= last.size
+    allowed = _FLOOD_TIMES_USUAL * max(median(others), median(others[-_RECENT_DAYS:]))
+    floods = {day: size for day, size in sizes.items() if size > allowed}
+    while floods and floods[day := max(floods, key=floods.__getitem__)] > allowed:
+        yield [last := days[day].pop()]
+        floods[day] -= last.size
     yield from days.values()
 
 

@@ -73,11 +73,13 @@ class _Restore:
         self._lacks_text, self._taken_at = False, 0.0
 
     def of(self, backup: Iterable[Frame]) -> int:
+        self.keys.redis.hset(self.lexicon.key("meta"), "restoring", 1)
         self.keys.delete()
         for frame in backup:
             self._take(frame)
         self._finish_lexicon()
         self._finish_stream()
+        self.keys.redis.hdel(self.lexicon.key("meta"), "restoring")
         self.lexicon.accept_loss()
         return len(self._restored)
 
@@ -88,7 +90,7 @@ class _Restore:
             case frames.ReleaseFrame():
                 self._take_release(frame)
             case frames.AliasesFrame(aliases=aliases):
-                self._aliases = list(map(masked_alias, aliases)) if self.is_older else aliases
+                self._aliases = list(filter(None, map(masked_alias, aliases))) if self.is_older else aliases
             case frames.DeliveredFrame():
                 self._delivered = frame
             case frames.NamesFrame(verdicts=verdicts):
@@ -141,9 +143,11 @@ class _Restore:
             releases.deliver(self._active)
 
     def _finish_stream(self) -> None:
-        if self.is_older:
-            merge_small_chunks(self.archive, self.epoch, self.archive.index())
-        self.archive.write(self.epoch, state=new_edition() | ({"partial": 1} if self._lacks_text else {}))
+        state = new_edition() | ({"partial": 1} if self._lacks_text else {})
+        if self.is_older and (chunks := self.archive.index()):
+            merge_small_chunks(self.archive, self.epoch, chunks)
+            state["restored_through_day"] = max(chunk.day for chunk in chunks)
+        self.archive.write(self.epoch, state=state)
         # A batch that was posted between the two is gone, so its id must not be refused as a repeat.
         undone = {"undone_from": self._taken_at, "undone_to": redis_time(self.keys.stream)}
         self.keys.redis.hset(self.keys.stream["state"], mapping=undone)

@@ -6,6 +6,7 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
+from shengci.core.errors import ShengciError
 from shengci.services.backup import frames
 from shengci.services.backup.channel_keys import ChannelKeys
 from shengci.services.backup.frames import Frame
@@ -24,6 +25,8 @@ def write_backup(lexicons: Sequence[Lexicon], path: Path) -> dict[str, int]:
         # What Redis has after a loss must not replace the backup that would mend it.
         if lexicon.lineage().is_lost():
             raise LexiconLostError(lexicon.name)
+        if lexicon.is_being_restored():
+            raise ShengciError(f"A restore of {lexicon.name} is running or was cut short: wait, or restore it again.")
     # A backup before an upgrade leaves Redis as it is, and holds what the older release would have saved.
     is_older, counts = lexicons[0].store.format < 3, Counter[str]()
 

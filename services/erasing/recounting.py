@@ -11,7 +11,6 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Entry
 from shengci.miner.aliases import promoted_aliases
 from shengci.miner.trends.archive import Archive
@@ -41,6 +40,7 @@ class Recount:
         self, lexicon: Lexicon, selection: Selection, kept: Archive, gone: Archive, *, lacks_text: bool, dry_run: bool
     ) -> None:
         self.lexicon, self.selection, self.kept, self.gone, self.dry_run = lexicon, selection, kept, gone, dry_run
+        self._lacks_text = lacks_text
         self._doubts_every_example = lacks_text and selection.may_be_in_any_example
 
     def everything(self, erased_texts: Iterable[str]) -> Recounted:
@@ -105,6 +105,9 @@ class Recount:
             if not (pair := alias.evidence):
                 continue
             texts = tuple(checksum for checksum in pair.texts if checksum not in checksums)
+            if not self._lacks_text and _lines_with(self.gone, pair.names):
+                # The archive writes some texts otherwise than they were mined, and then their checksums differ.
+                texts = texts[: _lines_with(self.kept, pair.names)]
             if not texts or any(map(self.selection.has_text, pair.names)):
                 changed[key] = StoredAlias(alias.names).decided(alias.decisions)
             elif self._may_quote(pair.example, pair.names) or texts != pair.texts:
@@ -115,14 +118,18 @@ class Recount:
         return changed | {key: replace(left[key], promoted=False) for key in weakened}
 
     def _may_quote(self, example: str, names: Sequence[str]) -> bool:
-        # An example starts at the first of its names, and may be cut off before the other.
-        is_of_erased_text = all(_holds(self.gone, list(map(fold, names))))
-        return self._doubts_every_example or is_of_erased_text or self.selection.has_text(example)
+        return self._doubts_every_example or _lines_with(self.gone, names) > 0 or self.selection.has_text(example)
 
     def _remove_names(self) -> None:
         names = list(self.lexicon.names.after(0).verdicts)
         only_in_erased = _holds(self.gone, names) & ~_holds(self.kept, names)
         self.lexicon.names.remove([*compress(names, only_in_erased), *filter(self.selection.has_text, names)])
+
+
+def _lines_with(archive: Archive, names: Sequence[str]) -> int:
+    """How many hold both names."""
+    found = archive.mentions(names)
+    return len(np.intersect1d(found.lines[: found.bounds[1]], found.lines[found.bounds[1] :]))
 
 
 def _holds(archive: Archive, keys: list[str]) -> NDArray[np.bool_]:

@@ -31,6 +31,8 @@ class ArchiveState(NamedTuple):
     """The last pane that is archived, and how many of the next one's batches are."""
     dropped_serial: int
     """The highest serial number of any chunk that was dropped."""
+    restored_through_day: int
+    """The last day of an older backup. That had no positions, so its texts may be read again as if they were new."""
     revision: int
     """Rises with every write."""
     edition: int

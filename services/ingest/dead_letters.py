@@ -22,6 +22,8 @@ class DeadLetter(msgspec.Struct, frozen=True):
     """Kafka's time for the message."""
     row: tuple[str, int] | None = None
     """For a file's row, the name by which the file is remembered, and the row's place in it."""
+    possible_authors: tuple[str, ...] = ()
+    """For a payload that is not JSON, the pseudonyms of the phone numbers and the like that were masked in it."""
 
     @classmethod
     def of(

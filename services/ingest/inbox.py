@@ -174,9 +174,7 @@ class Inbox:
             if outcome == b"paused":
                 time.sleep(_RETRY_SECONDS)
         if outcome == b"paused":
-            raise BacklogFullError(
-                f"Channel {self.channel.name} is paused for a restore or an erasure: send this again."
-            )
+            raise BacklogFullError(f"Channel {self.channel.name} is paused for a backup or a restore: send this again.")
         self.metrics.paused.labels(self.channel.name).set(outcome == b"full")
         if outcome == b"full":
             raise BacklogFullError(f"Channel {self.channel.name} is full until mining catches up: send this again.")

@@ -4,24 +4,29 @@ import hashlib
 import json
 import re
 import secrets
+import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
 
-from shengci.miner.personal import masked
+from shengci.miner.personal import MASK, masked
 from shengci.services.ingest.dead_letters import DeadLetter
 from shengci.services.records.decoder import UnreadableError, parse_json, rename_author, schema_frame
 from shengci.services.windows.keys import StreamKeys
 
 _LONGEST_CUE = 16
-_PSEUDONYM = re.compile("~[0-9a-f]{16}")
+_PSEUDONYM = re.compile("[0-9a-f]{8}~[0-9a-f]{8}")
 _ESCAPED_CHARACTER = re.compile(r"\\u(?!00[0-7]|d[89a-f])([0-9a-f]{4})", re.IGNORECASE)
 
 
 class Pseudonyms(dict[str | None, str]):
-    """Each author's keyed hash; "" for none. The key is random, and differs from channel to channel."""
+    """Each author's keyed hash; "" for none. The key is random, and differs from channel to channel.
+
+    The first part is made from the author's CRC-32, which is all that the archive of format 2 kept. So an author
+    is the same one before and after the migration.
+    """
 
     def __init__(self, keys: StreamKeys) -> None:
         super().__init__({None: "", "": ""})
@@ -29,15 +34,17 @@ class Pseudonyms(dict[str | None, str]):
 
     def __missing__(self, author: str) -> str:
         # A replayed dead letter has its pseudonym already.
-        if author[0] == "~" and _PSEUDONYM.fullmatch(author):
+        if _PSEUDONYM.fullmatch(author):
             return author
-        self._key = self._key or self._stored_key()
-        digest = hashlib.blake2b(author.encode(errors="replace"), key=self._key, digest_size=8)
-        return self.setdefault(author, "~" + digest.hexdigest())
+        name = author.encode(errors="replace")
+        return self.setdefault(author, f"{self.first_part(zlib.crc32(name))}~{self._hash(name)}")
 
-    def of_checksum(self, crc: int) -> str:
-        """For an author of whom the archive of format 2 kept only a CRC-32."""
-        return self[f"crc32 {crc}"]
+    def first_part(self, crc: int) -> str:
+        return self._hash(crc.to_bytes(4))
+
+    def _hash(self, value: bytes) -> str:
+        self._key = self._key or self._stored_key()
+        return hashlib.blake2b(value, key=self._key, digest_size=4).hexdigest()
 
     def _stored_key(self) -> bytes:
         redis, name = self._keys.redis, self._keys["author_key"]
@@ -50,7 +57,7 @@ def masked_letters(letters: Sequence[DeadLetter], pseudonyms: Pseudonyms, author
     """JSON stays JSON, so that it can be replayed."""
     reasons = masked([letter.reason for letter in letters])
     return [
-        replace(letter, reason=reason, payload=_masked_payload(letter.payload, pseudonyms, author_field))
+        _with_masked_payload(replace(letter, reason=reason), pseudonyms, author_field)
         for letter, reason in zip(letters, reasons, strict=True)
     ]
 
@@ -60,15 +67,20 @@ def readable(payload: bytes) -> str:
     return _ESCAPED_CHARACTER.sub(lambda code: chr(int(code[1], 16)), payload.decode(errors="surrogateescape"))
 
 
-def _masked_payload(payload: bytes, pseudonyms: Pseudonyms, author_field: str | None) -> bytes:
-    frame = schema_frame(payload)
+def _with_masked_payload(letter: DeadLetter, pseudonyms: Pseudonyms, author_field: str | None) -> DeadLetter:
+    frame = schema_frame(payload := letter.payload)
     with suppress(UnreadableError, RecursionError):
         if isinstance(parsed := parse_json(payload[len(frame) :]), dict | list):
             clean = _masked_json(rename_author(parsed, author_field, pseudonyms.__getitem__))
             written = json.dumps(clean, ensure_ascii=False).encode(errors="backslashreplace")
-            return payload if clean == parsed else frame + written
+            return letter if clean == parsed else replace(letter, payload=frame + written)
     [text] = masked([raw := readable(payload)])
-    return payload if text == raw else text.encode(errors="surrogateescape")
+    if text == raw:
+        return letter
+    # Any of what was masked may be the author, by whom the letter may have to be found and erased.
+    starred = {raw[found.start() : found.end()] for found in re.finditer(f"{re.escape(MASK)}+", text)}
+    authors = tuple(sorted(map(pseudonyms.__getitem__, starred)))
+    return replace(letter, payload=text.encode(errors="surrogateescape"), possible_authors=authors)
 
 
 def _masked_json(value: Any) -> Any:

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from shengci.core.errors import ShengciError
 from shengci.miner.personal import masked
@@ -25,6 +26,7 @@ from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 
 _ROWS_AT_ONCE = 5000
+_LIKELY_ENCODINGS = (None, "utf-8", "gb18030", "gbk", "big5", "latin-1", "cp1252", "utf-16")
 
 log = logging.getLogger("shengci")
 
@@ -60,11 +62,9 @@ def withdraw_other_reading(runtime: Runtime, stored: FileRows, path: Path, readi
     file = name.own if stored.reading_of(name.own) is not None else name.grown_from
     if not file or (packed := stored.reading_of(file)) is None:
         return name
-    # Format 2 kept no settings, and the usual mistake is to have left them at their defaults.
-    earlier = (
-        msgspec.json.decode(packed, type=Reading) if packed else Reading(zone=reading.zone, counting=reading.counting)
-    )
+    earlier = msgspec.json.decode(packed, type=Reading) if packed else _guessed_reading(stored, path, reading)
     if earlier == reading:
+        stored.note_reading(file, reading.packed())
         return name
     rows, numbers, fingerprints = _misread(stored, path, earlier, reading)
     if not rows:
@@ -80,14 +80,28 @@ def withdraw_other_reading(runtime: Runtime, stored: FileRows, path: Path, readi
     return FileName(name.own)
 
 
+def _guessed_reading(stored: FileRows, path: Path, reading: Reading) -> Reading:
+    """Format 2 kept no settings. They are the first of the likely ones that gives the most rows which were stored."""
+
+    def rows_stored(guess: Reading) -> int:
+        with suppress(ShengciError, StopIteration):
+            return int(stored.knows(next(guess.batches(path, stored.inbox.channel))[1]).sum())
+        return 0
+
+    defaults = Reading(zone=reading.zone, counting=reading.counting)
+    others = (replace(each, encoding=encoding) for encoding in _LIKELY_ENCODINGS for each in (reading, defaults))
+    return max(dict.fromkeys([reading, defaults, *others]), key=rows_stored)
+
+
 def _misread(
     stored: FileRows, path: Path, earlier: Reading, reading: Reading
 ) -> tuple[list[Record | BadRow], set[int], Fingerprints]:
     """The stored rows that only the earlier reading gives, with their places and fingerprints."""
     # This comes first, so that settings which cannot read the file take nothing away.
-    wanted = FingerprintCounter()
-    for _, fingerprints in reading.batches(path, stored.inbox.channel):
+    wanted, has_dates = FingerprintCounter(), False
+    for rows, fingerprints in reading.batches(path, stored.inbox.channel):
         wanted.add(fingerprints)
+        has_dates = has_dates or _has_dates(rows)
     misread, numbers, withdrawn, first = list[Record | BadRow](), set[int](), [np.empty(0, FINGERPRINT)], 0
     # If the earlier reading failed part of the way, it had stored the rows up to there.
     with suppress(ShengciError):
@@ -97,7 +111,16 @@ def _misread(
             numbers.update((first + np.flatnonzero(is_misread)).tolist())
             withdrawn.append(fingerprints[is_misread])
             first += len(rows)
+    if not (has_dates or reading.ts_field) and _has_dates(misread):
+        raise ShengciError(
+            f"{path} was read before with ts_field = {earlier.ts_field!r}, and without that it has no dates: "
+            "set it again, or set it to none to give up those dates."
+        )
     return misread, numbers, np.concatenate(withdrawn)
+
+
+def _has_dates(rows: list[Record | BadRow]) -> bool:
+    return any(isinstance(row, Record) and row.ts for row in rows)
 
 
 def _erase(runtime: Runtime, stored: FileRows, records: list[Record]) -> None:

@@ -85,6 +85,9 @@ class Lexicon:
     def lineage(self) -> Lineage:
         return Lineage(*(int(value or 0) for value in self.redis.hmget(self.key("meta"), Lineage.__struct_fields__)))
 
+    def is_being_restored(self) -> bool:
+        return bool(self.redis.hexists(self.key("meta"), "restoring"))
+
     def report_loss(self, held: int) -> None:
         """Tell `status`, and readers that start later, which have no copy to tell by."""
         self.store.register(self.channel.name)

@@ -78,16 +78,22 @@ def masked_terms(terms: Mapping[str, StoredTerm]) -> dict[str, StoredTerm]:
     copies = msgspec.msgpack.decode(pack(terms), type=dict[str, StoredTerm])
     mask_examples([stored.history.term for stored in copies.values() if stored.history])
 
-    def is_personal(key: str, stored: StoredTerm) -> bool:
-        examples = stored.history.term.examples if stored.history and not stored.decisions else ()
-        return bool(examples) and any(map(str.isdecimal, key)) and not any(key in fold(each) for each in examples)
+    for key, stored in list(copies.items()):
+        if stored.history and (mined := stored.history.term).examples:
+            # An erasure finds an example by its term, so one in which the term is masked could never be erased.
+            mined.examples = tuple(example for example in mined.examples if key in fold(example))
+            if not (mined.examples or stored.decisions) and any(map(str.isdecimal, key)):
+                del copies[key]
+    return copies
 
-    return {key: stored for key, stored in copies.items() if not is_personal(key, stored)}
 
-
-def masked_alias(alias: StoredAlias) -> StoredAlias:
-    pair = alias.evidence
-    return replace(alias, evidence=replace(pair, example=masked([pair.example])[0])) if pair else alias
+def masked_alias(alias: StoredAlias) -> StoredAlias | None:
+    """None for a mined pair of which one name is personal data."""
+    if not (pair := alias.evidence):
+        return alias
+    [example] = masked([pair.example])
+    is_personal = any(name in pair.example and name not in example for name in pair.names)
+    return None if is_personal and not alias.decisions else replace(alias, evidence=replace(pair, example=example))
 
 
 def add_converted_chunks(
@@ -113,7 +119,7 @@ def _converted(chunk: Chunk, texts: list[str], pseudonyms: Pseudonyms) -> Iterat
     """Dated and undated lines shared a chunk, and an author was a CRC-32."""
     columns = chunk.columns.copy()
     columns[Column.AUTHOR] = [
-        crc and author_number(pseudonyms.of_checksum(crc)) for crc in columns[Column.AUTHOR].tolist()
+        crc and author_number(pseudonyms.first_part(crc)) for crc in columns[Column.AUTHOR].tolist()
     ]
     whole, is_dated = Chunk.of(chunk.day, texts, columns), columns[Column.DATING] == Dating.OWN
     return (whole.where(some) for some in (is_dated, ~is_dated) if np.any(some))

@@ -91,5 +91,6 @@ def _seconds_since_a_worker(store: Store, channels: list[str]) -> float:
         serving = registry if changes == math.inf else max(registry, changes)
         now = store.version_now(channel) / 10**6
         partitions = (now - float(end.split()[1]) for end in client.hvals(store.key(channel, "stream:ends")))
-        times += jobs, files, serving, *partitions
+        batches = (now - float(delay.split()[2]) for delay in client.hvals(store.key(channel, "stream:delays")))
+        times += jobs, files, serving, *partitions, *batches
     return min(times, default=math.inf)

@@ -5,6 +5,7 @@ and each of its writes is refused if the epoch has changed since. So nothing tha
 after it.
 """
 
+import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
@@ -14,6 +15,8 @@ from shengci.services.store.lease import Lease
 from shengci.services.windows.keys import StreamKeys
 
 _LEASE_SECONDS = 30
+
+log = logging.getLogger("shengci")
 
 
 class Pause:
@@ -32,6 +35,10 @@ class Pause:
     @contextmanager
     def of_mining(self) -> Iterator[int]:
         """No pane is sealed, no job is taken or finished, and no result is committed. Gives the new epoch."""
+        if self.epoch_unless_paused() is None:
+            log.info(
+                "Waiting for another command on %s; for %d s at most if it was killed.", self.channel, _LEASE_SECONDS
+            )
         with self._mining.held() as epoch:
             # A worker that is in its turn to write must start that turn again, and then sees the new epoch.
             self.redis.hdel(self._lexicon_meta, "writer")

@@ -19,7 +19,7 @@ from shengci.miner.rows import Row
 from shengci.miner.trends.bulk import clock_day
 from shengci.miner.trends.chunks import Chunk, chunks_of
 from shengci.miner.trends.tally import Tally, added, of_partial_past
-from shengci.services.history.chunk_store import ChunkStore, Cursor
+from shengci.services.history.chunk_store import ArchiveState, ChunkStore, Cursor
 from shengci.services.history.follower import current_archive
 from shengci.services.history.trimming import calendar_of, stored_chunk, trim
 from shengci.services.lexicon_store.follower import Follower
@@ -88,7 +88,7 @@ class HistoryKeeper:
                 return True
             pane, after_pane, start = Pane.of(entries[0]), state.pane, state.part
             for stop, rows in self._stretches(pane, start):
-                chunks, cursor = self._chunks_of(rows), Cursor(*pane, after_pane, start, stop)
+                chunks, cursor = self._chunks_of(rows, state), Cursor(*pane, after_pane, start, stop)
                 added = list(map(stored_chunk, chunks))
                 if not self.chunks.write(epoch, added=added, cursor=cursor, calendar=calendar_of(chunks)):
                     return False
@@ -162,13 +162,17 @@ class HistoryKeeper:
             turn.commands["HSET", "meta"] = marks
         return written
 
-    def _chunks_of(self, rows: list[Row]) -> list[Chunk]:
-        """A row that returns is wanted only if the archive has in fact dropped it."""
-        if not (returning := [row for row in rows if row.is_returning]):
-            return chunks_of(rows, self.zone)
+    def _chunks_of(self, rows: list[Row], state: ArchiveState) -> list[Chunk]:
+        """Without the texts that the archive holds already, among those that it may hold."""
+        new = chunks_of([row for row in rows if not row.is_returning], self.zone)
+        again = chunks_of([row for row in rows if row.is_returning], self.zone)
+        if state.restored_through_day:
+            again += (chunk for chunk in new if chunk.day <= state.restored_through_day)
+            new = [chunk for chunk in new if chunk.day > state.restored_through_day]
+        if not again:
+            return new
         with current_archive(self.lexicon.store, self.lexicon.channel) as (archive, _):
-            lacking = archive.lacking(chunks_of(returning, self.zone))
-        return chunks_of([row for row in rows if not row.is_returning], self.zone) + lacking
+            return new + archive.lacking(again)
 
     def _stretches(self, pane: Pane, start: int) -> Iterator[tuple[int, list[Row]]]:
         """The pane's rows from a batch on, each lot with the number of the batch after it, or 0 at the end."""

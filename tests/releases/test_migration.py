@@ -63,6 +63,16 @@ def test_everything_is_there_but_personal_data(run, request, tmp_path, way):
     assert "萱瑟菲" in run(SHOP_TERMS)
     assert "Erased 28 texts" in run(f"forget --author {CUSTOMER} --yes --channel shop")
     assert "萱瑟菲" not in run(SHOP_TERMS)
+    assert "Philips" not in run(SHOP_ALIASES)
+
+
+def test_a_file_that_is_read_again_after_restoring_an_older_backup_counts_once(run):
+    run("restore backup.gz --channel shop")
+    run("run --once shop.jsonl --channel shop")
+    supports = {row["term"]: row["support"] for row in json_lines(run(SHOP_TERMS))}
+    then = {row["term"]: row["support"] for row in PRINTED[SHOP_TERMS]}
+    assert [supports[brand] for brand in ("岚朵薇", "珂缇娅")] == [then[brand] for brand in ("岚朵薇", "珂缇娅")]
+    assert json_lines(run("status --channel shop --format jsonl"))[0]["archived_texts"] < 450
 
 
 def test_queued_text_is_mined_and_an_older_reading_of_a_file_can_be_corrected(run, folder, tmp_path):

@@ -5,6 +5,8 @@ import threading
 
 import pytest
 
+from shengci.services.backup.channel_keys import ChannelKeys
+from shengci.services.backup.restoring import restore_backup
 from shengci.services.records.decoder import Record
 from tests.services.history.test_limits import days_of
 from tests.services.ingest.test_inbox import DAY, MONDAY
@@ -127,3 +129,16 @@ def test_running_workers_read_kafka_again_from_where_the_backup_stood(kafka, tmp
         eventually(lambda: actions() == ["promoted", "restored", "promoted"])
         eventually(lambda: status(*where)["pending_jobs"] == 0)
     assert (supports(*where)["珂缇娅"], stream(counting="messages").archived().total()) == (30, 60)
+
+
+def test_a_restore_that_was_cut_short_shows_and_is_not_backed_up(stream, backup, monkeypatch, store, tmp_path):
+    (ours := stream()).post_and_mine(listings("岚朵薇"), MONDAY)
+    restore = backup()
+    monkeypatch.setattr(ChannelKeys, "add", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        restore_backup(tmp_path / "backup.gz", store, ours.runtime.settings, replace=True, by="甲")
+    assert ours.status()["restore_unfinished"]
+    with pytest.raises(AssertionError, match="cut short"):
+        backup()
+    restore("--replace")
+    assert (ours.status()["restore_unfinished"], ours.archived().total()) == (False, 30)

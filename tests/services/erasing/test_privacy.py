@@ -148,5 +148,12 @@ def test_the_route_erases_while_the_service_runs(tmp_path, jsonl):
         assert api.post("/forget", json={"author": PHONE}).json() == preview
         assert found(CUSTOMERS, on_disk(folder)) == []
         eventually(lambda: "珂缇娅" not in api.post("/segment", json={"texts": ["珂缇娅"]}).json()["words"][0])
-        for body in ({}, {"author": "甲", "containing": "乙"}, {"containing": " "}, {"containing": PHONE}):
+        for body in ({}, {"author": "甲", "containing": "乙"}, {"containing": " "}):
             assert api.post("/forget", json=body).status_code == 422
+
+
+def test_a_broken_message_is_erased_by_an_author_that_was_masked_in_it(stream, tmp_path, redis_url):
+    (path := tmp_path / "broken.jsonl").write_text(f'{{"author": "{PHONE}", "text": "欧阳\n{{"text": "别人', "utf-8")
+    (ours := stream()).read(path)
+    shengci("forget", "--author", PHONE, "--yes", "--redis", redis_url)
+    assert [letter.payload.decode() for _, letter in read_dead_letters(ours.keys)] == ['{"text": "别人']

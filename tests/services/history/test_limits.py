@@ -62,7 +62,7 @@ def test_every_drop_shows_in_the_log_the_status_and_a_metric(redis_url, jsonl, t
     files = jsonl(days_of(MONDAY, 9)), jsonl([{"caption": number} for number in range(3)])
     log = shengci("run", "--once", *files, "--redis", redis_url, env=env).stderr
     row = status("--redis", redis_url)
-    assert (row["dropped_texts"], row["dropped_dead_letters"], row["expiry_clock"]) == (60, 2, "2026-01-12")
+    assert (row["dropped_texts"], row["dropped_dead_letters"], row["expiry_clock"]) == (40, 2, "2026-01-11")
     with Service(tmp_path, "--redis", redis_url, "--role", "ingest", "--role", "serve") as service:
         for kind, logged in [
             ("texts", "texts have left the archive"),
@@ -98,7 +98,9 @@ def test_a_stray_time_does_not_move_the_period_of_a_report(stream, jsonl, redis_
 
     before = report()
     assert before["珂缇娅"] == ("new", [0, 18])
-    ours.post_and_mine(["一条怪日期"], stray and time.mktime(time.strptime(stray, "%Y-%m-%d")))
+    ours.post_and_mine(
+        ["一条怪日期"] if stray else posts("随手贴", 60), stray and time.mktime(time.strptime(stray, "%Y-%m-%d"))
+    )
     assert report() == before
 
 

@@ -58,7 +58,9 @@ def test_a_corrected_run_gives_what_it_would_have_given_first(stream, table, mis
 
 
 def test_a_run_under_the_wrong_encoding_is_replaced_with_its_garbled_terms(tmp_path, redis_url):
-    (path := tmp_path / "titles.txt").write_text("\n".join(TITLES), "utf-8")
+    # Two characters of UTF-8 mostly pass for three of GBK.
+    pairs = [title.replace(" ", "")[: (len(title) - 1) // 2 * 2] for title in TITLES]
+    (path := tmp_path / "titles.txt").write_text("\n".join(pairs), "utf-8")
     where = ["--redis", redis_url, "--algorithm", "mc"]
 
     def terms():
@@ -83,7 +85,9 @@ def test_a_correction_can_be_taken_back_and_leaves_other_text_and_decisions(stre
     before = undated.archived()
     dated.read_and_mine(path)
     assert facts(dated) == (39, "2026-01-04", "2026-01-07", False)
-    undated.read_and_mine(path)
+    with pytest.raises(ShengciError, match="set it again"):
+        undated.read(path)
+    stream(ts_field="none").read_and_mine(path)
     assert (undated.archived(), undated.terms()["珂缇娅"].state) == (before, "rejected")
 
 

@@ -37,10 +37,10 @@ def test_a_candidate_expires_when_it_has_long_gone_unseen(stream):
     ours, life = stream(), SHORTEST_CANDIDATE_LIFE // DAY
     apply_window(ours, 0, [term("旧的"), term("常见"), term("入选", 0.9, promoted=True), term("定过")])
     Curator(ours.miner.lexicon, by="甲").retype(["定过"], kind="brand")
-    for day in (life - 1, life + 2):
+    for day in (life - 1, life + 2, life + 3):
         apply_window(ours, day, [term("常见")])
         assert "旧的" in ours.terms()
-    apply_window(ours, life + 3, [])
+    apply_window(ours, life + 4, [])
     assert ours.terms().keys() == {"常见", "入选", "定过"}
     assert ours.miner.lexicon.sizes() == {"active": 1, "candidate": 2, "rejected": 0}
     assert ours.status()["dropped_candidates"] == 1

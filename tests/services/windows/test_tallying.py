@@ -35,8 +35,8 @@ def mention_then_promote(ours):
 
 
 def move_clock(ours, day):
-    """Only enough text, of two days, makes older text expire."""
-    for each in (day, day + 1):
+    """Only enough text, of three days, makes older text expire."""
+    for each in (day - 1, day, day + 1):
         ours.post_and_mine([f"{each}天{number}" for number in range(10)], MONDAY + each * DAY)
 
 
@@ -57,9 +57,9 @@ def test_hops_that_queue_up_are_all_counted_before_any_is_dropped(stream):
     ours = stream(history="5d")
     ours.post_and_mine(TEXTS[:20], MONDAY)
     ours.inbox.post([Record(text, MONDAY + 10 * DAY * (at + 1)) for at, text in enumerate(TEXTS[20:24])], "queued")
-    ours.inbox.post([Record("后来", MONDAY + day * DAY) for day in (50, 51)] * 10, "enough to move the clock")
+    ours.inbox.post([Record("后来", MONDAY + day * DAY) for day in (50, 51, 52)] * 10, "enough to move the clock")
     ours.closer.close_live()
-    assert ours.progress.pending_jobs == 6
+    assert ours.progress.pending_jobs == 7
     ours.mine_all()
     assert facts(ours) == (24, "2026-01-05", "2026-02-14", False)
     assert {text for text, _ in ours.archived()} == {"后来"}
@@ -96,7 +96,7 @@ def test_a_file_with_no_dates_gives_no_false_date(stream, tmp_path):
     assert facts(ours) == (23, "2026-01-05", "2026-01-25", True)
 
 
-@pytest.mark.parametrize("limit", [{"history": "5d"}, {"history_cap": "1300"}])
+@pytest.mark.parametrize("limit", [{"history": "5d"}, {"history_cap": "1500"}])
 def test_past_a_limit_a_date_is_on_or_before(stream, limit):
     ours = stream(**limit)
     ours.post_and_mine([*listings("珂缇娅", 20), TEXTS[0]], MONDAY)
@@ -115,13 +115,13 @@ def test_a_term_whose_mentions_were_dropped_while_it_was_not_active_has_no_false
     ours = stream(history="30d")
     ours.post_and_mine([*TEXTS[:20], *listings("珂缇娅", 20)], MONDAY)
     (curator := Curator(ours.miner.lexicon, by="甲")).reject(["岚朵薇"])
-    move_clock(ours, 1)
+    move_clock(ours, 2)
     read(ours, tmp_path / "old.jsonl", [{"text": "岚朵薇和珂缇娅", "ts": "2020-03-01"}] * 20)
     curator.approve(["岚朵薇"])
     ours.miner.committer.tidy(trims=False)
     assert facts(ours) == (20, "2026-01-05", "2026-01-05", True)
-    ours.post_and_mine(["珂缇娅又来了"], MONDAY + 3 * DAY)
-    assert facts(ours, "珂缇娅") == (22, "2020-03-01", "2026-01-08", False)
+    ours.post_and_mine(["珂缇娅又来了"], MONDAY + 4 * DAY)
+    assert facts(ours, "珂缇娅") == (22, "2020-03-01", "2026-01-09", False)
 
 
 def test_an_archive_whose_chunks_were_evicted_is_partial(stream, store):
