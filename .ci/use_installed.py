@@ -74,7 +74,7 @@ def use_the_readers() -> None:
 def use_the_server(term: str) -> None:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    client = HttpClient(timeout=120, uses_proxy=False)
+    client = HttpClient(timeout=120)
 
     def ask(path: str, **body: object) -> Response:
         content = json.dumps(body).encode() if body else None

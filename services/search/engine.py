@@ -84,7 +84,10 @@ class SearchEngine:
             self._headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
         elif settings.search_api_key:
             self._headers["Authorization"] = f"ApiKey {settings.search_api_key.get_secret_value()}"
-        self._http = HttpClient(timeout=_TIMEOUT_SECONDS, tls=_tls(settings), uses_proxy=False)
+        self._http = HttpClient(timeout=_TIMEOUT_SECONDS, tls=_tls(settings), keeps_alive=True)
+
+    def close(self) -> None:
+        self._http.close()
 
     def call(self, index: str, action: str, body: object = None, *, reply: Any = dict, **parameters: str) -> Any:
         """A GET, or with a body a POST. Bytes are sent as they are."""

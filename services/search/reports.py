@@ -1,6 +1,7 @@
 """A delivery's progress, its held-back words, and a dry run: the same for the command line and the API."""
 
 from collections.abc import Iterable
+from contextlib import closing
 from typing import Literal
 
 import msgspec
@@ -100,8 +101,7 @@ def dry_run(lexicon: Lexicon, settings: Settings, release: str | None, queries: 
     # Only the file of a server that delivers has a marker.
     is_marked = releases.for_ik() and DeliveryStore(lexicon.store, lexicon.name).lease.is_held()
     marker = marker_of(current) if is_marked else ""
-    engine = SearchEngine(settings)
-    with engine.reading_replies():
+    with closing(SearchEngine(settings)) as engine, engine.reading_replies():
         layout = read_layout(engine)
         _require_loaded(engine, layout, marker)
         seen.read_stream()

@@ -1,9 +1,12 @@
 import gzip
+import socket
 import threading
+from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from shengci.services import http_client
 from shengci.services.http_client import HttpClient, NoReplyError
 
 LOGIN = {"Authorization": "Bearer 芝麻"}
@@ -30,6 +33,18 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
 
+class Persistent(BaseHTTPRequestHandler):
+    """Answers with the client's port, and hangs up unannounced after /last."""
+
+    protocol_version = "HTTP/1.1"
+
+    def do_GET(self):
+        self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n%5d" % self.client_address[1])
+        if self.path == "/last":
+            self.connection.shutdown(socket.SHUT_WR)
+            self.server.hung_up.set()
+
+
 @pytest.fixture
 def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
@@ -40,7 +55,7 @@ def server():
 
 
 def client(**options):
-    return HttpClient(**{"timeout": 30, "uses_proxy": False} | options)
+    return HttpClient(timeout=30, **options)
 
 
 def test_a_redirect_is_followed_only_if_asked_and_without_the_login(server):
@@ -57,6 +72,24 @@ def test_the_environments_proxy_is_used_only_if_asked(server, monkeypatch):
     for uses_proxy in False, True:
         client(uses_proxy=uses_proxy).send(server.url + "/", {})
     assert [path for path, _ in server.seen] == ["/", server.url + "/"]
+
+
+def test_a_kept_connection_is_replaced_once_closed_broken_or_idle(server, monkeypatch):
+    server.RequestHandlerClass, server.hung_up = Persistent, threading.Event()
+    with closing(client(keeps_alive=True)) as kept:
+
+        def port(path="/"):
+            return kept.send(server.url + path, {}).body
+
+        first = port()
+        assert port("/last") == first
+        assert server.hung_up.wait(30)
+        assert first != (second := port()) == port()
+        with pytest.raises(NoReplyError):
+            kept.send(server.url, {"Authorization": "a\nb"})
+        assert (third := port()) != second
+        monkeypatch.setattr(http_client, "_IDLE_SECONDS", -1)
+        assert port() != third
 
 
 def test_a_compressed_reply_is_unpacked_up_to_the_limit(server):

@@ -1,6 +1,7 @@
 """On Elastic's own builds, with TLS and roles. IK is a stand-in, and so are the replies of 9.2 and later."""
 
 import re
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -65,7 +66,8 @@ def test_the_named_authority_is_trusted_and_no_other(node, tmp_path):
     def ask(ca_file, password=PASSWORD):
         login = {"search_username": "shengci", "search_password": password}
         settings = load_settings(search_url=node.url, search_index="trusted", search_ca_file=ca_file, **login)
-        return SearchEngine(settings).call("trusted", "_count")["count"]
+        with closing(SearchEngine(settings)) as engine:
+            return engine.call("trusted", "_count")["count"]
 
     assert ask(node.ca_file) == 0
     for wrong in None, authority(tmp_path, "other").file:

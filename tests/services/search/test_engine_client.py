@@ -4,6 +4,7 @@ import http.server
 import json
 import ssl
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -36,7 +37,8 @@ def test_both_certificates_are_checked_and_the_key_is_sent(tmp_path):
         def ask(**files):
             address = f"https://127.0.0.1:{server.server_port}"
             settings = load_settings(search_url=address, search_index="goods", search_api_key="sesame", **files)
-            return SearchEngine(settings).call("goods", "")
+            with closing(SearchEngine(settings)) as engine:
+                return engine.call("goods", "")
 
         assert ask(**right) == {"login": "ApiKey sesame"}
         for wrong in {"search_ca_file": None}, {"search_cert_file": None}, {"search_key_file": server_key}:
