@@ -1,6 +1,7 @@
 """A term's evidence, added up over windows."""
 
 from operator import itemgetter
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -27,18 +28,37 @@ class History(msgspec.Struct, kw_only=True, gc=False):
     """For each type that windows have given it, the support that was new in them."""
     preview_support: int = 0
     """The support with which a preview promoted it, until a window finds it."""
+    support_against: int = 0
+    """Its uses in windows that did not find it plausible. They weigh in the mean score, but are not its support."""
 
     @property
     def is_unconfirmed(self) -> bool:
         return self.term.promoted and self.preview_support > 0
 
 
+class LowScore(NamedTuple):
+    """A window's evidence against a string that it does not report."""
+
+    score: float
+    fresh_support: int
+
+
+def lowered(past: History, low: LowScore) -> History:
+    """With uses in which a window did not find the term plausible. They change only its mean score."""
+    score = mean_score(past, *low)
+    return replace(past, term=replace(past.term, score=score), support_against=past.support_against + low.fresh_support)
+
+
+def uncounted_support(past: History | None, term: Term) -> int:
+    """If no window has counted the term, all of its support is new to it, even that of earlier panes."""
+    return term.fresh_support if past and past.points else term.support
+
+
 def extended(past: History | None, term: Term, window_end: float, span: float) -> History:
     """With one more window of any time. `promoted` is still by that window alone."""
     wordings = term.evidence.get("wordings", 1)
     if past is None or not past.points:
-        # No window has counted the term, so all of its support is new to it.
-        points = [(window_end, term.support)]
+        points = [(window_end, uncounted_support(past, term))]
         return History(term=term, points=points, began=window_end, variety=wordings - 1)
     fresh_wordings = (wordings - 1) * min(term.fresh_support / min(max(term.support, 1), _WORDINGS_SAMPLED), 1)
     before = past.term
@@ -51,7 +71,7 @@ def extended(past: History | None, term: Term, window_end: float, span: float) -
     whole = replace(
         term,
         text=term.text if term.support >= support / 2 else before.text,
-        score=mean_score(before, term.score, term.fresh_support),
+        score=mean_score(past, term.score, term.fresh_support),
         support=support,
         type=_verdict(verdicts, support),
         spellings=spellings[:MAX_SPELLINGS],
@@ -64,6 +84,7 @@ def extended(past: History | None, term: Term, window_end: float, span: float) -
         began=min(past.began, window_end),
         variety=past.variety + fresh_wordings,
         verdicts=verdicts,
+        support_against=past.support_against,
     )
 
 
@@ -75,8 +96,9 @@ def _with_point(points: list[tuple[float, int]], end: float, support: int, step:
     return sorted([*points, (end, support)], key=itemgetter(0))[-MAX_POINTS:]
 
 
-def mean_score(before: Term, score: float, support: int) -> float:
-    return round(before.score + (score - before.score) * support / max(before.support + support, 1), 4)
+def mean_score(past: History, score: float, support: int) -> float:
+    before, weight = past.term.score, past.term.support + past.support_against
+    return round(before + (score - before) * support / max(weight + support, 1), 4)
 
 
 def _verdict(verdicts: dict[str, float], support: int) -> str | None:

@@ -19,7 +19,7 @@ from shengci.miner.multipass.features import MultipassFeatures
 from shengci.miner.multipass.packed import PackedWindow
 from shengci.miner.multipass.runs import filtered_runs
 from shengci.miner.parts import Part
-from shengci.miner.promotion import promote_counted
+from shengci.miner.promotion import Findings, promote_counted
 from shengci.miner.ranking.ranker import load_ranker, window_features
 from shengci.miner.ranking.scoring import ranked_terms, scored_candidates
 from shengci.miner.reporting import fresh_supports, is_new_term, terms_of
@@ -29,7 +29,7 @@ from shengci.miner.texts import Texts, distinct_texts
 
 def mine(corpus: Corpus, settings: MiningSettings, *, keep: Keep = "promoted", examples: int = 3) -> list[Term]:
     """The corpus's unknown terms, best first. Neither the order of the texts nor the number of threads matters."""
-    return mine_texts(prepared_texts(corpus, settings), settings, keep=keep, examples=examples)
+    return mine_texts(prepared_texts(corpus, settings), settings, keep=keep, examples=examples).terms
 
 
 def prepared_texts(corpus: Corpus, settings: MiningSettings) -> Texts:
@@ -37,7 +37,7 @@ def prepared_texts(corpus: Corpus, settings: MiningSettings) -> Texts:
     return next(without_floods(lambda: [texts], settings.counting))
 
 
-def mine_texts(texts: Texts, settings: MiningSettings, *, keep: Keep, examples: int) -> list[Term]:
+def mine_texts(texts: Texts, settings: MiningSettings, *, keep: Keep, examples: int) -> Findings:
     support = _support(texts.weights, settings)
     if settings.algorithm == "ranked":
         ranker = load_ranker(settings.ranker)
@@ -51,7 +51,7 @@ def mine_texts(texts: Texts, settings: MiningSettings, *, keep: Keep, examples: 
 
 def mine_in_parts(
     chunks: Iterable[Corpus], parts: int, settings: MiningSettings, *, keep: Keep = "promoted", examples: int = 3
-) -> list[Term]:
+) -> Findings:
     """What `mine` finds in all the chunks as one fresh corpus, with the working memory of one of `parts` shares."""
     is_ranked = settings.algorithm == "ranked"
     window = PackedWindow(chunks, parts, settings.counting, finest_items if is_ranked else _segmented_items)
@@ -74,7 +74,7 @@ def _segmented_items(batch: Batch) -> Items:
 
 def _counted_terms(
     patterns: Patterns, parts: Iterable[Part], support: Support, settings: MiningSettings, keep: Keep, examples: int
-) -> list[Term]:
+) -> Findings:
     wanted = is_new_term(patterns, parts, settings.known)
     if keep == "plausible":
         wanted &= fresh_supports(patterns, parts, support) > 0
@@ -83,4 +83,4 @@ def _counted_terms(
         term.algorithm = settings.algorithm
     promote_counted(terms)
     terms.sort(key=lambda term: (-term.support, term.text))
-    return terms
+    return Findings(terms, {})

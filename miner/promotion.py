@@ -4,14 +4,14 @@ In the order in which they act: within one window, by counts, scores and types; 
 channel, which may want a person's approval.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Term
-from shengci.miner.history import History, extended, mean_score
+from shengci.miner.history import History, LowScore, extended, lowered, uncounted_support
 from shengci.miner.noise import looks_like_count
 from shengci.miner.settings import Keep
 
@@ -32,6 +32,16 @@ _MOST_LENIENCE = 0.5
 _JUNK_SHARE = 0.55
 """Of the threshold. A term whose mean score falls below it is junk, whatever one window said."""
 _FRAGMENT_SHARE = 0.8
+_LIKELY = 0.5
+"""The score from which a longer string is evidence against its parts, even with too few wordings to be promoted."""
+
+
+class Findings(NamedTuple):
+    """What mining makes of one body of texts."""
+
+    terms: list[Term]
+    implausible: dict[str, LowScore]
+    """For a stream, by key: the strings that stand free in these texts, and yet are not even plausible."""
 
 
 def least_score(keep: Keep, threshold: float) -> float:
@@ -73,36 +83,54 @@ def promote_scored(terms: Sequence[Term], signs: Sequence[Signs], *, threshold: 
     return eligible
 
 
-def keys_needed(terms: Sequence[Term]) -> list[str]:
+def passed_over(terms: Iterable[Term]) -> dict[str, LowScore]:
+    """The evidence against terms that are not eligible. Whatever their scores, they are at best barely plausible."""
+    return {
+        fold(term.text): LowScore(min(term.score, PLAUSIBLE), term.fresh_support)
+        for term in terms
+        if term.fresh_support and _stands_free(term)
+    }
+
+
+def keys_needed(findings: Findings) -> list[str]:
     """The keys whose histories `advance` may read or change."""
-    keys = {fold(term.text): term for term in terms}
-    return list(set(keys).union(*(_parts_of(key) for key, term in keys.items() if term.promoted)))
+    keys = {fold(term.text): term for term in findings.terms}
+    parts = (_parts_of(key) for key, term in keys.items() if _is_likely(term))
+    return list(set(keys).union(findings.implausible, *parts))
 
 
 def advance(
-    histories: Mapping[str, History], terms: Sequence[Term], window_end: float, span: float, threshold: float
+    histories: Mapping[str, History], findings: Findings, window_end: float, span: float, threshold: float
 ) -> dict[str, History]:
-    """The histories that the terms of one window, `span` seconds long, change. The arguments stay as they are."""
-    seen, changed = {fold(term.text): term for term in terms}, {}
+    """The histories that one window, `span` seconds long, changes. The arguments stay as they are."""
+    seen, changed = {fold(term.text): term for term in findings.terms}, {}
     for key, term in seen.items():
         past = histories.get(key)
         history = changed[key] = extended(past, term, window_end, span)
-        if past:
-            is_due = term.promoted or past.term.promoted or _has_added_up(history, term, threshold)
+        if past and past.points:
+            was_confirmed = past.term.promoted and not past.is_unconfirmed
+            is_due = term.promoted or was_confirmed or _has_added_up(history, term, threshold)
             history.term.promoted = is_due and history.term.score >= _JUNK_SHARE * threshold
     for key in sorted(key for key, past in histories.items() if past.is_unconfirmed and key not in seen):
-        changed[key] = _retracted(histories[key])
+        # What earlier windows made of it still holds, but the score of a preview alone does not.
+        past = histories[key]
+        changed[key] = _retracted(past, score=past.term.score if past.points else 0.0)
     for key in [key for key, term in seen.items() if term.promoted]:
         # This window held each part as often as the whole, and did not find it even plausible.
         for part in sorted(part for part in _parts_of(key) if part in histories and part not in changed):
             past = histories[part]
             if past.term.promoted and _accounts_for(changed[key], past, span):
                 changed[part] = _retracted(past)
+    unreported = {key: past for key, past in histories.items() if past.term.promoted and key not in changed}
+    wholes = {key: uncounted_support(histories.get(key), term) for key, term in seen.items() if _is_likely(term)}
+    for key, low in sorted(_evidence_against(unreported, wholes, findings.implausible).items()):
+        history = changed[key] = lowered(unreported[key], low)
+        history.term.promoted = history.term.score >= _JUNK_SHARE * threshold
     return changed
 
 
 def previewed(histories: Mapping[str, History], terms: Sequence[Term], window_end: float) -> dict[str, History]:
-    """The histories that a preview's promoted terms change. It counts no support: it promotes ahead of the window.
+    """The histories that a preview's promoted terms change. It adds to neither support nor mean score.
 
     It sees less text than windows do, so it overrules them only with twice the support that they had.
     """
@@ -113,8 +141,7 @@ def previewed(histories: Mapping[str, History], terms: Sequence[Term], window_en
         if not term.fresh_support or term.support < least or (past and past.term.promoted):
             continue
         if past and past.points:
-            score = mean_score(past.term, term.score, term.support)
-            early = replace(past.term, promoted=True, score=score, type=term.type)
+            early = replace(past.term, promoted=True, type=term.type)
             changed[key] = replace(past, term=early, preview_support=term.support)
         else:
             changed[key] = History(term=term, began=window_end, preview_support=term.support)
@@ -131,8 +158,41 @@ def waits_for_review(history: History, *, review: bool, threshold: float) -> boo
     return review and (history.term.promoted or history.term.score >= threshold)
 
 
-def _retracted(history: History) -> History:
-    return replace(history, term=replace(history.term, promoted=False, score=0.0))
+def has_free_edges(left_entropy: Any, right_entropy: Any, clean_edges: Any) -> Any:
+    """Whether a string's uses are its own, and not those of longer terms or across words. For numbers or arrays."""
+    return (left_entropy >= _FREE_BITS) & (right_entropy >= _FREE_BITS) & (clean_edges >= _CLEAN_EDGES)
+
+
+def _retracted(history: History, score: float = 0.0) -> History:
+    return replace(history, term=replace(history.term, promoted=False, score=score))
+
+
+def _is_likely(term: Term) -> bool:
+    return term.promoted or term.score >= _LIKELY
+
+
+def _evidence_against(
+    unreported: Mapping[str, History], wholes: Mapping[str, int], implausible: Mapping[str, LowScore]
+) -> dict[str, LowScore]:
+    """A term's own uses if it stood free in this window, or else those of the commonest whole that it depends on."""
+    inside: dict[str, LowScore] = {}
+    for key, uses in wholes.items():
+        for part in unreported.keys() & _parts_of(key):
+            if _was_found_inside(key, unreported[part].term):
+                low = LowScore(0.0, uses)
+                inside[part] = max(inside.get(part, low), low)
+    return inside | {key: implausible[key] for key in unreported.keys() & implausible.keys()}
+
+
+def _was_found_inside(whole: str, part: Term) -> bool:
+    """Whether a part depended on the whole even when it was last plausible, as 籽油 does on 菜籽油.
+
+    It must have had few neighbours on one side, and edges that cut words. Either alone is common in true terms, such as
+    a醇 in 维a醇 and 松露 in 黑松露, and texts that hold only the whole say nothing against those.
+    """
+    left, right, clean_edges = _edges_of(part)
+    is_bound = min(left, right) < _FREE_BITS and clean_edges < _CLEAN_EDGES
+    return is_bound and any(whole in fold(example) for example in part.examples)
 
 
 def _fragments(promoted: dict[str, Term]) -> set[str]:
@@ -164,9 +224,11 @@ def _accounts_for(whole: History, part: History, span: float) -> bool:
 
 
 def _stands_free(term: Term) -> bool:
-    evidence = term.evidence
-    sides = min(evidence.get("left_entropy", 0), evidence.get("right_entropy", 0))
-    return sides >= _FREE_BITS and evidence.get("clean_edges", 0) >= _CLEAN_EDGES
+    return bool(has_free_edges(*_edges_of(term)))
+
+
+def _edges_of(term: Term) -> list[float]:
+    return [term.evidence.get(name, 0) for name in ("left_entropy", "right_entropy", "clean_edges")]
 
 
 def _parts_of(key: str) -> set[str]:

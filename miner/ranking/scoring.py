@@ -6,18 +6,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.terms import Term
 from shengci.miner.counting.mc import MC_ITEMS
 from shengci.miner.counting.patterns import Patterns, Support
+from shengci.miner.history import LowScore
 from shengci.miner.parallel import in_chunks
 from shengci.miner.parts import Part
-from shengci.miner.promotion import Signs, least_score, promote_scored
-from shengci.miner.ranking.features import CandidateFeatures, Column, evidence_of, is_in_known_word
+from shengci.miner.promotion import Findings, Signs, has_free_edges, least_score, passed_over, promote_scored
+from shengci.miner.ranking.contexts import Context, Side
+from shengci.miner.ranking.features import CARRIED, CandidateFeatures, Column, evidence_of, is_in_known_word
 from shengci.miner.ranking.mlp import Output, Rows, probability
-from shengci.miner.ranking.ranker import Ranker, score_candidates
+from shengci.miner.ranking.ranker import Ranker, Shortlist, score_candidates
 from shengci.miner.ranking.spans import TYPES, verdicts_of
-from shengci.miner.reporting import is_new_term, terms_of
+from shengci.miner.reporting import excerpts, fresh_supports, is_new_term, spans_of, strings_of, terms_of
 from shengci.miner.settings import Keep, MiningSettings
+
+_EDGES = [
+    CARRIED.index(column) for column in (Context.LEFT + Side.ENTROPY, Context.RIGHT + Side.ENTROPY, Context.CLEAN_EDGES)
+]
 
 
 class Scored(NamedTuple):
@@ -33,6 +38,7 @@ class Scored(NamedTuple):
     prose: Rows
     in_known_word: NDArray[np.bool_]
     evidence: dict[str, Rows]
+    implausible: dict[str, LowScore]
 
 
 def scored_candidates(features: CandidateFeatures, ranker: Ranker, settings: MiningSettings, keep: Keep) -> Scored:
@@ -64,10 +70,30 @@ def scored_candidates(features: CandidateFeatures, ranker: Ranker, settings: Min
         prose=np.concatenate(prose),
         in_known_word=np.concatenate(in_known_word),
         evidence={name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]},
+        implausible=_implausible(features, shortlist, logits, settings) if keep == "plausible" else {},
     )
 
 
-def ranked_terms(scored: Scored, settings: MiningSettings, keep: Keep, examples: int) -> list[Term]:
+def _implausible(
+    features: CandidateFeatures, shortlist: Shortlist, logits: Rows, settings: MiningSettings
+) -> dict[str, LowScore]:
+    """The candidates with fresh support and free edges that score too low to be reported."""
+    scores = probability(logits[shortlist.numbers, Output.IS_TERM])
+    is_low = (scores < least_score("plausible", settings.threshold)) & has_free_edges(*shortlist.carried[:, _EDGES].T)
+    patterns = features.patterns_of(shortlist.numbers[is_low])
+    fresh = fresh_supports(patterns, features.parts, features.support)
+    wanted = np.flatnonzero((fresh > 0) & is_new_term(patterns, features.parts, settings.known))
+    lows = list(map(LowScore, scores[is_low][wanted].astype(np.float64).round(4).tolist(), fresh[wanted].tolist()))
+    firsts = patterns.take(wanted).first_few(1)
+    found: dict[str, LowScore] = {}
+    for part in features.parts:
+        rows, here = part.occurrences(firsts)
+        keys = strings_of(excerpts(part.texts.batch.codes, *spans_of(here, part.items)))
+        found |= {key: lows[row] for key, row in zip(keys, rows.tolist(), strict=True)}
+    return found
+
+
+def ranked_terms(scored: Scored, settings: MiningSettings, keep: Keep, examples: int) -> Findings:
     terms = terms_of(scored.patterns, scored.parts, scored.support, examples)
     scores, naming = probability(scored.logits).T.tolist()
     types, certainty = verdicts_of(scored.shares)
@@ -81,5 +107,7 @@ def ranked_terms(scored: Scored, settings: MiningSettings, keep: Keep, examples:
     eligible = promote_scored(terms, signs, threshold=settings.threshold)
     order = np.argsort(-scored.logits[:, Output.IS_TERM], kind="stable").tolist()
     if keep == "plausible":
-        order = [index for index in order if eligible[index] and terms[index].fresh_support > 0]
-    return [terms[index] for index in order if keep != "promoted" or terms[index].promoted]
+        ineligible = (term for term, is_eligible in zip(terms, eligible, strict=True) if not is_eligible)
+        reported = [terms[index] for index in order if eligible[index] and terms[index].fresh_support > 0]
+        return Findings(reported, scored.implausible | passed_over(ineligible))
+    return Findings([terms[index] for index in order if keep == "all" or terms[index].promoted], {})

@@ -5,15 +5,13 @@ worker can apply. Either way the last step deletes the key that stands for the w
 """
 
 from collections import Counter
-from collections.abc import Sequence
 
 import msgspec
 from msgspec.structs import replace
 
 from shengci.lexicon.folding import fold
-from shengci.lexicon.terms import Term
 from shengci.miner.history import History
-from shengci.miner.promotion import advance, keys_needed, previewed, takes_effect, waits_for_review
+from shengci.miner.promotion import Findings, advance, keys_needed, previewed, takes_effect, waits_for_review
 from shengci.services.lexicon_store import indexes
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.stored import Action, Change, StoredTerm
@@ -45,9 +43,9 @@ class WindowApplier:
         self.revision = lexicon.revision()
         self.loaded: dict[str, StoredTerm] = {}
 
-    def apply(self, terms: Sequence[Term]) -> dict[str, int] | None:
+    def apply(self, findings: Findings) -> dict[str, int] | None:
         """The changes that this call made, by action, or None if the window was applied already."""
-        parts = self._work_out(terms)
+        parts = self._work_out(findings)
         counts: Counter[str] | None = None
         finished = False
         while not finished and (turn := self.lexicon.write(lambda turn: self._step(turn, parts), replicated=False)):
@@ -55,15 +53,16 @@ class WindowApplier:
             finished = turn.consumed is not None
         return None if counts is None else dict(counts)
 
-    def _work_out(self, terms: Sequence[Term]) -> list[Part]:
+    def _work_out(self, findings: Findings) -> list[Part]:
         """Needs no turn: only windows change histories, and the result is dropped if another worker was first."""
         if self.job.preview:
+            terms = findings.terms
             changed = previewed(self._histories([fold(term.text) for term in terms]), terms, self.window_end)
         else:
             # A retried window lacks the text of the previews that came after it.
             unconfirmed = [] if self.job.retried else self.redis.zrange(self.lexicon.key(indexes.UNCONFIRMED), 0, -1)
-            histories = self._histories(list({*keys_needed(terms), *(key.decode() for key in unconfirmed)}))
-            changed = advance(histories, terms, self.window_end, self.channel.window, self.channel.threshold)
+            histories = self._histories(list({*keys_needed(findings), *(key.decode() for key in unconfirmed)}))
+            changed = advance(histories, findings, self.window_end, self.channel.window, self.channel.threshold)
         updates: Part = list({**changed, **dict.fromkeys(self._expiring(changed))}.items())
         return [updates[start : start + TERMS_AT_ONCE] for start in range(0, len(updates) or 1, TERMS_AT_ONCE)]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
+from shengci.miner.promotion import Findings
 from shengci.services.lexicon_store.aliases import Aliases
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.runtime import Runtime
@@ -62,7 +63,8 @@ class Committer:
                 if result.names:
                     self.lexicon.write(lambda _: self.lexicon.names.remember(result.names), replicated=False)
                 # 3. Terms. The last of these writes deletes the result, so they are applied once.
-                changes = WindowApplier(self.lexicon, self.queue, job, self.history.clock()).apply(result.terms)
+                applier = WindowApplier(self.lexicon, self.queue, job, self.history.clock())
+                changes = applier.apply(Findings(result.terms, result.implausible))
             for action, count in (changes or {}).items():
                 self.metrics.term_changes.labels(self.channel.name, action).inc(count)
         # 4. Count the other active terms in the new text, and only then let old text go.

@@ -8,6 +8,7 @@ import msgspec
 from shengci.lexicon.names import Reading
 from shengci.lexicon.terms import Term
 from shengci.miner.aliases import AliasEvidence
+from shengci.miner.history import LowScore
 from shengci.services.windows.keys import JOB_GROUP, StreamKeys
 
 
@@ -40,6 +41,7 @@ class Result(msgspec.Struct):
     terms: list[Term] = []
     aliases: dict[str, AliasEvidence] = {}
     names: dict[str, Reading | None] = {}
+    implausible: dict[str, LowScore] = {}
 
 
 class JobQueue:

@@ -13,8 +13,8 @@ from queue import Empty, Full, Queue
 import redis
 
 from shengci.alias_discovery import find_aliases
-from shengci.discovery import discover, discover_in_parts
-from shengci.lexicon.terms import Term
+from shengci.discovery import discover_in_parts, discover_in_window
+from shengci.miner.promotion import Findings
 from shengci.miner.settings import Corpus, Keep, MiningSettings
 from shengci.recognizer.model import load_model
 from shengci.recognizer.name_finding import find_names
@@ -111,7 +111,7 @@ class ChannelMiner:
         job.unneeded = [pane.number for pane in unneeded]
         if job.preview:
             with self._stage("preview").time():
-                return Result(self._discover(load_corpus(keys, context, fresh), "promoted"))
+                return Result(self._discover(load_corpus(keys, context, fresh), "promoted").terms)
         oldest_end = min([job.through, *(pane.end for pane in [*context, *fresh])])
         self.metrics.window_span.labels(self.channel.name).set(job.through - oldest_end + self.channel.hop)
         caps = math.ceil(sum(pane.size for pane in fresh) / self.channel.window_cap)
@@ -119,7 +119,7 @@ class ChannelMiner:
             result = self._find_names(lambda: (row.text for rows in rows_to_mine(keys, fresh) for row in rows), ())
             with self._stage("mine").time():
                 chunks = map(corpus_of, rows_to_mine(keys, fresh))
-                result.terms = discover_in_parts(
+                result.terms, result.implausible = discover_in_parts(
                     chunks, caps, self.mining, models=self.channel.models, keep="plausible"
                 )
             return result
@@ -128,7 +128,7 @@ class ChannelMiner:
         earlier = corpus.texts[: corpus.fresh_from]
         result = self._find_names(lambda: corpus.texts[corpus.fresh_from :], reversed(earlier))
         with self._stage("mine").time():
-            result.terms = self._discover(corpus)
+            result.terms, result.implausible = self._discover(corpus)
         return result
 
     def _find_names(self, fresh: Callable[[], Iterable[str]], earlier: Iterable[str]) -> Result:
@@ -152,8 +152,8 @@ class ChannelMiner:
                 )
         self._behind = set(behind)
 
-    def _discover(self, corpus: Corpus, keep: Keep = "plausible") -> list[Term]:
-        return discover(corpus, self.mining, models=self.channel.models, keep=keep)
+    def _discover(self, corpus: Corpus, keep: Keep = "plausible") -> Findings:
+        return discover_in_window(corpus, self.mining, models=self.channel.models, keep=keep)
 
     def _attempt(self, job: Job, attempt: int) -> None:
         if attempt > self.settings.job_attempts:

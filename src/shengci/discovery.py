@@ -10,6 +10,7 @@ from shengci.core.frames import terms_of, texts_of
 from shengci.lexicon.terms import Term
 from shengci.miner import pipeline
 from shengci.miner.parallel import in_chunks
+from shengci.miner.promotion import Findings
 from shengci.miner.ranking.ranker import load_ranker
 from shengci.miner.settings import Algorithm, Corpus, Counting, Keep, MiningSettings
 from shengci.recognizer.voting import CONTEXTS, TERMS_AT_ONCE, Typist
@@ -31,6 +32,14 @@ def discover(
     texts = pipeline.prepared_texts(corpus, settings)
     # Its strings take a tenth of all the memory, and are freed here unless the caller holds them.
     del corpus
+    return _typed(partial(pipeline.mine_texts, texts, settings), settings, models, keep).terms
+
+
+def discover_in_window(
+    corpus: Corpus, settings: MiningSettings, *, models: Sequence[str | Path] = DEFAULT_MODELS, keep: Keep = "plausible"
+) -> Findings:
+    """What `discover` gives, with the evidence against the strings that it leaves out."""
+    texts = pipeline.prepared_texts(corpus, settings)
     return _typed(partial(pipeline.mine_texts, texts, settings), settings, models, keep)
 
 
@@ -41,8 +50,8 @@ def discover_in_parts(
     *,
     models: Sequence[str | Path] = DEFAULT_MODELS,
     keep: Keep = "promoted",
-) -> list[Term]:
-    """What `discover` gives for all the chunks as one corpus, all of it fresh. Their order has no effect.
+) -> Findings:
+    """What `discover_in_window` gives for all the chunks as one corpus, all of it fresh. Their order has no effect.
 
     It needs the memory of mining one of `parts` equal shares, and up to ten times the bytes of all the texts.
     """
@@ -50,15 +59,16 @@ def discover_in_parts(
 
 
 def _typed(
-    mine_terms: Callable[..., list[Term]], settings: MiningSettings, models: Sequence[str | Path], keep: Keep
-) -> list[Term]:
+    mine_terms: Callable[..., Findings], settings: MiningSettings, models: Sequence[str | Path], keep: Keep
+) -> Findings:
     has_verdicts = settings.algorithm == "ranked" and load_ranker(settings.ranker).typer is not None
     typist = Typist(models, has_verdicts=has_verdicts)
-    terms = mine_terms(keep=keep, examples=CONTEXTS if typist.votes else _EXAMPLES_KEPT)
+    findings = mine_terms(keep=keep, examples=CONTEXTS if typist.votes else _EXAMPLES_KEPT)
+    terms = findings.terms
     types = in_chunks(lambda rows: typist.types(terms[rows]), len(terms), settings.threads, TERMS_AT_ONCE)
     for term, kind in zip(terms, chain.from_iterable(types), strict=True):
         term.type, term.examples = kind, term.examples[:_EXAMPLES_KEPT]
-    return terms
+    return findings
 
 
 def mine(

@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from shengci.discovery import discover, discover_in_parts
+from shengci.discovery import discover, discover_in_parts, discover_in_window
 from shengci.miner.settings import Corpus, MiningSettings
 from tests.texts import in_clear_contexts, invented_brands, invented_names, listings, posts
 
@@ -43,20 +43,20 @@ def test_parts_give_the_terms_of_the_whole(algorithm, counting, parts):
     rows, settings = records(parts), MiningSettings(algorithm=algorithm, counting=counting, known=BRANDS[:5])
     whole = discover(corpus_of(rows), settings, models=(), keep="all")
     assert whole
-    assert by_text(discover_in_parts(in_chunks(rows), parts, settings, models=(), keep="all")) == by_text(whole)
+    assert by_text(discover_in_parts(in_chunks(rows), parts, settings, models=(), keep="all").terms) == by_text(whole)
 
 
 @pytest.mark.parametrize("keep", ["plausible", "promoted"])
 def test_terms_are_typed_and_listed_as_in_the_whole(keep):
     rows = records(0)
-    whole = discover(corpus_of(rows), MiningSettings(), keep=keep)
-    assert {"band", "brand"} <= {term.type for term in whole}
+    whole = discover_in_window(corpus_of(rows), MiningSettings(), keep=keep)
+    assert {"band", "brand"} <= {term.type for term in whole.terms}
     assert discover_in_parts(in_chunks(rows), 4, MiningSettings(), keep=keep) == whole
 
 
 def test_terms_with_three_texts_survive_and_supports_equal_a_plain_count():
     texts = [line for brand in BRANDS for line in listings(brand, 3)]
-    terms = discover_in_parts((Corpus([text]) for text in texts * 2), 16, MiningSettings(), keep="plausible")
+    terms = discover_in_parts((Corpus([text]) for text in texts * 2), 16, MiningSettings(), keep="plausible").terms
     assert len({term.text for term in terms} & set(BRANDS)) >= 0.9 * len(set(BRANDS))
     for term in terms:
         assert term.support == term.fresh_support == sum(term.text in text for text in set(texts))
@@ -66,7 +66,7 @@ def test_the_order_and_size_of_chunks_have_no_effect():
     rows = records(1)
     shuffled = random.Random(0).sample(rows, len(rows))
     first, second = (
-        discover_in_parts(chunks, 5, MiningSettings(), models=())
+        discover_in_parts(chunks, 5, MiningSettings(), models=()).terms
         for chunks in [in_chunks(rows), in_chunks(shuffled, 7)]
     )
     assert first == second != []
@@ -75,7 +75,7 @@ def test_the_order_and_size_of_chunks_have_no_effect():
 @pytest.mark.parametrize("algorithm", ["ranked", "mc", "fpc"])
 @pytest.mark.parametrize("texts", [[], [""], ["！"], ["岚朵薇"], ["甲", "甲乙", "丙甲"]])
 def test_a_hop_with_nothing_frequent_has_no_terms(algorithm, texts):
-    assert discover_in_parts([Corpus(texts)], 2, MiningSettings(algorithm=algorithm)) == []
+    assert discover_in_parts([Corpus(texts)], 2, MiningSettings(algorithm=algorithm)).terms == []
 
 
 def test_parts_bound_the_memory():

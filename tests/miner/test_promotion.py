@@ -2,8 +2,9 @@ import pytest
 from msgspec.structs import replace
 
 from shengci.lexicon.terms import Term
+from shengci.miner.history import LowScore
 from shengci.miner.pipeline import mine
-from shengci.miner.promotion import advance, keys_needed, previewed
+from shengci.miner.promotion import Findings, advance, keys_needed, previewed
 from shengci.miner.settings import THRESHOLD, Corpus, MiningSettings
 from tests.texts import listings
 
@@ -18,9 +19,10 @@ def seen(text, *, score=0.5, support=4, fresh=None, promoted=False, wordings=4):
 
 def replay(*windows):
     histories = {}
-    for end, terms in enumerate(windows, 1):
-        needed = {key: histories[key] for key in keys_needed(terms) if key in histories}
-        histories |= advance(needed, terms, end * 10.0, 10.0, THRESHOLD)
+    for end, window in enumerate(windows, 1):
+        findings = window if isinstance(window, Findings) else Findings(window, {})
+        needed = {key: histories[key] for key in keys_needed(findings) if key in histories}
+        histories |= advance(needed, findings, end * 10.0, 10.0, THRESHOLD)
     return histories
 
 
@@ -73,7 +75,7 @@ def test_a_type_comes_from_all_windows(verdicts, expected):
 @pytest.mark.parametrize("earlier", [[], [seen("岚朵", score=0.3, support=2)]])
 def test_a_preview_overrules_a_retraction_only_with_twice_the_support(earlier):
     histories = previewed(replay(earlier), [seen("岚朵", score=0.9, promoted=True)], 10.0)
-    histories |= advance(histories, [], 20.0, 10.0, THRESHOLD)
+    histories |= advance(histories, Findings([], {}), 20.0, 10.0, THRESHOLD)
     assert not histories["岚朵"].term.promoted
     assert previewed(histories, [seen("岚朵", score=0.9, support=7, promoted=True)], 30.0) == {}
     assert previewed(histories, [seen("岚朵", score=0.9, support=8, promoted=True)], 30.0)["岚朵"].is_unconfirmed
@@ -83,12 +85,49 @@ def test_a_preview_promotes_a_candidate_that_bursts_and_leaves_the_counting_to_t
     histories = replay([seen("岚朵", score=0.3)])
     histories |= previewed(histories, [seen("岚朵", score=0.9, support=12, promoted=True)], 15.0)
     assert (histories["岚朵"].term.promoted, histories["岚朵"].term.support) == (True, 4)
-    term = advance(histories, [seen("岚朵", score=0.7, support=16, fresh=12)], 20.0, 10.0, THRESHOLD)["岚朵"].term
+    window = Findings([seen("岚朵", score=0.7, support=16, fresh=12, wordings=16)], {})
+    term = advance(histories, window, 20.0, 10.0, THRESHOLD)["岚朵"].term
     assert (term.promoted, term.support) == (True, 16)
+
+
+@pytest.mark.parametrize("earlier", [[], [seen("岚朵", score=0.3)], [seen("岚朵", score=0.45, support=2)]])
+@pytest.mark.parametrize("score", [0.2, 0.45, 0.7, 0.9])
+def test_a_window_gives_the_same_history_with_or_without_a_preview(earlier, score):
+    window = Findings([seen("岚朵", score=score, support=8, promoted=score > THRESHOLD, wordings=3)], {})
+    before = replay(earlier)
+    early = previewed(before, [seen("岚朵", score=0.99, support=8, promoted=True)], 15.0)
+    assert early["岚朵"].term.promoted
+    assert advance(early, window, 20.0, 10.0, THRESHOLD) == advance(before, window, 20.0, 10.0, THRESHOLD)
+
+
+def test_a_preview_that_no_window_confirms_leaves_a_candidate_its_score():
+    early = previewed(replay([seen("岚朵", score=0.3)]), [seen("岚朵", score=0.9, support=8, promoted=True)], 15.0)
+    term = advance(early, Findings([], {}), 20.0, 10.0, THRESHOLD)["岚朵"].term
+    assert (term.promoted, term.score) == (False, 0.3)
+
+
+def test_implausible_uses_lower_the_mean_by_their_number_and_add_no_support():
+    lucky, low = seen("被指", score=0.9, support=6, promoted=True), Findings([], {"被指": LowScore(0.05, 3)})
+    terms = [replay([lucky], *[low] * count)["被指"].term for count in (1, 2, 3)]
+    assert [(term.promoted, term.support) for term in terms] == [(True, 6), (True, 6), (False, 6)]
+    assert terms[-1].score == pytest.approx((0.9 * 6 + 0.05 * 9) / 15, abs=1e-3)
+    assert replay([lucky], *[low] * 3, [lucky])["被指"].term.score == pytest.approx(
+        (0.9 * 12 + 0.05 * 9) / 21, abs=1e-3
+    )
+
+
+@pytest.mark.parametrize(
+    ("left_entropy", "clean_edges", "example", "stays"),
+    [(0.9, 0.3, "压榨菜籽油", False), (0.9, 0.3, "籽油一桶", True), (2, 0.3, "菜籽油", True), (0.9, 1, "菜籽油", True)],
+)
+def test_uses_in_a_longer_term_count_only_against_a_part_that_depended_on_it(left_entropy, clean_edges, example, stays):
+    part = replace(seen("籽油", score=0.8, promoted=True), examples=("亚麻籽油", example))
+    part.evidence |= {"left_entropy": left_entropy, "clean_edges": clean_edges}
+    assert replay([part], [seen("菜籽油", score=0.95, support=20, fresh=1, wordings=2)])["籽油"].term.promoted == stays
 
 
 def test_windows_a_minute_apart_share_a_point():
     histories = {}
     for minute in range(1, 32):
-        histories |= advance(histories, [seen("岚朵", support=1)], 60.0 * minute, 7 * 86400.0, THRESHOLD)
+        histories |= advance(histories, Findings([seen("岚朵", support=1)], {}), 60.0 * minute, 7 * 86400.0, THRESHOLD)
     assert histories["岚朵"].points == [(900, 15), (1800, 15), (1860, 1)]

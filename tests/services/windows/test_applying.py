@@ -12,7 +12,7 @@ from shengci.services.store.client import RedisOutageError
 from shengci.services.windows.applying import SHORTEST_CANDIDATE_LIFE, WindowApplier
 from shengci.services.windows.jobs import Result
 from tests.services.ingest.test_inbox import DAY, MONDAY
-from tests.texts import listings
+from tests.texts import listings, posts
 
 
 def term(text, score=0.11, *, promoted=False, **more):
@@ -31,6 +31,33 @@ def finish_window(ours, day, terms):
 def apply_window(ours, day, terms):
     finish_window(ours, day, terms)
     ours.mine_all()
+
+
+@pytest.mark.parametrize("phrase", ["又被", "不太"], ids=["scored under 0.1", "an everyday phrase"])
+@pytest.mark.parametrize("is_approved", [False, True])
+def test_windows_that_find_a_term_implausible_retract_it_unless_a_person_approved_it(stream, phrase, is_approved):
+    ours = stream(algorithm="ranked")
+    apply_window(ours, 0, [term(phrase, 0.8, promoted=True)])
+    if is_approved:
+        Curator(ours.miner.lexicon, by="甲").approve([phrase])
+    ours.post_and_mine(posts(phrase, 60) + posts("岚朵薇"), MONDAY + DAY)
+    assert ours.terms()[phrase].state == ("active" if is_approved else "candidate")
+
+
+@pytest.mark.parametrize("longer", ["岚朵薇", "山岚朵朵"], ids=["in a longer term", "across words"])
+def test_a_term_stays_though_later_texts_hold_it_only_inside_something_else(stream, longer):
+    ours = stream(algorithm="ranked", window="1d")
+    ours.post_and_mine(listings("岚朵", 8), MONDAY)
+    for day in (20, 40):
+        ours.post_and_mine(listings(longer, 60, seed=day), MONDAY + day * DAY)
+    assert ours.terms()["岚朵"].state == "active"
+
+
+def test_a_fragment_is_retracted_when_later_texts_hold_only_its_whole(stream):
+    ours = stream(algorithm="ranked", window="1d")
+    apply_window(ours, 0, [term("朵薇", 0.8, promoted=True, examples=("新款岚朵薇面膜", "正品琦朵薇口红"))])
+    ours.post_and_mine(listings("岚朵薇"), MONDAY + 20 * DAY)
+    assert [ours.terms()[key].state for key in ("朵薇", "岚朵薇")] == ["candidate", "active"]
 
 
 def test_a_candidate_expires_when_it_has_long_gone_unseen(stream):

@@ -70,7 +70,7 @@ def test_a_slow_worker_keeps_its_job(stream, monkeypatch):
     fill(ours := stream(job_timeout="2s"), days=1)
     stolen = []
     monkeypatch.setattr(
-        ChannelMiner, "_discover", lambda *_: time.sleep(3) or stolen.append(ours.miner.queue.take(2)) or []
+        ChannelMiner, "_discover", lambda *_: time.sleep(3) or stolen.append(ours.miner.queue.take(2)) or ([], {})
     )
     ours.mine_all()
     assert stolen == [None]
