@@ -36,7 +36,8 @@ class Choice(Enum):
 class Event(Enum):
     SEALED = "panes were just sealed"
     IDLE = "no pane is open, and no job is pending"
-    ENDED = "the input has ended"
+    ENDED = "a file or a pipe has ended, and the service goes on"
+    LAST = "a single run has read all of its input"
 
 
 class Limits(NamedTuple):
@@ -74,6 +75,9 @@ def choose(schedule: Schedule, event: Event, now: float, limits: Limits) -> Choi
         is_half_new = elapsed >= limits.window_seconds / 2 or size <= 2 * unmined.size
         rate = _LIVE_BYTES_A_SECOND if _is_live(unmined, now) else _HISTORY_BYTES_A_SECOND
         return Choice.WINDOW if is_half_new or size <= max(PREVIEW_BYTES, rate * elapsed) else Choice.PREVIEW
+    if event is Event.LAST:
+        # Nothing else would check what the last previews promoted.
+        return Choice.WINDOW
     # No more text is in sight. If much is waiting it gets its window soon, and a little waits for the clock.
     is_over = event is Event.ENDED or now - unmined.sealed_at >= _QUIET_SECONDS
     is_much = unmined.size >= _SHARE_THAT_MAY_WAIT * size

@@ -55,17 +55,17 @@ class WindowCloser:
         """The set's input has ended."""
         progress = Progress.read(self.keys)
         self._flush(progress.only(pane_set).panes, progress)
-        self._step(Event.ENDED, waits=True)
+        self._step(Event.LAST if self.runtime.settings.once else Event.ENDED, waits=True)
 
     def close_live(self, ended_topics: Collection[str] = ()) -> bool:
-        """Our input has ended. False if some panes stay open for topics that others are still reading."""
+        """A single run's input has ended. False if some panes stay open for topics that others are still reading."""
         progress = Progress.read(self.keys)
         self._flush(progress.only(DIRECT_PANES).panes, progress)
         kafka = progress.only(KAFKA_PANES)
         others = [source for source in kafka.sources if source.topic and source.topic not in ended_topics]
         self._flush(passed := passed_panes(kafka, others, self.channel), kafka)
         if all_closed := passed == kafka.panes:
-            self._step(Event.ENDED, waits=True)
+            self._step(Event.LAST, waits=True)
         return all_closed
 
     def _flush(self, panes: list[OpenPane], progress: Progress) -> None:

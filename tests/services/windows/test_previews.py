@@ -108,10 +108,18 @@ def test_live_text_gets_whole_windows_far_sooner_than_history(ours, age, is_prev
     assert jobs(ours) == [(False, 1, 1), (is_preview, 2, 2)]
 
 
-def test_a_little_text_at_the_end_waits_until_the_clock_has_paid_for_a_window(ours):
+def test_a_run_that_ends_with_a_little_text_still_checks_what_its_preview_promoted(ours):
+    crossing = [f"{text[:5]}，{BRAND[-1]}{goods}" for text in noise(40, seed=1) for goods in ("台灯", "耳机", "书包")]
+    hop(ours, noise(5000) + crossing, MONDAY)
+    hop(ours, [f"特价{BRAND}台灯", f"进口{BRAND}耳机", f"热卖{BRAND}书包", *noise(20, seed=2)], MONDAY + 60)
+    ours.closer.close_live()
+    assert jobs(ours) == [(False, 1, 1), (True, 2, 2), (False, 2, 2)]
+    assert ours.terms()[BRAND].state == "candidate"
+
+
+def test_a_little_text_in_a_running_service_waits_until_the_clock_has_paid_for_a_window(ours):
     hop(ours, noise(2000), MONDAY)
     hop(ours, noise(3, seed=1), MONDAY + 60)
-    ours.closer.close_live()
     assert jobs(ours) == [(False, 1, 1), (True, 2, 2)]
     assert eventually(lambda: ours.closer.close_due() and jobs(ours), 30) == [(False, 2, 2)]
 

@@ -31,6 +31,7 @@ def after_a_window(*, size=10 * MB, new=1000, seconds=60, age=0, quiet=0):
         pytest.param(after_a_window(seconds=4 * DAY, age=DAY), Event.SEALED, Choice.WINDOW, id="half the time is new"),
         pytest.param(after_a_window(new=MB), Event.ENDED, Choice.WINDOW, id="much at the end"),
         pytest.param(after_a_window(), Event.ENDED, Choice.WAIT, id="a little at the end"),
+        pytest.param(after_a_window(), Event.LAST, Choice.WINDOW, id="a little at the end of a single run"),
         pytest.param(after_a_window(new=MB, quiet=59), Event.IDLE, Choice.WAIT, id="much, and not yet quiet"),
         pytest.param(after_a_window(new=MB, quiet=60), Event.IDLE, Choice.WINDOW, id="much, and quiet"),
         pytest.param(after_a_window(seconds=201), Event.IDLE, Choice.WINDOW, id="a little that has waited"),
