@@ -6,38 +6,34 @@ import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Literal
+from types import GenericAlias
+from typing import Any, Literal
 
 import msgspec
 
 from shengci.core.errors import ShengciError
 from shengci.lexicon.names import Reading
 from shengci.lexicon.terms import Entry
-from shengci.services.lexicon_store.aliases import Pair, StoredAlias
-from shengci.services.lexicon_store.releases import Release
-from shengci.services.lexicon_store.stored import StoredTerm
+from shengci.services.lexicon_store.decisions.aliases import Pair, StoredAlias
+from shengci.services.lexicon_store.decisions.kinds import KINDS
+from shengci.services.lexicon_store.stored import Release, StoredTerm
 
 FORMAT_VERSION = 3
 
 _MAGIC = b"shengci backup "
 
 
-class TermsFrame(msgspec.Struct, tag="terms"):
+class RecordsFrame(msgspec.Struct, tag="records"):
     channel: str
-    terms: dict[str, StoredTerm]
+    kind: str
+    records: dict[str, Any]
 
 
-class ReleaseFrame(msgspec.Struct, tag="release"):
+class ReleaseFrame(msgspec.Struct, tag="released"):
     channel: str
     release: Release
     pinned: bool
-    entries: list[Entry]
-    aliases: list[Pair] = []
-
-
-class AliasesFrame(msgspec.Struct, tag="aliases"):
-    channel: str
-    aliases: list[StoredAlias]
+    contents: dict[str, list[Any]]
 
 
 class DeliveredFrame(msgspec.Struct, tag="delivered"):
@@ -73,6 +69,24 @@ class KeyFrame(msgspec.Struct, tag="key"):
     """Each is the arguments that add one member to it."""
 
 
+class OlderTermsFrame(msgspec.Struct, tag="terms"):
+    channel: str
+    terms: dict[str, StoredTerm]
+
+
+class OlderReleaseFrame(msgspec.Struct, tag="release"):
+    channel: str
+    release: Release
+    pinned: bool
+    entries: list[Entry]
+    aliases: list[Pair] = []
+
+
+class OlderAliasesFrame(msgspec.Struct, tag="aliases"):
+    channel: str
+    aliases: list[StoredAlias]
+
+
 class OlderArchiveFrame(msgspec.Struct, tag="archive"):
     """In format 2: some chunks, each with its serial number, day and size."""
 
@@ -81,9 +95,8 @@ class OlderArchiveFrame(msgspec.Struct, tag="archive"):
     is_partial: bool = False
 
 
-Frame = (
-    TermsFrame | ReleaseFrame | AliasesFrame | DeliveredFrame | NamesFrame | MomentFrame | KeyFrame | OlderArchiveFrame
-)
+OlderFrame = OlderTermsFrame | OlderReleaseFrame | OlderAliasesFrame | OlderArchiveFrame
+Frame = RecordsFrame | ReleaseFrame | DeliveredFrame | NamesFrame | MomentFrame | KeyFrame | OlderFrame
 
 _unpack_frame = msgspec.msgpack.Decoder(Frame).decode
 
@@ -115,6 +128,17 @@ def read_frames(path: Path) -> Iterator[tuple[int, Frame]]:
                     f"{path} has format {version}, and this release reads up to {FORMAT_VERSION}: upgrade shengci."
                 )
             while size := file.read(4):
-                yield version, _unpack_frame(file.read(int.from_bytes(size)))
-    except (gzip.BadGzipFile, EOFError, ValueError, zlib.error, msgspec.DecodeError) as error:
+                yield version, _typed(_unpack_frame(file.read(int.from_bytes(size))))
+    except (gzip.BadGzipFile, EOFError, KeyError, ValueError, zlib.error, msgspec.DecodeError) as error:
         raise ShengciError(f"{path} is damaged or no backup ({error}): use a file from `shengci backup`.") from None
+
+
+def _typed(frame: Frame) -> Frame:
+    """Records and items get the types of their kind, which also checks them."""
+    kinds = {kind.name: kind for kind in KINDS}
+    if isinstance(frame, RecordsFrame):
+        frame.records = msgspec.convert(frame.records, GenericAlias(dict, (str, kinds[frame.kind].record_type)))
+    elif isinstance(frame, ReleaseFrame):
+        for name, items in frame.contents.items():
+            frame.contents[name] = msgspec.convert(items, GenericAlias(list, kinds[name].item_type))
+    return frame

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
+from typing import Any
 
 from shengci.core.errors import ShengciError
 from shengci.lexicon.terms import Entry
+from shengci.miner.aliases import alias_key
 from shengci.miner.trends.retention import ChunkInfo
 from shengci.services.backup import frames
 from shengci.services.backup.channel_keys import ChannelKeys
@@ -15,11 +17,12 @@ from shengci.services.backup.frames import Frame, read_frames
 from shengci.services.history.chunk_store import ChunkStore, StoredChunk, new_edition
 from shengci.services.history.trimming import merge_small_chunks
 from shengci.services.ingest.masking import Pseudonyms
-from shengci.services.lexicon_store.aliases import Aliases, StoredAlias
-from shengci.services.lexicon_store.curation import check_person
+from shengci.services.lexicon_store.checks import check_person
+from shengci.services.lexicon_store.decisions.kind import Kind
+from shengci.services.lexicon_store.decisions.kinds import KINDS
 from shengci.services.lexicon_store.lexicon import Lexicon
-from shengci.services.lexicon_store.releases import Release, Releases
-from shengci.services.lexicon_store.stored import Change, StoredTerm
+from shengci.services.lexicon_store.releases import Releases
+from shengci.services.lexicon_store.stored import Change, Release
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn
 from shengci.services.migration.format_3 import add_converted_chunks, masked_alias, masked_terms
 from shengci.services.settings import Settings
@@ -54,7 +57,7 @@ def restore_backup(
 
 def _holds_anything(lexicon: Lexicon) -> bool:
     has_text = lexicon.redis.hexists(lexicon.store.key(lexicon.name, "stream:totals"), "stored")
-    return bool(has_text or any(lexicon.sizes().values()) or Releases(lexicon).all() or Aliases(lexicon).all())
+    return bool(has_text or Releases(lexicon).all() or any(next(kind(lexicon).scan(), None) for kind in KINDS))
 
 
 class _Restore:
@@ -64,9 +67,8 @@ class _Restore:
         self.lexicon, self.epoch, self.by, self.is_older = lexicon, epoch, by, is_older
         self.keys, self.archive = ChannelKeys(lexicon.store, lexicon.name), ChunkStore(lexicon.store, lexicon.channel)
         self.releases = Releases(lexicon)
-        self._restored: set[str] = set()
-        self._active: list[Entry] = []
-        self._aliases: list[StoredAlias] = []
+        self._kinds = {kind.name: kind(lexicon) for kind in KINDS}
+        self._restored = {name: set[str]() for name in self._kinds}
         self._unwanted_releases = set(self.releases.all())
         self._pinned: str | None = None
         self._delivered: frames.DeliveredFrame | None = None
@@ -81,16 +83,14 @@ class _Restore:
         self._finish_stream()
         self.keys.redis.hdel(self.lexicon.key("meta"), "restoring")
         self.lexicon.accept_loss()
-        return len(self._restored)
+        return sum(self.lexicon.sizes().values())
 
     def _take(self, frame: Frame) -> None:
         match frame:
-            case frames.TermsFrame(terms=terms):
-                self._take_terms(terms)
+            case frames.RecordsFrame(kind=kind, records=records):
+                self._take_records(kind, records)
             case frames.ReleaseFrame():
                 self._take_release(frame)
-            case frames.AliasesFrame(aliases=aliases):
-                self._aliases = list(filter(None, map(masked_alias, aliases))) if self.is_older else aliases
             case frames.DeliveredFrame():
                 self._delivered = frame
             case frames.NamesFrame(verdicts=verdicts):
@@ -100,20 +100,24 @@ class _Restore:
                 self._taken_at = at
             case frames.KeyFrame():
                 self.keys.add(frame)
+            case frames.OlderTermsFrame(terms=terms):
+                terms = masked_terms(terms)
+                for history in (term.history for term in terms.values() if term.history):
+                    # Until an archive follows. And with no panes, a window would retract what only a preview promoted.
+                    self._lacks_text, history.preview_support = True, 0
+                self._take_records("terms", terms)
+            case frames.OlderAliasesFrame(aliases=aliases):
+                self._take_records("aliases", {alias_key(*alias.names): masked_alias(alias) for alias in aliases})
+            case frames.OlderReleaseFrame(channel, release, pinned, entries, pairs):
+                self._take_release(frames.ReleaseFrame(channel, release, pinned, {"terms": entries, "aliases": pairs}))
             case frames.OlderArchiveFrame(chunks=chunks):
                 stored = [StoredChunk(ChunkInfo(serial, day, size), packed) for serial, day, size, packed in chunks]
                 add_converted_chunks(self.archive, self.epoch, stored, Pseudonyms(self.keys.stream))
                 self._lacks_text = frame.is_partial
 
-    def _take_terms(self, terms: dict[str, StoredTerm]) -> None:
-        if self.is_older:
-            terms = masked_terms(terms)
-            for history in (term.history for term in terms.values() if term.history):
-                # Until an archive follows. And with no panes, a window would retract what only a preview promoted.
-                self._lacks_text, history.preview_support = True, 0
-        self.lexicon.write(partial(_put, self.lexicon, terms, self.by))
-        self._restored.update(terms)
-        self._active += [term.entry for term in terms.values() if term.state == "active"]
+    def _take_records(self, kind: str, records: Mapping[str, Any]) -> None:
+        self.lexicon.write(partial(_put, self._kinds[kind], records, self.by))
+        self._restored[kind].update(records)
 
     def _take_release(self, frame: frames.ReleaseFrame) -> None:
         self._pinned = frame.release.name if frame.pinned else self._pinned
@@ -121,18 +125,18 @@ class _Restore:
             self._unwanted_releases.remove(frame.release)
         else:
             _delete(self.releases, self._unwanted_releases)
-            self.releases.save(frame.release, frame.entries, frame.aliases)
+            self.releases.save(frame.release, frame.contents)
 
     def _finish_lexicon(self) -> None:
         lexicon, releases, delivered = self.lexicon, self.releases, self._delivered
         releases.pin(self._pinned)
         _delete(releases, self._unwanted_releases)
-        later = (key for key, _ in lexicon.terms() if key not in self._restored)
-        while some := dict.fromkeys(islice(later, TERMS_AT_ONCE)):
-            lexicon.write(partial(_put, lexicon, some, self.by))
+        for name, kind in self._kinds.items():
+            later = (key for key, _ in kind.scan() if key not in self._restored[name])
+            while some := dict.fromkeys(islice(later, TERMS_AT_ONCE)):
+                self._take_records(name, some)
         # The mine role then brings every tally up to date with the archive.
         lexicon.write(lambda turn: turn.commands["HDEL", "meta"].append("tallied_serial"))
-        Aliases(lexicon).restore(self._aliases)
         if delivered:
             if delivered.entries != releases.delivered_entries():
                 releases.deliver(delivered.entries)
@@ -140,7 +144,7 @@ class _Restore:
                 releases.pause()
         elif not releases.delivered():
             # In format 1 the IK file followed the live lexicon.
-            releases.deliver(self._active)
+            releases.deliver(list(releases.entries(None)))
 
     def _finish_stream(self) -> None:
         state = new_edition() | ({"partial": 1} if self._lacks_text else {})
@@ -160,12 +164,12 @@ def _delete(releases: Releases, doomed: set[Release]) -> None:
         releases.delete(doomed.pop().name)
 
 
-def _put(lexicon: Lexicon, terms: Mapping[str, StoredTerm | None], by: str, turn: Turn) -> None:
-    stored, now = lexicon.get(list(terms)), time.time()
-    for key, new in terms.items():
+def _put(kind: Kind[Any, Any], records: Mapping[str, Any], by: str, turn: Turn) -> None:
+    stored, now, changes = kind.get(list(records)), time.time(), {}
+    for key, new in records.items():
         old = stored.get(key)
-        if new != old:
-            turn.put(key, old, new)
-            before, after = (term.entry if term and term.state != "candidate" else None for term in (old, new))
-            if before != after:
-                turn.log(key, Change("restored", after or Entry(key, "candidate"), now, by))
+        before, after = (kind.log_entry(each) if each and each.state != "candidate" else None for each in (old, new))
+        if before != after:
+            changes[key] = Change("restored", after or Entry(kind.log_entry(old).text, "candidate"), now, by)
+    kind.write(turn, stored, records)
+    kind.log(turn, changes)

@@ -11,7 +11,8 @@ from shengci.services.backup import frames
 from shengci.services.backup.channel_keys import ChannelKeys
 from shengci.services.backup.frames import Frame
 from shengci.services.history.chunk_store import ChunkStore
-from shengci.services.lexicon_store.aliases import Aliases
+from shengci.services.lexicon_store.decisions.aliases import Aliases
+from shengci.services.lexicon_store.decisions.kinds import KINDS
 from shengci.services.lexicon_store.lexicon import Lexicon, LexiconLostError
 from shengci.services.lexicon_store.releases import Releases
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE
@@ -33,7 +34,9 @@ def write_backup(lexicons: Sequence[Lexicon], path: Path) -> dict[str, int]:
     def counted() -> Generator[Frame, None, None]:
         for lexicon in lexicons:
             for frame in (_of_older_channel if is_older else _of_channel)(lexicon):
-                counts[frame.channel] += len(frame.terms) if isinstance(frame, frames.TermsFrame) else 0
+                match frame:
+                    case frames.RecordsFrame(_, "terms", terms) | frames.OlderTermsFrame(_, terms):
+                        counts[frame.channel] += len(terms)
                 yield frame
 
     # Closing it ends a pause at once if the file cannot be written.
@@ -55,7 +58,17 @@ def _of_channel(lexicon: Lexicon) -> Iterator[Frame]:
 
 
 def _of_older_channel(lexicon: Lexicon) -> Iterator[Frame]:
-    yield from _of_lexicon(lexicon)
+    """In the frames that the older release reads."""
+    for frame in _of_lexicon(lexicon):
+        match frame:
+            case frames.RecordsFrame(channel, "terms", terms):
+                yield frames.OlderTermsFrame(channel, terms)
+            case frames.ReleaseFrame(channel, release, pinned, contents):
+                yield frames.OlderReleaseFrame(channel, release, pinned, contents["terms"], contents["aliases"])
+            # In format 1 the IK file followed the live lexicon, which a restore then takes for what was delivered.
+            case frames.DeliveredFrame() if lexicon.store.format > 1:
+                yield frame
+    yield frames.OlderAliasesFrame(lexicon.name, list(Aliases(lexicon).all().values()))
     archive = ChunkStore(lexicon.store, lexicon.channel)
     for stored in archive.read(archive.index()):
         chunks = [(info.serial, info.day, info.size, packed) for info, packed in stored]
@@ -63,16 +76,14 @@ def _of_older_channel(lexicon: Lexicon) -> Iterator[Frame]:
 
 
 def _of_lexicon(lexicon: Lexicon) -> Iterator[Frame]:
-    channel, terms, releases = lexicon.name, lexicon.terms(), Releases(lexicon)
-    # Even an empty lexicon has a frame, so that restoring it empties the channel.
-    yield frames.TermsFrame(channel, dict(islice(terms, TERMS_AT_ONCE)))
-    while some := dict(islice(terms, TERMS_AT_ONCE)):
-        yield frames.TermsFrame(channel, some)
+    channel, releases = lexicon.name, Releases(lexicon)
+    for kind in KINDS:
+        records = kind(lexicon).scan()
+        # Even an empty lexicon has a frame, so that restoring it empties the channel.
+        yield frames.RecordsFrame(channel, kind.name, dict(islice(records, TERMS_AT_ONCE)))
+        while some := dict(islice(records, TERMS_AT_ONCE)):
+            yield frames.RecordsFrame(channel, kind.name, some)
     pinned = releases.pinned()
     for release in releases.all():
-        entries, aliases = list(releases.read(release)), releases.aliases(release.name)
-        yield frames.ReleaseFrame(channel, release, release == pinned, entries, aliases)
-    yield frames.AliasesFrame(channel, list(Aliases(lexicon).all().values()))
-    # In format 1 the IK file followed the live lexicon, which a restore then takes for what was delivered.
-    if lexicon.store.format > 1:
-        yield frames.DeliveredFrame(channel, releases.delivered_entries(), releases.is_paused())
+        yield frames.ReleaseFrame(channel, release, release == pinned, releases.contents(release.name))
+    yield frames.DeliveredFrame(channel, releases.delivered_entries(), releases.is_paused())

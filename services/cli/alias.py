@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from shengci.services.cli.options import By, Commands, RowFormat, States
-from shengci.services.cli.place import Place, person
+from shengci.services.cli.place import Place
 from shengci.services.cli.printing import print_chunks, report
 
 if TYPE_CHECKING:
-    from shengci.services.lexicon_store.alias_curation import AliasAction
+    from shengci.services.lexicon_store.curation import AliasAction
 
 app = Commands(help="See and curate aliases: the names of one thing.", no_args_is_help=True)
 
@@ -23,12 +23,11 @@ def list_aliases(
     form: RowFormat = "table",
 ) -> None:
     """Show aliases, those in the most texts first."""
-    from shengci.services.lexicon_store.alias_curation import AliasRow, alias_rows
-    from shengci.services.lexicon_store.browsing import states_named
-    from shengci.services.lexicon_store.reports import render_structs
+    from shengci.services.lexicon_store.browsing import matching_aliases, states_named
+    from shengci.services.lexicon_store.reports import AliasRow, render_structs
 
     with place.open() as (lexicon, settings):
-        rows = alias_rows(lexicon, settings.zone, states_named(state), search)
+        rows = [AliasRow.of(each, settings.zone) for each in matching_aliases(lexicon, states_named(state), search)]
         print_chunks(render_structs(AliasRow, rows, form, in_terminal=-2))
 
 
@@ -38,11 +37,8 @@ def _deciding(action: "AliasAction") -> Callable[..., None]:
         names: Annotated[list[str], Argument(metavar="NAME NAME...", help="Two or more names.")],
         by: By = None,
     ) -> None:
-        from shengci.services.lexicon_store.alias_curation import AliasCurator
-
-        with place.open(may_be_new=True, writes=True) as (lexicon, _):
-            outcome = AliasCurator(lexicon, by=person(by)).decide(action, [names])
-            report(outcome, "no decision to undo", skipping_fails=True)
+        with place.curator(by) as curator:
+            report(curator.decide_aliases(action, [names]), "no decision to undo", skipping_fails=True)
 
     return decide
 

@@ -11,7 +11,7 @@ from shengci.core.errors import ShengciError
 from shengci.services.cli.options import RecordFormat
 
 if TYPE_CHECKING:
-    from shengci.services.lexicon_store.curation import Outcome
+    from shengci.services.lexicon_store.decisions.engine import Outcome
 
 _SKIPPED_SHOWN = 10
 

@@ -37,7 +37,7 @@ def query(
 ) -> None:
     """Print a line of JSON for each query: its `dsl`, and how it was read."""
     from shengci.services.files.reader import read_lines
-    from shengci.services.lexicon_store.aliases import Aliases
+    from shengci.services.lexicon_store.decisions.aliases import Aliases
     from shengci.services.lexicon_store.follower import Follower
     from shengci.services.search.rewriter import QueryRewriter
     from shengci.services.tables import json_lines

@@ -17,7 +17,7 @@ from shengci.miner.trends.archive import Archive
 from shengci.miner.trends.ranking import example_of
 from shengci.miner.trends.tally import Tally, added
 from shengci.services.erasing.selections import Selection
-from shengci.services.lexicon_store.aliases import Aliases, Changes, StoredAlias
+from shengci.services.lexicon_store.decisions.aliases import Aliases, Changes, StoredAlias
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.stored import Change, StoredTerm
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn

@@ -14,10 +14,11 @@ from shengci.lexicon.terms import Entry
 from shengci.recognizer.entities import Entity
 from shengci.services.http.ik import IkFile
 from shengci.services.ingest.inbox import Inbox
-from shengci.services.lexicon_store.aliases import Aliases, Pair
+from shengci.services.lexicon_store.decisions.aliases import Aliases, Pair
 from shengci.services.lexicon_store.follower import WAIT_SECONDS, ServiceFollower
 from shengci.services.lexicon_store.lexicon import Lexicon, LexiconLostError, NotFoundError
-from shengci.services.lexicon_store.releases import Release, Releases
+from shengci.services.lexicon_store.releases import Releases
+from shengci.services.lexicon_store.stored import Release
 from shengci.services.runtime import Runtime
 from shengci.services.search.delivery import Deliverer
 from shengci.services.search.ik_words import marker_of, words_of

@@ -24,7 +24,9 @@ from shengci.services.http.wire import (
     reply,
     shapes,
 )
-from shengci.services.lexicon_store.curation import Curator, Outcome, check_person
+from shengci.services.lexicon_store.checks import check_person
+from shengci.services.lexicon_store.curation import Curator
+from shengci.services.lexicon_store.decisions.engine import Outcome
 from shengci.services.lexicon_store.importing import ImportReport, import_dictionaries
 from shengci.services.lexicon_store.releases import Difference, DifferenceKind, Releases
 from shengci.services.lexicon_store.reports import ReleaseRow, release_rows

@@ -12,7 +12,7 @@ from fastapi import APIRouter, Request, Response
 from starlette.background import BackgroundTask
 
 from shengci.services.http.guards import IK_PREFIX
-from shengci.services.http.terms import Kind
+from shengci.services.http.terms import EntityType
 from shengci.services.http.wire import Loaded
 
 _REDIS_PATIENCE = 0.5
@@ -24,7 +24,7 @@ _redis_thread = ThreadPoolExecutor(1, "ik polls")
 
 
 @router.api_route(IK_PREFIX + "{channel}/ik.txt", methods=["GET", "HEAD"])
-async def ik_file(request: Request, served: Loaded, kind: Kind = None) -> Response:
+async def ik_file(request: Request, served: Loaded, kind: EntityType = None) -> Response:
     """The ETag is of the content alone, so replicas agree. Last-Modified is sent only to make IK load again."""
     file, kind, headers = served.ik, kind or None, request.headers
     head, body, modified, when_sent = file.head(kind), b"", None, None

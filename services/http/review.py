@@ -8,20 +8,19 @@ from fastapi import APIRouter, Query, Response
 from shengci.lexicon.folding import fold
 from shengci.lexicon.formats import is_written
 from shengci.services.http.decisions import Person, decided
-from shengci.services.http.terms import Kind, Limit, ListedTerm
+from shengci.services.http.search import ListedAlias
+from shengci.services.http.terms import EntityType, Limit, ListedTerm, Offset, SearchText
 from shengci.services.http.wire import MAX_PAGE, Existing, json_body, reply, shapes
-from shengci.services.lexicon_store.activity import ActionPage, ActivityFilter, Who, action_page
-from shengci.services.lexicon_store.alias_curation import ListedAlias, named_aliases
-from shengci.services.lexicon_store.curation import MAX_TERM_CHARACTERS, Curator, Outcome
+from shengci.services.lexicon_store.decisions.activity import ActionPage, ActivityFilter, Who, action_page
+from shengci.services.lexicon_store.decisions.aliases import Aliases
+from shengci.services.lexicon_store.decisions.engine import Engine, Outcome, Step
 from shengci.services.lexicon_store.review_queue import review_queue
 from shengci.services.lexicon_store.stored import Action
-from shengci.services.lexicon_store.undo_stack import Step, UndoStack
 
 _TERMS_NAMED = 5
 
 router = APIRouter(prefix="/api/channels/{channel}", tags=["review"])
 
-Part = Annotated[str, Query(max_length=MAX_TERM_CHARACTERS)]
 Names = Annotated[list[Annotated[str, msgspec.Meta(max_length=1000)]], msgspec.Meta(max_length=MAX_PAGE)]
 
 
@@ -65,9 +64,7 @@ class Undo(msgspec.Struct, forbid_unknown_fields=True):
 
 
 @router.get("/queue", **shapes(QueuePage))
-def list_queue(
-    served: Existing, kind: Kind = None, offset: Annotated[int, Query(ge=0)] = 0, limit: Limit = 50
-) -> Response:
+def list_queue(served: Existing, kind: EntityType = None, offset: Offset = 0, limit: Limit = 50) -> Response:
     """The candidates that wait for review, the most useful first. A page runs on to the end of a family."""
     queue, zone = review_queue(served.lexicon, kind or None), served.runtime.settings.zone
     rows, start, stop = list[QueuedTerm](), 0, 0
@@ -85,29 +82,30 @@ def look_up(served: Existing, body: Annotated[LookUp, json_body(LookUp)]) -> Res
     zone, keys = served.runtime.settings.zone, list(map(fold, body.terms))
     rows = {key: ListedTerm.of(stored, zone) for key, stored in served.lexicon.get(keys).items()}
     terms = [LookedUp(rows.get(key), is_written(text, "ik")) for key, text in zip(keys, body.terms, strict=True)]
-    return reply(Found(terms, named_aliases(served.lexicon, zone, body.aliases)))
+    aliases = Aliases(served.lexicon).labelled(body.aliases)
+    return reply(Found(terms, [ListedAlias.of(alias, zone) if alias else None for alias in aliases]))
 
 
 @router.get("/undo", **shapes(Undoable))
 def show_undoable(served: Existing, by: Person) -> Response:
     """This person's latest action that they have not taken back."""
-    step = UndoStack(served.lexicon, by).find()
+    step = Engine(served.lexicon, by=by).own_step()
     return reply(Undoable(step and msgspec.structs.replace(step, terms=step.terms[:_TERMS_NAMED])))
 
 
 @router.post("/undo", **shapes(Outcome, body=Undo))
 def undo_own_action(served: Existing, by: Person, body: Annotated[Undo, json_body(Undo)]) -> Response:
     """Take back the whole of one of this person's actions, but for what has been decided again since."""
-    return decided(served, Curator(served.lexicon, by=by).undo_own(body.at))
+    return decided(served, Engine(served.lexicon, by=by).undo_own(body.at))
 
 
 @router.get("/actions", **shapes(ActionPage))
 def list_actions(
     served: Existing,
     who: Who | None = None,
-    by: Part = "",
+    by: SearchText = "",
     action: Action | None = None,
-    search: Part = "",
+    search: SearchText = "",
     before: Annotated[int | None, Query(ge=1, le=2**53)] = None,
     limit: Annotated[int, Query(ge=1, le=100)] = 25,
 ) -> Response:

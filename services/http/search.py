@@ -1,34 +1,28 @@
 """Routes for search engines: rewriting queries, aliases, and delivery to IK."""
 
 from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
 
 import msgspec
 from fastapi import APIRouter, Query, Response
 
 from shengci.services.http import scheduling
 from shengci.services.http.decisions import Person
-from shengci.services.http.terms import Limit, ReleaseName
+from shengci.services.http.terms import Limit, Offset, ReleaseName, SearchText
 from shengci.services.http.wire import MAX_BATCH, AllChannels, ChannelName, Existing, Loaded, json_body, reply, shapes
-from shengci.services.lexicon_store.alias_curation import (
-    MAX_GROUP,
-    AliasAction,
-    AliasCurator,
-    ListedAlias,
-    matching_aliases,
-)
-from shengci.services.lexicon_store.browsing import states_named
-from shengci.services.lexicon_store.curation import MAX_TERM_CHARACTERS, Outcome
+from shengci.services.lexicon_store.browsing import matching_aliases, states_named
+from shengci.services.lexicon_store.curation import MAX_GROUP, AliasAction, Curator
+from shengci.services.lexicon_store.decisions.aliases import StoredAlias
+from shengci.services.lexicon_store.decisions.engine import LastDecision, Outcome
 from shengci.services.lexicon_store.releases import Releases
+from shengci.services.lexicon_store.reports import AliasRow
 from shengci.services.search.dsl import Operator
 from shengci.services.search.mapping import check_field
 from shengci.services.search.reports import DeliveryStatus, DryRun, HeldRow, delivery_status, dry_run, held_rows
 from shengci.services.search.rewriter import MAX_QUERY_CHARACTERS, RewrittenQuery
 
 router = APIRouter(prefix="/api/channels/{channel}", tags=["search"])
-
-Offset = Annotated[int, Query(ge=0)]
-Part = Annotated[str, Query(max_length=MAX_TERM_CHARACTERS, description="Any part of a name or word.")]
 
 
 class Queries(msgspec.Struct, forbid_unknown_fields=True):
@@ -42,6 +36,16 @@ class Queries(msgspec.Struct, forbid_unknown_fields=True):
 class Rewritten(msgspec.Struct):
     version: int
     queries: list[RewrittenQuery]
+
+
+class ListedAlias(AliasRow):
+    """The `at` of the last `decision` is what `seen` takes when deciding."""
+
+    decision: LastDecision | None = None
+
+    @classmethod
+    def of(cls, alias: StoredAlias, zone: ZoneInfo) -> Self:
+        return msgspec.structs.replace(super().of(alias, zone), decision=LastDecision.of(alias.decisions))
 
 
 class AliasPage(msgspec.Struct):
@@ -85,7 +89,7 @@ async def rewrite_queries(
 def list_aliases(
     served: Existing,
     state: Literal["active", "candidate", "rejected", "all"] = "active",
-    search: Part = "",
+    search: SearchText = "",
     offset: Offset = 0,
     limit: Limit = 50,
 ) -> Response:
@@ -99,7 +103,8 @@ def decide_aliases(
     channel: ChannelName, channels: AllChannels, by: Person, body: Annotated[DecideAliases, json_body(DecideAliases)]
 ) -> Response:
     """Add, approve, reject or undo. `/decisions` undoes the whole action by the reply's `at`."""
-    outcome = AliasCurator(channels.to_write(channel).lexicon, by=by, seen=body.seen).decide(body.action, body.aliases)
+    curator = Curator(channels.to_write(channel).lexicon, by=by, seen=body.seen)
+    outcome = curator.decide_aliases(body.action, body.aliases)
     channels.find(channel).catch_up()
     return reply(outcome)
 
@@ -111,7 +116,7 @@ def show_delivery(served: Existing) -> Response:
 
 
 @router.get("/delivery/held", **shapes(HeldPage))
-def list_held(served: Existing, search: Part = "", offset: Offset = 0, limit: Limit = 50) -> Response:
+def list_held(served: Existing, search: SearchText = "", offset: Offset = 0, limit: Limit = 50) -> Response:
     """The words that are kept out of IK or in it, and why. The worst come first."""
     rows = held_rows(served.lexicon, search.strip())
     return reply(HeldPage(rows[offset : offset + limit], len(rows)))

@@ -14,7 +14,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from shengci.services.http.guards import SESSION_HEADER, SESSION_PATH, credentials
 from shengci.services.http.wire import RefusedError, json_body, reply, shapes
-from shengci.services.lexicon_store.curation import check_person
+from shengci.services.lexicon_store.checks import check_person
 from shengci.services.store.connection import Store
 
 SESSION_SECONDS = 30 * 86400

@@ -22,7 +22,8 @@ from shengci.services.http.channels import ServedChannel
 from shengci.services.http.sessions import user_of
 from shengci.services.http.wire import MAX_PAGE, AllChannels, Existing, reply, shapes
 from shengci.services.lexicon_store import browsing
-from shengci.services.lexicon_store.curation import MAX_TERM_CHARACTERS, LastDecision
+from shengci.services.lexicon_store.checks import MAX_TERM_CHARACTERS
+from shengci.services.lexicon_store.decisions.engine import LastDecision
 from shengci.services.lexicon_store.lexicon import Lineage
 from shengci.services.lexicon_store.names import NamePage
 from shengci.services.lexicon_store.releases import Releases
@@ -51,7 +52,9 @@ _FileFormat = Literal["jieba", "ik", "hanlp", "pkuseg", "lac", "synonyms", "csv"
 router = APIRouter(prefix="/api/channels", tags=["terms"])
 
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
-Kind = Annotated[str | None, Query(alias="type")]
+Offset = Annotated[int, Query(ge=0)]
+EntityType = Annotated[str | None, Query(alias="type")]
+SearchText = Annotated[str, Query(max_length=MAX_TERM_CHARACTERS, description="Any part of a term or a name.")]
 ReleaseName = Annotated[str | None, Query(description="A release instead of the live lexicon.")]
 
 
@@ -176,8 +179,8 @@ class _Listing(NamedTuple):
 async def _query(
     state: Literal["active", "candidate", "rejected", "all"] = "active",
     order: Literal["score", "newest", "rising"] = "score",
-    kind: Kind = None,
-    search: Annotated[str, Query(max_length=MAX_TERM_CHARACTERS, description="Any part of a term.")] = "",
+    kind: EntityType = None,
+    search: SearchText = "",
 ) -> _Listing:
     query = browsing.Query(states=browsing.states_named(state), type=kind or None, search=search.strip())
     return _Listing(query, True) if order == "rising" else _Listing(replace(query, order=order), False)

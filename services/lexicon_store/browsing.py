@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import State
 from shengci.services.lexicon_store import indexes
-from shengci.services.lexicon_store.curation import check_type
+from shengci.services.lexicon_store.checks import check_type
+from shengci.services.lexicon_store.decisions.aliases import Aliases, StoredAlias
 from shengci.services.lexicon_store.indexes import Order
 from shengci.services.lexicon_store.lexicon import STATES, Lexicon
 from shengci.services.lexicon_store.stored import StoredTerm
@@ -79,6 +80,13 @@ def every_term(lexicon: Lexicon, query: Query) -> Iterator[StoredTerm]:
         for start in range(0, len(keys), TERMS_AT_ONCE):
             found = lexicon.get(keys[start : start + TERMS_AT_ONCE]).values()
             yield from (stored for stored in found if stored.state == state)
+
+
+def matching_aliases(lexicon: Lexicon, states: tuple[State, ...], search: str) -> list[StoredAlias]:
+    """Those in the most texts first."""
+    part = fold(search)
+    found = [alias for key, alias in Aliases(lexicon).all().items() if alias.state in states and part in key]
+    return sorted(found, key=lambda alias: -alias.texts)
 
 
 def _fits(stored: StoredTerm, query: Query) -> bool:

@@ -8,7 +8,9 @@ import msgspec
 from shengci.core.errors import ShengciError
 from shengci.lexicon.terms import Entry, State
 from shengci.services.files.dictionaries import Dictionary, SkippedLine
-from shengci.services.lexicon_store.curation import Curator, Outcome, check_entry, check_type
+from shengci.services.lexicon_store.checks import check_entry, check_type
+from shengci.services.lexicon_store.curation import Curator
+from shengci.services.lexicon_store.decisions.engine import Outcome
 from shengci.services.tables import harmless
 
 _ROWS_SHOWN = 5

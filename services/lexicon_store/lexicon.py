@@ -1,7 +1,7 @@
 """One channel's lexicon in Redis. docs/storage.md lists its keys."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -17,7 +17,8 @@ from shengci.services.store.connection import Store
 
 STATES: tuple[State, ...] = ("active", "candidate", "rejected")
 
-_unpack_term = msgspec.msgpack.Decoder(StoredTerm).decode
+Stored = TypeVar("Stored")
+
 _unpack_entry = msgspec.msgpack.Decoder(Entry).decode
 _unpack_change = msgspec.msgpack.Decoder(Change).decode
 
@@ -115,25 +116,34 @@ class Lexicon:
         counts = sorted(self.redis.hgetall(self.key("types")).items())
         return {kind.decode(): int(count) for kind, count in counts if int(count)}
 
-    def get(self, keys: Sequence[str]) -> dict[str, StoredTerm]:
-        """The terms that are stored under these keys, in the same order."""
-        found: dict[str, StoredTerm] = {}
+    def records(self, name: str, stored_as: type[Stored], keys: Sequence[str]) -> dict[str, Stored]:
+        """What a hash holds under these keys, in the same order."""
+        found, unpack = dict[str, Stored](), msgspec.msgpack.Decoder(stored_as).decode
         for start in range(0, len(keys), TERMS_AT_ONCE):
-            some = keys[start : start + TERMS_AT_ONCE]
-            packed = self.redis.hmget(self.key("terms"), some)
-            found |= {key: _unpack_term(value) for key, value in zip(some, packed, strict=True) if value}
+            packed = self.redis.hmget(self.key(name), some := keys[start : start + TERMS_AT_ONCE])
+            found |= {key: unpack(value) for key, value in zip(some, packed, strict=True) if value}
         return found
+
+    def scan(self, name: str, stored_as: type[Stored]) -> Iterator[tuple[str, Stored]]:
+        """Every key and record of a hash, in no order. One may come twice if the lexicon is changing."""
+        unpack = msgspec.msgpack.Decoder(stored_as).decode
+        for key, value in self.redis.hscan_iter(self.key(name), count=TERMS_AT_ONCE):
+            yield key.decode(), unpack(value)
+
+    def get(self, keys: Sequence[str]) -> dict[str, StoredTerm]:
+        return self.records("terms", StoredTerm, keys)
+
+    def terms(self) -> Iterator[tuple[str, StoredTerm]]:
+        return self.scan("terms", StoredTerm)
 
     def term(self, text: str) -> StoredTerm:
         """By any of its spellings."""
         if packed := self.redis.hget(self.key("terms"), fold(text).encode(errors="replace")):
-            return _unpack_term(packed)
+            return msgspec.msgpack.decode(packed, type=StoredTerm)
         raise NotFoundError(f"Channel {self.channel.name} has no term {text[:80]!r}: search for a part of it.")
 
-    def terms(self) -> Iterator[tuple[str, StoredTerm]]:
-        """Every key and term, in no order. One may come twice if the lexicon is changing."""
-        for key, value in self.redis.hscan_iter(self.key("terms"), count=TERMS_AT_ONCE):
-            yield key.decode(), _unpack_term(value)
+    def no_release(self, name: str) -> NotFoundError:
+        return NotFoundError(f"Channel {self.name} has no release {name[:80]!r}: see `shengci lexicon release list`.")
 
     def entries(self, cursor: int = 0) -> tuple[int, list[Entry]]:
         """Some active and rejected terms, and the cursor for more: 0 at the end."""

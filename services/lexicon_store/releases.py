@@ -1,4 +1,4 @@
-"""Named, unchanging copies of a lexicon's active terms and aliases, to pin IK to, compare and go back to.
+"""Named, unchanging copies of a lexicon's active items of every kind, to pin IK to, compare and go back to.
 
 What was last delivered to IK, and what was delivered before that, are kept in the same way, without a name.
 """
@@ -6,40 +6,29 @@ What was last delivered to IK, and what was delivered before that, are kept in t
 import re
 import secrets
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
 from shengci.core.errors import ShengciError
-from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Entry
-from shengci.services.lexicon_store.alias_curation import AliasCurator
-from shengci.services.lexicon_store.aliases import Aliases, Pair
-from shengci.services.lexicon_store.curation import Curator, Outcome, check_person
+from shengci.services.lexicon_store.checks import check_person
+from shengci.services.lexicon_store.decisions.engine import Engine, Outcome
+from shengci.services.lexicon_store.decisions.kind import Item, Kind
+from shengci.services.lexicon_store.decisions.kinds import KINDS
+from shengci.services.lexicon_store.decisions.terms import Terms
 from shengci.services.lexicon_store.follower import ActiveEntries
-from shengci.services.lexicon_store.lexicon import Lexicon, NotFoundError
-from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn, pack
-from shengci.services.store.client import RedisOutageError
+from shengci.services.lexicon_store.lexicon import Lexicon
+from shengci.services.lexicon_store.stored import Release
+from shengci.services.lexicon_store.writing import Turn, pack
 
 NAME_PATTERN = r"[^\W_][\w.-]{0,63}"
 MAX_RELEASES = 100
 
-_UNFINISHED_SECONDS = 3600
-
 DifferenceKind = Literal["added", "removed", "retyped"]
 Delivery = Literal["delivered", "delivered_before"]
-
-
-class Release(msgspec.Struct, frozen=True):
-    name: str
-    version: int
-    terms: int
-    by: str
-    at: float
-    id: str
-    """Differs between two releases that had one name."""
 
 
 class Difference(msgspec.Struct, gc=False):
@@ -53,13 +42,12 @@ class ReleaseConflictError(ShengciError):
 
 
 _unpack_release = msgspec.msgpack.Decoder(Release).decode
-_unpack_entries = msgspec.msgpack.Decoder(list[Entry]).decode
-_unpack_pairs = msgspec.msgpack.Decoder(list[Pair]).decode
 
 
 class Releases:
     def __init__(self, lexicon: Lexicon) -> None:
         self.lexicon, self.redis = lexicon, lexicon.redis
+        self._terms, self._kinds = Terms(lexicon), [kind(lexicon) for kind in KINDS]
 
     def all(self) -> list[Release]:
         """The oldest first."""
@@ -68,7 +56,7 @@ class Releases:
     def get(self, name: str) -> Release:
         if packed := self.redis.hget(self.lexicon.key("releases"), name.encode(errors="replace")):
             return _unpack_release(packed)
-        raise self._unknown(name)
+        raise self.lexicon.no_release(name)
 
     def pinned(self) -> Release | None:
         name = self.redis.hget(self.lexicon.key("meta"), "pinned")
@@ -82,22 +70,19 @@ class Releases:
         """What the IK file serves, unless the channel has `ik_live` and no pin."""
         return self.pinned() or self.delivered()
 
-    def aliases(self, name: str | None) -> list[Pair]:
+    def items(self, kind: Kind[Item, Any], name: str | None) -> Iterable[Item]:
         """A release's, or for None those that are active now."""
-        if name is None:
-            return Aliases(self.lexicon).active()
-        packed = self.redis.hget(self.lexicon.key("release_aliases"), self.get(name).id)
-        return _unpack_pairs(packed) if packed else []
+        return kind.active() if name is None else kind.released(self.get(name))
 
-    def entries(self, name: str | None) -> Iterator[Entry]:
-        """A release's terms, or for None those that are active now."""
-        return iter(ActiveEntries.of(self.lexicon).in_order()) if name is None else self.read(self.get(name))
+    def entries(self, name: str | None) -> Iterable[Entry]:
+        return self.items(self._terms, name)
 
     def read(self, release: Release) -> Iterator[Entry]:
-        for part in range(-(-release.terms // TERMS_AT_ONCE)):
-            if not (packed := self.redis.lindex(self.lexicon.key(f"release:{release.id}"), part)):
-                raise self._unknown(release.name)
-            yield from _unpack_entries(packed)
+        return self._terms.released(release)
+
+    def contents(self, name: str) -> dict[str, list[Any]]:
+        """A release's items, by the name of their kind."""
+        return {kind.name: list(self.items(kind, name)) for kind in self._kinds}
 
     def cut(self, name: str, *, by: str) -> Release:
         if not re.fullmatch(NAME_PATTERN, name):
@@ -107,32 +92,40 @@ class Releases:
         self._check_room(name)
         active = ActiveEntries.of(self.lexicon)
         release = Release(name, active.version, len(active.by_key), by, time.time(), secrets.token_hex(8))
-        self.save(release, active.in_order(), self.aliases(None))
+        # The terms must be those of the release's version, so they are not read again.
+        contents = {kind.name: active.in_order() if isinstance(kind, Terms) else kind.active() for kind in self._kinds}
+        self.save(release, contents)
         return release
 
-    def save(self, release: Release, entries: Sequence[Entry], aliases: Sequence[Pair]) -> None:
-        def adopt(turn: Turn) -> None:
+    def save(self, release: Release, contents: Mapping[str, Sequence[Any]]) -> None:
+        self.lexicon.store.register(self.lexicon.name)
+        steps = [kind.prepare_release(release, contents.get(kind.name, [])) for kind in self._kinds]
+
+        def fill(turn: Turn) -> None:
             self._check_room(release.name)
             turn.commands["HSET", "releases"] = [release.name, pack(release)]
-            turn.commands["HSET", "release_aliases"] = [release.id, pack(aliases)]
+            for step in steps:
+                step(turn)
 
-        self._store(release, entries, adopt)
+        self.lexicon.write(fill)
 
     def deliver(self, entries: Sequence[Entry], *, unless: Callable[[], bool] = lambda: False) -> None:
         """Make these what IK gets while no release is pinned. `unless` is asked with the lexicon standing still."""
-        release = _unnamed(len(entries))
+        self.lexicon.store.register(self.lexicon.name)
+        keep_terms = self._terms.prepare_release(release := _unnamed(len(entries)), entries)
 
-        def adopt(turn: Turn) -> None:
+        def fill(turn: Turn) -> None:
+            keep_terms(turn)
             if unless():
                 raise ReleaseConflictError("A person has pinned a release or paused deliveries meanwhile.")
             self._make_delivered(release, turn)
 
-        self._store(release, entries, adopt)
+        self.lexicon.write(fill)
 
     def delivered_entries(self) -> list[Entry]:
         """What IK was last given, apart from a pin."""
         if self._was_live():
-            return ActiveEntries.of(self.lexicon).in_order()
+            return self._terms.active()
         return list(self.read(release)) if (release := self.delivered()) else []
 
     def note_live_words(self) -> None:
@@ -166,7 +159,7 @@ class Releases:
                 raise ReleaseConflictError(message, code="no_delivery")
             turn.commands["HSET", "meta"] = ["delivered", pack(before), "delivery_paused", 1]
             turn.commands["HDEL", "meta"] = ["delivered_before"]
-            turn.commands["UNLINK", f"release:{last.id}"] = []
+            self._terms.delete_release(turn, last)
 
         self.lexicon.write(fill)
 
@@ -188,8 +181,8 @@ class Releases:
             if release == self.pinned():
                 raise ReleaseConflictError(f"Release {name} is pinned: pin another, or unpin it, first.")
             turn.commands["HDEL", "releases"] = [name]
-            turn.commands["HDEL", "release_aliases"] = [release.id]
-            turn.commands["UNLINK", f"release:{release.id}"] = []
+            for kind in self._kinds:
+                kind.delete_release(turn, release)
 
         self.lexicon.write(fill)
 
@@ -203,31 +196,7 @@ class Releases:
         return sorted(rows, key=lambda row: row.term)
 
     def roll_back(self, name: str, *, by: str) -> Outcome:
-        """Make the active terms exactly those of a release. Later ones wait for review, whatever their score."""
-        wanted = {fold(entry.text): entry for entry in self.entries(name)}
-        active = ActiveEntries.of(self.lexicon).by_key
-        later = [Entry(entry.text, "candidate") for key, entry in active.items() if key not in wanted]
-        changed = [entry for key, entry in wanted.items() if active.get(key) != entry]
-        outcome = Curator(self.lexicon, by=by).roll_back(later + changed)
-        AliasCurator(self.lexicon, by=by).roll_back(self.aliases(name), outcome)
-        return outcome
-
-    def _store(self, release: Release, entries: Sequence[Entry], adopt: Callable[[Turn], None]) -> None:
-        """The terms go in parts, which expire unless `adopt` puts the release in its place."""
-        self.lexicon.store.register(self.lexicon.channel.name)
-        parts = self.lexicon.key(f"release:{release.id}")
-        self.redis.unlink(parts)
-        for start in range(0, len(entries), TERMS_AT_ONCE):
-            pipeline = self.redis.pipeline(transaction=True).rpush(parts, pack(entries[start : start + TERMS_AT_ONCE]))
-            pipeline.expire(parts, _UNFINISHED_SECONDS).execute()
-
-        def finish(turn: Turn) -> None:
-            if self.redis.llen(parts) != -(-len(entries) // TERMS_AT_ONCE):
-                raise RedisOutageError("it lost a part of the release in a failover")
-            adopt(turn)
-            turn.commands["PERSIST", f"release:{release.id}"] = []
-
-        self.lexicon.write(finish)
+        return Engine(self.lexicon, by=by).roll_back(self.contents(name))
 
     def _was_live(self) -> bool:
         return bool(self.redis.hexists(self.lexicon.key("meta"), "ik_live"))
@@ -235,7 +204,7 @@ class Releases:
     def _make_delivered(self, release: Release, turn: Turn) -> None:
         turn.commands["HDEL", "meta"].append("ik_live")
         if oldest := self.delivered("delivered_before"):
-            turn.commands["UNLINK", f"release:{oldest.id}"] = []
+            self._terms.delete_release(turn, oldest)
         before = self.delivered() or _unnamed(0)
         turn.commands["HSET", "meta"] += "delivered", pack(release), "delivered_before", pack(before)
 
@@ -247,10 +216,6 @@ class Releases:
         if len(names) >= MAX_RELEASES:
             message = f"A channel keeps at most {MAX_RELEASES} releases: delete an old one."
             raise ReleaseConflictError(message, code="releases_full", values=(MAX_RELEASES,))
-
-    def _unknown(self, name: str) -> NotFoundError:
-        channel = self.lexicon.channel.name
-        return NotFoundError(f"Channel {channel} has no release {name[:80]!r}: see `shengci lexicon release list`.")
 
 
 def _unnamed(terms: int) -> Release:

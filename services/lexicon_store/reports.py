@@ -1,4 +1,4 @@
-"""Terms and changes as rows and as files, the same for the command line and the API."""
+"""Terms, aliases and changes as rows and as files, the same for the command line and the API."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal, Self
@@ -13,7 +13,7 @@ from shengci.lexicon.synonyms import synonym_lines
 from shengci.lexicon.terms import Entry, State, Term
 from shengci.miner.evidence import describe
 from shengci.services.lexicon_store.browsing import Query, every_term, page
-from shengci.services.lexicon_store.follower import ActiveEntries
+from shengci.services.lexicon_store.decisions.aliases import Aliases, StoredAlias
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.releases import Releases
 from shengci.services.lexicon_store.stored import Action, Change, StoredTerm
@@ -66,6 +66,24 @@ class TermRow(msgspec.Struct, gc=False):
     @property
     def first_seen_in_words(self) -> str:
         return "on or before " * self.on_or_before + self.first_seen if self.first_seen else ""
+
+
+class AliasRow(msgspec.Struct, gc=False):
+    """`texts` counts those that pair the names, up to 64."""
+
+    names: tuple[str, str]
+    state: State
+    type: str | None
+    texts: int
+    decided_by: str | None
+    decided_at: str | None
+    example: str | None
+
+    @classmethod
+    def of(cls, alias: StoredAlias, zone: ZoneInfo) -> Self:
+        kind, example = (alias.evidence.type, alias.evidence.example) if alias.evidence else (None, None)
+        by, at = (alias.decisions[-1].by, alias.decisions[-1].at) if alias.decisions else (None, None)
+        return cls(alias.names, alias.state, kind, alias.texts, by, format_time(at, zone), example)
 
 
 class ChangeRow(msgspec.Struct, gc=False):
@@ -188,7 +206,7 @@ def export_synonyms(lexicon: Lexicon, release: str | None, kind: str | None) -> 
     if kind:
         raise ShengciError("Synonyms are not chosen by type: leave the type out.")
     left_out: list[LeftOut] = []
-    return render_lines(list(synonym_lines(Releases(lexicon).aliases(release), left_out))), left_out
+    return render_lines(list(synonym_lines(Releases(lexicon).items(Aliases(lexicon), release), left_out))), left_out
 
 
 class Export:
@@ -205,7 +223,7 @@ class Export:
                 each for each in Releases(self.lexicon).entries(release) if query.type in (None, each.type)
             )
         if is_dictionary(self.format) and query == Query(states=("active",)) and limit is None:
-            return self._entries(ActiveEntries.of(self.lexicon).in_order())
+            return self._entries(Releases(self.lexicon).entries(None))
         terms = every_term(self.lexicon, query) if limit is None else page(self.lexicon, query, limit=limit).terms
         if query.order == "newest" and self.format == "table":
             rows = (TermRow.of(stored, self.zone) for stored in terms)

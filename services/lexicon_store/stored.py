@@ -1,6 +1,6 @@
-"""What a lexicon keeps of a term, and how the miner's promotions and people's decisions make its standing."""
+"""What a lexicon stores, and how the miner's promotions and people's decisions make a record's standing."""
 
-from typing import Literal
+from typing import Literal, Self
 
 import msgspec
 
@@ -21,18 +21,21 @@ Action = Literal[
     "rolled_back",
     "restored",
 ]
-Deed = Literal[Action, "mended"]
+RequestedAction = Literal[Action, "mended"]
 """What a person did at once. Mending is logged as the rejection and the additions that it is made of."""
 
 
 class Decision(msgspec.Struct, frozen=True, array_like=True, gc=False):
-    """All that people had settled about a term after one action. What is None is left to the miner."""
+    """All that people had settled about a record after one action. What is None is left to the miner."""
 
     action: Action
     by: str
     at: float
-    """The same for all the terms of one action, so it also names that action."""
+    """The same for all the decisions of one action, so it is also that action's id."""
     state: State | None = None
+
+
+class TermDecision(Decision, frozen=True):
     type: str | None = None
     spellings: tuple[str, ...] = ()
     imported: bool = False
@@ -50,7 +53,7 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
     """The end of the window that first found it, or that promoted it."""
     unused: float | None = None
     """Fields are stored by position, and format 1 had a rank here."""
-    decisions: tuple[Decision, ...] = ()
+    decisions: tuple[TermDecision, ...] = ()
     """The last is in force; the others are what undoing returns to."""
     waiting: bool = False
     """Whether it waits for a person's review."""
@@ -62,15 +65,18 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
         return self.tally or (of_partial_past(Tally(), self.history.term) if self.history else Tally())
 
     @property
-    def decision(self) -> Decision | None:
+    def decision(self) -> TermDecision | None:
         return self.decisions[-1] if self.decisions else None
 
     @property
-    def ruling(self) -> Decision | None:
+    def ruling(self) -> TermDecision | None:
         """The decision that set its state, if a person did. Giving it a type does not approve it."""
         if not (self.decisions and self.decisions[-1].state):
             return None
         return next((each for each in reversed(self.decisions) if each.action != "retyped"), self.decisions[0])
+
+    def decided(self, decisions: tuple[TermDecision, ...]) -> Self | None:
+        return msgspec.structs.replace(self, decisions=decisions) if decisions or self.history else None
 
     @property
     def state(self) -> State:
@@ -105,3 +111,13 @@ class Change(msgspec.Struct, array_like=True, gc=False):
     ts: float
     by: str | None = None
     version: int = 0
+
+
+class Release(msgspec.Struct, frozen=True):
+    name: str
+    version: int
+    terms: int
+    by: str
+    at: float
+    id: str
+    """Differs between two releases that had one name."""

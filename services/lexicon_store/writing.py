@@ -9,6 +9,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain
 from operator import itemgetter
 from pathlib import Path
@@ -31,6 +32,8 @@ _ARGUMENTS_AT_ONCE = 4000
 Result = TypeVar("Result")
 
 pack = msgspec.msgpack.Encoder().encode
+rank_text = lru_cache(maxsize=16)(str)
+"""Printing a float is slow, and all the records of one action have the same rank."""
 
 
 class Turn:
@@ -57,7 +60,7 @@ class Turn:
         before, after = indexes.ranks(old), indexes.ranks(new)
         for name, rank in after.items():
             if before.pop(name, None) != rank:
-                commands["ZADD", name] += str(rank), key
+                commands["ZADD", name] += rank_text(rank), key
         for name in before:
             commands["ZREM", name].append(key)
         if not (old and new and old.state == new.state):

@@ -1,4 +1,4 @@
-"""From format 2 to 3: personal data is masked, authors get pseudonyms, and the archive's chunks are merged.
+"""From format 2 to 3: personal data is masked, authors get pseudonyms, chunks are merged and decisions are indexed.
 
 Each step knows what it has converted already, so it can be repeated. Older backups are converted by the same functions.
 """
@@ -26,7 +26,8 @@ from shengci.services.history.chunk_store import UNDATED, ChunkStore, StoredChun
 from shengci.services.history.trimming import calendar_of, merge_small_chunks, stored_chunk
 from shengci.services.ingest.dead_letters import read_dead_letters
 from shengci.services.ingest.masking import Pseudonyms, masked_letters
-from shengci.services.lexicon_store.aliases import Aliases, StoredAlias
+from shengci.services.lexicon_store.decisions.aliases import Aliases, StoredAlias
+from shengci.services.lexicon_store.decisions.kinds import KINDS
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.stored import Change, StoredTerm
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn
@@ -59,6 +60,7 @@ def migrate_channel(store: Store, channel: Channel) -> None:
         _convert_results(keys, lexicon)
         _mask_dead_letters(keys, pseudonyms, channel.author_field)
         _mask_lexicon(lexicon)
+        _index_decisions(lexicon)
         _mask_queries(SeenQueries(store, channel.name))
         for stored in chunks.read([info for info in chunks.index() if not info.texts]):
             add_converted_chunks(chunks, epoch, stored, pseudonyms, replacing=True)
@@ -209,6 +211,13 @@ def _mask_lexicon(lexicon: Lexicon) -> None:
         lexicon.write(partial(rewrite, some))
     lexicon.names.remove(_personal(list(lexicon.names.after(0).verdicts)))
     Aliases(lexicon).change(lambda stored: {key: masked_alias(alias) for key, alias in stored.items()})
+
+
+def _index_decisions(lexicon: Lexicon) -> None:
+    for kind in (each(lexicon) for each in KINDS):
+        decided = ((key, record.decisions[-1].at) for key, record in kind.scan() if record.decisions)
+        while some := dict(islice(decided, TERMS_AT_ONCE)):
+            lexicon.redis.zadd(lexicon.key(kind.index), some)
 
 
 def _mask_queries(seen: SeenQueries) -> None:

@@ -18,7 +18,8 @@ from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Entry
 from shengci.services.lexicon_store.follower import ActiveEntries
 from shengci.services.lexicon_store.lexicon import Lexicon, NotFoundError
-from shengci.services.lexicon_store.releases import Release, ReleaseConflictError, Releases
+from shengci.services.lexicon_store.releases import ReleaseConflictError, Releases
+from shengci.services.lexicon_store.stored import Release
 from shengci.services.runtime import Runtime
 from shengci.services.search.check import Check
 from shengci.services.search.delivery_store import DeliveryProgress, DeliveryStore, HeldWord

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable
 
 from shengci.lexicon.formats import dictionary_lines
 from shengci.lexicon.terms import Entry
-from shengci.services.lexicon_store.releases import Release, Releases
+from shengci.services.lexicon_store.releases import Releases
+from shengci.services.lexicon_store.stored import Release
 
 _FIRST_RARE_CHARACTER = 0x3500
 

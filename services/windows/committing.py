@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from shengci.miner.promotion import Findings
-from shengci.services.lexicon_store.aliases import Aliases
+from shengci.services.lexicon_store.decisions.aliases import Aliases
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel

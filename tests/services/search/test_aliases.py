@@ -8,10 +8,9 @@ from shengci.alias_discovery import find_aliases, is_short_form
 from shengci.miner.aliases import AliasEvidence, alias_key, promoted_aliases
 from shengci.services.backup.restoring import restore_backup
 from shengci.services.backup.saving import write_backup
-from shengci.services.lexicon_store import aliases as alias_store
-from shengci.services.lexicon_store.alias_curation import AliasCurator
-from shengci.services.lexicon_store.aliases import Aliases
 from shengci.services.lexicon_store.curation import Curator
+from shengci.services.lexicon_store.decisions import aliases as alias_store
+from shengci.services.lexicon_store.decisions.aliases import Aliases
 from shengci.services.lexicon_store.releases import Releases
 from tests.caps import cpu_cap
 from tests.support import Service, json_lines, shengci
@@ -84,7 +83,7 @@ def test_the_order_of_windows_has_no_effect(stream):
     windows[0].append("KETIYA 珂缇娅 儿童袜子")
     aliases, outcomes = Aliases(stream().miner.lexicon), []
     for found in permutations(find_aliases(texts, ["commerce"]) for texts in windows):
-        aliases.restore([])
+        aliases.change(dict.fromkeys)
         for each in found:
             aliases.observe(each)
         outcomes.append(aliases.all())
@@ -122,17 +121,17 @@ def test_an_organisations_short_form_is_found_but_not_a_role():
 
 def test_evidence_adds_up_over_windows_and_a_person_outranks_it(stream):
     channel = stream(models=("commerce",))
-    aliases, curator = Aliases(channel.miner.lexicon), AliasCurator(channel.miner.lexicon, by="test")
+    aliases, curator = Aliases(channel.miner.lexicon), Curator(channel.miner.lexicon, by="test")
     first, second, third = titles("岚朵薇（LANDOVI）")
     for day, text in enumerate([first, first]):
         channel.post_and_mine([text], 1e9 + day * 30 * 86400)
     assert aliases.active() == []
     channel.post_and_mine([second], 1.1e9)
     assert aliases.active() == [("岚朵薇", "LANDOVI")]
-    curator.decide("reject", [("landovi", "嵐朵薇")])
+    curator.decide_aliases("reject", [("landovi", "嵐朵薇")])
     channel.post_and_mine([third], 1.2e9)
     assert aliases.active() == []
-    curator.decide("undo", [("岚朵薇", "Landovi")])
+    curator.decide_aliases("undo", [("岚朵薇", "Landovi")])
     assert aliases.active() == [("岚朵薇", "LANDOVI")]
 
 
@@ -146,14 +145,14 @@ def test_under_review_they_wait_and_the_weakest_give_way(stream, monkeypatch):
 def test_they_are_released_rolled_back_and_backed_up_with_what_ik_has(stream, store, tmp_path):
     channel = stream()
     lexicon = channel.miner.lexicon
-    curator, releases, aliases = AliasCurator(lexicon, by="test"), Releases(lexicon), Aliases(lexicon)
+    curator, releases, aliases = Curator(lexicon, by="test"), Releases(lexicon), Aliases(lexicon)
     Curator(lexicon, by="test").add(["岚朵薇"])
-    curator.decide("add", [("番茄", "西红柿")])
+    curator.decide_aliases("add", [("番茄", "西红柿")])
     releases.cut("spring", by="test")
     releases.pin("spring")
     releases.pin(None)
-    curator.decide("reject", [("番茄", "西红柿")])
-    curator.decide("add", [("土豆", "马铃薯")])
+    curator.decide_aliases("reject", [("番茄", "西红柿")])
+    curator.decide_aliases("add", [("土豆", "马铃薯")])
     releases.roll_back("spring", by="test")
     assert aliases.active() == [("番茄", "西红柿")]
     Curator(lexicon, by="test").undo_action()
@@ -162,14 +161,14 @@ def test_they_are_released_rolled_back_and_backed_up_with_what_ik_has(stream, st
     write_backup([lexicon], tmp_path / "backup.gz")
     lexicon.redis.flushall()
     restore_backup(tmp_path / "backup.gz", store, channel.runtime.settings, replace=False, by="test")
-    assert (aliases.all(), releases.aliases("spring")) == (before, [("番茄", "西红柿")])
+    assert (aliases.all(), releases.items(aliases, "spring")) == (before, [("番茄", "西红柿")])
     assert [entry.text for entry in releases.read(releases.for_ik())] == ["岚朵薇"]
 
 
 @pytest.mark.parametrize("names", [["番茄"], ["Lan", "ＬＡＮ"], ["番茄", "!!"], ["番茄", "西\t红柿"]])
 def test_what_is_no_alias_is_refused(stream, names):
     with pytest.raises(ShengciError):
-        AliasCurator(stream().miner.lexicon, by="test").decide("add", [names])
+        Curator(stream().miner.lexicon, by="test").decide_aliases("add", [names])
 
 
 def test_the_commands(redis_url):

@@ -1,23 +1,23 @@
-"""The changes to terms and aliases as actions: all that one person did at once, or one window, is one row."""
+"""The logs of every kind as actions: all that one person did at once, or one window, is one row."""
 
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Literal
+from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 import msgspec
 
 from shengci.lexicon.folding import fold
-from shengci.services.lexicon_store.aliases import Aliases
+from shengci.services.lexicon_store.decisions.kind import Kind
+from shengci.services.lexicon_store.decisions.kinds import KINDS
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.stored import Action, Change
-from shengci.services.lexicon_store.undo_stack import Subject
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE
 from shengci.services.records.times import format_time
 
-MAX_TERMS_NAMED = 200
+MAX_LABELS = 200
 
 Who = Literal["people", "miner"]
 
@@ -29,14 +29,14 @@ class ActivityFilter:
     """Any part of a person's name."""
     action: Action | None = None
     search: str = ""
-    """Any part of a term or an alias."""
+    """Any part of a label."""
 
 
 class ActionPart(msgspec.Struct):
-    """`terms` are the last 200 of `count`. An alias is named "NAME = NAME"."""
+    """`terms` are the labels of the last 200 of `count`, and `subject` is their kind."""
 
     action: Action
-    subject: Subject
+    subject: str
     count: int
     terms: list[str]
 
@@ -62,10 +62,10 @@ def action_page(
 ) -> ActionPage:
     """The newest first."""
     rows: list[ActionRow] = []
-    logs = _matching(lexicon, "terms", wanted, before), _matching(Aliases(lexicon), "aliases", wanted, before)
+    logs = [_matching(kind(lexicon), wanted, before) for kind in KINDS]
     merged = heapq.merge(*logs, key=lambda logged: -logged[0].version)
     for (by, ts), changes in groupby(merged, lambda logged: (logged[0].by, logged[0].ts)):
-        parts: dict[tuple[Action, Subject], ActionPart] = {}
+        parts: dict[tuple[Action, str], ActionPart] = {}
         for change, subject in changes:
             if not parts:
                 if len(rows) == limit:
@@ -74,17 +74,15 @@ def action_page(
             key = change.action, subject
             part = parts.get(key) or parts.setdefault(key, ActionPart(*key, 0, []))
             part.count += 1
-            if part.count <= MAX_TERMS_NAMED:
+            if part.count <= MAX_LABELS:
                 part.terms.insert(0, change.entry.text)
         rows[-1].parts = sorted(parts.values(), key=lambda part: -part.count)
     return ActionPage(rows, None)
 
 
-def _matching(
-    log: Lexicon | Aliases, subject: Subject, wanted: ActivityFilter, before: int | None
-) -> Iterator[tuple[Change, Subject]]:
+def _matching(kind: Kind[Any, Any], wanted: ActivityFilter, before: int | None) -> Iterator[tuple[Change, str]]:
     name, part = wanted.by.casefold(), fold(wanted.search)
-    while changes := log.latest_changes(TERMS_AT_ONCE, before=before):
+    while changes := kind.latest_changes(TERMS_AT_ONCE, before=before):
         before = changes[-1].version
         for change in changes:
             if (
@@ -93,4 +91,4 @@ def _matching(
                 and name in (change.by or "").casefold()
                 and (not part or part in fold(change.entry.text))
             ):
-                yield change, subject
+                yield change, kind.name

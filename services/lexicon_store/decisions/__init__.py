@@ -1,0 +1,1 @@
+"""One engine for people's decisions on every kind of thing. kinds.py says how to add a kind."""

@@ -1,0 +1,79 @@
+"""Terms as a kind. There may be millions, so readers follow their change log, and a release holds them in parts."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from shengci.lexicon.folding import fold
+from shengci.lexicon.terms import Entry
+from shengci.services.lexicon_store.decisions.kind import Kind
+from shengci.services.lexicon_store.follower import ActiveEntries
+from shengci.services.lexicon_store.stored import Change, Release, StoredTerm, TermDecision
+from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn, pack
+from shengci.services.store.client import RedisOutageError
+
+_UNFINISHED_SECONDS = 3600
+
+
+class Terms(Kind[Entry, StoredTerm]):
+    name, singular = "terms", "term"
+    item_type, record_type, decision_type = Entry, StoredTerm, TermDecision
+    replies_as_asked = False
+
+    def key(self, item: Entry) -> str:
+        return fold(item.text)
+
+    def labels(self, item: Entry) -> list[str]:
+        return [item.text]
+
+    def item(self, record: StoredTerm) -> Entry:
+        return record.entry
+
+    log_entry = item
+
+    def new_record(self, item: Entry) -> StoredTerm:
+        return StoredTerm()
+
+    def activated(self, record: StoredTerm, item: Entry, draft: TermDecision) -> TermDecision:
+        # Putting back a term's type or spellings does not approve it.
+        state = draft.state if record.state == "active" else "active"
+        kind = item.type if item.typed_by_person else None
+        return replace(draft, state=state, type=kind, spellings=item.spellings, released=item)
+
+    def active(self) -> list[Entry]:
+        return ActiveEntries.of(self.lexicon).in_order()
+
+    def put(self, turn: Turn, key: str, old: StoredTerm | None, new: StoredTerm | None) -> None:
+        turn.put(key, old, new)
+
+    def log(self, turn: Turn, changes: Mapping[str, Change]) -> None:
+        for key, change in changes.items():
+            turn.log(key, change)
+
+    def latest_changes(self, limit: int, *, before: int | None = None) -> list[Change]:
+        return self.lexicon.latest_changes(limit, before=before)
+
+    def prepare_release(self, release: Release, items: Sequence[Entry]) -> Callable[[Turn], None]:
+        """The parts are written now, and expire unless the turn keeps them."""
+        parts, starts = self.lexicon.key(f"release:{release.id}"), range(0, len(items), TERMS_AT_ONCE)
+        self.redis.unlink(parts)
+        for start in starts:
+            pipeline = self.redis.pipeline(transaction=True).rpush(parts, pack(items[start : start + TERMS_AT_ONCE]))
+            pipeline.expire(parts, _UNFINISHED_SECONDS).execute()
+
+        def keep(turn: Turn) -> None:
+            if self.redis.llen(parts) != len(starts):
+                raise RedisOutageError("it lost a part of the release in a failover")
+            turn.commands["PERSIST", f"release:{release.id}"] = []
+
+        return keep
+
+    def released(self, release: Release) -> Iterator[Entry]:
+        for part in range(-(-release.terms // TERMS_AT_ONCE)):
+            if not (packed := self.redis.lindex(self.lexicon.key(f"release:{release.id}"), part)):
+                raise self.lexicon.no_release(release.name)
+            yield from msgspec.msgpack.decode(packed, type=list[Entry])
+
+    def delete_release(self, turn: Turn, release: Release) -> None:
+        turn.commands["UNLINK", f"release:{release.id}"] = []
