@@ -7,7 +7,7 @@ step in; safety comes from the commit, which is refused once one has.
 import secrets
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
@@ -126,13 +126,15 @@ class Writer:
         commands += [("HINCRBY", self._totals_key, [name, step]) for name, step in turn.totals.items() if step]
         if turn.consumed:
             commands.append(("UNLINK", turn.consumed, []))
-        keys = []
-        values = [token, self._max_changes, len(turn.changes), *map(pack, turn.changes)]
-        for command, key, arguments in commands:
-            keys.append(key)
-            # redis-py is slow over each argument. Lua's MessagePack has no type for bytes, so those go one by one.
-            if set(map(type, arguments)) == {str}:
-                values += command, "packed", pack(arguments)
-            else:
-                values += command, len(arguments), *arguments
-        return bool(self._commit(*values, keys=keys, replicated=replicated))
+        steps = [(command, _packed_for_lua(arguments)) for command, _, arguments in commands]
+        values = token, self._max_changes, _packed_for_lua(map(pack, turn.changes)), *chain.from_iterable(steps)
+        return bool(self._commit(*values, keys=[key for _, key, _ in commands], replicated=replicated))
+
+
+def _packed_for_lua(values: Iterable[object]) -> bytes:
+    """One array of strings, since redis-py is slow over each argument.
+
+    Lua's MessagePack has no type for bytes, so they get the header of a string: 0xDB, then a four-byte length.
+    """
+    raw = msgspec.Raw
+    return pack([raw(b"\xdb" + len(each).to_bytes(4) + each) if type(each) is bytes else str(each) for each in values])
