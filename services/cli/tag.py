@@ -134,14 +134,14 @@ def _live_settings(
 def _followed(settings: "Settings", server: str | None, entries: list["Entry"]) -> Iterator[Callable[[], "Snapshot"]]:
     """Gives a function that brings the channel's lexicon up to date. Its decisions outrank `entries`."""
     from shengci.lexicon.snapshot import Snapshot
-    from shengci.services.client.following import FAILURES, UNREACHABLE, loaded
+    from shengci.services.client.live_client import FAILURES, UNREACHABLE, loaded
     from shengci.services.client.remote import HttpLexicon, with_data_folder
-    from shengci.services.lexicon_store.follower import Followable
+    from shengci.services.lexicon_store.follower import LexiconSource
     from shengci.services.lexicon_store.lexicon import Lexicon
     from shengci.services.store.connection import open_store
 
     with ExitStack() as stack:
-        source: Followable
+        source: LexiconSource
         if server:
             if not server.lower().startswith(("http://", "https://")):
                 raise ShengciError("--server names no service: write it as http://HOST:8470.")

@@ -8,7 +8,7 @@ from shengci.lexicon.names import Names
 from shengci.lexicon.prefixes import PrefixTable
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Entry
-from shengci.services.client.following import Following
+from shengci.services.client.live_client import LiveClient
 from shengci.services.client.remote import Address
 
 
@@ -22,7 +22,7 @@ class _Changes:
         self.unapplied.update((fold(entry.text), entry) for entry in entries)
 
 
-class LiveLexicon(Snapshot, Following[_Changes]):
+class LiveLexicon(Snapshot, LiveClient[_Changes]):
     """`address` is the service's URL (with its `token` if it has one), that of its Redis, or a data folder.
 
     The lexicon is loaded before this returns, and followed in a thread. In an outage the last terms stay in use.

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from shengci.lexicon.folding import fold
 from shengci.lexicon.formats import JIEBA_FREQUENCY, is_written
 from shengci.lexicon.terms import Entry
-from shengci.services.client.following import Following
+from shengci.services.client.live_client import LiveClient
 from shengci.services.client.remote import Address
 
 with warnings.catch_warnings():
@@ -40,7 +40,7 @@ class _Words:
         return entry if entry and word in entry.spellings else None
 
 
-class LiveTokenizer(jieba.Tokenizer, Following[_Words]):  # type: ignore[misc]
+class LiveTokenizer(jieba.Tokenizer, LiveClient[_Words]):  # type: ignore[misc]
     """`url` is the service's (`http://...`, with its `token` if it has one), its Redis's, or a data folder.
 
     The lexicon is loaded before this returns, and followed in a thread. In an outage the last words stay in use.

@@ -13,7 +13,7 @@ import msgspec
 from shengci.core.errors import ShengciError
 from shengci.lexicon.terms import Entry
 from shengci.services.http_client import HttpClient
-from shengci.services.lexicon_store.follower import Followable
+from shengci.services.lexicon_store.follower import LexiconSource
 from shengci.services.lexicon_store.lexicon import Lexicon, Lineage, VersionGoneError
 from shengci.services.lexicon_store.names import NamePage
 from shengci.services.lexicon_store.reports import ChangePage, EntryPage
@@ -31,7 +31,7 @@ log = logging.getLogger("shengci")
 
 
 @contextmanager
-def open_remote(address: Address, channel: str, *, token: str | None, key_prefix: str) -> Iterator[Followable]:
+def open_remote(address: Address, channel: str, *, token: str | None, key_prefix: str) -> Iterator[LexiconSource]:
     url = os.fspath(address)
     scheme = url.partition("://")[0].lower()
     if scheme in ("http", "https"):

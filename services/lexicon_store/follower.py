@@ -20,7 +20,7 @@ WAIT_SECONDS = 0.5
 log = logging.getLogger("shengci")
 
 
-class Followable(Protocol):
+class LexiconSource(Protocol):
     """A `Lexicon`, or one that is reached over HTTP."""
 
     name: str
@@ -51,7 +51,7 @@ Copy = TypeVar("Copy", bound=Replica)
 class Follower(Generic[Copy]):
     """`replica` is changed in place by `step`, and replaced only by one that is fully loaded."""
 
-    def __init__(self, source: Followable, empty: Callable[[], Copy]) -> None:
+    def __init__(self, source: LexiconSource, empty: Callable[[], Copy]) -> None:
         self.source, self._empty = source, empty
         self.replica = empty()
         self.loaded = False
@@ -146,7 +146,7 @@ class ActiveEntries:
         self.by_key: dict[str, Entry] = {}
 
     @classmethod
-    def of(cls, source: Followable) -> "ActiveEntries":
+    def of(cls, source: LexiconSource) -> "ActiveEntries":
         """A lexicon's active terms at one version, even while it changes."""
         follower = Follower(source, cls)
         follower.step()

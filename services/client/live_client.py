@@ -14,7 +14,7 @@ from redis import RedisError
 
 from shengci.core.errors import ShengciError
 from shengci.services.client.remote import Address, open_remote
-from shengci.services.lexicon_store.follower import Copy, Followable, Follower
+from shengci.services.lexicon_store.follower import Copy, Follower, LexiconSource
 
 FAILURES = (OSError, RedisError, ShengciError)
 UNREACHABLE = "The lexicon cannot be reached, so its last words stay in use: %s"
@@ -25,7 +25,7 @@ _RETRY_SECONDS = 0.5
 log = logging.getLogger("shengci")
 
 
-def loaded(source: Followable, empty: Callable[[], Copy]) -> Follower[Copy]:
+def loaded(source: LexiconSource, empty: Callable[[], Copy]) -> Follower[Copy]:
     follower = Follower(source, empty)
     try:
         follower.step()
@@ -34,7 +34,7 @@ def loaded(source: Followable, empty: Callable[[], Copy]) -> Follower[Copy]:
     return follower
 
 
-class Following(ABC, Generic[Copy]):
+class LiveClient(ABC, Generic[Copy]):
     """A subclass calls `_load`, then `_start`, and in `_apply` puts the follower's replica to use."""
 
     lock: threading.RLock
@@ -98,9 +98,9 @@ def _close_in(process: int, held: ExitStack) -> None:
 
 
 def _follow(reference: "weakref.ref[Any]") -> None:
-    """Ends when the follower is closed or dropped."""
-    while (following := reference()) is not None and not following._closed:
-        following._step(_WAIT_SECONDS)
-        pause = _RETRY_SECONDS * following._failing
-        del following
+    """Ends when the client is closed or dropped."""
+    while (client := reference()) is not None and not client._closed:
+        client._step(_WAIT_SECONDS)
+        pause = _RETRY_SECONDS * client._failing
+        del client
         time.sleep(pause)
