@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 import shengci
 from shengci.services.search.check import QueryEffect
-from shengci.services.search.delivery_store import DeliveryStore, HeldWord, IndexState, Progress
+from shengci.services.search.delivery_store import DeliveryProgress, DeliveryStore, HeldWord, IndexState
 from shengci.services.search.reports import DryRun, HeldRow
 from shengci.services.settings import load_settings
 from shengci.services.store.connection import open_store
@@ -73,7 +73,7 @@ def shop(service):
         api.post("delivery/resume")
         delivery = DeliveryStore(store, "shop")
         delivery.save(IndexState("titles", "", [], {}))
-        delivery.report(Progress("reindexing", documents=1200, share_done=0.4))
+        delivery.report(DeliveryProgress("reindexing", documents=1200, share_done=0.4))
         delivery.change_held({"剪毛球器": HeldWord("剪毛球器", "毛球器", 9, 4, "家用剪毛球器", 0)}, [])
         yield api
 
