@@ -30,11 +30,14 @@ _SURE, _SURE_OF_PERSON, _LIKELY = 0.8, 0.99, 0.5
 """Of a term's uses, the share that the miner reads as its type. Below the last, a verdict needs votes to stand."""
 
 
-class Typist:
-    """No lexicon takes part, so that no guess feeds back into itself."""
+class TypeChooser:
+    """Chooses each term's type. It uses no lexicon, so that an earlier guess cannot confirm itself."""
 
     def __init__(self, models: Sequence[str | Path], *, has_verdicts: bool) -> None:
-        """Where the miner `has_verdicts`, the models whose types it knows vote only where it is in doubt."""
+        """`has_verdicts` is true for `ranked`, which gives each term a type of its own; `mc` and `fpc` give none.
+
+        The models whose types the ranker knows then vote only on the terms that it is unsure of.
+        """
         names = list(dict.fromkeys(models))
         judged = [name for name in names if has_verdicts and name in _TYPES_THE_MINER_KNOWS]
         refining = [name for name in names if has_verdicts and name == _MUSIC]

@@ -102,7 +102,7 @@ class CandidateFeatures(ABC):
         likely = np.flatnonzero(self._scores[:, Output.IS_TERM] > NEGLIGIBLE)
         self._at_gaps = best_scores_at_gaps(self.patterns_of(likely), self._scores[likely], len(self._usage.cuts))
 
-    def closer_rows(self, chosen: NDArray[np.int64], spans: Network | None) -> tuple[Rows, Rows]:
+    def closer_rows(self, chosen: NDArray[np.int64], spans: Network) -> tuple[Rows, Rows]:
         """Each candidate's own logits with the scores of those that overlap it; and the span network's shares."""
         of_all = (self._candidates.supports, self._candidates.words, self._scores)
 
@@ -111,8 +111,6 @@ class CandidateFeatures(ABC):
             overlaps = np.hstack(
                 [self.logits[batch], overlap_features(patterns, *of_all, self._at_gaps, self._usage.lattice)]
             )
-            if spans is None:
-                return overlaps, overlaps[:, :0]
             return overlaps, span_shares(self._sample(patterns, USES), self._annotated, spans)
 
         overlaps, shares = zip(*self._in_batches(work, chosen), strict=True)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.cache import Arrays
 from shengci.core.model_files import read_model, read_shipped_model, write_model
 from shengci.miner.counting.patterns import Support
 from shengci.miner.ranking.features import CARRIED, CandidateFeatures, WindowFeatures, annotated_window
@@ -29,37 +30,48 @@ RESCORING_LOGIT = -3.75
 class Ranker(NamedTuple):
     gaps: Network
     forms: Network
-    spans: Network | None
-    """Format 1 has none."""
+    spans: Network
     prefilter: MLP
     scorer: MLP
     rescorer: MLP
     """Its inputs are the scorer's outputs for a candidate and for those that overlap it, and the span network's."""
-    typer: MLP | None
-    """From the same inputs, the share of a term's uses that are of each of TYPES. Format 1 has none."""
+    typer: MLP
+    """From the same inputs, the share of a term's uses that are of each of TYPES."""
 
     def save(self, path: Path) -> None:
         arrays: dict[str, NDArray[Any]] = {}
         for name in _NETWORKS:
-            if network := getattr(self, name):
-                arrays |= {f"{name}.{field}": array for field, array in network._asdict().items()}
+            arrays |= {f"{name}.{field}": array for field, array in getattr(self, name)._asdict().items()}
         for name, stored in _STORED_MLPS.items():
-            if mlp := getattr(self, name):
-                arrays |= {f"{stored}.{index}": array for index, array in enumerate([mlp.limits, *mlp.layers])}
+            mlp = getattr(self, name)
+            arrays |= {f"{stored}.{index}": array for index, array in enumerate([mlp.limits, *mlp.layers])}
         write_model(path, _KIND, _FORMAT, arrays)
 
     @classmethod
     def load(cls, path: Path) -> "Ranker":
         arrays = (read_shipped_model if path == SHIPPED else read_model)(path, _KIND, _FORMAT)
+        if "typer.0" not in arrays:
+            arrays = _from_format_1(arrays)
 
         def arrays_of(stored: str) -> list[NDArray[Any]]:
             return [array for key, array in arrays.items() if key.startswith(f"{stored}.")]
 
-        gaps, forms, spans = map(arrays_of, _NETWORKS)
-        stored_mlps = filter(None, map(arrays_of, _STORED_MLPS.values()))
-        prefilter, scorer, rescorer, *typer = (MLP(limits, tuple(layers)) for limits, *layers in stored_mlps)
-        networks = Network(*gaps), Network(*forms), Network(*spans) if spans else None
-        return cls(*networks, prefilter, scorer, rescorer, typer[0] if typer else None)
+        gaps, forms, spans = (Network(*arrays_of(name)) for name in _NETWORKS)
+        mlps = (MLP(limits, tuple(layers)) for limits, *layers in map(arrays_of, _STORED_MLPS.values()))
+        return cls(gaps, forms, spans, *mlps)
+
+
+def _from_format_1(arrays: Arrays) -> Arrays:
+    """Format 1 has no span network and no typer, so it takes the shipped ones, as a tuned ranker does.
+
+    Its rescorer read only the overlaps. The later inputs get weights of 0, so every score stays the same.
+    """
+    shipped = read_shipped_model(SHIPPED, _KIND, _FORMAT)
+    limits, layer = arrays["second.0"], arrays["second.1"]
+    added = shipped["second.0"].shape[1] - limits.shape[1]
+    borrowed = {key: array for key, array in shipped.items() if key.startswith(("spans.", "typer."))}
+    wider_layer = np.vstack([layer[:-1], np.zeros((added, layer.shape[1]), np.float32), layer[-1:]])
+    return arrays | borrowed | {"second.0": np.pad(limits, ((0, 0), (0, added))), "second.1": wider_layer}
 
 
 @cache
@@ -85,13 +97,12 @@ class Shortlist(NamedTuple):
     shares: Rows
 
     def rows(self, chosen: NDArray[np.int64] | slice) -> Rows:
-        """The rescorer's inputs for some of them. Format 1 has no shares, and reads only the overlaps."""
-        if not (shares := self.shares[chosen]).shape[1]:
-            return self.overlaps[chosen]
+        """The rescorer's inputs for some of them."""
+        shares = self.shares[chosen]
         return np.hstack([self.overlaps[chosen], self.carried[chosen], shares, np.log(shares + np.float32(0.01))])
 
 
-def score_candidates(features: CandidateFeatures, scorer: MLP, spans: Network | None) -> Shortlist:
+def score_candidates(features: CandidateFeatures, scorer: MLP, spans: Network) -> Shortlist:
     """Score every unknown candidate on its own features, and look more closely at the likelier ones."""
 
     def score(rows: Rows) -> tuple[Rows, NDArray[np.bool_], Rows]:

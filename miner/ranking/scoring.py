@@ -53,9 +53,8 @@ def scored_candidates(features: CandidateFeatures, ranker: Ranker, settings: Min
     chosen = features.unknown[scores >= least_score(keep, settings.threshold)]
     chosen = chosen[is_new_term(features.patterns_of(chosen), features.parts, settings.known)]
     shares, is_listed = np.zeros((len(chosen), len(TYPES)), np.float32), np.isin(chosen, shortlist.numbers)
-    if ranker.typer:
-        rows = shortlist.rows(np.searchsorted(shortlist.numbers, chosen[is_listed]))
-        shares[is_listed] = probability(ranker.typer.logits(rows))
+    rows = shortlist.rows(np.searchsorted(shortlist.numbers, chosen[is_listed]))
+    shares[is_listed] = probability(ranker.typer.logits(rows))
 
     def describe(rows: Rows) -> tuple[Rows, NDArray[np.bool_], dict[str, Rows]]:
         return rows[:, Column.PROSE].copy(), is_in_known_word(rows), evidence_of(rows)

@@ -11,9 +11,8 @@ from shengci.lexicon.terms import Term
 from shengci.miner import pipeline
 from shengci.miner.parallel import in_chunks
 from shengci.miner.promotion import Findings
-from shengci.miner.ranking.ranker import load_ranker
 from shengci.miner.settings import Algorithm, Corpus, Counting, Keep, MiningSettings
-from shengci.recognizer.voting import CONTEXTS, TERMS_AT_ONCE, Typist
+from shengci.recognizer.voting import CONTEXTS, TERMS_AT_ONCE, TypeChooser
 
 DEFAULT_MODELS = ("music", "commerce", "general")
 MAX_MEGABYTES = 500
@@ -61,11 +60,10 @@ def discover_in_parts(
 def _typed(
     mine_terms: Callable[..., Findings], settings: MiningSettings, models: Sequence[str | Path], keep: Keep
 ) -> Findings:
-    has_verdicts = settings.algorithm == "ranked" and load_ranker(settings.ranker).typer is not None
-    typist = Typist(models, has_verdicts=has_verdicts)
-    findings = mine_terms(keep=keep, examples=CONTEXTS if typist.votes else _EXAMPLES_KEPT)
+    chooser = TypeChooser(models, has_verdicts=settings.algorithm == "ranked")
+    findings = mine_terms(keep=keep, examples=CONTEXTS if chooser.votes else _EXAMPLES_KEPT)
     terms = findings.terms
-    types = in_chunks(lambda rows: typist.types(terms[rows]), len(terms), settings.threads, TERMS_AT_ONCE)
+    types = in_chunks(lambda rows: chooser.types(terms[rows]), len(terms), settings.threads, TERMS_AT_ONCE)
     for term, kind in zip(terms, chain.from_iterable(types), strict=True):
         term.type, term.examples = kind, term.examples[:_EXAMPLES_KEPT]
     return findings

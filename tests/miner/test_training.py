@@ -1,10 +1,12 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from shengci.core.errors import ShengciError
 from shengci.core.model_files import write_model
+from shengci.miner.ranking.mlp import MLP
 from shengci.miner.ranking.ranker import SHIPPED, Ranker
 from tests.support import shengci
 from tests.texts import invented_brands, listings
@@ -61,3 +63,13 @@ def test_evaluate_gives_average_precision(tmp_path):
     labelled = write(tmp_path / "set.jsonl", map(json.dumps, rows))
     ranked = write(tmp_path / "terms.tsv", ["岚朵薇\t1", "朵薇\t1", "手机\t1", "沐莱茜\t1"])
     assert json.loads(shengci("evaluate", "terms", ranked, labelled).stdout)["ap"] == round((1 + 2 / 3) / 2, 4)
+
+
+def test_a_ranker_of_format_1_keeps_its_rescorer_and_can_be_saved(tmp_path):
+    old = Path(__file__).parents[1] / "releases/0.1.0/ranker.npz"
+    Ranker.load(old).save(tmp_path / "ranker.npz")
+    rescorer = Ranker.load(tmp_path / "ranker.npz").rescorer
+    with np.load(old) as arrays:
+        limits, *layers = (arrays[key] for key in sorted(arrays) if key.startswith("second."))
+    rows = np.random.default_rng(0).normal(size=(50, rescorer.limits.shape[1])).astype(np.float32)
+    assert (rescorer.logits(rows) == MLP(limits, tuple(layers)).logits(rows[:, : limits.shape[1]])).all()
