@@ -14,7 +14,7 @@ from playwright.sync_api import sync_playwright
 from benchmarks.common import command_line, invented_terms, print_table
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Term
-from shengci.miner.history import History
+from shengci.miner.evidence import Evidence, MinedTerm
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.stored import Change, StoredTerm
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE
@@ -53,7 +53,7 @@ def fill(url, size):
     def put(turn, first):
         for number, text in enumerate(texts[first : first + TERMS_AT_ONCE], first):
             term = Term(text=text, score=0.6 + number % 397 / 1000, support=9, promoted=True, examples=(f"新款{text}",))
-            stored = StoredTerm(History(term=term, points=[(1.7e9, 9)]), promoted=number % 2 == 0)
+            stored = StoredTerm(Evidence(term=MinedTerm.of(term), points=[(1.7e9, 9)]), promoted=number % 2 == 0)
             turn.put(fold(text), None, stored)
             if stored.promoted:
                 turn.log(fold(text), Change("promoted", stored.entry, 1.7e9))

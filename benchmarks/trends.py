@@ -27,10 +27,10 @@ from benchmarks.common import (
     megabytes,
     print_table,
 )
+from shengci.services.archive.chunk_store import ChunkStore
+from shengci.services.archive.loading import current_archive
 from shengci.services.backup.restoring import restore_backup
 from shengci.services.backup.saving import write_backup
-from shengci.services.history.chunk_store import ChunkStore
-from shengci.services.history.follower import current_archive
 from shengci.services.ingest.inbox import Inbox
 from shengci.services.lexicon_store.curation import Curator
 from shengci.services.lexicon_store.reports import TermRow
@@ -40,7 +40,7 @@ from shengci.services.settings import load_settings
 from shengci.services.store.connection import Store
 from shengci.services.trends.reporting import channel_report
 from shengci.services.trends.rows import Question
-from shengci.services.windows import applying
+from shengci.services.windows import applying, committing
 from shengci.services.windows.mine_worker import ChannelMiner
 from tests.support import SHENGCI, RedisServer
 
@@ -79,8 +79,8 @@ class Channel:
         for start in range(0, len(records), 5000):
             self.inbox.post(records[start : start + 5000], f"{time.time()} {start}")
         self.miner.closer.close_live()
-        history = self.miner.committer.history
-        parts = (history, "archive"), (history, "finish"), (applying, "tallies_of")
+        tallier = self.miner.committer.tallier
+        parts = (committing, "archive_panes"), (tallier, "catch_up"), (committing, "trim"), (applying, "tallies_of")
         with self._timing(parts):
             started = time.process_time()
             while self.miner.mine_next():

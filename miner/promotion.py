@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Term
-from shengci.miner.history import History, LowScore, extended, lowered, uncounted_support
+from shengci.miner.evidence import Evidence, LowScore, MinedTerm, extended, lowered, uncounted_support
 from shengci.miner.noise import looks_like_count
 from shengci.miner.settings import Keep
 
@@ -93,69 +93,69 @@ def passed_over(terms: Iterable[Term]) -> dict[str, LowScore]:
 
 
 def keys_needed(findings: Findings) -> list[str]:
-    """The keys whose histories `advance` may read or change."""
+    """The keys whose evidence `advance` may read or change."""
     keys = {fold(term.text): term for term in findings.terms}
     parts = (_parts_of(key) for key, term in keys.items() if _is_likely(term))
     return list(set(keys).union(findings.implausible, *parts))
 
 
 def advance(
-    histories: Mapping[str, History], findings: Findings, window_end: float, span: float, threshold: float
-) -> dict[str, History]:
-    """The histories that one window, `span` seconds long, changes. The arguments stay as they are."""
+    stored: Mapping[str, Evidence], findings: Findings, window_end: float, span: float, threshold: float
+) -> dict[str, Evidence]:
+    """The evidence that one window, `span` seconds long, changes. The arguments stay as they are."""
     seen, changed = {fold(term.text): term for term in findings.terms}, {}
     for key, term in seen.items():
-        past = histories.get(key)
-        history = changed[key] = extended(past, term, window_end, span)
+        past = stored.get(key)
+        evidence = changed[key] = extended(past, term, window_end, span)
         if past and past.points:
             was_confirmed = past.term.promoted and not past.is_unconfirmed
-            is_due = term.promoted or was_confirmed or _has_added_up(history, term, threshold)
-            history.term.promoted = is_due and history.term.score >= _JUNK_SHARE * threshold
-    for key in sorted(key for key, past in histories.items() if past.is_unconfirmed and key not in seen):
+            is_due = term.promoted or was_confirmed or _has_added_up(evidence, term, threshold)
+            evidence.term.promoted = is_due and evidence.term.score >= _JUNK_SHARE * threshold
+    for key in sorted(key for key, past in stored.items() if past.is_unconfirmed and key not in seen):
         # What earlier windows made of it still holds, but the score of a preview alone does not.
-        past = histories[key]
+        past = stored[key]
         changed[key] = _retracted(past, score=past.term.score if past.points else 0.0)
     for key in [key for key, term in seen.items() if term.promoted]:
         # This window held each part as often as the whole, and did not find it even plausible.
-        for part in sorted(part for part in _parts_of(key) if part in histories and part not in changed):
-            past = histories[part]
+        for part in sorted(part for part in _parts_of(key) if part in stored and part not in changed):
+            past = stored[part]
             if past.term.promoted and _accounts_for(changed[key], past, span):
                 changed[part] = _retracted(past)
-    unreported = {key: past for key, past in histories.items() if past.term.promoted and key not in changed}
-    wholes = {key: uncounted_support(histories.get(key), term) for key, term in seen.items() if _is_likely(term)}
+    unreported = {key: past for key, past in stored.items() if past.term.promoted and key not in changed}
+    wholes = {key: uncounted_support(stored.get(key), term) for key, term in seen.items() if _is_likely(term)}
     for key, low in sorted(_evidence_against(unreported, wholes, findings.implausible).items()):
-        history = changed[key] = lowered(unreported[key], low)
-        history.term.promoted = history.term.score >= _JUNK_SHARE * threshold
+        evidence = changed[key] = lowered(unreported[key], low)
+        evidence.term.promoted = evidence.term.score >= _JUNK_SHARE * threshold
     return changed
 
 
-def previewed(histories: Mapping[str, History], terms: Sequence[Term], window_end: float) -> dict[str, History]:
-    """The histories that a preview's promoted terms change. It adds to neither support nor mean score.
+def previewed(stored: Mapping[str, Evidence], terms: Sequence[Term], window_end: float) -> dict[str, Evidence]:
+    """The evidence that a preview's promoted terms change. It adds to neither support nor mean score.
 
     It sees less text than windows do, so it overrules them only with twice the support that they had.
     """
     changed = {}
     for term in terms:
-        past = histories.get(key := fold(term.text))
-        least = 2 * max(past.term.support, past.preview_support) if past else 0
+        past = stored.get(key := fold(term.text))
+        least = 2 * max(past.term.weight, past.preview_support) if past else 0
         if not term.fresh_support or term.support < least or (past and past.term.promoted):
             continue
         if past and past.points:
             early = replace(past.term, promoted=True, type=term.type)
             changed[key] = replace(past, term=early, preview_support=term.support)
         else:
-            changed[key] = History(term=term, began=window_end, preview_support=term.support)
+            changed[key] = Evidence(term=MinedTerm.of(term), began=window_end, preview_support=term.support)
     return changed
 
 
-def takes_effect(history: History, *, already: bool, review: bool) -> bool:
+def takes_effect(evidence: Evidence, *, already: bool, review: bool) -> bool:
     """Whether a promotion makes a term active. Under review it only keeps one that `already` is."""
-    return history.term.promoted and (already or not review)
+    return evidence.term.promoted and (already or not review)
 
 
-def waits_for_review(history: History, *, review: bool, threshold: float) -> bool:
+def waits_for_review(evidence: Evidence, *, review: bool, threshold: float) -> bool:
     """Whether a candidate is one for a person to decide, and so must not expire."""
-    return review and (history.term.promoted or history.term.score >= threshold)
+    return review and (evidence.term.promoted or evidence.term.score >= threshold)
 
 
 def has_free_edges(left_entropy: Any, right_entropy: Any, clean_edges: Any) -> Any:
@@ -163,8 +163,8 @@ def has_free_edges(left_entropy: Any, right_entropy: Any, clean_edges: Any) -> A
     return (left_entropy >= _FREE_BITS) & (right_entropy >= _FREE_BITS) & (clean_edges >= _CLEAN_EDGES)
 
 
-def _retracted(history: History, score: float = 0.0) -> History:
-    return replace(history, term=replace(history.term, promoted=False, score=score))
+def _retracted(evidence: Evidence, score: float = 0.0) -> Evidence:
+    return replace(evidence, term=replace(evidence.term, promoted=False, score=score))
 
 
 def _is_likely(term: Term) -> bool:
@@ -172,7 +172,7 @@ def _is_likely(term: Term) -> bool:
 
 
 def _evidence_against(
-    unreported: Mapping[str, History], wholes: Mapping[str, int], implausible: Mapping[str, LowScore]
+    unreported: Mapping[str, Evidence], wholes: Mapping[str, int], implausible: Mapping[str, LowScore]
 ) -> dict[str, LowScore]:
     """A term's own uses if it stood free in this window, or else those of the commonest whole that it depends on."""
     inside: dict[str, LowScore] = {}
@@ -184,13 +184,13 @@ def _evidence_against(
     return inside | {key: implausible[key] for key in unreported.keys() & implausible.keys()}
 
 
-def _was_found_inside(whole: str, part: Term) -> bool:
+def _was_found_inside(whole: str, part: MinedTerm) -> bool:
     """Whether a part depended on the whole even when it was last plausible, as 籽油 does on 菜籽油.
 
     It must have had few neighbours on one side, and edges that cut words. Either alone is common in true terms, such as
     a醇 in 维a醇 and 松露 in 黑松露, and texts that hold only the whole say nothing against those.
     """
-    left, right, clean_edges = _edges_of(part)
+    left, right, clean_edges = _edges_of(part.measures)
     is_bound = min(left, right) < _FREE_BITS and clean_edges < _CLEAN_EDGES
     return is_bound and any(whole in fold(example) for example in part.examples)
 
@@ -211,24 +211,24 @@ def _is_likelier(whole: Term, part: Term) -> bool:
     return whole.score > part.score or (_stands_free(whole) and not _stands_free(part))
 
 
-def _has_added_up(history: History, latest: Term, threshold: float) -> bool:
-    bar = threshold * (1 - _MOST_LENIENCE * min(history.variety / _AMPLE_WORDINGS, 1))
-    return history.variety >= LEAST_WORDINGS and min(history.term.score, latest.score) >= bar and _stands_free(latest)
+def _has_added_up(evidence: Evidence, latest: Term, threshold: float) -> bool:
+    bar = threshold * (1 - _MOST_LENIENCE * min(evidence.variety / _AMPLE_WORDINGS, 1))
+    return evidence.variety >= LEAST_WORDINGS and min(evidence.term.score, latest.score) >= bar and _stands_free(latest)
 
 
-def _accounts_for(whole: History, part: History, span: float) -> bool:
+def _accounts_for(whole: Evidence, part: Evidence, span: float) -> bool:
     """Whether the texts that gave a part its support can nearly all have been texts of the whole."""
     first, last = part.began - span, (part.points[-1][0] if part.points else part.began) + span
     meanwhile = sum(support for end, support in whole.points if first <= end <= last)
-    return meanwhile >= _FRAGMENT_SHARE * part.term.support
+    return meanwhile >= _FRAGMENT_SHARE * part.term.weight
 
 
 def _stands_free(term: Term) -> bool:
-    return bool(has_free_edges(*_edges_of(term)))
+    return bool(has_free_edges(*_edges_of(term.evidence)))
 
 
-def _edges_of(term: Term) -> list[float]:
-    return [term.evidence.get(name, 0) for name in ("left_entropy", "right_entropy", "clean_edges")]
+def _edges_of(measures: Mapping[str, float]) -> list[float]:
+    return [measures.get(name, 0) for name in ("left_entropy", "right_entropy", "clean_edges")]
 
 
 def _parts_of(key: str) -> set[str]:

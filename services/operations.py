@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
 
 from shengci.miner.trends.bulk import clock_day
-from shengci.services.history.chunk_store import ChunkStore
+from shengci.services.archive.chunk_store import ChunkStore
 from shengci.services.ingest.dead_letters import read_dead_letters
 from shengci.services.ingest.inbox import Inbox
 from shengci.services.ingest.replay import replay

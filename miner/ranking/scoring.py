@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from shengci.miner.counting.mc import MC_ITEMS
 from shengci.miner.counting.patterns import Patterns, Support
-from shengci.miner.history import LowScore
+from shengci.miner.evidence import LowScore
 from shengci.miner.parallel import in_chunks
 from shengci.miner.parts import Part
 from shengci.miner.promotion import Findings, Signs, has_free_edges, least_score, passed_over, promote_scored

@@ -3,7 +3,7 @@
 import msgspec
 from msgspec.structs import replace
 
-from shengci.lexicon.terms import Term
+from shengci.miner.evidence import MinedTerm
 
 
 class Tally(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -27,7 +27,7 @@ def added(past: Tally, more: Tally) -> Tally:
     )
 
 
-def of_partial_past(counted: Tally, mined: Term | None) -> Tally:
+def of_partial_past(counted: Tally, mined: MinedTerm | None) -> Tally:
     """A first tally in an archive that lacks some text, part of which mining may have seen."""
     seen = Tally(0, mined.first_seen, mined.last_seen) if mined else Tally()
-    return replace(added(counted, seen), support=max(counted.support, mined.support if mined else 0), on_or_before=True)
+    return replace(added(counted, seen), support=max(counted.support, mined.weight if mined else 0), on_or_before=True)

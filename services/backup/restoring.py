@@ -11,11 +11,11 @@ from shengci.core.errors import ShengciError
 from shengci.lexicon.terms import Entry
 from shengci.miner.aliases import alias_key
 from shengci.miner.trends.retention import ChunkInfo
+from shengci.services.archive.chunk_store import ChunkStore, StoredChunk, new_edition
+from shengci.services.archive.trimming import merge_small_chunks
 from shengci.services.backup import frames
 from shengci.services.backup.channel_keys import ChannelKeys
 from shengci.services.backup.frames import Frame, read_frames
-from shengci.services.history.chunk_store import ChunkStore, StoredChunk, new_edition
-from shengci.services.history.trimming import merge_small_chunks
 from shengci.services.ingest.masking import Pseudonyms
 from shengci.services.lexicon_store.checks import check_person
 from shengci.services.lexicon_store.decisions.kind import Kind
@@ -102,9 +102,9 @@ class _Restore:
                 self.keys.add(frame)
             case frames.OlderTermsFrame(terms=terms):
                 terms = masked_terms(terms)
-                for history in (term.history for term in terms.values() if term.history):
+                for evidence in (term.evidence for term in terms.values() if term.evidence):
                     # Until an archive follows. And with no panes, a window would retract what only a preview promoted.
-                    self._lacks_text, history.preview_support = True, 0
+                    self._lacks_text, evidence.preview_support = True, 0
                 self._take_records("terms", terms)
             case frames.OlderAliasesFrame(aliases=aliases):
                 self._take_records("aliases", {alias_key(*alias.names): masked_alias(alias) for alias in aliases})

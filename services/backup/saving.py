@@ -7,10 +7,10 @@ from itertools import islice
 from pathlib import Path
 
 from shengci.core.errors import ShengciError
+from shengci.services.archive.chunk_store import ChunkStore
 from shengci.services.backup import frames
 from shengci.services.backup.channel_keys import ChannelKeys
 from shengci.services.backup.frames import Frame
-from shengci.services.history.chunk_store import ChunkStore
 from shengci.services.lexicon_store.decisions.aliases import Aliases
 from shengci.services.lexicon_store.decisions.kinds import KINDS
 from shengci.services.lexicon_store.lexicon import Lexicon, LexiconLostError

@@ -9,11 +9,11 @@ from shengci.miner.rows import Row
 from shengci.miner.trends.archive import Archive
 from shengci.miner.trends.chunks import Chunk, Column, chunks_of
 from shengci.miner.trends.retention import ChunkInfo
+from shengci.services.archive.chunk_store import ChunkStore, StoredChunk, new_edition
+from shengci.services.archive.loading import in_loading_order
+from shengci.services.archive.trimming import calendar_of, stored_chunk
 from shengci.services.erasing.recounting import Recount, Recounted
 from shengci.services.erasing.selections import Selection
-from shengci.services.history.chunk_store import ChunkStore, StoredChunk, new_edition
-from shengci.services.history.follower import in_loading_order
-from shengci.services.history.trimming import calendar_of, stored_chunk
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel

@@ -64,7 +64,7 @@ class Recount:
 
     def _is_in_doubt(self, stored: StoredTerm) -> bool:
         """Whether it may quote a text to erase that the channel no longer holds."""
-        examples = stored.history.term.examples if stored.history else ()
+        examples = stored.evidence.term.examples if stored.evidence else ()
         return bool(examples) and (self._doubts_every_example or any(map(self.selection.has_text, examples)))
 
     def _recount_terms(self, keys: list[str], turn: Turn) -> Recounted:
@@ -88,11 +88,11 @@ class Recount:
         if not old.decisions and (has_too_few or self.selection.has_text(key)):
             return None
         new = replace(old, tally=tally) if erased else old
-        if not old.history:
+        if not old.evidence:
             return new
-        mined = old.history.term
-        mined = replace(mined, support=max(mined.support - erased, 1), examples=self._examples(key))
-        return replace(new, history=replace(old.history, term=mined))
+        mined = old.evidence.term
+        mined = replace(mined, weight=max(mined.weight - erased, 1), examples=self._examples(key))
+        return replace(new, evidence=replace(old.evidence, term=mined))
 
     def _examples(self, key: str) -> tuple[str, ...]:
         found = self.kept.mentions([key])

@@ -17,7 +17,7 @@ from shengci.lexicon.formats import DictionaryFormat, LeftOut
 from shengci.lexicon.segmentation import segment
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import State
-from shengci.miner.evidence import describe
+from shengci.miner.measures import describe
 from shengci.services.http.channels import ServedChannel
 from shengci.services.http.sessions import user_of
 from shengci.services.http.wire import MAX_PAGE, AllChannels, Existing, reply, shapes
@@ -96,8 +96,8 @@ class ListedTerm(TermRow):
     def of(cls, stored: StoredTerm, zone: ZoneInfo) -> Self:
         row = super().of(stored, zone)
         row.decision = LastDecision.of(stored.decisions)
-        if stored.history:
-            row.trend = tuple(stored.history.points)
+        if stored.evidence:
+            row.trend = tuple(stored.evidence.points)
         return row
 
     @classmethod

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from shengci.core.errors import ShengciError
 from shengci.miner.trends.chunks import days_of
-from shengci.services.history.chunk_store import UNDATED, ChunkStore
+from shengci.services.archive.chunk_store import UNDATED, ChunkStore
 from shengci.services.ingest.dead_letters import DeadLetter, texts_of_format_1_rows
 from shengci.services.ingest.fingerprints import FINGERPRINT, FingerprintCounter, Fingerprints
 from shengci.services.ingest.inbox import Inbox, RowMarks, Span

@@ -9,6 +9,8 @@ Order = Literal["score", "newest"]
 
 EXPIRY = "expiry"
 UNCONFIRMED = "unconfirmed"
+UNTALLIED = "untallied"
+"""A plain set: the terms that people have made active, until the mine role has counted them in the archive."""
 SEAM = "\0"
 
 
@@ -27,9 +29,9 @@ def rotations(key: str) -> list[str]:
 
 def expiry_rank(stored: StoredTerm) -> float | None:
     """The longest unseen go first, and of one window's the lowest scored. None for a term that never expires."""
-    if stored.promoted or stored.waiting or stored.decisions or stored.history is None:
+    if stored.promoted or stored.waiting or stored.decisions or stored.evidence is None:
         return None
-    score = max(stored.history.term.score, 0)
+    score = max(stored.evidence.term.score, 0)
     return stored.seen + score / (1 + score) / 4
 
 
@@ -38,7 +40,7 @@ def ranks(stored: StoredTerm | None) -> dict[str, float]:
     if stored is None:
         return {}
     state, kind, ruling = stored.state, stored.type, stored.ruling
-    orders: dict[Order, float] = {"score": stored.history.term.score if stored.history else 0}
+    orders: dict[Order, float] = {"score": stored.evidence.term.score if stored.evidence else 0}
     if not (ruling and ruling.imported):
         first_seen = stored.tally.first_seen if stored.tally else None
         orders["newest"] = first_seen if first_seen is not None else ruling.at if ruling else stored.since
@@ -47,6 +49,6 @@ def ranks(stored: StoredTerm | None) -> dict[str, float]:
         found |= {listing(order, state, kind): rank for order, rank in orders.items()}
     if (rank := expiry_rank(stored)) is not None:
         found[EXPIRY] = rank
-    if stored.history and stored.history.is_unconfirmed:
+    if stored.evidence and stored.evidence.is_unconfirmed:
         found[UNCONFIRMED] = 0
     return found

@@ -10,8 +10,9 @@ from typing_extensions import TypeIs
 from shengci.core.errors import ShengciError
 from shengci.lexicon.formats import DICTIONARY_FORMATS, DictionaryFormat, LeftOut, dictionary_lines
 from shengci.lexicon.synonyms import synonym_lines
-from shengci.lexicon.terms import Entry, State, Term
-from shengci.miner.evidence import describe
+from shengci.lexicon.terms import Entry, State
+from shengci.miner.evidence import MinedTerm
+from shengci.miner.measures import describe
 from shengci.services.lexicon_store.browsing import Query, every_term, page
 from shengci.services.lexicon_store.decisions.aliases import Aliases, StoredAlias
 from shengci.services.lexicon_store.lexicon import Lexicon
@@ -20,7 +21,7 @@ from shengci.services.lexicon_store.stored import Action, Change, StoredTerm
 from shengci.services.records.times import format_time
 from shengci.services.tables import TableFormat, render, render_lines
 
-_NEVER_MINED = Term(text="")
+_NEVER_MINED = MinedTerm(text="")
 _TERM_COLUMNS_IN_A_TERMINAL = 6
 
 
@@ -44,7 +45,7 @@ class TermRow(msgspec.Struct, gc=False):
 
     @classmethod
     def of(cls, stored: StoredTerm, zone: ZoneInfo) -> Self:
-        entry, mined = stored.entry, stored.history.term if stored.history else _NEVER_MINED
+        entry, mined = stored.entry, stored.evidence.term if stored.evidence else _NEVER_MINED
         ruling, counts = stored.ruling, stored.counts
         return cls(
             entry.text,
@@ -58,7 +59,7 @@ class TermRow(msgspec.Struct, gc=False):
             format_time(counts.first_seen, zone),
             format_time(counts.last_seen or counts.first_seen, zone),
             entry.spellings,
-            mined.evidence,
+            mined.measures,
             mined.examples,
             counts.on_or_before,
         )
@@ -173,7 +174,7 @@ def describe_term(stored: StoredTerm, zone: ZoneInfo) -> Iterator[str]:
     sections = {
         "term": [f"{row.term} ({row.state}, {row.type or 'no type'})"],
         "spellings": row.spellings[1:],
-        "score": [f"{row.score:.2f}"] if stored.history else [],
+        "score": [f"{row.score:.2f}"] if stored.evidence else [],
         "support": [str(row.support)] if row.support else [],
         "first seen": [row.first_seen_in_words] if row.first_seen else [],
         "last seen": [row.last_seen] if row.last_seen else [],

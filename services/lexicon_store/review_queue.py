@@ -37,14 +37,14 @@ def review_queue(lexicon: Lexicon, kind: str | None = None) -> Queue:
 def _waits(stored: StoredTerm, threshold: float) -> bool:
     if stored.ruling:  # a rollback made it a candidate
         return True
-    return bool(stored.history and waits_for_review(stored.history, review=True, threshold=threshold))
+    return bool(stored.evidence and waits_for_review(stored.evidence, review=True, threshold=threshold))
 
 
 def _usefulness(stored: StoredTerm) -> tuple[bool, float]:
     """Those that the miner would promote come first, by the number of texts that they can be expected to mend."""
-    if not stored.history:
+    if not stored.evidence:
         return False, 0
-    return stored.history.term.promoted, stored.history.term.score * stored.counts.support
+    return stored.evidence.term.promoted, stored.evidence.term.score * stored.counts.support
 
 
 def families_of(terms: list[StoredTerm]) -> list[Family]:

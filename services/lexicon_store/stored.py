@@ -5,7 +5,7 @@ from typing import Literal, Self
 import msgspec
 
 from shengci.lexicon.terms import Entry, State
-from shengci.miner.history import History
+from shengci.miner.evidence import Evidence
 from shengci.miner.trends.tally import Tally, of_partial_past
 
 Action = Literal[
@@ -44,11 +44,11 @@ class TermDecision(Decision, frozen=True):
 
 
 class StoredTerm(msgspec.Struct, array_like=True, gc=False):
-    history: History | None = None
+    evidence: Evidence | None = None
     promoted: bool = False
     """By the miner, as far as the channel lets that count."""
     seen: float = 0.0
-    """The end of the last window that changed its history."""
+    """The end of the last window that changed its evidence."""
     since: float = 0.0
     """The end of the window that first found it, or that promoted it."""
     unused: float | None = None
@@ -62,7 +62,7 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
     @property
     def counts(self) -> Tally:
         """Until a term is tallied, all that is known of it is what mining saw."""
-        return self.tally or (of_partial_past(Tally(), self.history.term) if self.history else Tally())
+        return self.tally or (of_partial_past(Tally(), self.evidence.term) if self.evidence else Tally())
 
     @property
     def decision(self) -> TermDecision | None:
@@ -76,7 +76,7 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
         return next((each for each in reversed(self.decisions) if each.action != "retyped"), self.decisions[0])
 
     def decided(self, decisions: tuple[TermDecision, ...]) -> Self | None:
-        return msgspec.structs.replace(self, decisions=decisions) if decisions or self.history else None
+        return msgspec.structs.replace(self, decisions=decisions) if decisions or self.evidence else None
 
     @property
     def state(self) -> State:
@@ -89,7 +89,7 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
             return decision.type
         if decision and decision.released:
             return decision.released.type
-        return self.history.term.type if self.history else None
+        return self.evidence.term.type if self.evidence else None
 
     @property
     def entry(self) -> Entry:
@@ -97,8 +97,8 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
         spellings = decision.spellings if decision else ()
         if decision and decision.released:
             spellings = tuple(dict.fromkeys((*decision.released.spellings, *spellings)))
-        elif self.history:
-            mined = self.history.term
+        elif self.evidence:
+            mined = self.evidence.term
             spellings = tuple(dict.fromkeys((*spellings, mined.text, *sorted(mined.spellings))))
         return Entry(spellings[0], self.state, self.type, bool(decision and decision.type), spellings)
 

@@ -76,6 +76,8 @@ class Turn:
     def log(self, key: str, change: Change) -> None:
         """Tell readers of a term's new standing."""
         self.changes.append(change)
+        if change.by and change.entry.state == "active" and change.action != "retyped":
+            self.commands["SADD", indexes.UNTALLIED].append(key)
         if change.entry.state == "candidate":
             self.commands["HDEL", "entries"].append(key)
         else:

@@ -19,11 +19,12 @@ from msgspec.structs import replace
 
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Entry, Term
+from shengci.miner.evidence import MinedTerm
 from shengci.miner.personal import MASK, masked
 from shengci.miner.rows import Row
 from shengci.miner.trends.chunks import Chunk, Column, Dating, author_number
-from shengci.services.history.chunk_store import UNDATED, ChunkStore, StoredChunk, new_edition
-from shengci.services.history.trimming import calendar_of, merge_small_chunks, stored_chunk
+from shengci.services.archive.chunk_store import UNDATED, ChunkStore, StoredChunk, new_edition
+from shengci.services.archive.trimming import calendar_of, merge_small_chunks, stored_chunk
 from shengci.services.ingest.dead_letters import read_dead_letters
 from shengci.services.ingest.masking import Pseudonyms, masked_letters
 from shengci.services.lexicon_store.decisions.aliases import Aliases, StoredAlias
@@ -35,7 +36,7 @@ from shengci.services.records.times import is_unset
 from shengci.services.search.seen_queries import SeenQueries
 from shengci.services.settings import Channel
 from shengci.services.store.connection import Store
-from shengci.services.windows.applying import Part, plan_name
+from shengci.services.windows.applying import Updates, plan_name
 from shengci.services.windows.jobs import JobQueue, Result
 from shengci.services.windows.keys import JOB_GROUP, StreamKeys
 from shengci.services.windows.panes import pack, pane_names, read_batches
@@ -61,6 +62,8 @@ def migrate_channel(store: Store, channel: Channel) -> None:
         _mask_dead_letters(keys, pseudonyms, channel.author_field)
         _mask_lexicon(lexicon)
         _index_decisions(lexicon)
+        # Format 2 found the terms that people had made active in the change log. Now all are counted once more.
+        keys.redis.hdel(lexicon.key("meta"), "tallied_version", "tallied_serial")
         _mask_queries(SeenQueries(store, channel.name))
         for stored in chunks.read([info for info in chunks.index() if not info.texts]):
             add_converted_chunks(chunks, epoch, stored, pseudonyms, replacing=True)
@@ -68,7 +71,7 @@ def migrate_channel(store: Store, channel: Channel) -> None:
         _note_dropped_days(chunks, epoch, store.key(channel.name, "history:"))
 
 
-def mask_examples(terms: Sequence[Term]) -> None:
+def mask_examples(terms: Sequence[Term | MinedTerm]) -> None:
     examples = masked([example for term in terms for example in term.examples])
     clean = (_CUT_OFF.sub(lambda cut: MASK * len(cut[0]), example) for example in examples)
     for term in terms:
@@ -78,10 +81,10 @@ def mask_examples(terms: Sequence[Term]) -> None:
 def masked_terms(terms: Mapping[str, StoredTerm]) -> dict[str, StoredTerm]:
     """Without the mined terms that are themselves personal data, such as part of a WeChat id."""
     copies = msgspec.msgpack.decode(pack(terms), type=dict[str, StoredTerm])
-    mask_examples([stored.history.term for stored in copies.values() if stored.history])
+    mask_examples([stored.evidence.term for stored in copies.values() if stored.evidence])
 
     for key, stored in list(copies.items()):
-        if stored.history and (mined := stored.history.term).examples:
+        if stored.evidence and (mined := stored.evidence.term).examples:
             # An erasure finds an example by its term, so one in which the term is masked could never be erased.
             mined.examples = tuple(example for example in mined.examples if key in fold(example))
             if not (mined.examples or stored.decisions) and any(map(str.isdecimal, key)):
@@ -181,8 +184,8 @@ def _convert_results(keys: StreamKeys, lexicon: Lexicon) -> None:
                 keys.redis.set(queue.result_key(job), pack(Result(terms)))
         plan = lexicon.key(plan_name(job))
         for place, packed in enumerate(keys.redis.lrange(plan, 0, -1)):
-            part = msgspec.msgpack.decode(packed, type=Part)
-            mask_examples([history.term for _, history in part if history])
+            part = msgspec.msgpack.decode(packed, type=Updates)
+            mask_examples([evidence.term for _, evidence in part if evidence])
             keys.redis.lset(plan, place, pack(part))
 
 

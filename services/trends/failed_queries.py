@@ -21,8 +21,8 @@ from shengci.miner.settings import Corpus, MiningSettings
 from shengci.miner.trends.ranking import Vocabulary, Word
 from shengci.recognizer.api import Recognizer
 from shengci.recognizer.entities import UNTYPED_TERM
-from shengci.services.history.chunk_store import ChunkStore
-from shengci.services.history.follower import current_archive
+from shengci.services.archive.chunk_store import ChunkStore
+from shengci.services.archive.loading import current_archive
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.records import fields
 from shengci.services.records.decoder import Layout, Record, RecordDecoder, is_missing

@@ -22,8 +22,8 @@ from shengci.miner.trends.ranking import LEAST_SCORE, Mover, Vocabulary, Word, m
 from shengci.recognizer.entities import BROADER_TYPES
 from shengci.recognizer.model import load_model
 from shengci.recognizer.voting import vote_types
+from shengci.services.archive.loading import current_archive
 from shengci.services.files.reader import read_dictionary
-from shengci.services.history.follower import current_archive
 from shengci.services.lexicon_store.indexes import listing
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.records.times import format_time
@@ -115,7 +115,7 @@ def lexicon_vocabulary(lexicon: Lexicon) -> Vocabulary:
         known = _known_words(lexicon.channel.known)
         words = {key: known[key] for key in keys if key in known}
         for key, stored in lexicon.get(keys).items():
-            mined = stored.history and stored.history.term
+            mined = stored.evidence and stored.evidence.term
             if stored.state != "candidate" or (mined and (mined.promoted or mined.score >= LEAST_SCORE)):
                 words[key] = Word(stored.entry.text, stored.type, stored.state, stored.counts.first_seen)
         return words

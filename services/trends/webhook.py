@@ -16,8 +16,8 @@ import msgspec
 from shengci.lexicon.folding import fold
 from shengci.miner.trends.periods import dated_span
 from shengci.miner.trends.surges import DAY, Surge, surges_of
-from shengci.services.history.chunk_store import ChunkStore
-from shengci.services.history.follower import current_archive
+from shengci.services.archive.chunk_store import ChunkStore
+from shengci.services.archive.loading import current_archive
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.monitoring.metrics import start_at_zero
 from shengci.services.records.times import format_time

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from shengci.lexicon.folding import fold
-from shengci.miner.history import History
+from shengci.miner.evidence import Evidence
 from shengci.miner.promotion import Findings, advance, keys_needed, previewed, takes_effect, waits_for_review
 from shengci.services.lexicon_store import indexes
 from shengci.services.lexicon_store.lexicon import Lexicon
@@ -22,10 +22,10 @@ from shengci.services.windows.tallying import tallies_of
 CANDIDATE_WINDOWS = 4
 SHORTEST_CANDIDATE_LIFE = 30 * 86400
 
-Part = list[tuple[str, History | None]]
-"""Keys with their new histories. None expires a candidate."""
+Updates = list[tuple[str, Evidence | None]]
+"""Keys with their new evidence. None expires a candidate."""
 
-_unpack_part = msgspec.msgpack.Decoder(Part).decode
+_unpack_updates = msgspec.msgpack.Decoder(Updates).decode
 
 
 def plan_name(job: Job) -> str:
@@ -43,39 +43,37 @@ class WindowApplier:
         self.revision = lexicon.revision()
         self.loaded: dict[str, StoredTerm] = {}
 
-    def apply(self, findings: Findings) -> dict[str, int] | None:
-        """The changes that this call made, by action, or None if the window was applied already."""
-        parts = self._work_out(findings)
-        counts: Counter[str] | None = None
-        finished = False
-        while not finished and (turn := self.lexicon.write(lambda turn: self._step(turn, parts), replicated=False)):
-            counts = (counts or Counter()) + Counter(change.action for change in turn.changes)
-            finished = turn.consumed is not None
-        return None if counts is None else dict(counts)
+    def apply(self, findings: Findings) -> Counter[str]:
+        """The changes that this call made, by action."""
+        parts, counts = self._work_out(findings), Counter[str]()
+        while turn := self.lexicon.write(lambda turn: self._step(turn, parts), replicated=False):
+            counts.update(change.action for change in turn.changes)
+            if turn.consumed:
+                break
+        return counts
 
-    def _work_out(self, findings: Findings) -> list[Part]:
-        """Needs no turn: only windows change histories, and the result is dropped if another worker was first."""
+    def _work_out(self, findings: Findings) -> list[Updates]:
+        """Needs no turn: only windows change evidence, and the result is dropped if another worker was first."""
         if self.job.preview:
             terms = findings.terms
-            changed = previewed(self._histories([fold(term.text) for term in terms]), terms, self.window_end)
+            changed = previewed(self._load_evidence([fold(term.text) for term in terms]), terms, self.window_end)
         else:
             # A retried window lacks the text of the previews that came after it.
             unconfirmed = [] if self.job.retried else self.redis.zrange(self.lexicon.key(indexes.UNCONFIRMED), 0, -1)
-            histories = self._histories(list({*keys_needed(findings), *(key.decode() for key in unconfirmed)}))
-            changed = advance(histories, findings, self.window_end, self.channel.window, self.channel.threshold)
-        updates: Part = list({**changed, **dict.fromkeys(self._expiring(changed))}.items())
+            stored = self._load_evidence(list({*keys_needed(findings), *(key.decode() for key in unconfirmed)}))
+            changed = advance(stored, findings, self.window_end, self.channel.window, self.channel.threshold)
+        updates: Updates = list({**changed, **dict.fromkeys(self._expiring(changed))}.items())
         return [updates[start : start + TERMS_AT_ONCE] for start in range(0, len(updates) or 1, TERMS_AT_ONCE)]
 
-    def _histories(self, keys: list[str]) -> dict[str, History]:
+    def _load_evidence(self, keys: list[str]) -> dict[str, Evidence]:
         self.loaded = self.lexicon.get(keys)
-        return {key: stored.history for key, stored in self.loaded.items() if stored.history}
+        return {key: stored.evidence for key, stored in self.loaded.items() if stored.evidence}
 
-    def _expiring(self, changed: dict[str, History]) -> list[str]:
-        """The candidates that have gone unseen for too long in event time, and those over the cap."""
+    def _expiring(self, changed: dict[str, Evidence]) -> list[str]:
+        """The candidates that have gone unseen for too long by the expiry clock, and those over the cap."""
         index, cap = self.lexicon.key(indexes.EXPIRY), self.channel.max_candidates
-        oldest = min(self.window_end, self.clock) - max(
-            CANDIDATE_WINDOWS * self.channel.window, SHORTEST_CANDIDATE_LIFE
-        )
+        life = max(CANDIDATE_WINDOWS * self.channel.window, SHORTEST_CANDIDATE_LIFE)
+        oldest = min(self.window_end, self.clock) - life
         held, stale = self.redis.pipeline().zcard(index).zcount(index, "-inf", oldest).execute()
         expiring = [key for key in self._first(index, stale) if key not in changed]
         if held - len(expiring) + len(changed) <= cap:
@@ -90,7 +88,7 @@ class WindowApplier:
     def _first(self, index: str, count: int) -> list[str]:
         return [key.decode() for key in self.redis.zrange(index, 0, count - 1)] if count else []
 
-    def _step(self, turn: Turn, parts: list[Part]) -> Turn | None:
+    def _step(self, turn: Turn, parts: list[Updates]) -> Turn | None:
         plan = self.lexicon.key(self.plan)
         is_due, planned, packed = self.redis.pipeline().exists(self.consume).llen(plan).lindex(plan, 0).execute()
         if not is_due:
@@ -98,12 +96,12 @@ class WindowApplier:
         if not planned and len(parts) > 1:
             turn.commands["RPUSH", self.plan] = list(map(pack, parts))
             return turn
-        part = _unpack_part(packed) if planned else parts[0]
+        part = _unpack_updates(packed) if planned else parts[0]
         if planned or turn.revision != self.revision:
             stored = self.lexicon.get([key for key, _ in part])
         else:
-            stored = self.loaded | self.lexicon.get([key for key, history in part if history is None])
-        advanced = {key: self._advanced(stored.get(key), history) for key, history in part if history}
+            stored = self.loaded | self.lexicon.get([key for key, evidence in part if evidence is None])
+        advanced = {key: self._advanced(stored.get(key), evidence) for key, evidence in part if evidence}
         active = {key for key in advanced.keys() & stored.keys() if stored[key].state == "active"}
         tallies = tallies_of(self.lexicon, advanced, active)
         for key, _ in part:
@@ -119,9 +117,9 @@ class WindowApplier:
         return turn
 
     def _expire(self, turn: Turn, key: str, old: StoredTerm | None) -> None:
-        if old and old.history and indexes.expiry_rank(old) is not None:
+        if old and old.evidence and indexes.expiry_rank(old) is not None:
             # It may have been stored while `review` was off, or in format 1.
-            waits = self._waits(old.history)
+            waits = self._waits(old.evidence)
             turn.put(key, old, replace(old, waiting=True) if waits else None)
             turn.totals["dropped_candidates"] += not waits
 
@@ -130,15 +128,15 @@ class WindowApplier:
         if action := _action(old, new):
             turn.log(key, Change(action, new.entry, self.window_end))
 
-    def _advanced(self, old: StoredTerm | None, history: History) -> StoredTerm:
+    def _advanced(self, old: StoredTerm | None, evidence: Evidence) -> StoredTerm:
         old = old or StoredTerm()
-        promoted = takes_effect(history, already=old.promoted, review=self.channel.review)
-        since = self.window_end if old.history is None or promoted > old.promoted else old.since
+        promoted = takes_effect(evidence, already=old.promoted, review=self.channel.review)
+        since = self.window_end if old.evidence is None or promoted > old.promoted else old.since
         seen = max(old.seen, self.window_end)
-        return StoredTerm(history, promoted, seen, since, None, old.decisions, self._waits(history), old.tally)
+        return StoredTerm(evidence, promoted, seen, since, None, old.decisions, self._waits(evidence), old.tally)
 
-    def _waits(self, history: History) -> bool:
-        return waits_for_review(history, review=self.channel.review, threshold=self.channel.threshold)
+    def _waits(self, evidence: Evidence) -> bool:
+        return waits_for_review(evidence, review=self.channel.review, threshold=self.channel.threshold)
 
 
 def _action(old: StoredTerm | None, new: StoredTerm) -> Action | None:

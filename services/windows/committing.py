@@ -1,19 +1,28 @@
 """Committing the results of mining to a channel, one job after another."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import date, datetime, time
 from functools import partial
 
+from shengci.lexicon.folding import fold
 from shengci.miner.promotion import Findings
+from shengci.miner.trends.bulk import clock_day
+from shengci.services.archive.chunk_store import ChunkStore
+from shengci.services.archive.trimming import trim
 from shengci.services.lexicon_store.decisions.aliases import Aliases
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 from shengci.services.windows.applying import WindowApplier
+from shengci.services.windows.archiving import archive_panes
 from shengci.services.windows.jobs import Job, JobQueue
 from shengci.services.windows.keys import StreamKeys
 from shengci.services.windows.pausing import Pause
-from shengci.services.windows.tallying import HistoryKeeper
+from shengci.services.windows.tallying import Tallier
+
+_MOST_UNTALLIED_BYTES = 4 * 10**6
 
 
 class _OvertakenError(Exception):
@@ -27,51 +36,70 @@ class Committer:
     """
 
     def __init__(self, runtime: Runtime, channel: Channel) -> None:
-        keys = StreamKeys(runtime.store, channel.name)
-        self.channel, self.metrics = channel, runtime.metrics
-        self.queue, self.pause = JobQueue(keys), Pause(runtime.store, channel.name)
+        self.channel, self.metrics, self.zone = channel, runtime.metrics, runtime.settings.zone
+        self.keys, self.chunks = StreamKeys(runtime.store, channel.name), ChunkStore(runtime.store, channel)
+        self.queue, self.pause = JobQueue(self.keys), Pause(runtime.store, channel.name)
         self.lexicon = Lexicon(runtime.store, channel, before_writing=self._check_not_overtaken)
-        self.history = HistoryKeeper(self.lexicon, keys, runtime.settings.zone)
+        self.tallier = Tallier(self.lexicon)
         self._stage = partial(self.metrics.mining_seconds.labels, channel.name)
-        self._epoch = 0
+        self._epoch = self._untallied_bytes = 0
         self._job: Job | None = None
 
     def commit_ready(self, epoch: int | None = None) -> None:
         """Commit each job whose turn it is. While the channel is paused, only the pause's own `epoch` may."""
         while (job := self.queue.next_to_apply()) and (now := epoch or self.pause.epoch_unless_paused()) is not None:
             with self._working(now, job):
-                self._commit(job, now)
+                self._commit(job)
 
     def tidy(self, *, trims: bool) -> None:
-        """While no job is pending: tally the terms that people have added, and perhaps trim the archive."""
+        """While no job is pending: count the terms that people have added, and perhaps trim the archive."""
         if (epoch := self.pause.epoch_unless_paused()) is not None:
             with self._working(epoch):
-                self.history.catch_up()
+                self.tallier.catch_up(self.chunks.state().serial)
                 if trims:
-                    self.history.trim(epoch)
+                    self._trim()
 
-    def _commit(self, job: Job, epoch: int) -> None:
-        # 1. Archive the job's panes, so that its terms are counted in them.
+    def _commit(self, job: Job) -> None:
+        # 1. Archive the job's panes, so that its terms can be counted in them.
         with self._stage("archive").time():
-            while not self.history.archive(job.last, epoch):
+            while not archive_panes(self.chunks, self.keys, self.zone, through=job.last, epoch=self._epoch):
                 self._check_not_overtaken()
         result = self.queue.result(job)
-        if result is not None:
+        if result:
             with self._stage("apply").time():
                 # 2. Aliases and names. Writing them twice changes nothing.
                 Aliases(self.lexicon).observe(result.aliases)
                 if result.names:
                     self.lexicon.write(lambda _: self.lexicon.names.remember(result.names), replicated=False)
-                # 3. Terms. The last of these writes deletes the result, so they are applied once.
-                applier = WindowApplier(self.lexicon, self.queue, job, self.history.clock())
-                changes = applier.apply(Findings(result.terms, result.implausible))
-            for action, count in (changes or {}).items():
-                self.metrics.term_changes.labels(self.channel.name, action).inc(count)
-        # 4. Count the other active terms in the new text, and only then let old text go.
+                # 3. Terms: add the evidence, promote, retract and expire. The last write deletes the result.
+                applier = WindowApplier(self.lexicon, self.queue, job, self._expiry_clock())
+                for action, count in applier.apply(Findings(result.terms, result.implausible)).items():
+                    self.metrics.term_changes.labels(self.channel.name, action).inc(count)
         with self._stage("tally").time():
-            self.history.finish(job, result.terms if result and not job.preview else (), epoch)
-        # 5. Let the next job in, and free the panes that no window needs.
-        self.queue.retire(job, epoch)
+            if self._is_tally_due(job):
+                # 4. Count the other active terms in the new text.
+                state = self.chunks.state()
+                counted_in_step_3 = result and not job.preview and (state.pane, state.part) == (job.last, 0)
+                counted = [fold(term.text) for term in result.terms] if result and counted_in_step_3 else []
+                self.tallier.catch_up(state.serial, counted)
+                # 5. Only now may old text leave the archive.
+                self._trim()
+        # 6. Let the next job in, and free the panes that no window needs.
+        self.queue.retire(job, self._epoch)
+
+    def _expiry_clock(self) -> float:
+        day = clock_day(self.chunks.calendar())
+        return datetime.combine(date.fromordinal(day), time(), self.zone).timestamp() if day else -math.inf
+
+    def _is_tally_due(self, job: Job) -> bool:
+        """Small hops that queue up share one tally, since each would write most of the same terms again."""
+        self._untallied_bytes += job.size
+        if is_due := self.queue.is_last(job) or self._untallied_bytes > _MOST_UNTALLIED_BYTES:
+            self._untallied_bytes = 0
+        return is_due
+
+    def _trim(self) -> None:
+        trim(self.chunks, self._epoch, through=self.tallier.tallied_serial(), zone=self.zone)
 
     @contextmanager
     def _working(self, epoch: int, job: Job | None = None) -> Iterator[None]:

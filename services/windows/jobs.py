@@ -8,7 +8,7 @@ import msgspec
 from shengci.lexicon.names import Reading
 from shengci.lexicon.terms import Term
 from shengci.miner.aliases import AliasEvidence
-from shengci.miner.history import LowScore
+from shengci.miner.evidence import LowScore
 from shengci.services.windows.keys import JOB_GROUP, StreamKeys
 
 
@@ -73,6 +73,9 @@ class JobQueue:
         applied = int(self.redis.hget(self.keys["state"], "applied") or 0)
         packed = self.redis.hget(self.keys["done"], applied + 1)
         return msgspec.json.decode(packed, type=Job) if packed else None
+
+    def is_last(self, job: Job) -> bool:
+        return int(self.redis.hget(self.keys["state"], "queued") or 0) <= job.number
 
     def result_key(self, job: Job) -> str:
         """Exists from when the job is finished until its terms are applied."""

@@ -5,7 +5,7 @@ import random
 import pytest
 
 import shengci
-from shengci.miner.evidence import describe
+from shengci.miner.measures import describe
 from shengci.miner.pipeline import mine
 from shengci.miner.settings import Corpus, MiningSettings
 from tests.texts import GOODS, QUALITIES, invented_brands, listings, posts

@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from shengci.lexicon.terms import Term
-from shengci.miner.history import LowScore
+from shengci.miner.evidence import LowScore
 from shengci.miner.pipeline import mine
 from shengci.miner.promotion import Findings, advance, keys_needed, previewed
 from shengci.miner.settings import THRESHOLD, Corpus, MiningSettings
@@ -18,12 +18,12 @@ def seen(text, *, score=0.5, support=4, fresh=None, promoted=False, wordings=4):
 
 
 def replay(*windows):
-    histories = {}
+    stored = {}
     for end, window in enumerate(windows, 1):
         findings = window if isinstance(window, Findings) else Findings(window, {})
-        needed = {key: histories[key] for key in keys_needed(findings) if key in histories}
-        histories |= advance(needed, findings, end * 10.0, 10.0, THRESHOLD)
-    return histories
+        needed = {key: stored[key] for key in keys_needed(findings) if key in stored}
+        stored |= advance(needed, findings, end * 10.0, 10.0, THRESHOLD)
+    return stored
 
 
 def test_weak_evidence_adds_up():
@@ -43,13 +43,13 @@ def test_each_text_counts_once_whatever_the_hop(hop):
         mine(Corpus(texts[max(end - 20, 0) : end], fresh_from=min(end, 20) - hop), SETTINGS, keep="plausible")
         for end in range(hop, 61, hop)
     ]
-    history = replay(*windows)["岚朵薇"]
-    assert history.term.support == sum(support for _, support in history.points) == 60
+    evidence = replay(*windows)["岚朵薇"]
+    assert evidence.term.weight == sum(support for _, support in evidence.points) == 60
 
 
 def test_a_fragment_is_retracted_when_its_whole_appears():
-    histories = replay([seen("岚朵", promoted=True)], [seen("岚朵薇", promoted=True, support=8, fresh=4)])
-    assert [key for key, history in histories.items() if history.term.promoted] == ["岚朵薇"]
+    stored = replay([seen("岚朵", promoted=True)], [seen("岚朵薇", promoted=True, support=8, fresh=4)])
+    assert [key for key, evidence in stored.items() if evidence.term.promoted] == ["岚朵薇"]
 
 
 def test_a_word_with_a_life_of_its_own_is_not_a_fragment():
@@ -74,20 +74,20 @@ def test_a_type_comes_from_all_windows(verdicts, expected):
 
 @pytest.mark.parametrize("earlier", [[], [seen("岚朵", score=0.3, support=2)]])
 def test_a_preview_overrules_a_retraction_only_with_twice_the_support(earlier):
-    histories = previewed(replay(earlier), [seen("岚朵", score=0.9, promoted=True)], 10.0)
-    histories |= advance(histories, Findings([], {}), 20.0, 10.0, THRESHOLD)
-    assert not histories["岚朵"].term.promoted
-    assert previewed(histories, [seen("岚朵", score=0.9, support=7, promoted=True)], 30.0) == {}
-    assert previewed(histories, [seen("岚朵", score=0.9, support=8, promoted=True)], 30.0)["岚朵"].is_unconfirmed
+    stored = previewed(replay(earlier), [seen("岚朵", score=0.9, promoted=True)], 10.0)
+    stored |= advance(stored, Findings([], {}), 20.0, 10.0, THRESHOLD)
+    assert not stored["岚朵"].term.promoted
+    assert previewed(stored, [seen("岚朵", score=0.9, support=7, promoted=True)], 30.0) == {}
+    assert previewed(stored, [seen("岚朵", score=0.9, support=8, promoted=True)], 30.0)["岚朵"].is_unconfirmed
 
 
 def test_a_preview_promotes_a_candidate_that_bursts_and_leaves_the_counting_to_the_window():
-    histories = replay([seen("岚朵", score=0.3)])
-    histories |= previewed(histories, [seen("岚朵", score=0.9, support=12, promoted=True)], 15.0)
-    assert (histories["岚朵"].term.promoted, histories["岚朵"].term.support) == (True, 4)
+    stored = replay([seen("岚朵", score=0.3)])
+    stored |= previewed(stored, [seen("岚朵", score=0.9, support=12, promoted=True)], 15.0)
+    assert (stored["岚朵"].term.promoted, stored["岚朵"].term.weight) == (True, 4)
     window = Findings([seen("岚朵", score=0.7, support=16, fresh=12, wordings=16)], {})
-    term = advance(histories, window, 20.0, 10.0, THRESHOLD)["岚朵"].term
-    assert (term.promoted, term.support) == (True, 16)
+    term = advance(stored, window, 20.0, 10.0, THRESHOLD)["岚朵"].term
+    assert (term.promoted, term.weight) == (True, 16)
 
 
 @pytest.mark.parametrize("earlier", [[], [seen("岚朵", score=0.3)], [seen("岚朵", score=0.45, support=2)]])
@@ -109,7 +109,7 @@ def test_a_preview_that_no_window_confirms_leaves_a_candidate_its_score():
 def test_implausible_uses_lower_the_mean_by_their_number_and_add_no_support():
     lucky, low = seen("被指", score=0.9, support=6, promoted=True), Findings([], {"被指": LowScore(0.05, 3)})
     terms = [replay([lucky], *[low] * count)["被指"].term for count in (1, 2, 3)]
-    assert [(term.promoted, term.support) for term in terms] == [(True, 6), (True, 6), (False, 6)]
+    assert [(term.promoted, term.weight) for term in terms] == [(True, 6), (True, 6), (False, 6)]
     assert terms[-1].score == pytest.approx((0.9 * 6 + 0.05 * 9) / 15, abs=1e-3)
     assert replay([lucky], *[low] * 3, [lucky])["被指"].term.score == pytest.approx(
         (0.9 * 12 + 0.05 * 9) / 21, abs=1e-3
@@ -127,7 +127,7 @@ def test_uses_in_a_longer_term_count_only_against_a_part_that_depended_on_it(lef
 
 
 def test_windows_a_minute_apart_share_a_point():
-    histories = {}
+    stored = {}
     for minute in range(1, 32):
-        histories |= advance(histories, Findings([seen("岚朵", support=1)], {}), 60.0 * minute, 7 * 86400.0, THRESHOLD)
-    assert histories["岚朵"].points == [(900, 15), (1800, 15), (1860, 1)]
+        stored |= advance(stored, Findings([seen("岚朵", support=1)], {}), 60.0 * minute, 7 * 86400.0, THRESHOLD)
+    assert stored["岚朵"].points == [(900, 15), (1800, 15), (1860, 1)]

@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 import pytest
 
-from shengci.services.history.follower import current_archive
+from shengci.services.archive.loading import current_archive
 from shengci.services.ingest.file_ingest import FileIngest
 from shengci.services.ingest.inbox import Inbox
 from shengci.services.operations import Operations

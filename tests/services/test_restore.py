@@ -8,7 +8,7 @@ import pytest
 from shengci.services.backup.channel_keys import ChannelKeys
 from shengci.services.backup.restoring import restore_backup
 from shengci.services.records.decoder import Record
-from tests.services.history.test_limits import days_of
+from tests.services.archive.test_limits import days_of
 from tests.services.ingest.test_inbox import DAY, MONDAY
 from tests.services.test_run import status, supports
 from tests.support import Service, create_topic, eventually, printed_rows, produce, shengci

@@ -115,9 +115,9 @@ def test_forgetting_an_author_whose_text_has_left_the_archive_still_removes_thei
     ours = stream(history="0s")
     ours.inbox.post([Record(text, MONDAY, author=PHONE) for text in CUSTOMERS], "theirs")
     ours.post_and_mine(["很久以后"], MONDAY + 90 * DAY)
-    assert "欧阳芷" in str(ours.terms()["珂缇娅"].history.term.examples)
+    assert "欧阳芷" in str(ours.terms()["珂缇娅"].evidence.term.examples)
     shengci("forget", "--author", PHONE, "--yes", "--redis", redis_url)
-    assert ours.terms()["珂缇娅"].history.term.examples == ()
+    assert ours.terms()["珂缇娅"].evidence.term.examples == ()
 
 
 def test_a_result_that_was_mined_before_an_erasure_is_mined_again(stream, redis_url):

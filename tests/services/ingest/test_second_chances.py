@@ -6,7 +6,7 @@ from shengci.core.errors import ShengciError
 from shengci.services.ingest.file_ingest import FileIngest
 from shengci.services.lexicon_store.curation import Curator
 from shengci.services.lexicon_store.reports import TermRow
-from tests.services.history.test_limits import days_of
+from tests.services.archive.test_limits import days_of
 from tests.services.ingest.test_inbox import DAY, MONDAY
 from tests.services.windows.test_tallying import facts
 from tests.support import printed_rows, shengci

@@ -111,7 +111,7 @@ def test_a_large_window_is_applied_once_though_its_worker_dies_between_the_parts
     Curator(ours.miner.lexicon, by="甲").reject([terms[-1].text])
     (other := stream()).mine_all()
     stored = other.terms()
-    assert [stored[each.text].history.term.support for each in terms] == [*[6, 3] * TERMS_AT_ONCE, 6, 3, 6, 3, 6]
+    assert [stored[each.text].evidence.term.weight for each in terms] == [*[6, 3] * TERMS_AT_ONCE, 6, 3, 6, 3, 6]
     assert other.miner.lexicon.sizes() == {"active": len(terms) - 1, "candidate": 0, "rejected": 1}
     assert (other.progress.pending_jobs, other.keys.redis.keys("*plan*")) == (0, [])
 
@@ -124,6 +124,6 @@ def test_old_text_from_a_file_counts_in_its_own_time_and_leaves_the_live_context
     ours.read(tmp_path / "old.jsonl")
     ours.mine_all()
     ours.post_and_mine(texts[:20], MONDAY + DAY)
-    history = ours.terms()["岚朵薇"].history
-    assert (history.term.support, history.term.first_seen) == (len(texts), MONDAY - 20 * DAY)
-    assert (history.term.last_seen, history.points) == (MONDAY, sorted(history.points))
+    evidence = ours.terms()["岚朵薇"].evidence
+    assert (evidence.term.weight, evidence.term.first_seen) == (len(texts), MONDAY - 20 * DAY)
+    assert (evidence.term.last_seen, evidence.points) == (MONDAY, sorted(evidence.points))

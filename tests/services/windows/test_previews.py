@@ -67,8 +67,8 @@ def test_a_small_hop_promotes_a_new_term_at_once_and_its_window_counts_it_once(o
     ours.closer.close_live()
     assert jobs(ours) == [(False, 2, 3)]
     later = ours.terms()[BRAND]
-    assert (later.state, later.since, later.history.term.support) == ("active", early.since, len(texts))
-    assert (ours.progress.backlog, later.history.is_unconfirmed) == (0, False)
+    assert (later.state, later.since, later.evidence.term.weight) == ("active", early.since, len(texts))
+    assert (ours.progress.backlog, later.evidence.is_unconfirmed) == (0, False)
 
 
 def test_the_window_finds_what_previews_could_not_see_and_retracts_what_it_does_not_find(ours):

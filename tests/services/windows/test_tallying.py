@@ -6,17 +6,17 @@ from itertools import count
 
 import pytest
 
+from shengci.services.archive import loading
+from shengci.services.archive.chunk_store import ChunkStore
+from shengci.services.archive.loading import current_archive
 from shengci.services.backup.restoring import restore_backup
 from shengci.services.backup.saving import write_backup
-from shengci.services.history import follower
-from shengci.services.history.chunk_store import ChunkStore
-from shengci.services.history.follower import current_archive
 from shengci.services.lexicon_store.browsing import Query, page
 from shengci.services.lexicon_store.curation import Curator
 from shengci.services.lexicon_store.reports import TermRow, describe_term
 from shengci.services.records.decoder import Record
 from shengci.services.store.client import RedisOutageError, Script
-from shengci.services.windows import tallying
+from shengci.services.windows import archiving
 from tests.services.ingest.test_inbox import DAY, MONDAY
 from tests.texts import listings
 
@@ -128,14 +128,14 @@ def test_an_archive_whose_chunks_were_evicted_is_partial(stream, store):
     ours = stream()
     ours.post_and_mine(TEXTS[:1], MONDAY)
     ours.keys.redis.delete(store.key("product", "history:chunks"))
-    follower._copies.clear()
+    loading._copies.clear()
     ours.post_and_mine(TEXTS[1:21], MONDAY + 10 * DAY)
     assert facts(ours) == (20, "2026-01-15", "2026-01-15", True)
 
 
 @pytest.mark.parametrize("lost_reply", [False, True])
 def test_a_worker_that_dies_at_any_write_counts_nothing_twice(stream, monkeypatch, lost_reply):
-    monkeypatch.setattr(tallying, "_CHARACTERS_AT_ONCE", 1)
+    monkeypatch.setattr(archiving, "_CHARACTERS_AT_ONCE", 1)
     ours, call, left = stream(counting="messages"), Script.__call__, [0]
 
     def call_or_die(script, *arguments, **options):

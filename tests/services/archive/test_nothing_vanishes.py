@@ -7,9 +7,9 @@ from collections import Counter
 
 import pytest
 
+from shengci.services.archive import loading
 from shengci.services.backup.restoring import restore_backup
 from shengci.services.backup.saving import write_backup
-from shengci.services.history import follower
 from shengci.services.records.decoder import Record
 from tests.services.ingest.test_inbox import DAY, MONDAY
 from tests.texts import invented_brands, listings
@@ -68,7 +68,7 @@ class Model:
         self.ours.work()
 
     def restart(self):
-        follower._copies.clear()
+        loading._copies.clear()
         self.ours = self.start()
 
     def back_up(self):

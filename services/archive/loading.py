@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from shengci.miner.trends.archive import Archive
 from shengci.miner.trends.chunks import Chunk
 from shengci.miner.trends.retention import ChunkInfo
-from shengci.services.history.chunk_store import ArchiveState, ChunkStore
+from shengci.services.archive.chunk_store import ArchiveState, ChunkStore
 from shengci.services.settings import Channel
 from shengci.services.store.connection import Store
 

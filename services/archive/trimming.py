@@ -11,7 +11,7 @@ import redis
 from shengci.miner.trends.bulk import bulk_span, clock_day
 from shengci.miner.trends.chunks import Chunk, Column
 from shengci.miner.trends.retention import ChunkInfo, over_cap, past_horizon, to_merge
-from shengci.services.history.chunk_store import UNDATED, ChunkStore, StoredChunk
+from shengci.services.archive.chunk_store import UNDATED, ChunkStore, StoredChunk
 
 _MEMORY_SHARE = 0.25
 """Of `maxmemory`. Ingest pauses while Redis is nearly full, so the archive must not be what fills it."""

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from shengci.services.history import follower
+from shengci.services.archive import loading
 from shengci.services.ingest.dead_letters import DeadLetter
 from shengci.services.records.decoder import Record
 from tests.services.ingest.test_inbox import DAY, MONDAY
@@ -44,7 +44,7 @@ def test_later_text_with_no_dates_or_of_one_day_expires_no_candidate_and_no_hist
 @pytest.mark.parametrize("ts", [None, MONDAY + 14 * DAY], ids=["undated", "one day"])
 def test_a_flood_over_the_cap_evicts_no_dated_history(stream, jsonl, monkeypatch, ts):
     monkeypatch.setattr("shengci.services.ingest.file_ingest._BATCH_ROWS", 50)
-    monkeypatch.setattr("shengci.services.windows.tallying._CHARACTERS_AT_ONCE", 1)
+    monkeypatch.setattr("shengci.services.windows.archiving._CHARACTERS_AT_ONCE", 1)
     ours = stream(history_cap="60KB")
     ours.read_and_mine(jsonl(days_of(MONDAY, 14)))
     history = ours.archived()
@@ -52,7 +52,7 @@ def test_a_flood_over_the_cap_evicts_no_dated_history(stream, jsonl, monkeypatch
     kept = ours.archived()
     assert kept > history
     assert ours.status()["dropped_texts"] == history.total() + 3000 - kept.total() > 2000
-    follower._copies.clear()
+    loading._copies.clear()
     assert ours.archived() == kept
 
 
@@ -121,7 +121,7 @@ def test_a_text_a_minute_is_kept_in_few_chunks_and_counted_once(stream, store):
     assert ours.keys.redis.hlen(store.key("product", "history:chunks")) <= 2 + 16
     assert int(ours.keys.redis.hget(store.key("product", "history:state"), "size")) < 150 * 60
     archived = ours.archived()
-    follower._copies.clear()
+    loading._copies.clear()
     assert (ours.archived(), facts(ours)[0]) == (archived, 150)
 
 

@@ -57,7 +57,7 @@ class Cursor(msgspec.Struct):
 
 class ChunkStore:
     def __init__(self, store: Store, channel: Channel) -> None:
-        self.redis, self.channel = store.client(channel.name), channel
+        self.store, self.redis, self.channel = store, store.client(channel.name), channel
         self._base = store.key(channel.name, "history:")
         self._script = self.redis.script(Path(__file__).with_name("chunks.lua"), store.key(channel.name, ""))
 
