@@ -57,19 +57,13 @@ def compare(path, algorithms, peers):
     print_table([title, "Seconds", "CPU seconds", "Peak MB", "Time against the first"], rows)
 
 
-def over_the_cap(path, caps):
-    """The file as one hop of a stream."""
-    rows = []
-    # Or the first run in parts would pay for compiling its kernels.
-    shengci(
-        "run", "--once", "samples/product.txt", "--data-dir", path.with_name("warm"), env={"SHENGCI_WINDOW_CAP": "2KB"}
-    )
-    for cap in caps:
-        where = ["--data-dir", path.with_name(f"data-{cap}")]
-        cost = measure(["env", f"SHENGCI_WINDOW_CAP={cap}", *SHENGCI, "run", "--once", path, *where])
-        [status] = json_lines(shengci("status", "--format", "jsonl", *where).stdout)
-        rows.append([cap, f"{cost.seconds:.1f}", f"{cost.cpu:.1f}", f"{cost.megabytes:,.0f}", f"{status['active']:,}"])
-    print_table([f"{path.stem} as one hop, window_cap", "Seconds", "CPU seconds", "Peak MB", "Active terms"], rows)
+def as_one_hop(path):
+    """With about as much text as the default `backlog_cap` lets a hop have."""
+    where = ["--data-dir", path.with_name("data")]
+    cost = measure([*SHENGCI, "run", "--once", path, *where])
+    [status] = json_lines(shengci("status", "--format", "jsonl", *where).stdout)
+    row = [f"{cost.seconds:.1f}", f"{cost.cpu:.1f}", f"{cost.megabytes:,.0f}", f"{status['active']:,}"]
+    print_table(["One hop: seconds", "CPU seconds", "Peak MB", "Active terms"], [row])
 
 
 def main():
@@ -100,7 +94,7 @@ def main():
         for name, texts in ("all_and_long_texts", random.Random(0).sample(pool, len(pool))), ("spliced", many):
             for share in (10, 1):
                 compare(written(name, texts[: len(texts) // share]), ["ranked"], [])
-        over_the_cap(Path(folder, "all.txt"), ["64MB", "16MB"])
+        as_one_hop(written("hop", pool + many[: len(many) // 2]))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,6 @@
 """A window's texts as they are mined: near-duplicates in their groups, and only a few texts left of each flood."""
 
-from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,14 +14,12 @@ from shengci.miner.texts import Texts
 _COUNTS = ("weights", "fresh_weights", "first_seen", "last_seen")
 
 
-def without_floods(parts: Callable[[], Iterable[Texts]], counting: Counting) -> Iterator[Texts]:
-    """`parts` gives the window's texts, in one part or more, each time that it is called."""
+def without_floods(texts: Texts, counting: Counting) -> Texts:
     if counting == "messages":
-        yield from parts()
-        return
-    groups = near_duplicate_groups(part.batch for part in parts())
-    of_parts = [[getattr(part, name) for name in _COUNTS] for part in parts()]
-    weights, fresh_weights, first_seen, last_seen = columns = list(map(np.concatenate, zip(*of_parts, strict=True)))
+        return texts
+    groups = near_duplicate_groups([texts.batch])
+    counts = {name: getattr(texts, name).copy() for name in _COUNTS}
+    weights, fresh_weights, first_seen, last_seen = counts.values()
     is_flood, is_quoted = floods_among(groups, weights, weights)
     groups[is_quoted] = NO_GROUP
 
@@ -38,12 +34,7 @@ def without_floods(parts: Callable[[], Iterable[Texts]], counting: Counting) -> 
         of_flood = np.full(len(copies), np.nan)
         extreme.at(of_flood, flood_of, seen[copies])
         seen[copies] = of_flood[flood_of]
-
-    stop = 0
-    for part in parts():
-        rows = slice(stop, stop := stop + len(part.sources))
-        counts: dict[str, Any] = {name: column[rows] for name, column in zip(_COUNTS, columns, strict=True)}
-        yield _only(replace(part, groups=groups[rows], **counts), is_kept[rows])
+    return _only(replace(texts, groups=groups, **counts), is_kept)
 
 
 def _only(texts: Texts, is_kept: NDArray[np.bool_]) -> Texts:

@@ -69,12 +69,6 @@ def distinct_texts(corpus: Corpus, counting: Counting) -> Texts:
     return Texts(batch, changed, spelled[changed], sources, weights, fresh, first_seen, last_seen, groups)
 
 
-def fingerprint_ranges(texts: Sequence[str], count: int) -> NDArray[np.uint64]:
-    """Which of `count` equal ranges holds each text's fingerprint. `distinct_texts` orders texts by fingerprint."""
-    # A fingerprint's top bit is always set.
-    return (fingerprints(*_joined(texts)) << np.uint64(1) >> np.uint64(32)) * np.uint64(count) >> np.uint64(32)
-
-
 def _joined(texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
     starts = np.zeros(len(texts) + 1, np.int64)
     np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1, out=starts[1:])

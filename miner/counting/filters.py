@@ -10,7 +10,7 @@ from shengci.miner.counting.items import JOINER, Items
 from shengci.miner.counting.patterns import Patterns
 
 
-class Step(NamedTuple):
+class _Step(NamedTuple):
     """The patterns of one length, and where each less its last or first item is among those one item shorter."""
 
     survivors: NDArray[np.int64]
@@ -19,14 +19,14 @@ class Step(NamedTuple):
     suffixes: NDArray[np.int32]
 
 
-def has_whole_ends(patterns: Patterns, ids: NDArray[np.int32], kinds: NDArray[np.uint8]) -> NDArray[np.bool_]:
+def _has_whole_ends(patterns: Patterns, ids: NDArray[np.int32], kinds: NDArray[np.uint8]) -> NDArray[np.bool_]:
     """Whether each pattern neither starts nor ends with a joiner."""
     firsts = patterns.first_places()
     ends = kinds[ids[np.stack([firsts, firsts + patterns.lengths - 1])]]
     return np.asarray((ends != JOINER).all(axis=0))
 
 
-def is_unambiguous(patterns: Patterns, pair_supports: NDArray[np.int64]) -> NDArray[np.bool_]:
+def _is_unambiguous(patterns: Patterns, pair_supports: NDArray[np.int64]) -> NDArray[np.bool_]:
     """The ambiguity filter. `pair_supports` is the support of the pair that starts at each place."""
     lasts = patterns.places + np.repeat(patterns.lengths - 1, np.diff(patterns.bounds))
     # Whatever crosses a combination holds the pair across one of its edges, and that pair has no less support.
@@ -34,7 +34,7 @@ def is_unambiguous(patterns: Patterns, pair_supports: NDArray[np.int64]) -> NDAr
     return np.asarray(np.maximum.reduceat(crossing, patterns.bounds[:-1]) <= patterns.supports)
 
 
-def maximal(steps: Sequence[Step]) -> list[NDArray[np.bool_]]:
+def _maximal(steps: Sequence[_Step]) -> list[NDArray[np.bool_]]:
     """The maximum combination filter: whether each survivor has more support than any survivor that contains it."""
     kept = [np.ones(len(step.survivors), np.bool_) for step in steps]
     # The highest support of a survivor that contains each pattern, propagated from longer to shorter.
@@ -58,11 +58,11 @@ def filtered(levels: Iterable[Patterns], items: Items) -> Patterns:
         sizes, firsts = np.diff(level.bounds), level.first_places()
         if length == 2:
             pair_supports[level.places] = np.repeat(level.supports, sizes)
-        whole = has_whole_ends(level, items.ids, items.kinds)
-        survivors = np.flatnonzero(is_unambiguous(level, pair_supports) & whole & (length > 1))
+        whole = _has_whole_ends(level, items.ids, items.kinds)
+        survivors = np.flatnonzero(_is_unambiguous(level, pair_supports) & whole & (length > 1))
         passed.append(level.take(survivors))
-        steps.append(Step(survivors, level.supports, shorter[firsts], shorter[firsts + 1]))
+        steps.append(_Step(survivors, level.supports, shorter[firsts], shorter[firsts + 1]))
         shorter[level.places] = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     return Patterns.joined(
-        [level.take(np.flatnonzero(kept)) for level, kept in zip(passed, maximal(steps), strict=True)]
+        [level.take(np.flatnonzero(kept)) for level, kept in zip(passed, _maximal(steps), strict=True)]
     )

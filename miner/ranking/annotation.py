@@ -16,7 +16,6 @@ from shengci.lexicon.segmentation import INSIDE, cut
 from shengci.lexicon.snapshot import Snapshot
 from shengci.miner.counting.items import BREAK, Items
 from shengci.miner.parallel import in_shares
-from shengci.miner.parts import Part
 from shengci.miner.ranking.network import Network, feature
 
 
@@ -78,9 +77,6 @@ class Annotation(NamedTuple):
     gaps: NDArray[np.uint8]
     prose: NDArray[np.float32]
     """For each text, its share of function words: near 0 in a listing, and from 1 to 2 in running prose."""
-
-
-AnnotatedPart = tuple[Part, Annotation]
 
 
 def annotate(batch: Batch, items: Items, network: Network, threads: int | None, hidden: Snapshot) -> Annotation:

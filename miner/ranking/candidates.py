@@ -1,6 +1,6 @@
 """The frequent runs of the finest items, and a prefilter that drops unlikely ones before the costly features."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from shengci.core.kernels import kernel
 from shengci.core.lanes import prefetch
+from shengci.core.memory import release_freed_memory
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.prefixes import PrefixTable, hash_of, prefetch_slot, slot_of
 from shengci.lexicon.snapshot import REJECTED, Snapshot
@@ -19,8 +20,7 @@ from shengci.miner.counting.items import BREAK, JOINER, Items
 from shengci.miner.counting.mc import combinations
 from shengci.miner.counting.patterns import Patterns, Support
 from shengci.miner.parallel import in_chunks
-from shengci.miner.parts import Part
-from shengci.miner.ranking.annotation import ENDS_WORD, STARTS_WORD, AnnotatedPart, Annotation, Gap
+from shengci.miner.ranking.annotation import ENDS_WORD, STARTS_WORD, Annotation, Gap
 from shengci.miner.ranking.mlp import Rows
 from shengci.miner.ranking.network import PROBABILITIES
 from shengci.miner.texts import Texts
@@ -67,7 +67,7 @@ class PrefilterColumn(IntEnum):
 
 PMI_STEPS = 16
 _PREFILTER_COLUMNS = len(PrefilterColumn)
-PREFILTER_USES = 8
+_PREFILTER_USES = 8
 _NO_TERM = -1
 _AHEAD = 6
 
@@ -83,15 +83,10 @@ class Window:
     hidden: Snapshot
     threads: int | None
 
-    @property
-    def annotated(self) -> list[AnnotatedPart]:
-        return [(Part(self.texts, self.items), self.annotation)]
-
 
 class Candidates(NamedTuple):
     """Runs of two or more items, shortest first: dictionary words, and the others that passed the prefilter."""
 
-    supports: NDArray[np.int64]
     words: NDArray[np.int32]
     """Numbers in the dictionary; 0 for the unknown."""
     counts: Rows
@@ -113,7 +108,7 @@ Prefilter = Callable[[Rows, NDArray[np.int32], int], NDArray[np.bool_]]
 
 def find_candidates(window: Window, prefilter: Prefilter) -> tuple[Patterns, Candidates]:
     items = window.items
-    size = log_size(int(np.diff(window.texts.batch.starts) @ window.support.weights))
+    size = np.float32(np.log(max(int(np.diff(window.texts.batch.starts) @ window.support.weights), 1)))
     at_place, pair_pmi = np.zeros(len(items.ids), np.int32), np.zeros(len(items.ids), np.uint8)
     levels: list[Level] = []
     kept = []
@@ -124,23 +119,21 @@ def find_candidates(window: Window, prefilter: Prefilter) -> tuple[Patterns, Can
         if length == 1:
             continue
         if length == 2:
-            steps = pair_pmi_steps(levels, np.arange(len(firsts)), size)
+            pmi = _count_features(levels, np.arange(len(firsts)), size)[:, Count.LEAST_PMI]
+            steps = np.clip((pmi + 3) * PMI_STEPS, 1, 255).astype(np.uint8)
             _write_at_places(pair_pmi[1:], runs.bounds, runs.places, steps)
         chunks = in_chunks(partial(_prefiltered, window, runs, levels, prefilter), len(firsts), window.threads)
         chosen, words = map(np.concatenate, zip(*chunks, strict=True))
-        kept.append((runs.take(chosen), words, count_features(levels, chosen, size)))
-    patterns, all_words, counts = zip(*kept, strict=True)
-    joined = Patterns.joined(patterns)
-    return joined, Candidates(joined.supports, np.concatenate(all_words), np.concatenate(counts), pair_pmi)
-
-
-def log_size(characters: int) -> np.float32:
-    return np.float32(np.log(max(characters, 1)))
-
-
-def pair_pmi_steps(levels: Sequence[Level], pairs: NDArray[np.int64], size: np.float32) -> NDArray[np.uint8]:
-    pmi = count_features(levels, pairs, size)[:, Count.LEAST_PMI]
-    return np.clip((pmi + 3) * PMI_STEPS, 1, 255).astype(np.uint8)
+        kept.append((runs.take(chosen), words, chosen))
+        release_freed_memory(len(window.texts.batch.codes))
+    # In a large window these two take hundreds of megabytes, so each is freed before more is allocated.
+    del at_place
+    patterns, all_words, by_length = zip(*kept, strict=True)
+    counts = np.concatenate(
+        [_count_features(levels[:length], chosen, size) for length, chosen in enumerate(by_length, 2)]
+    )
+    del levels
+    return Patterns.joined(patterns), Candidates(np.concatenate(all_words), counts, pair_pmi)
 
 
 def _frequent_runs(window: Window) -> Iterator[Patterns]:
@@ -157,43 +150,19 @@ def _frequent_runs(window: Window) -> Iterator[Patterns]:
 def _prefiltered(
     window: Window, runs: Patterns, levels: list[Level], prefilter: Prefilter, rows: slice
 ) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
-    chosen, runs = np.arange(rows.start, rows.stop), runs.sliced(rows)
-    features, words = prefilter_features(runs, window.annotated, window.hidden)
-    passed = is_candidate(levels, chosen, runs, features, words, prefilter)
-    return chosen[passed], words[passed]
-
-
-def prefilter_features(
-    runs: Patterns, parts: Iterable[AnnotatedPart], hidden: Snapshot
-) -> tuple[Rows, NDArray[np.int32]]:
-    """All but the columns that come from supports; and each run's number in the dictionary, 0 or _NO_TERM."""
-    count, tables = len(runs.lengths), (base_dictionary().table, hidden.table)
-    features, words = np.zeros((count, _PREFILTER_COLUMNS), np.float32), np.zeros(count, np.int32)
-    lefts, rights = np.zeros((2, count), np.int32)
-    for (texts, items, origin), (shapes, gaps, _) in parts:
-        _set_dictionary_numbers(words, runs, origin, texts.batch.codes, items, *tables)
-        _add_prefilter_features(features, lefts, rights, runs, origin, items.ids, shapes, gaps, PROBABILITIES)
-    return features, words
-
-
-def is_candidate(
-    levels: Sequence[Level],
-    chosen: NDArray[np.int64],
-    runs: Patterns,
-    features: Rows,
-    words: NDArray[np.int32],
-    prefilter: Prefilter,
-) -> NDArray[np.bool_]:
-    """Whether each of some runs of the last level is a known word or passes the prefilter."""
-    (shorter, level), length = levels[-2:], len(levels)
+    """Of some runs of the last level, the known words and those that pass the prefilter; and their word numbers."""
+    chosen, runs, (shorter, level) = np.arange(rows.start, rows.stop), runs.sliced(rows), levels[-2:]
+    items, annotation = window.items, window.annotation
+    words = _dictionary_numbers(runs, window.texts.batch.codes, items, base_dictionary().table, window.hidden.table)
+    features = _prefilter_features(runs, items.ids, annotation.shapes, annotation.gaps, PROBABILITIES)
     features[:, PrefilterColumn.SUPPORT] = supports = level.supports[chosen]
     features[:, PrefilterColumn.PREFIX_SHARE] = supports - shorter.supports[level.prefixes[chosen]]
     features[:, PrefilterColumn.SUFFIX_SHARE] = supports - shorter.supports[level.suffixes[chosen]]
-    passing = prefilter(features, runs.first_places(), length)
-    return np.asarray((words > 0) | ((words == 0) & passing))
+    passed = (words > 0) | ((words == 0) & prefilter(features, runs.first_places(), len(levels)))
+    return chosen[passed], words[passed]
 
 
-def count_features(levels: Sequence[Level], chosen: NDArray[np.int64], size: np.float32) -> Rows:
+def _count_features(levels: Sequence[Level], chosen: NDArray[np.int64], size: np.float32) -> Rows:
     own = levels[-1].supports[chosen]
     heads, tails = np.empty((2, len(levels) - 1, len(chosen)), np.float32)
     prefixes, suffixes = chosen.astype(np.int32), chosen.astype(np.int32)
@@ -221,30 +190,22 @@ def _write_at_places(
 
 
 @kernel
-def _set_dictionary_numbers(
-    words: NDArray[np.int32],
-    runs: Patterns,
-    origin: int,
-    codes: NDArray[np.uint32],
-    items: Items,
-    dictionary: PrefixTable,
-    hidden: PrefixTable,
-) -> None:
-    """For the runs that first occur in this part. One that starts or ends with a joiner gets _NO_TERM."""
+def _dictionary_numbers(
+    runs: Patterns, codes: NDArray[np.uint32], items: Items, dictionary: PrefixTable, hidden: PrefixTable
+) -> NDArray[np.int32]:
+    """0 for an unknown run, and _NO_TERM for one that starts or ends with a joiner."""
     (lengths, _, bounds, places), (ids, _, offsets, kinds) = runs, items
     (hashes, numbers), (hidden_hashes, hidden_values) = dictionary, hidden
-    states = np.zeros(len(lengths), np.uint64)
+    words, states = np.zeros(len(lengths), np.int32), np.zeros(len(lengths), np.uint64)
     for row, length in enumerate(lengths):
         far, near = (
             places[bounds[min(row + 4 * _AHEAD, len(lengths) - 1)]],
             places[bounds[min(row + 2 * _AHEAD, len(lengths) - 1)]],
         )
-        prefetch(ids, far - origin)
-        prefetch(offsets, far - origin)
-        prefetch(codes, offsets[min(max(near - origin, 0), len(ids))])
-        place = places[bounds[row]] - origin
-        if not 0 < place < len(ids):
-            continue
+        prefetch(ids, far)
+        prefetch(offsets, far)
+        prefetch(codes, offsets[near])
+        place = places[bounds[row]]
         if kinds[ids[place]] == JOINER or kinds[ids[place + length - 1]] == JOINER:
             words[row] = _NO_TERM
             continue
@@ -253,50 +214,44 @@ def _set_dictionary_numbers(
         prefetch_slot(hashes, numbers, states[min(row + 2 * _AHEAD, len(states) - 1)])
         if state and hidden_values[slot_of(hidden_hashes, state)] != REJECTED:
             words[row] = numbers[slot_of(hashes, state)]
+    return words
 
 
 @kernel
-def _add_prefilter_features(
-    rows: Rows,
-    first_lefts: NDArray[np.int32],
-    first_rights: NDArray[np.int32],
+def _prefilter_features(
     runs: Patterns,
-    origin: int,
     ids: NDArray[np.int32],
     shapes: NDArray[np.uint16],
     gaps: NDArray[np.uint8],
     probabilities: NDArray[np.float32],
-) -> None:
-    """From those of each run's first few uses that are in this part."""
+) -> Rows:
+    """From each run's first few uses. The columns that come from supports are left at 0."""
     lengths, _, bounds, places = runs
+    rows = np.zeros((len(lengths), _PREFILTER_COLUMNS), np.float32)
     for row, length in enumerate(lengths):
         soon = min(row + _AHEAD, len(lengths) - 1)
-        for index in range(bounds[soon], min(bounds[soon + 1], bounds[soon] + PREFILTER_USES)):
-            prefetch(ids, places[index] - origin)
-            prefetch(shapes, places[index] - origin)
-            prefetch(gaps, places[index] - origin)
-            prefetch(gaps, places[index] - origin + length)
-        uses, first = min(bounds[row + 1] - bounds[row], PREFILTER_USES), places[bounds[row]] - origin
-        if first >= len(ids):
-            continue
-        if first > 0:
-            first_lefts[row], first_rights[row] = ids[first - 1], ids[first + length]
-            for place in range(first + 1, first + length):
-                rows[row, PrefilterColumn.INNER_WORD_CUTS] += probabilities[gaps[place, Gap.WORD_CUT]]
-                rows[row, PrefilterColumn.INNER_PHRASE_CUTS] += probabilities[gaps[place, Gap.PHRASE_CUT]]
-                rows[row, PrefilterColumn.IN_NAME] += probabilities[gaps[place, Gap.IN_NAME]] / (length - 1)
-            rows[row, PrefilterColumn.LENGTH], rows[row, PrefilterColumn.INVERSE_LENGTH] = length, 1 / length
+        for index in range(bounds[soon], min(bounds[soon + 1], bounds[soon] + _PREFILTER_USES)):
+            prefetch(ids, places[index])
+            prefetch(shapes, places[index])
+            prefetch(gaps, places[index])
+            prefetch(gaps, places[index] + length)
+        uses, first = min(bounds[row + 1] - bounds[row], _PREFILTER_USES), places[bounds[row]]
+        first_left, first_right = ids[first - 1], ids[first + length]
+        for place in range(first + 1, first + length):
+            rows[row, PrefilterColumn.INNER_WORD_CUTS] += probabilities[gaps[place, Gap.WORD_CUT]]
+            rows[row, PrefilterColumn.INNER_PHRASE_CUTS] += probabilities[gaps[place, Gap.PHRASE_CUT]]
+            rows[row, PrefilterColumn.IN_NAME] += probabilities[gaps[place, Gap.IN_NAME]] / (length - 1)
+        rows[row, PrefilterColumn.LENGTH], rows[row, PrefilterColumn.INVERSE_LENGTH] = length, 1 / length
         share = np.float32(1 / uses)
         for index in range(bounds[row], bounds[row] + uses):
-            start, end = places[index] - origin, places[index] - origin + length
-            if not 0 < start < len(ids):
-                continue
+            start, end = places[index], places[index] + length
             left, right = ids[start - 1], ids[end]
-            rows[row, PrefilterColumn.LEFT_VARIETY] += share * ((left == BREAK) | (left != first_lefts[row]))
-            rows[row, PrefilterColumn.RIGHT_VARIETY] += share * ((right == BREAK) | (right != first_rights[row]))
+            rows[row, PrefilterColumn.LEFT_VARIETY] += share * ((left == BREAK) | (left != first_left))
+            rows[row, PrefilterColumn.RIGHT_VARIETY] += share * ((right == BREAK) | (right != first_right))
             rows[row, PrefilterColumn.LEFT_WORD_CUT] += share * probabilities[gaps[start, Gap.WORD_CUT]]
             rows[row, PrefilterColumn.RIGHT_WORD_CUT] += share * probabilities[gaps[end, Gap.WORD_CUT]]
             rows[row, PrefilterColumn.LEFT_PHRASE_CUT] += share * probabilities[gaps[start, Gap.PHRASE_CUT]]
             rows[row, PrefilterColumn.RIGHT_PHRASE_CUT] += share * probabilities[gaps[end, Gap.PHRASE_CUT]]
             rows[row, PrefilterColumn.STARTS_WORD] += share * (shapes[start] & STARTS_WORD != 0)
             rows[row, PrefilterColumn.ENDS_WORD] += share * (shapes[end - 1] & ENDS_WORD != 0)
+    return rows

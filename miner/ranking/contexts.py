@@ -1,6 +1,5 @@
 """Features from a sample of each candidate's uses: its neighbours, its wordings, and the probabilities of cuts."""
 
-from collections.abc import Iterable
 from enum import IntEnum
 
 import numpy as np
@@ -11,7 +10,7 @@ from shengci.core.lanes import prefetch
 from shengci.lexicon.folding import DIGIT, HAN, LETTER
 from shengci.miner.bit_sets import popcount
 from shengci.miner.counting.items import BREAK, JOINER, Items
-from shengci.miner.counting.patterns import MOST_REPEATS, Patterns
+from shengci.miner.counting.patterns import MOST_REPEATS, Patterns, gathered
 from shengci.miner.near_duplicates import NO_GROUP
 from shengci.miner.ranking.annotation import (
     CLASSES,
@@ -20,11 +19,10 @@ from shengci.miner.ranking.annotation import (
     STARTS_WORD,
     TAG_SHIFT,
     WORD_EDGES,
-    AnnotatedPart,
     Gap,
     word_classes,
 )
-from shengci.miner.ranking.candidates import PMI_STEPS
+from shengci.miner.ranking.candidates import PMI_STEPS, Window
 from shengci.miner.ranking.mlp import Rows
 from shengci.miner.ranking.network import PROBABILITIES
 
@@ -94,21 +92,19 @@ _LEAST_APART = 40
 """Uses in one text that are closer than this are one use."""
 
 
-def sample_uses(patterns: Patterns, owners: NDArray[np.int32], weights: NDArray[np.int64], most: int) -> Patterns:
-    """With up to `most` places each. `owners` has each place's text. A text that counts more is taken again."""
+def sample_uses(patterns: Patterns, window: Window, most: int) -> Patterns:
+    """With up to `most` places each. A text that counts more than once is taken again."""
+    owners, weights = gathered(window.items.texts, patterns.places), window.support.weights
     return Patterns(patterns.lengths, patterns.supports, *_sample_uses(patterns, owners, weights, most))
 
 
-def context_features(
-    sample: Patterns, parts: Iterable[AnnotatedPart], pair_pmi: NDArray[np.uint8], cuts: NDArray[np.uint8]
-) -> Rows:
+def context_features(sample: Patterns, window: Window, pair_pmi: NDArray[np.uint8], cuts: NDArray[np.uint8]) -> Rows:
     rows = np.zeros((len(sample.lengths), COLUMNS), np.float32)
     neighbours, wordings = np.empty((2, len(sample.places)), np.int32), np.empty(len(sample.places), np.uint64)
     groups = np.empty(len(sample.places), np.int32)
-    for (texts, items, origin), annotation in parts:
-        by_gap = (*annotation, pair_pmi[origin:], cuts[origin:])
-        tables = word_classes(), PROBABILITIES, _bits_of(items.kinds)
-        _add_uses(rows, neighbours, wordings, groups, sample, origin, items, texts.groups, *by_gap, *tables)
+    tables = word_classes(), PROBABILITIES, _bits_of(window.items.kinds)
+    of_window = window.items, window.texts.groups, *window.annotation, pair_pmi, cuts
+    _add_uses(rows, neighbours, wordings, groups, sample, *of_window, *tables)
     _summarize(rows, neighbours, wordings, groups, sample, _IS_MEAN)
     return rows
 
@@ -147,7 +143,6 @@ def _add_uses(
     wordings: NDArray[np.uint64],
     groups: NDArray[np.int32],
     sample: Patterns,
-    origin: int,
     items: Items,
     text_groups: NDArray[np.int32],
     shapes: NDArray[np.uint16],
@@ -159,11 +154,11 @@ def _add_uses(
     probabilities: NDArray[np.float32],
     bits: NDArray[np.uint64],
 ) -> None:
-    """Add the sampled uses that are in this part to the sums in `rows`, and note their neighbours and wordings."""
+    """Add the sampled uses to the sums in `rows`, and note their neighbours and wordings."""
     (lengths, _, bounds, places), (ids, texts, _, kinds) = sample, items
     for row, length in enumerate(lengths):
         for use in range(bounds[row], bounds[row + 1]):
-            soon = places[min(use + _AHEAD, len(places) - 1)] - origin
+            soon = places[min(use + _AHEAD, len(places) - 1)]
             for edge in (soon - _SURROUNDINGS, soon + length + _SURROUNDINGS - 1):
                 prefetch(ids, edge)
                 prefetch(texts, edge)
@@ -173,9 +168,7 @@ def _add_uses(
             prefetch(gaps, soon + length)
             prefetch(pair_pmi, soon)
             prefetch(cuts, soon)
-            start, end = places[use] - origin, places[use] - origin + length
-            if not 0 < start < len(ids):
-                continue
+            start, end = places[use], places[use] + length
             prefetch(prose, texts[start])
             prefetch(text_groups, texts[start])
             for side in range(2):
@@ -229,9 +222,7 @@ def _add_uses(
             wordings[use], groups[use] = around, text_groups[text]
             rows[row, Context.PROSE] += prose[text]
 
-        first = places[bounds[row]] - origin
-        if not 0 < first < len(ids):
-            continue
+        first = places[bounds[row]]
         for side in range(2):
             kind, at = kinds[ids[first + side * (length - 1)]], side * Context.RIGHT
             rows[row, at + Side.OWN_IS_LETTER], rows[row, at + Side.OWN_IS_DIGIT] = kind == LETTER, kind == DIGIT

@@ -1,29 +1,22 @@
 """The features of one window's candidates, for mining and training alike."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from enum import IntEnum
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.memory import release_freed_memory
 from shengci.lexicon.snapshot import Snapshot
 from shengci.miner.counting.items import finest_items
-from shengci.miner.counting.patterns import Patterns, Support, gathered
+from shengci.miner.counting.patterns import Patterns, Support
 from shengci.miner.parallel import Result, in_chunks
-from shengci.miner.parts import Part
 from shengci.miner.ranking import contexts
-from shengci.miner.ranking.annotation import AnnotatedPart, annotate
-from shengci.miner.ranking.candidates import (
-    Candidates,
-    Count,
-    Prefilter,
-    Window,
-    find_candidates,
-)
+from shengci.miner.ranking.annotation import annotate
+from shengci.miner.ranking.candidates import Count, Prefilter, Window, find_candidates
 from shengci.miner.ranking.contexts import Context, Side
 from shengci.miner.ranking.forms import Form, form_features
-from shengci.miner.ranking.lattice import Unigram, Usage, fit_usage, window_lattice
+from shengci.miner.ranking.lattice import Unigram, fit_usage
 from shengci.miner.ranking.mlp import Output, Rows, probability
 from shengci.miner.ranking.network import LOGIT_STEPS, Network
 from shengci.miner.ranking.overlaps import NEGLIGIBLE, best_scores_at_gaps, overlap_features
@@ -63,110 +56,48 @@ def annotated_window(
     return Window(texts, items, support, annotate(texts.batch, items, gaps, threads, hidden), hidden, threads)
 
 
-class CandidateFeatures(ABC):
-    """Its methods take candidates by number, and give a row for each. Subclasses say where the texts are held."""
-
-    def __init__(
-        self,
-        parts: Iterable[Part],
-        annotated: Iterable[AnnotatedPart],
-        support: Support,
-        candidates: Candidates,
-        usage: Usage,
-        forms: Network,
-    ) -> None:
-        self.parts, self.support = parts, support
-        self._annotated, self._candidates, self._usage, self._forms = annotated, candidates, usage, forms
-        self.unknown = np.flatnonzero(candidates.words == 0)
-
-    @abstractmethod
-    def patterns_of(self, chosen: NDArray[np.int64]) -> Patterns: ...
-
-    @abstractmethod
-    def map_scorer_rows(self, work: Callable[[Rows], Result], chosen: NDArray[np.int64]) -> list[Result]:
-        """`work` on the scorer's inputs, in one or more chunks."""
-
-    @abstractmethod
-    def _in_batches(self, work: Callable[[NDArray[np.int64]], Result], chosen: NDArray[np.int64]) -> list[Result]:
-        """`work` makes a pass over the texts for each batch."""
-
-    @abstractmethod
-    def _owners(self, places: NDArray[np.int32]) -> NDArray[np.int32]:
-        """The text that holds each place."""
-
-    def set_logits(self, of_unknown: Rows) -> None:
-        """Take the scorer's logits, which `closer_rows` needs."""
-        self.logits = np.full((len(self._candidates.words), len(Output)), -np.inf, np.float32)
-        self.logits[self.unknown] = of_unknown
-        self._scores = probability(self.logits)
-        likely = np.flatnonzero(self._scores[:, Output.IS_TERM] > NEGLIGIBLE)
-        self._at_gaps = best_scores_at_gaps(self.patterns_of(likely), self._scores[likely], len(self._usage.cuts))
-
-    def closer_rows(self, chosen: NDArray[np.int64], spans: Network) -> tuple[Rows, Rows]:
-        """Each candidate's own logits with the scores of those that overlap it; and the span network's shares."""
-        of_all = (self._candidates.supports, self._candidates.words, self._scores)
-
-        def work(batch: NDArray[np.int64]) -> tuple[Rows, Rows]:
-            patterns = self.patterns_of(batch)
-            overlaps = np.hstack(
-                [self.logits[batch], overlap_features(patterns, *of_all, self._at_gaps, self._usage.lattice)]
-            )
-            return overlaps, span_shares(self._sample(patterns, USES), self._annotated, spans)
-
-        overlaps, shares = zip(*self._in_batches(work, chosen), strict=True)
-        return np.concatenate(overlaps), np.concatenate(shares)
-
-    def _sample(self, patterns: Patterns, most: int) -> Patterns:
-        return contexts.sample_uses(patterns, self._owners(patterns.places), self.support.weights, most)
-
-    def _text_features(self, chosen: NDArray[np.int64]) -> tuple[Rows, NDArray[np.uint8]]:
-        """What takes a pass over the texts: the context features, and the form network's outputs."""
-        patterns = self._sample(self.patterns_of(chosen), contexts.SAMPLE)
-        firsts, forms = patterns.first_few(1), np.empty((len(chosen), len(Form)), np.uint8)
-        for part in self.parts:
-            rows, here = part.occurrences(firsts)
-            slots = form_features(part.texts.batch.codes, part.items, here.places, here.lengths)
-            forms[rows] = self._forms.outputs(slots)
-        return contexts.context_features(patterns, self._annotated, self._candidates.pair_pmi, self._usage.cuts), forms
-
-    def _joined(self, chosen: NDArray[np.int64], around: Rows, forms: NDArray[np.uint8]) -> Rows:
-        """The blocks of Column, side by side."""
-        uses = self._usage.uses[chosen]
-        shares = uses / self._usage.occurrences[chosen, None]
-        blocks = [
-            around[:, : Context.PROSE],
-            self._candidates.counts[chosen],
-            shares,
-            np.log(shares + 1e-4),
-            np.log1p(uses),
-        ]
-        form_logits = (forms.astype(np.float32) - 128) / LOGIT_STEPS
-        return np.hstack([*blocks, form_logits, around[:, Context.PROSE :]])
-
-
-class WindowFeatures(CandidateFeatures):
-    """For a window that is held whole."""
+class WindowFeatures:
+    """Its methods take candidates by number, and give a row for each."""
 
     def __init__(self, window: Window, prefilter: Prefilter, forms: Network) -> None:
-        self.window = window
-        self.patterns, candidates = find_candidates(window, prefilter)
-        usage = fit_usage(window.annotated, *window_lattice(window, self.patterns), candidates.words, window.threads)
-        super().__init__([Part(window.texts, window.items)], window.annotated, window.support, candidates, usage, forms)
-
-    def patterns_of(self, chosen: NDArray[np.int64]) -> Patterns:
-        return self.patterns.take(chosen)
+        self.window, self._forms = window, forms
+        self.patterns, self._candidates = find_candidates(window, prefilter)
+        release_freed_memory(len(window.texts.batch.codes))
+        self._usage = fit_usage(window, self.patterns, self._candidates.words)
+        self.unknown = np.flatnonzero(self._candidates.words == 0)
 
     def scorer_rows(self, chosen: NDArray[np.int64]) -> Rows:
-        return self._joined(chosen, *self._text_features(chosen))
+        """The blocks of Column, side by side."""
+        window, sample = self.window, contexts.sample_uses(self.patterns.take(chosen), self.window, contexts.SAMPLE)
+        around = contexts.context_features(sample, window, self._candidates.pair_pmi, self._usage.cuts)
+        slots = form_features(window.texts.batch.codes, window.items, sample.first_places(), sample.lengths)
+        form_logits = (self._forms.outputs(slots).astype(np.float32) - 128) / LOGIT_STEPS
+        uses = self._usage.uses[chosen]
+        shares = uses / self._usage.occurrences[chosen, None]
+        counts = self._candidates.counts[chosen], shares, np.log(shares + 1e-4), np.log1p(uses)
+        return np.hstack([around[:, : Context.PROSE], *counts, form_logits, around[:, Context.PROSE :]])
 
     def map_scorer_rows(self, work: Callable[[Rows], Result], chosen: NDArray[np.int64]) -> list[Result]:
+        """`work` on the scorer's inputs, in one or more chunks."""
         return in_chunks(lambda rows: work(self.scorer_rows(chosen[rows])), len(chosen), self.window.threads)
 
-    def _in_batches(self, work: Callable[[NDArray[np.int64]], Result], chosen: NDArray[np.int64]) -> list[Result]:
-        return in_chunks(lambda rows: work(chosen[rows]), len(chosen), self.window.threads)
+    def overlap_rows(self, chosen: NDArray[np.int64], logits: Rows) -> Rows:
+        """Each candidate's own logits with the scores of those that overlap it. `logits` has every candidate's."""
+        release_freed_memory(len(self.window.texts.batch.codes))
+        scores = probability(logits)
+        likely = np.flatnonzero(scores[:, Output.IS_TERM] > NEGLIGIBLE)
+        at_gaps = best_scores_at_gaps(self.patterns.take(likely), scores[likely], len(self._usage.cuts))
+        of_all = (self.patterns.supports, self._candidates.words, scores, at_gaps, self._usage.lattice)
+        return np.hstack([logits[chosen], self._by_chunk(lambda patterns: overlap_features(patterns, *of_all), chosen)])
 
-    def _owners(self, places: NDArray[np.int32]) -> NDArray[np.int32]:
-        return gathered(self.window.items.texts, places)
+    def span_rows(self, chosen: NDArray[np.int64], spans: Network) -> Rows:
+        """The span network's shares."""
+        window = self.window
+        return self._by_chunk(lambda some: span_shares(contexts.sample_uses(some, window, USES), window, spans), chosen)
+
+    def _by_chunk(self, work: Callable[[Patterns], Rows], chosen: NDArray[np.int64]) -> Rows:
+        chunks = in_chunks(lambda rows: work(self.patterns.take(chosen[rows])), len(chosen), self.window.threads)
+        return np.concatenate(chunks)
 
 
 def is_in_known_word(rows: Rows) -> NDArray[np.bool_]:

@@ -5,9 +5,8 @@ A unit is a single item or a candidate.
 
 import math
 import operator
-from collections.abc import Iterable
 from enum import IntEnum
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -19,16 +18,7 @@ from shengci.lexicon.dictionary import base_dictionary
 from shengci.miner.counting.items import BREAK, MAX_ITEMS
 from shengci.miner.counting.patterns import MOST_REPEATS, Patterns
 from shengci.miner.parallel import in_shares
-from shengci.miner.parts import Part
-from shengci.miner.ranking.annotation import (
-    ENDS_WORD,
-    RARITY_MASK,
-    RARITY_SHIFT,
-    STARTS_WORD,
-    AnnotatedPart,
-    Annotation,
-    Gap,
-)
+from shengci.miner.ranking.annotation import ENDS_WORD, RARITY_MASK, RARITY_SHIFT, STARTS_WORD, Gap
 from shengci.miner.ranking.candidates import Window
 from shengci.miner.ranking.mlp import Rows
 from shengci.miner.ranking.network import LOGIT_STEPS
@@ -94,19 +84,11 @@ class Usage(NamedTuple):
     """For the gap before each place, the probability of a cut under Unigram.WORDS, out of 255."""
 
 
-def window_lattice(window: Window, patterns: Patterns) -> tuple[Lattice, Rows]:
-    """The lattice of these candidates, and each unit's weighted occurrences."""
-    items, repeats = window.items, np.minimum(window.support.weights, MOST_REPEATS)
-    is_plain, longest = bool((repeats == 1).all()), items.ids.copy()
-    links, occurrences = _build_lattice(longest, items.texts, repeats, len(items.kinds), patterns, is_plain)
-    return Lattice(longest, links), occurrences.astype(np.float32)
-
-
-def fit_usage(
-    parts: Iterable[AnnotatedPart], lattice: Lattice, occurrences: Rows, words: NDArray[np.int32], threads: int | None
-) -> Usage:
+def fit_usage(window: Window, candidates: Patterns, words: NDArray[np.int32]) -> Usage:
     """`words` has each candidate's number in the dictionary."""
-    (longest, links), singles = lattice, len(occurrences) - len(words)
+    items, (shapes, gaps, _), starts = window.items, window.annotation, window.texts.batch.starts
+    repeats, longest, singles = np.minimum(window.support.weights, MOST_REPEATS), items.ids.copy(), len(items.kinds)
+    links, occurrences = _build_lattice(longest, items.texts, repeats, singles, candidates, bool((repeats == 1).all()))
     unknown = np.concatenate([np.zeros(singles, np.bool_), words == 0])
     known = np.where(words > 0, np.exp(base_dictionary().log_probabilities[words]), 0)
     priors = _DICTIONARY_WEIGHT * np.concatenate([np.full(singles, 1e-7), known]).astype(np.float32)[:, None]
@@ -115,27 +97,19 @@ def fit_usage(
     leave_one_out = (np.maximum(1 - 1 / np.maximum(occurrences, 1), 0.1) / total)[:, None]
     factors = _UNKNOWN_PENALTIES[unknown * (links[:, Link.LENGTH] - 1)] * leave_one_out
 
-    def expect(weights: Rows, part: Part, annotation: Annotation) -> NDArray[np.float64]:
-        repeats = np.minimum(part.texts.weights, MOST_REPEATS)
-        own_longest, own_cuts = longest[part.origin :], cuts[part.origin :]
-
-        def in_texts(first: int, stop: int) -> NDArray[np.float64]:
-            (start, end), tables = part.text_places([first, stop]), (_WORD_CUT_ODDS, _PHRASE_CUT_ODDS, _BY_RARITY)
-            texts, (shapes, gaps, _), uses = part.items.texts, annotation, np.zeros(weights.shape)
-            _add_expected_uses(
-                uses, start, end, own_longest, links, weights, texts, repeats, shapes, gaps, *tables, own_cuts
-            )
-            return uses
-
-        return reduce(operator.iadd, in_shares(in_texts, part.texts.batch.starts, threads, most=math.inf))
+    def expected_uses(weights: Rows, first_text: int, stop_text: int) -> NDArray[np.float64]:
+        start, end = np.searchsorted(items.offsets[1:], starts[[first_text, stop_text]].astype(np.int32)) + 1
+        uses, tables = np.zeros(weights.shape), (_WORD_CUT_ODDS, _PHRASE_CUT_ODDS, _BY_RARITY)
+        _add_expected_uses(uses, start, end, longest, links, weights, items.texts, repeats, shapes, gaps, *tables, cuts)
+        return uses
 
     uses = (occurrences / np.where(links[:, Link.LENGTH] == 1, 4, 1)).astype(np.float32)[:, None]
     for _ in range(_ROUNDS):
-        weights = uses * factors + priors
+        work = partial(expected_uses, uses * factors + priors)
         del uses
-        uses = reduce(operator.iadd, (expect(weights, *part) for part in parts)).astype(np.float32)
+        uses = reduce(operator.iadd, in_shares(work, starts, window.threads, most=math.inf)).astype(np.float32)
         uses /= _WHOLE_USE
-    return Usage(lattice, uses[singles:, :MODELS], occurrences[singles:], cuts)
+    return Usage(Lattice(longest, links), uses[singles:, :MODELS], occurrences[singles:], cuts)
 
 
 @kernel
@@ -146,8 +120,8 @@ def _build_lattice(
     singles: int,
     patterns: Patterns,
     is_plain: bool,
-) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    """`longest` starts as the items' ids."""
+) -> tuple[NDArray[np.int32], Rows]:
+    """The links, and each unit's weighted occurrences. `longest` starts as the items' ids."""
     lengths, _, bounds, places = patterns
     links = np.zeros((singles + len(lengths), _LINK_COLUMNS), np.int32)
     occurrences = np.zeros(len(links), np.int64)
@@ -162,7 +136,7 @@ def _build_lattice(
             prefetch(longest, places[min(index + 2 * _AHEAD, len(places) - 1)])
             longest[places[index]] = unit
             occurrences[unit] += 1 if is_plain else repeats[texts[places[index]]]
-    return links, occurrences
+    return links, occurrences.astype(np.float32)
 
 
 @kernel

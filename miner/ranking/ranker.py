@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from shengci.core.cache import Arrays
 from shengci.core.model_files import read_model, read_shipped_model, write_model
 from shengci.miner.counting.patterns import Support
-from shengci.miner.ranking.features import CARRIED, CandidateFeatures, WindowFeatures, annotated_window
+from shengci.miner.ranking.features import CARRIED, WindowFeatures, annotated_window
 from shengci.miner.ranking.mlp import MLP, Output, Rows
 from shengci.miner.ranking.network import Network
 from shengci.miner.texts import Texts
@@ -95,6 +95,8 @@ class Shortlist(NamedTuple):
     overlaps: Rows
     carried: Rows
     shares: Rows
+    all_logits: Rows
+    """The scorer's, for every candidate of the window. A known word has minus infinity."""
 
     def rows(self, chosen: NDArray[np.int64] | slice) -> Rows:
         """The rescorer's inputs for some of them."""
@@ -102,7 +104,7 @@ class Shortlist(NamedTuple):
         return np.hstack([self.overlaps[chosen], self.carried[chosen], shares, np.log(shares + np.float32(0.01))])
 
 
-def score_candidates(features: CandidateFeatures, scorer: MLP, spans: Network) -> Shortlist:
+def score_candidates(features: WindowFeatures, scorer: MLP, spans: Network) -> Shortlist:
     """Score every unknown candidate on its own features, and look more closely at the likelier ones."""
 
     def score(rows: Rows) -> tuple[Rows, NDArray[np.bool_], Rows]:
@@ -110,8 +112,9 @@ def score_candidates(features: CandidateFeatures, scorer: MLP, spans: Network) -
         likely = logits[:, Output.IS_TERM] > RESCORING_LOGIT
         return logits, likely, rows[likely][:, CARRIED]
 
-    logits, likely, carried = map(np.concatenate, zip(*features.map_scorer_rows(score, features.unknown), strict=True))
-    features.set_logits(logits)
-    numbers = features.unknown[likely]
-    overlaps, shares = features.closer_rows(numbers, spans)
-    return Shortlist(numbers, overlaps, carried, shares)
+    own, likely, carried = map(np.concatenate, zip(*features.map_scorer_rows(score, features.unknown), strict=True))
+    logits = np.full((len(features.patterns.lengths), len(Output)), -np.inf, np.float32)
+    logits[features.unknown], numbers = own, features.unknown[likely]
+    return Shortlist(
+        numbers, features.overlap_rows(numbers, logits), carried, features.span_rows(numbers, spans), logits
+    )

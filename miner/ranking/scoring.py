@@ -1,24 +1,24 @@
 """From a window's candidates to scored and typed terms, best first."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.miner.counting.items import Items
 from shengci.miner.counting.mc import MC_ITEMS
 from shengci.miner.counting.patterns import Patterns, Support
 from shengci.miner.evidence import LowScore
 from shengci.miner.parallel import in_chunks
-from shengci.miner.parts import Part
 from shengci.miner.promotion import Findings, Signs, has_free_edges, least_score, passed_over, promote_scored
 from shengci.miner.ranking.contexts import Context, Side
-from shengci.miner.ranking.features import CARRIED, CandidateFeatures, Column, evidence_of, is_in_known_word
+from shengci.miner.ranking.features import CARRIED, Column, WindowFeatures, evidence_of, is_in_known_word
 from shengci.miner.ranking.mlp import Output, Rows, probability
 from shengci.miner.ranking.ranker import Ranker, Shortlist, score_candidates
 from shengci.miner.ranking.spans import TYPES, verdicts_of
-from shengci.miner.reporting import excerpts, fresh_supports, is_new_term, spans_of, strings_of, terms_of
+from shengci.miner.reporting import fresh_supports, is_new_term, keys_of, terms_of
 from shengci.miner.settings import Keep, MiningSettings
+from shengci.miner.texts import Texts
 
 _EDGES = [
     CARRIED.index(column) for column in (Context.LEFT + Side.ENTROPY, Context.RIGHT + Side.ENTROPY, Context.CLEAN_EDGES)
@@ -28,7 +28,8 @@ _EDGES = [
 class Scored(NamedTuple):
     """The candidates to report. It outlives their features, which are freed before terms are built."""
 
-    parts: Iterable[Part]
+    texts: Texts
+    items: Items
     support: Support
     patterns: Patterns
     logits: Rows
@@ -41,9 +42,9 @@ class Scored(NamedTuple):
     implausible: dict[str, LowScore]
 
 
-def scored_candidates(features: CandidateFeatures, ranker: Ranker, settings: MiningSettings, keep: Keep) -> Scored:
-    shortlist = score_candidates(features, ranker.scorer, ranker.spans)
-    logits = features.logits.copy()
+def scored_candidates(features: WindowFeatures, ranker: Ranker, settings: MiningSettings, keep: Keep) -> Scored:
+    window, shortlist = features.window, score_candidates(features, ranker.scorer, ranker.spans)
+    logits = shortlist.all_logits.copy()
     rescored = in_chunks(
         lambda rows: ranker.rescorer.logits(shortlist.rows(rows)), len(shortlist.numbers), settings.threads
     )
@@ -51,19 +52,21 @@ def scored_candidates(features: CandidateFeatures, ranker: Ranker, settings: Min
 
     scores = probability(logits[features.unknown, Output.IS_TERM])
     chosen = features.unknown[scores >= least_score(keep, settings.threshold)]
-    chosen = chosen[is_new_term(features.patterns_of(chosen), features.parts, settings.known)]
+    chosen = chosen[is_new_term(features.patterns.take(chosen), window.texts, window.items, settings.known)]
     shares, is_listed = np.zeros((len(chosen), len(TYPES)), np.float32), np.isin(chosen, shortlist.numbers)
-    rows = shortlist.rows(np.searchsorted(shortlist.numbers, chosen[is_listed]))
-    shares[is_listed] = probability(ranker.typer.logits(rows))
+    listed = np.searchsorted(shortlist.numbers, chosen[is_listed])
+    typed = in_chunks(lambda rows: ranker.typer.logits(shortlist.rows(listed[rows])), len(listed), settings.threads)
+    shares[is_listed] = probability(np.concatenate(typed))
 
     def describe(rows: Rows) -> tuple[Rows, NDArray[np.bool_], dict[str, Rows]]:
         return rows[:, Column.PROSE].copy(), is_in_known_word(rows), evidence_of(rows)
 
     prose, in_known_word, chunks = zip(*features.map_scorer_rows(describe, chosen), strict=True)
     return Scored(
-        parts=features.parts,
-        support=features.support,
-        patterns=features.patterns_of(chosen),
+        texts=window.texts,
+        items=window.items,
+        support=window.support,
+        patterns=features.patterns.take(chosen),
         logits=logits[chosen],
         shares=shares,
         prose=np.concatenate(prose),
@@ -74,26 +77,20 @@ def scored_candidates(features: CandidateFeatures, ranker: Ranker, settings: Min
 
 
 def _implausible(
-    features: CandidateFeatures, shortlist: Shortlist, logits: Rows, settings: MiningSettings
+    features: WindowFeatures, shortlist: Shortlist, logits: Rows, settings: MiningSettings
 ) -> dict[str, LowScore]:
     """The candidates with fresh support and free edges that score too low to be reported."""
     scores = probability(logits[shortlist.numbers, Output.IS_TERM])
     is_low = (scores < least_score("plausible", settings.threshold)) & has_free_edges(*shortlist.carried[:, _EDGES].T)
-    patterns = features.patterns_of(shortlist.numbers[is_low])
-    fresh = fresh_supports(patterns, features.parts, features.support)
-    wanted = np.flatnonzero((fresh > 0) & is_new_term(patterns, features.parts, settings.known))
+    window, patterns = features.window, features.patterns.take(shortlist.numbers[is_low])
+    fresh = fresh_supports(patterns, window.texts, window.items, window.support)
+    wanted = np.flatnonzero((fresh > 0) & is_new_term(patterns, window.texts, window.items, settings.known))
     lows = list(map(LowScore, scores[is_low][wanted].astype(np.float64).round(4).tolist(), fresh[wanted].tolist()))
-    firsts = patterns.take(wanted).first_few(1)
-    found: dict[str, LowScore] = {}
-    for part in features.parts:
-        rows, here = part.occurrences(firsts)
-        keys = strings_of(excerpts(part.texts.batch.codes, *spans_of(here, part.items)))
-        found |= {key: lows[row] for key, row in zip(keys, rows.tolist(), strict=True)}
-    return found
+    return dict(zip(keys_of(patterns.take(wanted), window.texts, window.items), lows, strict=True))
 
 
 def ranked_terms(scored: Scored, settings: MiningSettings, keep: Keep, examples: int) -> Findings:
-    terms = terms_of(scored.patterns, scored.parts, scored.support, examples)
+    terms = terms_of(scored.patterns, scored.texts, scored.items, scored.support, examples)
     scores, naming = probability(scored.logits).T.tolist()
     types, certainty = verdicts_of(scored.shares)
     measures = scored.evidence | {"as_type": certainty}

@@ -1,6 +1,5 @@
 """The span network: what a run of items is where it stands, by its own characters and those around it."""
 
-from collections.abc import Iterable
 from enum import IntEnum
 from typing import Any
 
@@ -13,7 +12,8 @@ from shengci.lexicon.folding import DIGIT
 from shengci.miner.counting.items import BREAK, MAX_ITEMS, Items
 from shengci.miner.counting.patterns import Patterns
 from shengci.miner.parallel import chunks
-from shengci.miner.ranking.annotation import STARTS_WORD, TAG_SHIFT, WORD_EDGES, AnnotatedPart, prefetch_runs, symbol_at
+from shengci.miner.ranking.annotation import STARTS_WORD, TAG_SHIFT, WORD_EDGES, prefetch_runs, symbol_at
+from shengci.miner.ranking.candidates import Window
 from shengci.miner.ranking.mlp import Rows
 from shengci.miner.ranking.network import PROBABILITIES, Network, feature
 
@@ -42,21 +42,19 @@ _PATTERNS_AT_ONCE = 1024
 _CERTAIN = 1 << 12
 # numba's int() keeps a number's width.
 _wide: Any = np.int64
-# Summed as integers, so that the sums do not depend on how a window is divided.
+# Summed as integers, so that every machine gets the same sums.
 _SHARES = np.rint(PROBABILITIES * _CERTAIN).astype(np.int32)
 
 
-def span_shares(sample: Patterns, parts: Iterable[AnnotatedPart], network: Network) -> Rows:
+def span_shares(sample: Patterns, window: Window, network: Network) -> Rows:
     """For each pattern and head, the mean probability over the pattern's places."""
     uses = np.diff(sample.bounds)
     sums = np.zeros((len(uses), len(SpanHead)), np.int32)
-    for part, annotation in parts:
-        rows, here = part.occurrences(sample)
-        for some in chunks(0, len(rows), _PATTERNS_AT_ONCE):
-            lengths, _, bounds, places = here.sliced(some)
-            lengths = np.repeat(lengths, np.diff(bounds))
-            slots = span_features(part.texts.batch.codes, part.items, annotation.shapes, places, lengths)
-            sums[rows[some]] += np.add.reduceat(_SHARES[network.outputs(slots)], bounds[:-1])
+    for rows in chunks(0, len(uses), _PATTERNS_AT_ONCE):
+        lengths, _, bounds, places = sample.sliced(rows)
+        lengths = np.repeat(lengths, uses[rows])
+        slots = span_features(window.texts.batch.codes, window.items, window.annotation.shapes, places, lengths)
+        sums[rows] = np.add.reduceat(_SHARES[network.outputs(slots)], bounds[:-1])
     return np.asarray(sums / (_CERTAIN * uses[:, None]), np.float32)
 
 

@@ -88,7 +88,7 @@ def fit_scorers(
 
 
 def _targets(training: TrainingWindow, features: WindowFeatures, among: NDArray[np.int64]) -> Rows:
-    patterns = features.patterns_of(among)
+    patterns = features.patterns.take(among)
     targets = training.targets(features.window, patterns.first_places(), patterns.lengths)
     targets[~training.labels_cover(features.window, patterns)] = np.nan
     return targets

@@ -9,7 +9,7 @@ from shengci.lexicon.folding import fold
 from shengci.miner.counting.patterns import Support
 from shengci.miner.ranking.mlp import MLP, Output, Rows, probability
 from shengci.miner.ranking.ranker import Ranker, score_candidates, window_features
-from shengci.miner.reporting import excerpts, spans_of, strings_of
+from shengci.miner.reporting import keys_of
 from shengci.miner.settings import Corpus
 from shengci.miner.texts import distinct_texts
 from shengci.miner.training.adam import fit_mlp
@@ -25,9 +25,7 @@ def tuned(ranker: Ranker, corpus: Corpus, approved: Collection[str], rejected: C
     """Refit the scorer and the rescorer to the decisions, and to their own scores for the rest. No term is stored."""
     texts = distinct_texts(corpus, "texts")
     features = window_features(texts, Support(texts.weights, 3, False), ranker)
-    keys = strings_of(
-        excerpts(texts.batch.codes, *spans_of(features.patterns_of(features.unknown), features.window.items))
-    )
+    keys = keys_of(features.patterns.take(features.unknown), texts, features.window.items)
     decisions = dict.fromkeys(map(fold, approved), 1.0) | dict.fromkeys(map(fold, rejected), 0.0)
     labels = np.array([decisions.get(key, np.nan) for key in keys], np.float32)
     decided = np.flatnonzero(~np.isnan(labels))

@@ -1,10 +1,9 @@
 """The mine role: close windows, mine their jobs, and apply the results to the lexicon in order."""
 
 import logging
-import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import partial
@@ -13,9 +12,11 @@ from queue import Empty, Full, Queue
 import redis
 
 from shengci.alias_discovery import find_aliases
-from shengci.discovery import discover_in_parts, discover_in_window
+from shengci.discovery import discover_in_window
+from shengci.miner.pipeline import prepared_texts
 from shengci.miner.promotion import Findings
 from shengci.miner.settings import Corpus, Keep, MiningSettings
+from shengci.miner.texts import Texts
 from shengci.recognizer.model import load_model
 from shengci.recognizer.name_finding import find_names
 from shengci.services.files.reader import read_dictionary
@@ -28,13 +29,11 @@ from shengci.services.windows.closing import sources_behind
 from shengci.services.windows.committing import Committer
 from shengci.services.windows.jobs import Job, JobQueue, Result
 from shengci.services.windows.keys import LIVE_PANE_SETS
-from shengci.services.windows.panes import corpus_of, load_corpus, rows_to_mine, sealed_panes
+from shengci.services.windows.panes import load_corpus, sealed_panes
 from shengci.services.windows.progress import Progress
 from shengci.services.windows.sealing import WindowCloser
 from shengci.services.windows.selection import select_panes
 
-_CAPS_MINED_WHOLE = 2
-"""Up to here, mining in parts would take twice as long and save little memory."""
 _IDLE_TALLY_SECONDS, _IDLE_TRIM_SECONDS, _POLL_SECONDS = 1.0, 600.0, 0.05
 _WARM_UP = Corpus([f"{before}云栖鹿{after}" for before in ("新款", "正品", "我买了") for after in ("面膜", "好用", "")])
 
@@ -69,7 +68,7 @@ class ChannelMiner:
 
     def warm_up(self) -> None:
         """Load kernels and models now, so that a bad file stops the start and parks no job."""
-        self._discover(_WARM_UP)
+        self._discover(prepared_texts(_WARM_UP, self.mining))
         find_names(_WARM_UP.texts, (), list(map(load_model, self.channel.models)))
 
     def watch(self) -> None:
@@ -111,31 +110,30 @@ class ChannelMiner:
         job.unneeded = [pane.number for pane in unneeded]
         if job.preview:
             with self._stage("preview").time():
-                return Result(self._discover(load_corpus(keys, context, fresh), "promoted").terms)
+                texts = prepared_texts(load_corpus(keys, context, fresh), self.mining)
+                return Result(self._discover(texts, "promoted").terms)
         oldest_end = min([job.through, *(pane.end for pane in [*context, *fresh])])
         self.metrics.window_span.labels(self.channel.name).set(job.through - oldest_end + self.channel.hop)
-        caps = math.ceil(sum(pane.size for pane in fresh) / self.channel.window_cap)
-        if caps > _CAPS_MINED_WHOLE:
-            result = self._find_names(lambda: (row.text for rows in rows_to_mine(keys, fresh) for row in rows), ())
-            with self._stage("mine").time():
-                chunks = map(corpus_of, rows_to_mine(keys, fresh))
-                result.terms, result.implausible = discover_in_parts(
-                    chunks, caps, self.mining, models=self.channel.models, keep="plausible"
-                )
-            return result
         with self._stage("load").time():
             corpus = load_corpus(keys, context, fresh)
-        earlier = corpus.texts[: corpus.fresh_from]
-        result = self._find_names(lambda: corpus.texts[corpus.fresh_from :], reversed(earlier))
         with self._stage("mine").time():
-            result.terms, result.implausible = self._discover(corpus)
+            texts = prepared_texts(corpus, self.mining)
+            if is_over_cap := sum(pane.size for pane in fresh) > self.channel.window_cap:
+                # The strings of 100 MB of text take 400 MB, so they are freed now and read again for the names.
+                # Finding the names first would leave objects among them that keep Python from returning that memory.
+                del corpus
+            terms, implausible = self._discover(texts)
+            del texts
+        result = self._find_names(load_corpus(keys, context, fresh) if is_over_cap else corpus)
+        result.terms, result.implausible = terms, implausible
         return result
 
-    def _find_names(self, fresh: Callable[[], Iterable[str]], earlier: Iterable[str]) -> Result:
+    def _find_names(self, corpus: Corpus) -> Result:
+        fresh, earlier = corpus.texts[corpus.fresh_from :], corpus.texts[: corpus.fresh_from]
         with self._stage("aliases").time():
-            aliases = find_aliases(fresh(), self.channel.models)
+            aliases = find_aliases(fresh, self.channel.models)
         with self._stage("names").time():
-            names = find_names(fresh(), earlier, list(map(load_model, self.channel.models)))
+            names = find_names(fresh, reversed(earlier), list(map(load_model, self.channel.models)))
         return Result(aliases=aliases, names=names)
 
     def _report_behind(self, behind: dict[str, float]) -> None:
@@ -152,8 +150,8 @@ class ChannelMiner:
                 )
         self._behind = set(behind)
 
-    def _discover(self, corpus: Corpus, keep: Keep = "plausible") -> Findings:
-        return discover_in_window(corpus, self.mining, models=self.channel.models, keep=keep)
+    def _discover(self, texts: Texts, keep: Keep = "plausible") -> Findings:
+        return discover_in_window(texts, self.mining, models=self.channel.models, keep=keep)
 
     def _attempt(self, job: Job, attempt: int) -> None:
         if attempt > self.settings.job_attempts:

@@ -1,7 +1,6 @@
 """Mining, then typing: the pure functions behind `shengci mine`, `shengci.mine` and each window of the stream."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from shengci.miner import pipeline
 from shengci.miner.parallel import in_chunks
 from shengci.miner.promotion import Findings
 from shengci.miner.settings import Algorithm, Corpus, Counting, Keep, MiningSettings
+from shengci.miner.texts import Texts
 from shengci.recognizer.voting import CONTEXTS, TERMS_AT_ONCE, TypeChooser
 
 DEFAULT_MODELS = ("music", "commerce", "general")
@@ -31,37 +31,13 @@ def discover(
     texts = pipeline.prepared_texts(corpus, settings)
     # Its strings take a tenth of all the memory, and are freed here unless the caller holds them.
     del corpus
-    return _typed(partial(pipeline.mine_texts, texts, settings), settings, models, keep).terms
+    return discover_in_window(texts, settings, models=models, keep=keep).terms
 
 
-def discover_in_window(
-    corpus: Corpus, settings: MiningSettings, *, models: Sequence[str | Path] = DEFAULT_MODELS, keep: Keep = "plausible"
-) -> Findings:
-    """What `discover` gives, with the evidence against the strings that it leaves out."""
-    texts = pipeline.prepared_texts(corpus, settings)
-    return _typed(partial(pipeline.mine_texts, texts, settings), settings, models, keep)
-
-
-def discover_in_parts(
-    chunks: Iterable[Corpus],
-    parts: int,
-    settings: MiningSettings,
-    *,
-    models: Sequence[str | Path] = DEFAULT_MODELS,
-    keep: Keep = "promoted",
-) -> Findings:
-    """What `discover_in_window` gives for all the chunks as one corpus, all of it fresh. Their order has no effect.
-
-    It needs the memory of mining one of `parts` equal shares, and up to ten times the bytes of all the texts.
-    """
-    return _typed(partial(pipeline.mine_in_parts, chunks, parts, settings), settings, models, keep)
-
-
-def _typed(
-    mine_terms: Callable[..., Findings], settings: MiningSettings, models: Sequence[str | Path], keep: Keep
-) -> Findings:
+def discover_in_window(texts: Texts, settings: MiningSettings, *, models: Sequence[str | Path], keep: Keep) -> Findings:
+    """What `discover` gives, with the evidence against the strings that it leaves out. It takes `prepared_texts`."""
     chooser = TypeChooser(models, has_verdicts=settings.algorithm == "ranked")
-    findings = mine_terms(keep=keep, examples=CONTEXTS if chooser.votes else _EXAMPLES_KEPT)
+    findings = pipeline.mine_texts(texts, settings, keep=keep, examples=CONTEXTS if chooser.votes else _EXAMPLES_KEPT)
     terms = findings.terms
     types = in_chunks(lambda rows: chooser.types(terms[rows]), len(terms), settings.threads, TERMS_AT_ONCE)
     for term, kind in zip(terms, chain.from_iterable(types), strict=True):

@@ -31,10 +31,9 @@ IN_ORDER = [(brand, f"2026-01-{6 + day:02}") for day, brand in enumerate(BRANDS)
 
 @pytest.fixture
 def corpora(monkeypatch):
-    """Every corpus that is mined, whole or as one of a large hop's chunks."""
-    seen, discover, corpus_of = [], ChannelMiner._discover, mine_worker.corpus_of
-    monkeypatch.setattr(ChannelMiner, "_discover", lambda self, corpus: seen.append(corpus) or discover(self, corpus))
-    monkeypatch.setattr(mine_worker, "corpus_of", lambda rows: seen.append(corpus_of(rows)) or seen[-1])
+    """Every corpus that is mined."""
+    seen, prepare = [], mine_worker.prepared_texts
+    monkeypatch.setattr(mine_worker, "prepared_texts", lambda *given: seen.append(given[0]) or prepare(*given))
     return seen
 
 
@@ -78,11 +77,9 @@ def test_a_slow_worker_keeps_its_job(stream, monkeypatch):
 
 def test_a_failing_job_is_parked_and_can_be_retried(stream, redis_url, monkeypatch):
     fill(ours := stream(window="1d"))
-    discover = ChannelMiner._discover
+    prepare = mine_worker.prepared_texts
     with monkeypatch.context() as patch:
-        patch.setattr(
-            ChannelMiner, "_discover", lambda self, c: 1 / (BRANDS[1] not in c.texts[0]) and discover(self, c)
-        )
+        patch.setattr(mine_worker, "prepared_texts", lambda c, s: 1 / (BRANDS[1] not in c.texts[0]) and prepare(c, s))
         ours.mine_all()
     assert promoted(redis_url) == IN_ORDER[:1] + IN_ORDER[2:]
     [parked] = json_lines(shengci("jobs", "list", "--redis", redis_url, "--format", "jsonl").stdout)

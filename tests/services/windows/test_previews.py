@@ -55,7 +55,9 @@ def test_a_small_hop_promotes_a_new_term_at_once_and_its_window_counts_it_once(o
     hop(ours, noise(1000), MONDAY)
     assert jobs(ours) == [(False, 1, 1)]
     sizes, discover = [], ChannelMiner._discover
-    monkeypatch.setattr(ChannelMiner, "_discover", lambda *given: sizes.append(len(given[1].texts)) or discover(*given))
+    monkeypatch.setattr(
+        ChannelMiner, "_discover", lambda *given: sizes.append(len(given[1].weights)) or discover(*given)
+    )
     texts = sorted(set(listings(BRAND)))
     hop(ours, texts[:15], MONDAY + 60)
     hop(ours, texts[15:], MONDAY + 120)

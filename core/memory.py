@@ -1,0 +1,21 @@
+"""Giving freed memory back to the operating system."""
+
+import ctypes
+import sys
+
+_LEAST_CHARACTERS = 10_000_000
+"""A smaller job frees too little to be worth the time of taking it back."""
+
+
+def release_freed_memory(characters: int) -> None:
+    """For between the steps of a job on so many characters.
+
+    glibc keeps freed blocks of up to 32 MB for reuse, but takes larger ones from the system anew. So what one step has
+    freed in small pieces would stay in the process beside the next step's large arrays.
+    """
+    if (
+        characters >= _LEAST_CHARACTERS
+        and sys.platform == "linux"
+        and hasattr(libc := ctypes.CDLL(None), "malloc_trim")
+    ):
+        libc.malloc_trim(0)
