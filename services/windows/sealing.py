@@ -25,6 +25,8 @@ from shengci.services.windows.scheduling import Event, Limits, Planner, Schedule
 
 _JUST_BEFORE = 0.0004
 _PAUSE_SECONDS = 0.1
+_MOST_OPEN_SHARE = 0.2
+"""Of `backlog_cap`. It bounds a hop, which is mined whole, and so the memory of a mine worker."""
 
 
 class WindowCloser:
@@ -46,7 +48,7 @@ class WindowCloser:
         if progress.now - progress.files_heard > ABANDONED_SECONDS:
             self._flush(progress.only(FILE_PANES).panes, progress)
         if not (any(due) and (room or is_single_run)):
-            self._free_memory(progress)
+            self.seal_if_too_large(progress)
         if not (progress.panes or progress.pending_jobs or is_single_run):
             self._step(Event.IDLE)
         return progress
@@ -74,13 +76,13 @@ class WindowCloser:
             closed = min(pane.end, progress.now)
             self._step(Event.SEALED, pane, closed=closed, replicated=pane is panes[-1], waits=True)
 
-    def _free_memory(self, progress: Progress) -> None:
+    def seal_if_too_large(self, progress: Progress) -> None:
         """Seal the oldest panes early if they fill Redis. Else ingest would wait for room, and they for more text."""
         size = sum(pane.size for pane in progress.panes)
         stuck = not progress.pending_jobs and (
             progress.backlog >= self.channel.backlog_cap or self.keys.redis.is_nearly_full()
         )
-        limit = size // 2 if stuck else self.channel.backlog_cap // 4
+        limit = size // 2 if stuck else self.channel.backlog_cap * _MOST_OPEN_SHARE
         for pane in progress.panes:
             if size <= limit:
                 break
