@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import redis
@@ -37,47 +37,6 @@ class Replication(NamedTuple):
     """How many must have a write before a failover is sure to keep it."""
 
 
-class Topology(Protocol):
-    mode: str
-    address: str
-    """For messages: without credentials."""
-
-    def primary(self, key: str) -> Any: ...
-    def primaries(self) -> list[Any]: ...
-    def replication(self, primary: Any) -> Replication: ...
-    def refresh(self, failed: Any) -> None: ...
-    def close(self) -> None: ...
-
-
-def open_topology(url: str, password: str | None) -> Topology:
-    """Connects to nothing yet."""
-    options = {
-        "password": password,
-        "protocol": 2,
-        # redis-py would repeat a write whose reply was lost.
-        "retry": Retry(NoBackoff(), 0),
-        "socket_connect_timeout": 5,
-        "socket_timeout": 15,
-        "max_connections": 1024,
-    }
-    if url.lower().startswith("rediss"):
-        options |= tls.redis_options(parse_qs(url.partition("?")[2]))
-    try:
-        if not (match := _URL.fullmatch(url)):
-            return _Single(url, options)
-        scheme, kind, user, hosts, name, database, query = match.groups("")
-        options |= parse_url(f"redis://{user}host{database}{query}")  # type: ignore[no-untyped-call]
-        options["ssl"] = scheme.lower() == "rediss"
-        del options["host"]
-        if kind.lower() == "sentinel" and name:
-            return _Sentinel(hosts, unquote(name), options)
-        if kind.lower() == "cluster" and name in ("", "0") and not options.get("db"):
-            return _Cluster(hosts, options)
-    except ValueError:
-        pass
-    raise ShengciError(f"The Redis URL is not valid: write it as {' or '.join(URL_FORMS.values())}; rediss for TLS.")
-
-
 def _addresses(hosts: str, default_port: int) -> list[HostPort]:
     parsed = [urlsplit(f"//{host.strip()}") for host in hosts.split(",")]
     if not all(each.hostname for each in parsed):
@@ -93,7 +52,9 @@ def _has_replica(primary: Any) -> bool:
     return False
 
 
-class _Single:
+class Topology:
+    """A single server, which is the primary for every key. `address` is for messages, and has no credentials."""
+
     mode = "standalone"
 
     def __init__(self, url: str, options: dict[str, Any]) -> None:
@@ -118,7 +79,7 @@ class _Single:
         self._client.close()
 
 
-class _Sentinel(_Single):
+class _Sentinel(Topology):
     mode = "sentinel"
 
     def __init__(self, hosts: str, name: str, options: dict[str, Any]) -> None:
@@ -146,7 +107,7 @@ class _Sentinel(_Single):
         self._sentinel.close()
 
 
-class _Cluster:
+class _Cluster(Topology):
     """Commands go to a shard's own client, since a channel's must not follow single keys of a slot that is moving."""
 
     mode = "cluster"
@@ -166,9 +127,6 @@ class _Cluster:
     def primaries(self) -> list[Any]:
         return list(map(self._cluster.get_redis_connection, self._cluster.get_primaries()))
 
-    def replication(self, primary: Any) -> Replication:
-        return Replication(None, int(_has_replica(primary)))
-
     def refresh(self, failed: Any) -> None:
         if "_cluster" in vars(self):
             name = failed and "{host}:{port}".format_map(failed.get_connection_kwargs())
@@ -178,3 +136,32 @@ class _Cluster:
     def close(self) -> None:
         if "_cluster" in vars(self):
             self._cluster.close()
+
+
+def open_topology(url: str, password: str | None) -> Topology:
+    """Connects to nothing yet."""
+    options = {
+        "password": password,
+        "protocol": 2,
+        # redis-py would repeat a write whose reply was lost.
+        "retry": Retry(NoBackoff(), 0),
+        "socket_connect_timeout": 5,
+        "socket_timeout": 15,
+        "max_connections": 1024,
+    }
+    if url.lower().startswith("rediss"):
+        options |= tls.redis_options(parse_qs(url.partition("?")[2]))
+    try:
+        if not (match := _URL.fullmatch(url)):
+            return Topology(url, options)
+        scheme, kind, user, hosts, name, database, query = match.groups("")
+        options |= parse_url(f"redis://{user}host{database}{query}")  # type: ignore[no-untyped-call]
+        options["ssl"] = scheme.lower() == "rediss"
+        del options["host"]
+        if kind.lower() == "sentinel" and name:
+            return _Sentinel(hosts, unquote(name), options)
+        if kind.lower() == "cluster" and name in ("", "0") and not options.get("db"):
+            return _Cluster(hosts, options)
+    except ValueError:
+        pass
+    raise ShengciError(f"The Redis URL is not valid: write it as {' or '.join(URL_FORMS.values())}; rediss for TLS.")
