@@ -1,6 +1,7 @@
 """Every metric of every role. No label ever holds a term or a text."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
@@ -13,86 +14,79 @@ class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
+        counter = partial(Counter, namespace="shengci", registry=self.registry)
+        gauge = partial(Gauge, namespace="shengci", registry=self.registry)
+        histogram = partial(Histogram, namespace="shengci", registry=self.registry, buckets=_SECONDS)
 
-        self.role = self._gauge("role_up", "1 for each role of this process.", "role")
-        self.ready = self._gauge("ready", "1 when this process can reach all that it depends on.")
-        self.dependency_errors = self._counter("dependency_errors", "Failed calls to redis or kafka.", "dependency")
+        self.role = gauge("role_up", "1 for each role of this process.", ["role"])
+        self.ready = gauge("ready", "1 when this process can reach all that it depends on.")
+        self.dependency_errors = counter("dependency_errors", "Failed calls to redis or kafka.", ["dependency"])
 
-        self.messages = self._counter(
-            "messages", "Messages ingested: stored, late, dead_letter or tombstone.", "channel", "outcome"
+        self.messages = counter(
+            "messages", "Messages ingested: stored, late, dead_letter or tombstone.", ["channel", "outcome"]
         )
-        self.future_timestamps = self._counter("future_timestamps", "Records dated in the future.", "channel")
-        self.lost_messages = self._counter("lost_messages", "Offsets that Kafka deleted unread.", "channel")
-        self.source_resets = self._counter("source_resets", "Partitions found recreated or truncated.", "channel")
-        self.losses = self._gauge(
-            "losses", "The totals in Redis of lost offsets and of resets, over all time.", "channel", "role", "kind"
+        self.future_timestamps = counter("future_timestamps", "Records dated in the future.", ["channel"])
+        self.lost_messages = counter("lost_messages", "Offsets that Kafka deleted unread.", ["channel"])
+        self.source_resets = counter("source_resets", "Partitions found recreated or truncated.", ["channel"])
+        self.losses = gauge(
+            "losses", "The totals in Redis of lost offsets and of resets, over all time.", ["channel", "role", "kind"]
         )
-        self.dropped = self._gauge(
-            "dropped", "The totals in Redis of what limits have dropped, over all time.", "channel", "kind"
+        self.dropped = gauge(
+            "dropped", "The totals in Redis of what limits have dropped, over all time.", ["channel", "kind"]
         )
-        self.partition_offline = self._gauge(
-            "partition_offline", "1 for each Kafka partition that is offline.", "channel", "role", "topic", "partition"
+        self.partition_offline = gauge(
+            "partition_offline",
+            "1 for each Kafka partition that is offline.",
+            ["channel", "role", "topic", "partition"],
         )
-        self.paused = self._gauge("ingest_paused", "1 while ingest waits for mining or for memory.", "channel")
-        self.consumer_lag = self._gauge(
-            "consumer_lag_messages", "Messages that the group has not read.", "channel", "role"
-        )
+        self.paused = gauge("ingest_paused", "1 while ingest waits for mining or for memory.", ["channel"])
+        self.consumer_lag = gauge("consumer_lag_messages", "Messages that the group has not read.", ["channel", "role"])
 
-        self.watermark_delay = self._gauge("watermark_delay_seconds", "How far event time is behind.", "channel")
-        self.source_behind = self._gauge(
+        self.watermark_delay = gauge("watermark_delay_seconds", "How far event time is behind.", ["channel"])
+        self.source_behind = gauge(
             "source_behind_seconds",
             "For each source whose times keep trailing the clock, by how much.",
-            "channel",
-            "source",
+            ["channel", "source"],
         )
-        self.jobs = self._gauge("jobs", "Window jobs that are pending or parked.", "channel", "state")
-        self.backlog = self._gauge("backlog_bytes", "Text that is stored and not yet mined.", "channel")
-        self.dead_letters = self._gauge("dead_letters", "Dead letters kept.", "channel")
-        self.windows = self._counter(
-            "windows", "Windows: mined, previewed, merged, failed or parked.", "channel", "outcome"
+        self.jobs = gauge("jobs", "Window jobs that are pending or parked.", ["channel", "state"])
+        self.backlog = gauge("backlog_bytes", "Text that is stored and not yet mined.", ["channel"])
+        self.dead_letters = gauge("dead_letters", "Dead letters kept.", ["channel"])
+        self.windows = counter(
+            "windows", "Windows: mined, previewed, merged, failed or parked.", ["channel", "outcome"]
         )
-        self.window_span = self._gauge("window_span_seconds", "Time that the last window covered.", "channel")
-        self.mining_seconds = self._histogram(
-            "mining_seconds", "A job's stages, from load to tally.", "channel", "stage"
+        self.window_span = gauge("window_span_seconds", "Time that the last window covered.", ["channel"])
+        self.mining_seconds = histogram("mining_seconds", "A job's stages, from load to tally.", ["channel", "stage"])
+
+        self.webhook_posts = counter("webhook_posts", "Digests and surges: sent or failed.", ["channel", "outcome"])
+
+        self.term_changes = counter("term_changes", "Changes to a lexicon, by action.", ["channel", "action"])
+        self.lexicon_terms = gauge("lexicon_terms", "Terms in a lexicon, by state.", ["channel", "state"])
+        self.lexicon_lost = gauge(
+            "lexicon_lost", "1 while Redis has lost a lexicon that this process still holds.", ["channel"]
+        )
+        self.reader_lag = gauge(
+            "reader_lag_seconds", "How long a reader has been behind the lexicon's version.", ["channel", "reader"]
         )
 
-        self.webhook_posts = self._counter("webhook_posts", "Digests and surges: sent or failed.", "channel", "outcome")
+        self.delivery_stalled = gauge(
+            "delivery_stalled_seconds", "How long a delivery to IK has been failing, or waiting for nodes.", ["channel"]
+        )
+        self.delivery_words = gauge("delivery_words", "Words delivered to IK, or held back.", ["channel", "state"])
+        self.reindexed = counter("reindexed_documents", "Documents reindexed for a delivery.", ["channel"])
 
-        self.term_changes = self._counter("term_changes", "Changes to a lexicon, by action.", "channel", "action")
-        self.lexicon_terms = self._gauge("lexicon_terms", "Terms in a lexicon, by state.", "channel", "state")
-        self.lexicon_lost = self._gauge(
-            "lexicon_lost", "1 while Redis has lost a lexicon that this process still holds.", "channel"
+        self.tagged = counter(
+            "tagged_messages",
+            "Messages tagged or unreadable; results too_large to write whole.",
+            ["channel", "outcome"],
         )
-        self.reader_lag = self._gauge(
-            "reader_lag_seconds", "How long a reader has been behind the lexicon's version.", "channel", "reader"
-        )
-
-        self.delivery_stalled = self._gauge(
-            "delivery_stalled_seconds", "How long a delivery to IK has been failing, or waiting for nodes.", "channel"
-        )
-        self.delivery_words = self._gauge("delivery_words", "Words delivered to IK, or held back.", "channel", "state")
-        self.reindexed = self._counter("reindexed_documents", "Documents reindexed for a delivery.", "channel")
-
-        self.tagged = self._counter(
-            "tagged_messages", "Messages tagged or unreadable; results too_large to write whole.", "channel", "outcome"
-        )
-        self.entities = self._counter("entities", "Entities found, by type.", "channel", "type")
-        self.tag_seconds = self._histogram("tag_seconds", "Time to tag one batch.", "channel")
-        self.http_seconds = self._histogram("http_request_seconds", "HTTP requests.", "route", "method", "status")
+        self.entities = counter("entities", "Entities found, by type.", ["channel", "type"])
+        self.tag_seconds = histogram("tag_seconds", "Time to tag one batch.", ["channel"])
+        self.http_seconds = histogram("http_request_seconds", "HTTP requests.", ["route", "method", "status"])
 
     def show_losses(self, channel: str, role: str, totals: Mapping[bytes, bytes]) -> None:
         """From a channel's totals in Redis, which outlive the process that found the loss."""
         for kind in ("lost", "reset"):
             self.losses.labels(channel, role, kind).set(int(totals.get(loss_total(role, kind).encode(), 0)))
-
-    def _counter(self, name: str, about: str, *labels: str) -> Counter:
-        return Counter(name, about, labels, namespace="shengci", registry=self.registry)
-
-    def _gauge(self, name: str, about: str, *labels: str) -> Gauge:
-        return Gauge(name, about, labels, namespace="shengci", registry=self.registry)
-
-    def _histogram(self, name: str, about: str, *labels: str) -> Histogram:
-        return Histogram(name, about, labels, namespace="shengci", registry=self.registry, buckets=_SECONDS)
 
 
 def loss_total(role: str, kind: str) -> str:
