@@ -183,13 +183,9 @@ class Settings(ChannelOptions, BaseSettings):
     search_rate: Annotated[int, Field(ge=1)] = 2000
 
     @model_validator(mode="after")
-    def _one_way_to_ik(self) -> Self:
+    def _channels_are_consistent(self) -> Self:
         if self.search_url and self.for_channel(self.channel).ik_live:
             raise ValueError("ik_live and search_url both say what IK gets; unset one")
-        return self
-
-    @model_validator(mode="after")
-    def _hops_fit_windows(self) -> Self:
         for name in (self.channel, *self.channels):
             self.for_channel(name)
         return self

@@ -15,7 +15,7 @@ from shengci.services.records.fields import NO_FIELD
 
 if TYPE_CHECKING:
     from shengci.lexicon.terms import Entry
-    from shengci.services.files.reader import BadRow
+    from shengci.services.files.source import BadRow
     from shengci.services.records.decoder import RecordDecoder
 
 Files = Annotated[
@@ -55,20 +55,17 @@ def dictionary_entries(paths: Iterable[Path] | None) -> list["Entry"]:
     return [entry for path in paths or () for entry in read_dictionary(path)]
 
 
-def text_decoder(
-    text_field: str | None = None, *, author_field: str | None = NO_FIELD, max_bytes: int
-) -> "RecordDecoder":
+def text_decoder(chosen: dict[str, Any], *, max_bytes: int) -> "RecordDecoder":
     """Leaves out times, ids and counts, so that a bad value in one of them cannot stop the command."""
     from shengci.services.records.decoder import RecordDecoder
 
+    read = {name: chosen.get(name) for name in ("text_field", "author_field")}
     unread = dict.fromkeys(("ts_field", "id_field", "count_field"), NO_FIELD)
-    return RecordDecoder(
-        text_field=text_field, author_field=author_field, **unread, zone=time_zone("UTC"), max_bytes=max_bytes
-    )
+    return RecordDecoder(**read, **unread, zone=time_zone("UTC"), max_bytes=max_bytes)
 
 
 def report_bad_row(path: Path, row: "BadRow", *, skip: bool) -> None:
-    from shengci.services.files.reader import name_of
+    from shengci.services.files.source import name_of
 
     problem = f"{name_of(path)}, {row.position}: {row.reason}."
     if not skip:
@@ -86,7 +83,8 @@ def too_large(limit: int) -> ShengciError:
 def read_corpus(
     paths: list[Path], decoder: "RecordDecoder", *, encoding: str | None, skip_bad: bool, show: Callable[[str], object]
 ) -> Corpus:
-    from shengci.services.files.reader import BadRow, read_in_bulk
+    from shengci.services.files.reader import read_in_bulk
+    from shengci.services.files.source import BadRow
 
     texts: list[str] = []
     authors: list[str | None] = []
@@ -124,6 +122,15 @@ def read_corpus(
         counts if counts.count(1) < len(counts) else None,
         times if times.count(None) < len(times) else None,
     )
+
+
+def read_texts(files: list[Path], chosen: dict[str, Any], *, skip_bad: bool, show: Callable[[str], object]) -> Corpus:
+    """For training. `chosen` is from `chosen_settings`."""
+    from shengci.discovery import MAX_MEGABYTES
+    from shengci.services.files.reader import expand
+
+    decoder = text_decoder(chosen, max_bytes=MAX_MEGABYTES * 10**6)
+    return read_corpus(expand(files), decoder, encoding=chosen.get("encoding"), skip_bad=skip_bad, show=show)
 
 
 def check_writable(output: Path) -> None:

@@ -33,13 +33,11 @@ def train_ranker(
 ) -> None:
     """Adapt the ranker to your approvals and rejections: those in two files, or else those in a channel's lexicon."""
     from shengci.core.corpora import Corpora
-    from shengci.discovery import MAX_MEGABYTES
     from shengci.miner.ranking.ranker import load_ranker
     from shengci.miner.training.recipe import train_from_corpora
     from shengci.miner.training.texts import TrainingTexts
     from shengci.miner.training.tuning import tuned
     from shengci.recognizer.training.recipes import teacher_labels
-    from shengci.services.files.reader import expand
 
     if bool(files) == bool(data):
         raise ShengciError("Give either FILES of your own texts, or --data with the folder of corpora.")
@@ -59,11 +57,7 @@ def train_ranker(
             chosen = inputs.chosen_settings(
                 place.config, place.channel, text_field=field, author_field=None, encoding=encoding
             )
-            encoding = chosen.get("encoding")
-            decoder = inputs.text_decoder(
-                chosen.get("text_field"), author_field=chosen.get("author_field"), max_bytes=MAX_MEGABYTES * 10**6
-            )
-            corpus = inputs.read_corpus(expand(files or []), decoder, encoding=encoding, skip_bad=skip_bad, show=show)
+            corpus = inputs.read_texts(files or [], chosen, skip_bad=skip_bad, show=show)
             ranker = tuned(load_ranker(None), corpus, right, wrong)
     ranker.save(output)
     log.info("Wrote %s. Use it with `mine --ranker`, or a channel's `ranker` setting.", output)
@@ -101,10 +95,9 @@ def evaluate_emerging(
 
 
 def _first_column(path: Path) -> list[str]:
-    try:
-        return [line.split("\t")[0] for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
-    except UnicodeDecodeError:
-        raise ShengciError(f"{path} is not UTF-8. Save it as UTF-8, one term a line.") from None
+    from shengci.services.files.reader import read_lines
+
+    return [line.split("\t")[0] for line in read_lines(path) if line.strip()]
 
 
 def print_scores(scores: Mapping[str, object]) -> None:

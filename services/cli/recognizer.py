@@ -1,7 +1,7 @@
 """`shengci train recognizer`, `shengci train models` and `shengci evaluate spans`."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -43,12 +43,11 @@ def train_recognizer(
 
     inputs.check_writable(output)
     chosen = inputs.chosen_settings(config, None, text_field=field, encoding=encoding)
-    field, encoding = chosen.get("text_field"), chosen.get("encoding")
-    texts = _read(files, encoding)
+    texts = _read(files, chosen.get("encoding"))
     recipe = own_recipe(texts, epochs)
     with progress() as show:
         if unlabelled:
-            bare = _read_bare(unlabelled, field, encoding, show)
+            bare = list(inputs.read_texts(unlabelled, chosen, skip_bad=False, show=show).texts)
             model = distil_own(
                 texts, bare, recipe, pretrained=pretrained, work=work_folder(work), mine=_mine, report=show
             )
@@ -105,14 +104,6 @@ def _read(files: list[Path], encoding: str | None) -> list["Labelled"]:
     from shengci.services.files.reader import expand
 
     return [text for path in expand(files) for text in read_labelled(path, encoding=encoding)]
-
-
-def _read_bare(files: list[Path], field: str | None, encoding: str | None, show: Callable[[str], object]) -> list[str]:
-    from shengci.discovery import MAX_MEGABYTES
-    from shengci.services.files.reader import expand
-
-    decoder = inputs.text_decoder(field, max_bytes=MAX_MEGABYTES * 10**6)
-    return list(inputs.read_corpus(expand(files), decoder, encoding=encoding, skip_bad=False, show=show).texts)
 
 
 def _mine(texts: Sequence[str]) -> list["Term"]:

@@ -15,6 +15,7 @@ from shengci.recognizer.entities import Method
 from shengci.services.cli import inputs
 from shengci.services.cli.options import Config
 from shengci.services.cli.printing import progress
+from shengci.services.records.fields import NO_FIELD
 
 if TYPE_CHECKING:
     from shengci.lexicon.snapshot import Snapshot
@@ -63,16 +64,15 @@ def tag(
 ) -> None:
     """Print the entities in each text of FILES."""
     from shengci.services.cli.tag_output import Printer
-    from shengci.services.files.reader import BadRow, expand, read_records
-    from shengci.services.files.source import LONGEST_LINE
+    from shengci.services.files.reader import expand, read_records
+    from shengci.services.files.source import LONGEST_LINE, BadRow
     from shengci.services.records.decoder import Record
 
     paths, printer = expand(files), Printer(format, keep or (), keep_all=keep_all)
     settings = _live_settings(config, channel, data_dir, redis, server) if live or data_dir or redis or server else None
     channel = settings.channel if settings else channel
     chosen = inputs.chosen_settings(config, channel, models=model, text_field=field, encoding=encoding)
-    field, encoding = chosen.get("text_field"), chosen.get("encoding")
-    decoder = inputs.text_decoder(field, max_bytes=LONGEST_LINE)
+    decoder = inputs.text_decoder(chosen | {"author_field": NO_FIELD}, max_bytes=LONGEST_LINE)
     decoder.keeps_fields = printer.keeps
     if not (chosen.get("models") or lexicon or settings):
         raise nothing_to_tag_with()
@@ -94,7 +94,7 @@ def tag(
                 show(f"Tagging: {printer.printed:,} texts")
 
         for path in paths:
-            for record in read_records(path, decoder, encoding=encoding, on_wait=flush):
+            for record in read_records(path, decoder, encoding=chosen.get("encoding"), on_wait=flush):
                 if isinstance(record, BadRow):
                     flush()
                     inputs.report_bad_row(path, record, skip=skip_bad)

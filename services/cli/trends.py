@@ -56,11 +56,9 @@ def trends(
     from shengci.services.lexicon_store.lexicon import Lexicon
     from shengci.services.trends import reporting
     from shengci.services.trends.digest import render_report
-    from shengci.services.trends.rows import Question, day_of, days_in, types_in
+    from shengci.services.trends.rows import Question
 
-    question = Question(
-        days=days_in(period), end=day_of(end), types=types_in(kind or ()), containing=containing, limit=limit
-    )
+    question = Question.of(period, end, kind or (), containing, limit)
     flags = {"known": known, "models": model, "text_field": field, "ts_field": ts_field, "encoding": encoding}
     settings = place.settings(counting=counting, digest_language=language, **flags)
     options = settings.for_channel(settings.channel)
@@ -101,7 +99,8 @@ def queries(
     skip_bad: inputs.SkipBad = False,
 ) -> None:
     """List the unknown words behind searches that found nothing, and whether the catalogue holds each."""
-    from shengci.services.files.reader import BadRow, expand, read_records
+    from shengci.services.files.reader import expand, read_records
+    from shengci.services.files.source import BadRow
     from shengci.services.lexicon_store.reports import render_structs
     from shengci.services.records.decoder import Record
     from shengci.services.records.fields import NO_FIELD

@@ -48,15 +48,11 @@ def _most_open_blocks(markup: str) -> int:
 
 
 def _texts_as_json(content: bytes) -> bytes:
-    return msgspec.json.encode(_parsed_texts(content.decode()))
-
-
-def _parsed_texts(markup: str) -> list[str]:
     from selectolax.lexbor import LexborHTMLParser
 
-    page = LexborHTMLParser(markup)
+    page = LexborHTMLParser(content.decode())
     if page.body is None:
-        return []
+        return b"[]"
     heading = page.css_first("h1")
     around_heading = set()
     while heading is not None:
@@ -70,4 +66,4 @@ def _parsed_texts(markup: str) -> list[str]:
         node.insert_after(_BREAK)
     title = None if around_heading else page.css_first("title")
     blocks = [title.text() if title else "", *page.body.text().split(_BREAK)]
-    return [text for block in blocks if (text := " ".join(block.split()))]
+    return msgspec.json.encode([text for block in blocks if (text := " ".join(block.split()))])

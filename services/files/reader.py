@@ -20,24 +20,11 @@ from shengci.services.files import dictionaries, documents, grids
 from shengci.services.files.cells import NumberedRow, by_place
 from shengci.services.files.date_order import DateOrder
 from shengci.services.files.dictionaries import Dictionary
-from shengci.services.files.source import STDIN, BadRow, InputFile, name_of, open_source
+from shengci.services.files.source import STDIN, BadRow, InputFile, open_source
 from shengci.services.files.word_lists import LONGEST_ENTRY
 from shengci.services.records.decoder import Record, RecordDecoder, UnreadableError, is_missing, listed
 from shengci.services.records.fields import NO_FIELD
 from shengci.services.records.times import parse_time, year_first_readings
-
-__all__ = [
-    "STDIN",
-    "BadMessage",
-    "BadRow",
-    "expand",
-    "name_of",
-    "read_dictionaries",
-    "read_dictionary",
-    "read_in_bulk",
-    "read_lines",
-    "read_records",
-]
 
 _READ_IN_FOLDERS = re.compile(
     r"\.(te?xt|log|(nd)?json|jsonl|[ct]sv|xls[xm]?|ods|html?|dict?|parquet|gz|\d+)|", re.IGNORECASE

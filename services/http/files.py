@@ -8,7 +8,7 @@ import msgspec
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from shengci.core.errors import ShengciError
-from shengci.services.files.reader import BadRow
+from shengci.services.files.source import BadRow
 from shengci.services.http.uploads import Encoding, gunzipped, uploaded
 from shengci.services.http.wire import AllChannels, ChannelName, Existing, body_up_to, reply, shapes
 from shengci.services.ingest.file_ingest import FileIngest

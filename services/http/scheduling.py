@@ -12,7 +12,6 @@ from itertools import groupby
 
 import msgspec
 
-from shengci.lexicon.segmentation import segment
 from shengci.recognizer.api import CHARACTERS_AT_ONCE, in_batches
 from shengci.services.http.channels import ServedChannel
 from shengci.services.search.dsl import Operator
@@ -22,21 +21,13 @@ Work = Callable[[list[str]], Sequence[object]]
 _LONG_BATCH = 4 * CHARACTERS_AT_ONCE
 
 
-async def entities(served: ServedChannel, texts: list[str]) -> msgspec.Raw:
-    return await _in_turns(f"tag {served.name}", texts, served.tag)
-
-
-async def words(served: ServedChannel, texts: list[str]) -> msgspec.Raw:
-    return await _in_turns(f"segment {served.name}", texts, partial(segment, snapshot=served.snapshot))
-
-
 async def queries(served: ServedChannel, texts: list[str], field: str, operator: Operator) -> msgspec.Raw:
     rewrite = partial(served.rewriter.rewrite, field=field, operator=operator)
-    return await _in_turns(f"query {served.name}", texts, rewrite)
+    return await in_turns(f"query {served.name}", texts, rewrite)
 
 
-async def _in_turns(name: str, texts: list[str], work: Work) -> msgspec.Raw:
-    """A JSON array with each text's result."""
+async def in_turns(name: str, texts: list[str], work: Work) -> msgspec.Raw:
+    """A JSON array with each text's result. Calls with the same `name` share a thread."""
     parts: list[bytes] = []
     # Cutting a text could change its result, so long ones queue apart.
     for is_long, batches in groupby(in_batches(texts), lambda batch: sum(map(len, batch)) > _LONG_BATCH):

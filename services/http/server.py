@@ -14,19 +14,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from shengci.core.errors import ShengciError
-from shengci.services.http import (
-    decisions,
-    files,
-    forget,
-    ik_route,
-    review,
-    search,
-    sessions,
-    terms,
-    texts,
-    trends,
-    wire,
-)
+from shengci.services.http import decisions, files, ik_route, review, search, sessions, terms, texts, trends, wire
 from shengci.services.http.channels import Channels, NotLoadedError
 from shengci.services.http.connections import answer
 from shengci.services.http.guards import PAGE_PREFIX, SESSION_HEADER, Guard, Refusal
@@ -93,7 +81,6 @@ def build_app(channels: Channels) -> FastAPI:
         decisions.router,
         review.router,
         files.router,
-        forget.router,
         sessions.router,
     ):
         app.include_router(router)

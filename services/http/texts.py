@@ -1,15 +1,18 @@
-"""Routes that take texts: to be mined, tagged or segmented."""
+"""Routes for texts: storing them to be mined, tagging, segmenting and erasing them."""
 
 import secrets
+from functools import partial
 from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Response
 
 from shengci.core.errors import ShengciError
+from shengci.lexicon.segmentation import segment
 from shengci.recognizer.entities import Entity
-from shengci.services.http import scheduling
-from shengci.services.http.wire import MAX_BATCH, AllChannels, ChannelName, Loaded, json_body, reply, shapes
+from shengci.services.forgetting import Forget, Forgotten, forget
+from shengci.services.http.scheduling import in_turns
+from shengci.services.http.wire import MAX_BATCH, AllChannels, ChannelName, Existing, Loaded, json_body, reply, shapes
 from shengci.services.records.decoder import Record, RecordDecoder, UnreadableError
 
 router = APIRouter(prefix="/api/channels/{channel}", tags=["texts"])
@@ -60,10 +63,20 @@ def post_texts(channel: ChannelName, channels: AllChannels, body: Annotated[Mess
 @router.post("/tag", **shapes(Tagged, body=Texts))
 async def tag_texts(served: Loaded, body: Annotated[Texts, json_body(Texts)]) -> Response:
     """Each text's entities, by the channel's models and lexicon. Offsets are code points."""
-    return reply({"version": served.version, "entities": await scheduling.entities(served, body.texts)})
+    return reply({"version": served.version, "entities": await in_turns(f"tag {served.name}", body.texts, served.tag)})
 
 
 @router.post("/segment", **shapes(Segmented, body=Texts))
 async def segment_texts(served: Loaded, body: Annotated[Texts, json_body(Texts)]) -> Response:
     """Each text's words, by jieba's dictionary and the lexicon."""
-    return reply({"version": served.version, "words": await scheduling.words(served, body.texts)})
+    cut = partial(segment, snapshot=served.snapshot)
+    return reply({"version": served.version, "words": await in_turns(f"segment {served.name}", body.texts, cut)})
+
+
+@router.post("/forget", **shapes(Forgotten, body=Forget))
+def forget_texts(served: Existing, body: Annotated[Forget, json_body(Forget)]) -> Response:
+    """Erase an author's texts, or those that hold a word, and count terms again without them. It cannot be undone."""
+    forgotten = forget(served.runtime, served.lexicon.channel, body)
+    if not body.dry_run:
+        served.runtime.store.erase_old_writes()
+    return reply(forgotten)

@@ -11,16 +11,7 @@ from shengci.services.settings import Language
 from shengci.services.tables import MEDIA_TYPES
 from shengci.services.trends.digest import render_report
 from shengci.services.trends.reporting import channel_report
-from shengci.services.trends.rows import (
-    DEFAULT_LIMIT,
-    DEFAULT_PERIOD,
-    LONGEST_FILTER,
-    MOST_ROWS,
-    Question,
-    Report,
-    days_in,
-    types_in,
-)
+from shengci.services.trends.rows import DEFAULT_LIMIT, DEFAULT_PERIOD, LONGEST_FILTER, MOST_ROWS, Question, Report
 
 router = APIRouter(prefix="/api/channels", tags=["trends"])
 
@@ -35,7 +26,7 @@ def _report(
     containing: Annotated[str, Query(max_length=LONGEST_FILTER, description="Only texts that hold this.")] = "",
     limit: Annotated[int, Query(ge=1, le=MOST_ROWS, description="Of the new, and of the rising.")] = DEFAULT_LIMIT,
 ) -> Report:
-    question = Question(days=days_in(period), end=end, types=types_in(types or ()), containing=containing, limit=limit)
+    question = Question.of(period, end, types or (), containing, limit)
     return channel_report(served.lexicon, question, served.runtime.settings.zone)
 
 

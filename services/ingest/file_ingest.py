@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-from shengci.services.files.reader import STDIN, BadMessage, BadRow, read_records
+from shengci.services.files.reader import BadMessage, read_records
+from shengci.services.files.source import STDIN, BadRow
 from shengci.services.ingest.dead_letters import DeadLetter
 from shengci.services.ingest.file_rows import FileBatch, FileName, FileRows, RowsLostError
 from shengci.services.ingest.fingerprints import FileFingerprinter

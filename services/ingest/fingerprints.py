@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.miner.settings import Counting
-from shengci.services.files.reader import BadRow
+from shengci.services.files.source import BadRow
 from shengci.services.records.decoder import Record
 from shengci.services.windows.panes import pack
 

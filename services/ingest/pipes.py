@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 
-from shengci.services.files.reader import BadRow
+from shengci.services.files.source import BadRow
 from shengci.services.records.decoder import Record
 
 Rows = Iterator[Record | BadRow]

@@ -4,6 +4,8 @@ from collections import defaultdict
 from contextlib import suppress
 from itertools import islice
 
+from msgspec.structs import replace
+
 from shengci.services.ingest.dead_letters import DeadLetter, read_dead_letters
 from shengci.services.ingest.file_rows import FileBatch, FileName, FileRows
 from shengci.services.ingest.fingerprints import FileFingerprinter
@@ -30,7 +32,7 @@ def replay(inbox: Inbox) -> tuple[int, int]:
             if letter.row:
                 by_file[letter.row[0]][letter.row[1]] = record, letter
             else:
-                stored += inbox.post([_dated(record, letter.ts)], f"dead letter {name}")
+                stored += inbox.post([replace(record, ts=record.ts or letter.ts)], f"dead letter {name}")
         for file, rows in by_file.items():
             fingerprints = fingerprinters[file, ""].of([record for record, _ in rows.values()])
             if_mended = [
@@ -61,9 +63,3 @@ def _read(letter: DeadLetter, decoder: RecordDecoder) -> Record | None:
     with suppress(UnreadableError):
         return decoder.message(letter.payload) if letter.replayable else None
     return None
-
-
-def _dated(record: Record, ts: float | None) -> Record:
-    if record.ts is None:
-        record.ts = ts
-    return record

@@ -16,7 +16,8 @@ from shengci.core.errors import ShengciError
 from shengci.miner.personal import masked
 from shengci.miner.rows import Row
 from shengci.miner.settings import Counting
-from shengci.services.files.reader import BadRow, read_records
+from shengci.services.files.reader import read_records
+from shengci.services.files.source import BadRow
 from shengci.services.ingest.dead_letters import read_dead_letters
 from shengci.services.ingest.file_rows import FileName, FileRows
 from shengci.services.ingest.fingerprints import FINGERPRINT, FileFingerprinter, FingerprintCounter, Fingerprints
@@ -63,13 +64,10 @@ def withdraw_other_reading(runtime: Runtime, stored: FileRows, path: Path, readi
     if not file or (packed := stored.reading_of(file)) is None:
         return name
     earlier = msgspec.json.decode(packed, type=Reading) if packed else _guessed_reading(stored, path, reading)
-    if earlier == reading:
+    if earlier == reading or not (misread := _misread(stored, path, earlier, reading)):
         stored.note_reading(file, reading.packed())
         return name
-    rows, numbers, fingerprints = _misread(stored, path, earlier, reading)
-    if not rows:
-        stored.note_reading(file, reading.packed())
-        return name
+    rows, numbers, fingerprints = misread
     if records := [row for row in rows if isinstance(row, Record)]:
         _erase(runtime, stored, records)
     for letter_id, letter in read_dead_letters(stored.keys):
@@ -95,8 +93,8 @@ def _guessed_reading(stored: FileRows, path: Path, reading: Reading) -> Reading:
 
 def _misread(
     stored: FileRows, path: Path, earlier: Reading, reading: Reading
-) -> tuple[list[Record | BadRow], set[int], Fingerprints]:
-    """The stored rows that only the earlier reading gives, with their places and fingerprints."""
+) -> tuple[list[Record | BadRow], set[int], Fingerprints] | None:
+    """The stored rows that only the earlier reading gives, if any, with their places and fingerprints."""
     # This comes first, so that settings which cannot read the file take nothing away.
     wanted, has_dates = FingerprintCounter(), False
     for rows, fingerprints in reading.batches(path, stored.inbox.channel):
@@ -116,7 +114,7 @@ def _misread(
             f"{path} was read before with ts_field = {earlier.ts_field!r}, and without that it has no dates: "
             "set it again, or set it to none to give up those dates."
         )
-    return misread, numbers, np.concatenate(withdrawn)
+    return (misread, numbers, np.concatenate(withdrawn)) if misread else None
 
 
 def _has_dates(rows: list[Record | BadRow]) -> bool:

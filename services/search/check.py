@@ -24,12 +24,7 @@ class QueryEffect(msgspec.Struct):
     lost: int
 
 
-class _Direction(msgspec.Struct, kw_only=True):
-    stays: bool = False
-    """The loss would come of taking the word from IK, and not of adding it."""
-
-
-class Harm(_Direction):
+class Harm(msgspec.Struct):
     """The worst that a word would do: of a query's `hits`, how many are `lost`, such as `document`."""
 
     word: str
@@ -37,6 +32,8 @@ class Harm(_Direction):
     hits: int
     lost: int
     document: str
+    stays: bool = False
+    """The loss would come of taking the word from IK, and not of adding it."""
 
     @property
     def reason(self) -> str:

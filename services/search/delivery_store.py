@@ -58,7 +58,7 @@ class DeliveryProgress(msgspec.Struct):
         self.error = self.stalled_since = None
 
 
-class HeldWord(Harm):
+class HeldWord(Harm, kw_only=True):
     at: float
 
 

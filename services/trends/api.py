@@ -13,20 +13,12 @@ from shengci.discovery import DEFAULT_MODELS, MAX_MEGABYTES
 from shengci.miner.settings import Corpus, Counting, MiningSettings
 from shengci.services.client.remote import HttpLexicon
 from shengci.services.defaults import DEFAULT_ZONE, time_zone
-from shengci.services.files.reader import BadRow, expand, name_of, read_records
+from shengci.services.files.reader import expand, read_records
+from shengci.services.files.source import BadRow, name_of
 from shengci.services.records.decoder import Layout, Record, RecordDecoder, UnreadableError
 from shengci.services.records.fields import NO_FIELD
 from shengci.services.trends.reporting import corpus_report
-from shengci.services.trends.rows import (
-    DEFAULT_LIMIT,
-    DEFAULT_PERIOD,
-    Question,
-    Report,
-    Trend,
-    day_of,
-    days_in,
-    types_in,
-)
+from shengci.services.trends.rows import DEFAULT_LIMIT, DEFAULT_PERIOD, Question, Report, Trend
 
 Time = datetime | date | str | float | None
 DatedTexts = Iterable[tuple[str, Time] | Mapping[str, Any]] | Path | str
@@ -67,9 +59,7 @@ def trends(
     for name, value in ("types", types), ("known", known), ("models", models):
         if isinstance(value, str):
             raise ShengciError(f"{name} is a single str; pass a list of strings.")
-    question = Question(
-        days=days_in(period), end=day_of(end), types=types_in(types), containing=containing, limit=limit
-    )
+    question = Question.of(period, end, types, containing, limit)
     if isinstance(source, str) and "://" in source:
         if not source.lower().startswith(("http://", "https://")):
             raise ShengciError("The address names no server: write it as http://HOST:8470.")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from typing import Literal
+from typing import Literal, Self
 
 import msgspec
 
@@ -65,6 +65,12 @@ class Question:
     limit: int | None = DEFAULT_LIMIT
     """Of the new, and of the rising."""
 
+    @classmethod
+    def of(cls, period: str, end: str | date | None, types: Iterable[str], containing: str, limit: int) -> Self:
+        """As a person writes it: a period such as 7d, and types that may have commas between them."""
+        kinds = tuple(kind.strip() for each in types for kind in re.split("[,，、]", each) if kind.strip())
+        return cls(days=_days_in(period), end=_day_of(end), types=kinds, containing=containing, limit=limit)
+
     def __post_init__(self) -> None:
         if self.limit is not None and not 1 <= self.limit <= MOST_ROWS:
             raise ShengciError(f"The limit is {self.limit}; set it from 1 to {MOST_ROWS}.")
@@ -72,7 +78,7 @@ class Question:
             raise ShengciError(f"`containing` is over {LONGEST_FILTER} characters; give one word.")
 
 
-def days_in(period: object) -> int:
+def _days_in(period: object) -> int:
     try:
         days = parse_duration(period) / _DAY
     except ValueError:
@@ -84,11 +90,7 @@ def days_in(period: object) -> int:
     return int(days)
 
 
-def types_in(given: Iterable[str]) -> tuple[str, ...]:
-    return tuple(kind.strip() for each in given for kind in re.split("[,，、]", each) if kind.strip())
-
-
-def day_of(text: str | date | None) -> date | None:
+def _day_of(text: str | date | None) -> date | None:
     """Written in any way that a file's times may be."""
     if isinstance(text, date):
         return date(text.year, text.month, text.day)

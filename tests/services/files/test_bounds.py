@@ -11,7 +11,8 @@ from pyarrow.parquet import write_table
 
 from shengci import ShengciError
 from shengci.services.files.labelled import read_labelled
-from shengci.services.files.reader import BadRow, read_dictionaries, read_dictionary, read_records
+from shengci.services.files.reader import read_dictionaries, read_dictionary, read_records
+from shengci.services.files.source import BadRow
 from shengci.services.records.decoder import RecordDecoder
 from tests.caps import cpu_cap
 from tests.services.files.saving import workbook

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shengci import ShengciError
-from shengci.services.files.reader import BadRow, read_records
+from shengci.services.files.reader import read_records
+from shengci.services.files.source import BadRow
 from shengci.services.records.decoder import RecordDecoder
 from shengci.services.settings import ChannelOptions
 from tests.services.files.saving import workbook

@@ -74,7 +74,7 @@ def shop(service):
         delivery = DeliveryStore(store, "shop")
         delivery.save(IndexState("titles", "", [], {}))
         delivery.report(DeliveryProgress("reindexing", documents=1200, share_done=0.4))
-        delivery.change_held({"剪毛球器": HeldWord("剪毛球器", "毛球器", 9, 4, "家用剪毛球器", 0)}, [])
+        delivery.change_held({"剪毛球器": HeldWord("剪毛球器", "毛球器", 9, 4, "家用剪毛球器", at=0)}, [])
         yield api
 
 
