@@ -7,7 +7,7 @@ import { outcomeWording, say } from "../words.js";
 import { PAGE_SIZE } from "../worklist.js";
 import { noteConflicts, tell, write } from "../writing.js";
 import { decisionBar, listCard, openList, searchBox, standing, tabs } from "./list.js";
-import { act, chip, draft, field, form, note } from "./parts.js";
+import { act, bound, chip, draft, field, form, note } from "./parts.js";
 
 const TABS = ["active", "candidate", "rejected"];
 const JOINT = " = ";
@@ -35,10 +35,7 @@ function sourceOf(tab) {
 function adding() {
   const { channel } = place;
   const entered = draft("alias", { names: ["", ""] });
-  const name = (at) =>
-    field(say(at ? "otherName" : "oneName"), entered.names[at], (text) => (entered.names[at] = text), {
-      maxlength: 64,
-    });
+  const name = (at) => field(say(at ? "otherName" : "oneName"), ...bound(entered.names, at), { maxlength: 64 });
   const add = (names = entered.names.map((each) => each.trim()), seen = 0) =>
     write(
       (call) => call("/aliases", { body: { action: "add", aliases: [names], seen: { [names.join(JOINT)]: seen } } }),
@@ -93,12 +90,6 @@ export function aliasesView() {
       columns: [["names"], ["type", "type"], ["support", "number"], ["example", "sample"]],
       cells,
       whyEmpty: () => say(place.search ? "noMatches" : "noAliases"),
-      keys: [
-        ["J K", "keyMove"],
-        ["X", "keyTick"],
-        ["⇧X", "keyAll"],
-        ["← →", "keyPage"],
-      ],
     }),
     decisionBar(list),
     adding(),

@@ -16,6 +16,7 @@ import {
   marked,
   menu,
   note,
+  termsIn,
   typeOptions,
   words,
 } from "./parts.js";
@@ -27,6 +28,7 @@ const SEPARATOR = /[|｜]/;
 let edits = {};
 
 const section = (name, content) => content.length > 0 && h("section", h("h3", say(name)), content);
+const listSection = (name, items) => items.length > 0 && section(name, [h("ul.lines", items)]);
 
 function retyping(list, row) {
   const current = { ...row.data, ...row.saving }.type ?? "";
@@ -85,14 +87,7 @@ function mendButton(list, row, into, props) {
 
 function mending(list, row) {
   const typed = edits.typed ?? row.id;
-  const into = [
-    ...new Set(
-      typed
-        .split(SEPARATOR)
-        .map((piece) => piece.trim())
-        .filter(Boolean),
-    ),
-  ];
+  const into = termsIn(typed, SEPARATOR);
   // Enter only leads to the button, since an input method uses that key too.
   const toButton = () => focus("mend-now");
   return h(
@@ -184,18 +179,11 @@ function describe(list, row) {
         .slice(0, 1)
         .map(comparison),
     ),
-    section(
+    listSection(
       "evidence",
-      reasons.length
-        ? [
-            h(
-              "ul.lines",
-              reasons.map((reason) => h("li", reason)),
-            ),
-          ]
-        : [],
+      reasons.map((reason) => h("li", reason)),
     ),
-    section("decisions", decisions.length ? [h("ul.lines", decisions.toReversed().map(decision))] : []),
+    listSection("decisions", decisions.toReversed().map(decision)),
   ];
 }
 

@@ -7,22 +7,24 @@ import { has, KNOWN_TYPES, outcomeWording, say, some } from "../words.js";
 import { noteConflicts, tell, write } from "../writing.js";
 import {
   act,
+  bound,
   button,
   card,
   chip,
   download,
   draft,
-  encodingMenu,
   facts,
   failureNote,
   field,
   fileDrop,
+  fileOptions,
   form,
   labelled,
   loaded,
   menu,
   note,
   table,
+  termsIn,
   typeOptions,
 } from "./parts.js";
 import { readDelivery } from "./search.js";
@@ -82,14 +84,7 @@ function add(channel, terms, type, seen, then) {
 
 function addCard() {
   const entered = draft("add", { text: "", type: "", unfit: [] });
-  const terms = [
-    ...new Set(
-      entered.text
-        .split(BETWEEN_TERMS)
-        .map((term) => term.trim())
-        .filter(Boolean),
-    ),
-  ];
+  const terms = termsIn(entered.text, BETWEEN_TERMS);
   const tooLong = terms.filter((term) => [...term].length > 64).map((term) => `${term.slice(0, 12)}…`);
   const fault =
     terms.length > MAX_TERMS ? say("tooManyTerms", MAX_TERMS) : tooLong.length > 0 && say("tooLong", some(tooLong));
@@ -137,7 +132,7 @@ function addCard() {
             terms.slice(0, LINES_SHOWN).map(line),
             terms.length > LINES_SHOWN && h("li", "…"),
           ),
-      menu(say("type"), typeOptions(say("noType"), ...KNOWN_TYPES), entered.type, (type) => (entered.type = type)),
+      menu(say("type"), typeOptions(say("noType"), ...KNOWN_TYPES), ...bound(entered, "type")),
       act(terms.length ? say("addCount", terms.length) : say("add"), submit, {
         id: "add",
         class: "primary",
@@ -199,7 +194,6 @@ function importCard() {
   );
   if (!file) return card(say("importTitle"), drop);
   const query = { ...options, suffix: file.name.match(/\.([a-z\d]{1,8})$/i)?.[1] };
-  const option = (name) => [options[name], (value) => (options[name] = value)];
   const confirm = () =>
     write((call) => call("/import", { query, body: file, ...SLOW }), {
       done: (report) => {
@@ -223,19 +217,14 @@ function importCard() {
     h(
       "div.options",
       labelled(
-        say("format"),
         menu(
           say("format"),
           [["", say("automatic")], ...IMPORT_FORMATS.map((format) => [format, formatName(format)])],
-          ...option("format"),
+          ...bound(options, "format"),
         ),
       ),
-      encodingMenu(...option("encoding")),
-      labelled(say("column"), field(say("column"), ...option("field"), { placeholder: say("automatic") })),
-      labelled(
-        say("typeIfNone"),
-        menu(say("typeIfNone"), typeOptions(say("noType"), ...KNOWN_TYPES), ...option("type")),
-      ),
+      fileOptions(options),
+      labelled(menu(say("typeIfNone"), typeOptions(say("noType"), ...KNOWN_TYPES), ...bound(options, "type"))),
     ),
     h(
       "div",

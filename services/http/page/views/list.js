@@ -97,10 +97,11 @@ function rowsOf(list, cells, width) {
   });
 }
 
-/** `columns` pairs each heading with its class. */
+/** `columns` pairs each heading with its class. `keys` names the shortcuts that only this list has. */
 export function listCard(list, { top, filters, columns, cells, whyEmpty, keys }) {
   const heading = ([name, className]) => h("th", { class: className }, say(name));
   const blank = list.failure ? failureNote(list.failure) : list.isLoading ? awaited() : !list.rows.length && whyEmpty();
+  const shortcuts = Object.entries({ "J K": "keyMove", X: "keyTick", "⇧X": "keyAll", ...keys, "← →": "keyPage" });
   const showWaiting = () => {
     list.reload();
     focusList();
@@ -149,7 +150,7 @@ export function listCard(list, { top, filters, columns, cells, whyEmpty, keys })
         ? h("p.keys", say("keysOff"))
         : h(
             "p.keys",
-            keys.map(([key, name]) => h("span", h("kbd", key), say(name))),
+            shortcuts.map(([key, name]) => h("span", h("kbd", key), say(name))),
           ),
       pager({
         first: list.first,

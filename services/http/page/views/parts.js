@@ -9,6 +9,7 @@ import { tell } from "../writing.js";
 
 const PRESSED_MILLISECONDS = 400;
 const DOWNLOAD_MILLISECONDS = 60_000;
+const ENCODINGS = { "utf-8": "UTF-8", gb18030: "GBK", big5: "Big5", "utf-16-le": "UTF-16" };
 
 const drafts = new Map();
 
@@ -17,6 +18,13 @@ export function draft(name, blank) {
   const key = `${place.channel}/${name}`;
   return drafts.get(key) ?? drafts.set(key, blank).get(key);
 }
+
+/** The value and the setter for a field or a menu that edits `object[name]`. */
+export const bound = (object, name) => [object[name], (value) => (object[name] = value)];
+
+/** The distinct terms in what was typed. */
+export const termsIn = (text, separator) =>
+  [...new Set(text.split(separator).map((term) => term.trim()))].filter(Boolean);
 
 /** One that is `off` stays focusable: a disabled button would drop the focus. */
 export const button = (label, onclick, { off = false, ...props } = {}) =>
@@ -91,7 +99,8 @@ export const typeOptions = (blank, ...more) => [
   ...[...new Set([...Object.keys(summary().types), ...more])].filter(Boolean).map((type) => [type, typeName(type)]),
 ];
 
-export const labelled = (label, control) => h("label.labelled", h("span", label), control);
+/** Shows the label that a field or a menu otherwise gives only to screen readers. */
+export const labelled = (control) => h("label.labelled", h("span", control.props["aria-label"]), control);
 
 export function form(submit, ...content) {
   const onsubmit = (event) => {
@@ -118,6 +127,13 @@ export const facts = (...pairs) =>
       .filter(Boolean)
       .map(([name, value]) => h("div", h("dt", name), h("dd", typeof value === "number" ? number(value) : value))),
   );
+
+/** The stages of a job, each as `[label, detail]`. The first `done` of them are over, and `now` is the current one. */
+export function steps(stages, now, done = now) {
+  const step = ([label, detail], at) =>
+    h("li", { class: at < done && "done", "aria-current": at === now && "step" }, label, h("small", detail));
+  return h("ol.steps", stages.map(step));
+}
 
 export const table = (headings, rows) =>
   h(
@@ -222,38 +238,30 @@ export const words = (cut, isStressed = () => false) =>
     cut.filter((word) => word.trim()).map((word) => h(isStressed(word) ? "b" : "span", word)),
   );
 
+/** The handlers of an element on which a file may be dropped. */
+export const dropping = (take) => ({
+  ondragover: (event) => event.dataTransfer.types.includes("Files") && event.preventDefault(),
+  ondrop: (event) => {
+    if (!event.dataTransfer.files[0]) return;
+    event.preventDefault();
+    event.stopPropagation();
+    take(event.dataTransfer.files[0]);
+  },
+});
+
 /** A place to drop a file, or to click and choose one. */
 export function fileDrop(id, label, take) {
   const onchange = ({ target }) => {
     if (target.files[0]) take(target.files[0]);
     target.value = "";
   };
-  const ondrop = (event) => {
-    event.preventDefault();
-    event.stopPropagation();
-    if (event.dataTransfer.files[0]) take(event.dataTransfer.files[0]);
-  };
-  return h(
-    "label.drop",
-    { ondrop, ondragover: (event) => event.preventDefault() },
-    h("input", { id, type: "file", onchange }),
-    label,
-  );
+  return h("label.drop", dropping(take), h("input", { id, type: "file", onchange }), label);
 }
 
-export const encodingMenu = (value, set) =>
+/** The fields that say how to read a file. They edit `options`. */
+export const fileOptions = (options) => [
   labelled(
-    say("encoding"),
-    menu(
-      say("encoding"),
-      [
-        ["", say("automatic")],
-        ["utf-8", "UTF-8"],
-        ["gb18030", "GBK"],
-        ["big5", "Big5"],
-        ["utf-16-le", "UTF-16"],
-      ],
-      value,
-      set,
-    ),
-  );
+    menu(say("encoding"), [["", say("automatic")], ...Object.entries(ENCODINGS)], ...bound(options, "encoding")),
+  ),
+  labelled(field(say("column"), ...bound(options, "field"), { placeholder: say("automatic") })),
+];

@@ -19,6 +19,7 @@ import {
   menu,
   note,
   offsetPager,
+  steps,
   table,
   technical,
   words,
@@ -93,17 +94,10 @@ function queryCard() {
 }
 
 function progress({ phase, nodes, nodes_ready: ready, reindexed, share_done: share }) {
-  const now = PHASES.indexOf(phase);
   const details = { checking: "", waiting: say("nodesReady", ready, nodes), reindexing: say("reindexed", reindexed) };
-  const step = (name, at) =>
-    h(
-      "li",
-      { class: at < now && "done", "aria-current": at === now && "step" },
-      say(`phase ${name}`),
-      at === now && h("small", details[name]),
-    );
+  const stages = PHASES.map((name) => [say(`phase ${name}`), name === phase && details[name]]);
   return [
-    h("ol.steps", PHASES.map(step)),
+    steps(stages, PHASES.indexOf(phase)),
     phase === "reindexing" && h("progress", { value: share || null, "aria-label": say("phase reindexing") }),
   ];
 }

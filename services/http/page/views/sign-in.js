@@ -1,7 +1,7 @@
 import { focus, h, redraw } from "../dom.js";
 import { signIn } from "../session.js";
 import { say } from "../words.js";
-import { failureNote, field, form, labelled } from "./parts.js";
+import { bound, failureNote, field, form, labelled } from "./parts.js";
 
 const entered = { name: "", token: "", failure: null };
 
@@ -19,16 +19,14 @@ export const signInView = () =>
     form(
       submit,
       labelled(
-        say("yourName"),
-        field(say("yourName"), entered.name, (name) => (entered.name = name), {
+        field(say("yourName"), ...bound(entered, "name"), {
           autocomplete: "username",
           maxlength: 64,
           placeholder: null,
         }),
       ),
       labelled(
-        say("token"),
-        field(say("token"), entered.token, (token) => (entered.token = token), {
+        field(say("token"), ...bound(entered, "token"), {
           type: "password",
           autocomplete: "current-password",
           placeholder: null,

@@ -32,9 +32,6 @@ function listings() {
   };
 }
 
-export const lookUp = async (terms, channel) =>
-  (await request(route("/lookup", {}, channel), { body: { terms } })).terms;
-
 function sourceOf(tab) {
   const { channel, type } = place;
   const search = place.search?.trim();
@@ -52,7 +49,8 @@ function sourceOf(tab) {
       );
       return { ...page, rows: page.terms };
     },
-    lookUp: async (terms) => (await lookUp(terms, channel)).map(({ term }) => term),
+    lookUp: async (terms) =>
+      (await request(route("/lookup", {}, channel), { body: { terms } })).terms.map(({ term }) => term),
     decide: (call, rows, decision) => call("/decisions", { body: { ...decision, terms: rows.map((row) => row.id) } }),
   };
 }
@@ -102,15 +100,7 @@ export function termsView() {
       ),
     ];
   };
-  const keys = [
-    ["J K", "keyMove"],
-    ["X", "keyTick"],
-    ["⇧X", "keyAll"],
-    ...(source.regroups ? [["F", "keyFamily"]] : []),
-    ["T", "type"],
-    ["M", "keyMend"],
-    ["← →", "keyPage"],
-  ];
+  const keys = { ...(source.regroups && { F: "keyFamily" }), T: "type", M: "keyMend" };
   return h(
     "div.workbench",
     { class: list.isOpen && list.current && "open" },

@@ -7,17 +7,19 @@ import { poll, summary } from "../session.js";
 import { say } from "../words.js";
 import {
   act,
+  bound,
   card,
   draft,
-  encodingMenu,
+  dropping,
   entities,
   failureNote,
   field,
   fileDrop,
+  fileOptions,
   form,
-  labelled,
   loaded,
   note,
+  steps,
   words,
 } from "./parts.js";
 
@@ -81,16 +83,10 @@ function progress(job) {
     mining: stage === "mining" && say("windowsDone", windows - left, windows),
     finished: stage === "finished" && say("termsFound", active, candidate),
   };
+  const stages = STAGES.map((name) => [say(`stage ${name}`), details[name]]);
   const now = STAGES.indexOf(stage);
-  const step = (name, at) =>
-    h(
-      "li",
-      { class: (at < now || stage === "finished") && "done", "aria-current": at === now && "step" },
-      say(`stage ${name}`),
-      h("small", details[name]),
-    );
   return [
-    h("ol.steps", STAGES.map(step)),
+    steps(stages, now, stage === "finished" ? stages.length : now),
     stage !== "finished" &&
       h("progress", {
         key: stage,
@@ -110,7 +106,6 @@ function progress(job) {
 
 function uploading() {
   const job = upload();
-  const option = (name) => [job.options[name], (value) => (job.options[name] = value)];
   const isBusy = ["reading", "mining"].includes(job.stage);
   return [
     h("div", { id: "progress", role: "status" }, job.stage && progress(job)),
@@ -121,11 +116,7 @@ function uploading() {
         failureNote(job.failure),
         form(
           () => send(job.file),
-          h(
-            "div.options",
-            labelled(say("column"), field(say("column"), ...option("field"), { placeholder: say("automatic") })),
-            encodingMenu(...option("encoding")),
-          ),
+          h("div.options", fileOptions(job.options)),
           act(say("retry"), () => send(job.file)),
         ),
       ),
@@ -135,7 +126,7 @@ function uploading() {
         fileDrop("texts", [h("b", say("dropTexts")), h("small", say("textKinds"))], take),
         form(
           null,
-          field(say("pasteTexts"), job.text, (text) => (job.text = text), { tag: "textarea", id: "pasted", rows: 5 }),
+          field(say("pasteTexts"), ...bound(job, "text"), { tag: "textarea", id: "pasted", rows: 5 }),
           act(say("findTerms"), () => take(new File([job.text], PASTED)), {
             id: "mine",
             class: "primary",
@@ -146,23 +137,10 @@ function uploading() {
   ];
 }
 
-/** A file may be dropped anywhere on it. */
-function dropZone(selector, ...content) {
-  const ondrop = (event) => {
-    if (!event.dataTransfer.files[0]) return;
-    event.preventDefault();
-    take(event.dataTransfer.files[0]);
-  };
-  return h(
-    selector,
-    { ondrop, ondragover: (event) => event.dataTransfer.types.includes("Files") && event.preventDefault() },
-    content,
-  );
-}
-
 export const firstRun = () =>
-  dropZone(
+  h(
     "div.sheet.first-run",
+    dropping(take),
     h(
       "section.card",
       h("h2", say("welcome")),
@@ -179,7 +157,7 @@ function taggingCard() {
   const ask = (path) => read(route(path), { body: { texts: [text] }, delay: TYPING_MILLISECONDS });
   return card(
     say("tagTitle"),
-    field(say("tagHint"), entered.text, (typed) => (entered.text = typed), { tag: "textarea", id: "text", rows: 5 }),
+    field(say("tagHint"), ...bound(entered, "text"), { tag: "textarea", id: "text", rows: 5 }),
     whole.length > MAX_TAGGED_CHARACTERS && h("p.warning", say("cutShort", MAX_TAGGED_CHARACTERS, whole.length)),
     text.trim() &&
       h(
@@ -194,4 +172,4 @@ function taggingCard() {
 }
 
 export const textsView = () =>
-  dropZone("div.sheet", h("div.columns", card(say("addTexts"), uploading()), taggingCard()));
+  h("div.sheet", dropping(take), h("div.columns", card(say("addTexts"), uploading()), taggingCard()));
