@@ -143,8 +143,6 @@ def _followed(settings: "Settings", server: str | None, entries: list["Entry"]) 
     with ExitStack() as stack:
         source: LexiconSource
         if server:
-            if not server.lower().startswith(("http://", "https://")):
-                raise ShengciError("--server names no service: write it as http://HOST:8470.")
             token = settings.token.get_secret_value() if settings.token else None
             source = HttpLexicon(server, settings.channel, token)
         else:

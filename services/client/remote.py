@@ -69,6 +69,8 @@ class _Summary(msgspec.Struct):
 
 class HttpLexicon:
     def __init__(self, url: str, channel: str, token: str | None) -> None:
+        if not url.lower().startswith(("http://", "https://")):
+            raise ShengciError("The address names no server: write it as http://HOST:8470.")
         if "@" in urlsplit(url).netloc:
             raise ShengciError("The URL holds credentials: pass token= instead.")
         self.name, self._url = channel, f"{url.rstrip('/')}/api/channels/{check_channel(channel)}"

@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter
+from functools import partial
 from typing import Annotated
 
 import msgspec
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Response
 
 from shengci.core.errors import ShengciError
 from shengci.services.files.source import BadRow
@@ -36,15 +37,11 @@ class Mining(msgspec.Struct):
     parked: int
 
 
-async def _file(request: Request) -> bytes:
-    return await body_up_to(MAX_FILE_BYTES, request)
-
-
 @router.post("/files", **shapes(StoredFile, body=bytes))
 def post_file(
     channel: ChannelName,
     channels: AllChannels,
-    body: Annotated[bytes, Depends(_file)],
+    body: Annotated[bytes, Depends(partial(body_up_to, MAX_FILE_BYTES))],
     name: Annotated[str, Query(max_length=255, description="The file's, for its suffix.")] = "",
     field: Annotated[str | None, Query(max_length=255, description="The text's field or column.")] = None,
     encoding: Encoding = None,

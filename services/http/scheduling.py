@@ -7,23 +7,16 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
 from itertools import groupby
 
 import msgspec
 
 from shengci.recognizer.api import CHARACTERS_AT_ONCE, in_batches
-from shengci.services.http.channels import ServedChannel
-from shengci.services.search.dsl import Operator
 
 Work = Callable[[list[str]], Sequence[object]]
 
 _LONG_BATCH = 4 * CHARACTERS_AT_ONCE
-
-
-async def queries(served: ServedChannel, texts: list[str], field: str, operator: Operator) -> msgspec.Raw:
-    rewrite = partial(served.rewriter.rewrite, field=field, operator=operator)
-    return await in_turns(f"query {served.name}", texts, rewrite)
 
 
 async def in_turns(name: str, texts: list[str], work: Work) -> msgspec.Raw:

@@ -1,14 +1,15 @@
 """Routes for search engines: rewriting queries, aliases, and delivery to IK."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
 import msgspec
 from fastapi import APIRouter, Query, Response
 
-from shengci.services.http import scheduling
 from shengci.services.http.decisions import Person
+from shengci.services.http.scheduling import in_turns
 from shengci.services.http.terms import Limit, Offset, ReleaseName, SearchText
 from shengci.services.http.wire import MAX_BATCH, AllChannels, ChannelName, Existing, Loaded, json_body, reply, shapes
 from shengci.services.lexicon_store.browsing import matching_aliases, states_named
@@ -79,7 +80,8 @@ async def rewrite_queries(
     trial: Annotated[bool, Query(description="No customer asked this, so deliveries need not protect it.")] = False,
 ) -> Response:
     """Each query as `dsl` for an index made by `shengci search mapping`, with how it was read."""
-    rewritten = await scheduling.queries(served, body.queries, check_field(body.field), body.operator)
+    rewrite = partial(served.rewriter.rewrite, field=check_field(body.field), operator=body.operator)
+    rewritten = await in_turns(f"query {served.name}", body.queries, rewrite)
     if channels.deliverer and not trial:
         channels.deliverer.rewritten.extend(body.queries)
     return reply({"version": served.version, "queries": rewritten})

@@ -61,8 +61,6 @@ def trends(
             raise ShengciError(f"{name} is a single str; pass a list of strings.")
     question = Question.of(period, end, types, containing, limit)
     if isinstance(source, str) and "://" in source:
-        if not source.lower().startswith(("http://", "https://")):
-            raise ShengciError("The address names no server: write it as http://HOST:8470.")
         report = _Server(source, channel, token).report(question)
     else:
         mining = MiningSettings(counting=counting, known=tuple(terms_of(known)))
