@@ -21,7 +21,7 @@ from shengci.miner.trends.chunks import days_of
 from shengci.services.archive.chunk_store import UNDATED, ChunkStore
 from shengci.services.ingest.dead_letters import DeadLetter, texts_of_format_1_rows
 from shengci.services.ingest.fingerprints import FINGERPRINT, FingerprintCounter, Fingerprints
-from shengci.services.ingest.inbox import Inbox, RowMarks, Span
+from shengci.services.ingest.inbox import Inbox, PositionRange, RowMarks
 from shengci.services.records.decoder import Record
 
 MAX_FILES = 10_000
@@ -166,7 +166,7 @@ class FileRows:
 
     def confirm(self) -> None:
         """Returns once a failover would keep all that was stored."""
-        while self._position and not self.inbox.confirm_files(Span(_SOURCE, self._position, self._position)):
+        while self._position and not self.inbox.confirm_files(PositionRange(_SOURCE, self._position, self._position)):
             self._catch_up()
 
     @cached_property
@@ -192,11 +192,11 @@ class FileRows:
 
     def _append(self, rows: list[Record | DeadLetter], marks: RowMarks, totals: Mapping[str, int] = {}) -> bool:
         # Ids follow the clock, so that one which Redis has lost is never given out again.
-        span = Span(_SOURCE, self._position, max((self._position or 0) + 1, time.time_ns() // 1000))
+        positions = PositionRange(_SOURCE, self._position, max((self._position or 0) + 1, time.time_ns() // 1000))
         records = [row for row in rows if isinstance(row, Record)]
         dead = [row for row in rows if isinstance(row, DeadLetter)]
-        if stored := self.inbox.advance_files(span, records, dead, marks, totals):
-            self._position = span.stop
+        if stored := self.inbox.advance_files(positions, records, dead, marks, totals):
+            self._position = positions.stop
         return stored
 
     def _remove(self, fingerprints: Fingerprints) -> None:

@@ -41,8 +41,8 @@ class BacklogFullError(ShengciError):
     """Nothing was stored. The same batch can be sent again once mining has caught up."""
 
 
-class Span(NamedTuple):
-    """The stretch of a source that a batch covers. `start` is None for a source that has no position yet."""
+class PositionRange(NamedTuple):
+    """The positions of a source that a batch covers. `start` is None for a source that has no position yet."""
 
     source: str
     start: int | None
@@ -95,29 +95,29 @@ class Inbox:
 
     def advance(
         self,
-        span: Span,
+        positions: PositionRange,
         records: Sequence[Record] = (),
         *,
         dead: Sequence[DeadLetter] = (),
         totals: Mapping[str, int] = {},
     ) -> bool:
-        """Store a batch from a source. False, with nothing stored, unless the source stands at the span's start."""
-        return self._store(span.guard, KAFKA_PANES, records, dead, totals=totals)
+        """Store a batch from a source. False, with nothing stored, unless the source stands at the range's start."""
+        return self._store(positions.guard, KAFKA_PANES, records, dead, totals=totals)
 
     def advance_files(
         self,
-        span: Span,
+        positions: PositionRange,
         records: Sequence[Record],
         dead: Sequence[DeadLetter],
         marks: RowMarks,
         totals: Mapping[str, int] = {},
     ) -> bool:
         """As `advance`, for a file's rows."""
-        return self._store(span.guard, FILE_PANES, records, dead, marks=marks, totals=totals)
+        return self._store(positions.guard, FILE_PANES, records, dead, marks=marks, totals=totals)
 
-    def confirm_files(self, span: Span) -> bool:
+    def confirm_files(self, positions: PositionRange) -> bool:
         """Whether files stand where they should, once a failover would keep them there."""
-        return self._store(span.guard, FILE_PANES, (), (), replicated=True)
+        return self._store(positions.guard, FILE_PANES, (), (), replicated=True)
 
     def positions(self) -> dict[str, int]:
         stored = self.redis.hgetall(self.keys["positions"])

@@ -4,7 +4,7 @@ import logging
 from typing import Any
 
 from shengci.services.ingest.dead_letters import DeadLetter
-from shengci.services.ingest.inbox import BacklogFullError, Inbox, Span
+from shengci.services.ingest.inbox import BacklogFullError, Inbox, PositionRange
 from shengci.services.ingest.kafka_sources import former_sources, source_of
 from shengci.services.kafka.client import Cluster, Partition
 from shengci.services.kafka.group_reader import GroupReader
@@ -44,7 +44,9 @@ class KafkaIngest(GroupReader):
             records.append(record)
         totals = {"tombstone": len(messages) - len(records) - len(dead)}
         try:
-            stored = self.inbox.advance(Span(self._source(partition), start, stop), records, dead=dead, totals=totals)
+            stored = self.inbox.advance(
+                PositionRange(self._source(partition), start, stop), records, dead=dead, totals=totals
+            )
         except BacklogFullError:
             return False
         if stored:
@@ -65,8 +67,8 @@ class KafkaIngest(GroupReader):
             if position is None:
                 self._adopt(partition, before)
             elif (nearest := partition.nearest(position)) != position:
-                span = Span(self._source(partition), position, nearest)
-                if self.inbox.advance(span, totals=self.gap_totals(partition, position)):
+                gap = PositionRange(self._source(partition), position, nearest)
+                if self.inbox.advance(gap, totals=self.gap_totals(partition, position)):
                     self.report_gap(partition, position)
         self.export_losses()
         after = self.inbox.positions()
@@ -87,7 +89,7 @@ class KafkaIngest(GroupReader):
         if former:
             self.keys.redis.hdel(self.keys["ends"], *former)
         adopted = self.inbox.advance(
-            Span(self._source(partition), None, partition.begin), totals={"reset": len(former[:1])}
+            PositionRange(self._source(partition), None, partition.begin), totals={"reset": len(former[:1])}
         )
         if adopted and former:
             log.error("%s belongs to a new topic of that name; what the old one held unread is gone.", partition.name)

@@ -6,7 +6,7 @@ import pytest
 
 from shengci.miner.rows import Row
 from shengci.services.ingest.dead_letters import MAX_PAYLOAD, DeadLetter, read_dead_letters
-from shengci.services.ingest.inbox import BacklogFullError, Span
+from shengci.services.ingest.inbox import BacklogFullError, PositionRange
 from shengci.services.ingest.masking import Pseudonyms
 from shengci.services.records.decoder import Record
 from shengci.services.windows.panes import pane_end, read_rows, sealed_panes
@@ -17,10 +17,10 @@ MONDAY = 1767542400.0  # 2026-01-05 in Shanghai
 
 def test_a_batch_is_stored_only_from_where_its_source_stands(stream):
     inbox = (ours := stream()).inbox
-    assert not inbox.advance(Span("s", 3, 4), [Record("早", MONDAY)])
-    assert inbox.advance(Span("s", None, 1), [Record("一", MONDAY)])
-    assert not inbox.advance(Span("s", None, 1), [Record("一", MONDAY)])
-    assert inbox.advance(Span("s", 1, 2), [Record("二", MONDAY, author="甲", count=3)])
+    assert not inbox.advance(PositionRange("s", 3, 4), [Record("早", MONDAY)])
+    assert inbox.advance(PositionRange("s", None, 1), [Record("一", MONDAY)])
+    assert not inbox.advance(PositionRange("s", None, 1), [Record("一", MONDAY)])
+    assert inbox.advance(PositionRange("s", 1, 2), [Record("二", MONDAY, author="甲", count=3)])
     assert inbox.positions() == {"s": 2}
     assert ours.rows() == [Row(MONDAY, "一"), Row(MONDAY, "二", Pseudonyms(ours.keys)["甲"], 3)]
 
@@ -35,12 +35,12 @@ def test_a_posted_batch_is_stored_once(stream):
 def test_racing_and_repeated_batches_store_each_record_once(stream, seed):
     rng, ours = random.Random(seed), stream()
     records = [Record(str(number), MONDAY + rng.uniform(0, 9 * DAY)) for number in range(300)]
-    ours.inbox.advance(Span("s", None, 0))
+    ours.inbox.advance(PositionRange("s", None, 0))
     seen = [0]
     while seen[-1] < len(records):
         start = rng.choice(seen[-3:])
         stop = min(start + rng.randint(1, 30), len(records))
-        ours.inbox.advance(Span("s", start, stop), records[start:stop])
+        ours.inbox.advance(PositionRange("s", start, stop), records[start:stop])
         seen.append(ours.inbox.positions()["s"])
         if rng.random() < 0.2:
             ours.closer.close_live()
@@ -74,13 +74,13 @@ def test_a_record_from_the_future_is_dated_at_arrival_and_moves_no_watermark(str
 
 def test_a_full_backlog_refuses_the_batch_until_it_is_mined(stream):
     ours = stream(backlog_cap="1KB")
-    ours.inbox.advance(Span("s", None, 1), [Record("长" * 400, MONDAY)])
+    ours.inbox.advance(PositionRange("s", None, 1), [Record("长" * 400, MONDAY)])
     assert not ours.inbox.has_room()
     with pytest.raises(BacklogFullError):
-        ours.inbox.advance(Span("s", 1, 2), [Record("等", MONDAY)])
+        ours.inbox.advance(PositionRange("s", 1, 2), [Record("等", MONDAY)])
     ours.closer.close_due()
     ours.mine_all()
-    assert ours.inbox.advance(Span("s", 1, 2), [Record("等", MONDAY)])
+    assert ours.inbox.advance(PositionRange("s", 1, 2), [Record("等", MONDAY)])
 
 
 def test_dead_letters_are_bounded_in_number_and_size(stream):

@@ -8,7 +8,7 @@ from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
 from kafka.errors import KafkaError
 
 from deploy.test_broker.old_broker import OldBroker
-from shengci.services.ingest.inbox import Span
+from shengci.services.ingest.inbox import PositionRange
 from shengci.services.ingest.kafka_ingest import KafkaIngest
 from shengci.services.kafka.client import Cluster
 from shengci.services.runtime import KafkaOutageError, Runtime
@@ -103,7 +103,7 @@ def stored_without_an_id(start, kafka, position, messages):
     topic = create_topic(kafka)
     produce(kafka, topic, listings("甲", messages))
     reader = start(KafkaIngest, kafka, topic)
-    reader.inbox.advance(Span(f"kafka:{topic}:0@None", None, position))
+    reader.inbox.advance(PositionRange(f"kafka:{topic}:0@None", None, position))
     return reader, topic
 
 

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from shengci.services.ingest.file_ingest import FileIngest
-from shengci.services.ingest.inbox import RowMarks, Span
+from shengci.services.ingest.inbox import PositionRange, RowMarks
 from shengci.services.records.decoder import Record
 from shengci.services.settings import load_settings
 from shengci.services.windows.closing import due_panes
@@ -50,7 +50,7 @@ def test_a_window_leaves_out_older_panes_first(room, numbers):
 
 
 def nine_days(ours):
-    ours.inbox.advance(Span("s", None, 9), [Record("字", MONDAY + day * DAY + 60) for day in range(9)])
+    ours.inbox.advance(PositionRange("s", None, 9), [Record("字", MONDAY + day * DAY + 60) for day in range(9)])
     note_ends(ours.keys, {"s": 99}, checked=time.time())
 
 
@@ -76,17 +76,17 @@ def test_a_source_that_nobody_reads_any_more_stops_holding_windows(stream):
 def test_a_file_neither_seals_nor_holds_a_streams_windows(stream, tmp_path):
     ours, path = stream(), tmp_path / "new.jsonl"
     path.write_text(json.dumps({"text": "文件", "ts": MONDAY + 30 * DAY}))
-    ours.inbox.advance(Span("s", None, 1), [Record("先", MONDAY)])
+    ours.inbox.advance(PositionRange("s", None, 1), [Record("先", MONDAY)])
     note_ends(ours.keys, {"s": 99}, checked=time.time())
     ingest = FileIngest(ours.runtime, ours.channel, [path])
     for _ in range(2):
         ingest.step()
-    ours.inbox.advance(Span("s", 1, 2), [Record("中", MONDAY + 2 * DAY)])
+    ours.inbox.advance(PositionRange("s", 1, 2), [Record("中", MONDAY + 2 * DAY)])
     ours.closer.close_due()
     assert [pane.end for pane in sealed_panes(ours.keys)] == [MONDAY + DAY]
     while not ingest.done:
         ingest.step()
-    ours.inbox.advance(Span("s", 2, 3), [Record("后", MONDAY + 2 * DAY)])
+    ours.inbox.advance(PositionRange("s", 2, 3), [Record("后", MONDAY + 2 * DAY)])
     assert [pane.end for pane in sealed_panes(ours.keys)] == [MONDAY + DAY, MONDAY + 31 * DAY]
     assert ours.keys.redis.hgetall(ours.keys["totals"]) == {b"stored": b"4"}
 
@@ -95,7 +95,7 @@ def test_a_post_neither_seals_nor_waits_for_a_topic_that_is_steadily_delayed(str
     ours = stream(hop="1s", grace="0s", idle="0s")
     for position in range(3):
         delayed = [Record("迟", time.time() - 1200)]
-        ours.inbox.advance(Span("s", position or None, position + 1), delayed)
+        ours.inbox.advance(PositionRange("s", position or None, position + 1), delayed)
         ours.inbox.post([Record("今", time.time() - 1)], str(position))
         note_ends(ours.keys, {"s": position + 1 + (position == 0)}, checked=time.time())
         ours.closer.close_due()
@@ -108,7 +108,7 @@ def test_the_end_of_one_topic_leaves_open_what_another_has_not_passed(stream):
     ours = stream()
     for topic, day in (("ended", 5), ("lagging", 2)):
         records = [Record("字", MONDAY + each * DAY + 60) for each in range(day + 1)]
-        ours.inbox.advance(Span(f"kafka:{topic}:0@id", None, 1), records)
+        ours.inbox.advance(PositionRange(f"kafka:{topic}:0@id", None, 1), records)
     note_ends(ours.keys, {"kafka:ended:0@id": 1, "kafka:lagging:0@id": 99}, checked=time.time())
     assert not ours.closer.close_live(["ended"])
     assert ours.progress.closed == {KAFKA_PANES: MONDAY + 2 * DAY}
@@ -116,7 +116,7 @@ def test_the_end_of_one_topic_leaves_open_what_another_has_not_passed(stream):
 
 def test_the_panes_of_a_file_that_nobody_finished_are_mined_in_the_end(stream):
     ours = stream()
-    ours.inbox.advance_files(Span("files", None, 1), [Record("字", MONDAY)], [], RowMarks())
+    ours.inbox.advance_files(PositionRange("files", None, 1), [Record("字", MONDAY)], [], RowMarks())
     assert ours.closer.close_due().panes == ours.progress.panes != []
     ours.keys.redis.hset(ours.keys["state"], "files:heard", time.time() - ABANDONED_SECONDS - 1)
     ours.closer.close_due()
