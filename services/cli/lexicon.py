@@ -13,7 +13,7 @@ from shengci.services.cli.place import AnyFormat, Place
 from shengci.services.cli.printing import print_chunks, report
 
 Terms = Annotated[list[str], Argument(metavar="TERM...")]
-Kind = Annotated[str | None, Option("--type", help="An entity type, such as brand.")]
+EntityType = Annotated[str | None, Option("--type", help="An entity type, such as brand.")]
 
 app = Commands(help="See, curate, export and release a channel's terms.", no_args_is_help=True)
 app.add_typer(release.app, name="release")
@@ -25,7 +25,7 @@ log = logging.getLogger("shengci")
 def list_terms(
     place: Place,
     state: Annotated[StateName | None, Option(show_default="active; for --order rising, all words")] = None,
-    kind: Kind = None,
+    kind: EntityType = None,
     search: Annotated[str, Option(help="Any part of a term.", show_default=False)] = "",
     order: Literal["score", "newest", "rising"] = "score",
     limit: Annotated[int | None, Option(min=1, max=10**9, show_default="all")] = None,
@@ -59,14 +59,14 @@ def show(place: Place, term: str) -> None:
 
 
 @app.command()
-def add(place: Place, terms: Terms, kind: Kind = None, by: By = None) -> None:
+def add(place: Place, terms: Terms, kind: EntityType = None, by: By = None) -> None:
     """Make terms active, spelled as given."""
     with place.curator(by) as curator:
         report(curator.add(terms, kind=kind))
 
 
 @app.command()
-def approve(place: Place, terms: Terms, kind: Kind = None, by: By = None) -> None:
+def approve(place: Place, terms: Terms, kind: EntityType = None, by: By = None) -> None:
     """Make mined terms active, whatever their score."""
     with place.curator(by) as curator:
         report(curator.approve(terms, kind=kind))
@@ -133,7 +133,7 @@ def export_terms(
     form: Annotated[
         Literal["table", "tsv", "csv", "jsonl", DictionaryFormat, "synonyms"], Option("--format")
     ] = "jieba",
-    kind: Kind = None,
+    kind: EntityType = None,
     name: Annotated[str | None, Option("--release", help="A release instead of the live lexicon.")] = None,
 ) -> None:
     """Write the active terms for another tool; or, as `synonyms`, the aliases."""

@@ -17,7 +17,7 @@ from shengci.services.http.wire import Loaded
 
 _REDIS_PATIENCE = 0.5
 
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 router = APIRouter(include_in_schema=False)
 _redis_thread = ThreadPoolExecutor(1, "ik polls")
@@ -43,7 +43,7 @@ async def ik_file(request: Request, served: Loaded, kind: EntityType = None) -> 
     return Response(body, 200, validators | {"Content-Length": str(head.size)}, "text/plain; charset=utf-8", when_sent)
 
 
-async def _if_redis_answers(call: Callable[[], Result]) -> Result | None:
+async def _if_redis_answers(call: Callable[[], Returned]) -> Returned | None:
     with suppress(TimeoutError, redis.RedisError):
         return await asyncio.wait_for(asyncio.wrap_future(_redis_thread.submit(call)), _REDIS_PATIENCE)
     return None

@@ -4,7 +4,7 @@ import logging
 import time
 import uuid
 from collections.abc import Sequence
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 
 from shengci.services.files.reader import BadMessage, read_records
@@ -14,15 +14,17 @@ from shengci.services.ingest.file_rows import FileBatch, FileName, FileRows, Row
 from shengci.services.ingest.fingerprints import FileFingerprinter
 from shengci.services.ingest.inbox import BacklogFullError, Inbox
 from shengci.services.ingest.pipes import PipeRows, Rows
-from shengci.services.ingest.rereading import Reading, withdraw_other_reading
+from shengci.services.ingest.rereading import FileSettings, withdraw_other_reading
 from shengci.services.records.decoder import Record, RecordDecoder
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 from shengci.services.windows.keys import DIRECT_PANES, FILE_PANES
+from shengci.services.windows.progress import Progress
 from shengci.services.windows.sealing import WindowCloser
 
 _BATCH_ROWS = 5000
 _BATCH_CHARACTERS = 1_000_000
+_BATCHES_BETWEEN_CHECKS = 4
 
 log = logging.getLogger("shengci")
 
@@ -55,13 +57,14 @@ class FileIngest:
         self.inbox = Inbox(runtime, channel)
         self.stored, self.closer = FileRows(self.inbox), WindowCloser(runtime, channel)
         self.decoder = RecordDecoder.of(channel, runtime.settings.zone)
-        self.reading = Reading.of(channel, runtime.settings.zone, self.encoding)
+        self.reading = FileSettings.of(channel, runtime.settings.zone, self.encoding)
         self.done = False
         # Only a regular file can be read again.
         self._files = [path for path in paths if path != STDIN and path.is_file()]
         self._unread, regular = list(self._files), set(self._files)
         self._pipes = [path for path in paths if path not in regular]
         self._reader: _File | _Pipe | None = None
+        self._batches = count(1)
         self.dead_letters = self.repeated = 0
 
     def step(self) -> None:
@@ -86,6 +89,9 @@ class FileIngest:
         if self._reader:
             if not self._reader.store_batch():
                 self._reader = None
+            # The mine role does this too, but none may be running.
+            if next(self._batches) % _BATCHES_BETWEEN_CHECKS == 0:
+                self.closer.seal_if_too_large(Progress.read(self.inbox.keys))
         elif self._unread:
             self._reader = _File(self, self._unread[0])
             del self._unread[0]

@@ -55,7 +55,7 @@ class FileBatch(NamedTuple):
     """The settings with which the file was read, to be remembered."""
 
 
-class Outcome(NamedTuple):
+class RowCounts(NamedTuple):
     repeated: int
     """Records that were stored before."""
     returning: int
@@ -107,7 +107,7 @@ class FileRows:
         own = f"{name()}+{done}"
         return FileName(own, next((start for start in reversed(starts) if start != own), None))
 
-    def store(self, batch: FileBatch) -> Outcome:
+    def store(self, batch: FileBatch) -> RowCounts:
         """Store the rows that are new."""
         if self._position is None:
             self._catch_up()
@@ -140,7 +140,7 @@ class FileRows:
             )
             if not (len(logged) or after != before or returning) or self._append([*new, *returning], marks):
                 self._recent.add(logged)
-                return Outcome(len(known) - len(returning), len(returning), int((~is_record & ~was_stored).sum()))
+                return RowCounts(len(known) - len(returning), len(returning), int((~is_record & ~was_stored).sum()))
             self._catch_up()
 
     def reading_of(self, file: str) -> str | None:

@@ -32,7 +32,7 @@ _LIKELY_ENCODINGS = (None, "utf-8", "gb18030", "gbk", "big5", "latin-1", "cp1252
 log = logging.getLogger("shengci")
 
 
-class Reading(msgspec.Struct, frozen=True, kw_only=True):
+class FileSettings(msgspec.Struct, frozen=True, kw_only=True):
     """The settings that decide which records a file gives. With another `text_field` it counts as another file."""
 
     zone: str
@@ -43,7 +43,7 @@ class Reading(msgspec.Struct, frozen=True, kw_only=True):
     count_field: str | None = None
 
     @classmethod
-    def of(cls, channel: Channel, zone: ZoneInfo, encoding: str | None) -> "Reading":
+    def of(cls, channel: Channel, zone: ZoneInfo, encoding: str | None) -> "FileSettings":
         fields = {name: getattr(channel, name) for name in ("counting", "ts_field", "author_field", "count_field")}
         return cls(zone=zone.key, encoding=encoding, **fields)
 
@@ -57,13 +57,13 @@ class Reading(msgspec.Struct, frozen=True, kw_only=True):
             yield some, fingerprinter.of(some)
 
 
-def withdraw_other_reading(runtime: Runtime, stored: FileRows, path: Path, reading: Reading) -> FileName:
+def withdraw_other_reading(runtime: Runtime, stored: FileRows, path: Path, reading: FileSettings) -> FileName:
     """Gives the name under which to store the file. It may be repeated after an outage."""
     name = stored.name_of(path)
     file = name.own if stored.reading_of(name.own) is not None else name.grown_from
     if not file or (packed := stored.reading_of(file)) is None:
         return name
-    earlier = msgspec.json.decode(packed, type=Reading) if packed else _guessed_reading(stored, path, reading)
+    earlier = msgspec.json.decode(packed, type=FileSettings) if packed else _guessed_reading(stored, path, reading)
     if earlier == reading or not (misread := _misread(stored, path, earlier, reading)):
         stored.note_reading(file, reading.packed())
         return name
@@ -78,21 +78,21 @@ def withdraw_other_reading(runtime: Runtime, stored: FileRows, path: Path, readi
     return FileName(name.own)
 
 
-def _guessed_reading(stored: FileRows, path: Path, reading: Reading) -> Reading:
+def _guessed_reading(stored: FileRows, path: Path, reading: FileSettings) -> FileSettings:
     """Format 2 kept no settings. They are the first of the likely ones that gives the most rows which were stored."""
 
-    def rows_stored(guess: Reading) -> int:
+    def rows_stored(guess: FileSettings) -> int:
         with suppress(ShengciError, StopIteration):
             return int(stored.knows(next(guess.batches(path, stored.inbox.channel))[1]).sum())
         return 0
 
-    defaults = Reading(zone=reading.zone, counting=reading.counting)
+    defaults = FileSettings(zone=reading.zone, counting=reading.counting)
     others = (replace(each, encoding=encoding) for encoding in _LIKELY_ENCODINGS for each in (reading, defaults))
     return max(dict.fromkeys([reading, defaults, *others]), key=rows_stored)
 
 
 def _misread(
-    stored: FileRows, path: Path, earlier: Reading, reading: Reading
+    stored: FileRows, path: Path, earlier: FileSettings, reading: FileSettings
 ) -> tuple[list[Record | BadRow], set[int], Fingerprints] | None:
     """The stored rows that only the earlier reading gives, if any, with their places and fingerprints."""
     # This comes first, so that settings which cannot read the file take nothing away.

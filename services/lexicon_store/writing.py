@@ -29,7 +29,7 @@ _RETRY_SECONDS = 0.003
 # Lua's stack holds 8,000 values. An even number, so that no pair is split.
 _ARGUMENTS_AT_ONCE = 4000
 
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 pack = msgspec.msgpack.Encoder().encode
 rank_text = lru_cache(maxsize=16)(str)
@@ -93,7 +93,7 @@ class Writer:
         self._take_turn = redis.script(Path(__file__).with_name("take_turn.lua"), prefix)
         self._commit = redis.script(Path(__file__).with_name("commit.lua"), prefix)
 
-    def write(self, fill: Callable[[Turn], Result], *, replicated: bool = True) -> Result:
+    def write(self, fill: Callable[[Turn], Returned], *, replicated: bool = True) -> Returned:
         """Call `fill` with the lexicon standing still, and commit what it wrote. It may be called again.
 
         Only a write that would be made again after a failover need not be `replicated`.

@@ -37,7 +37,7 @@ _REDIRECT_SECONDS = 10
 _REPLICA_MS = 3000
 _MEMORY_SHARE = 0.75
 
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 log = logging.getLogger("shengci")
 
@@ -108,7 +108,7 @@ class Client(CoreCommands):
     def script(self, path: Path, prefix: str) -> "Script":
         return Script(self, *_source_and_digest(path), prefix)
 
-    def run(self, call: Callable[[Any], Result]) -> Result:
+    def run(self, call: Callable[[Any], Returned]) -> Returned:
         """`call` is given redis-py's client of the primary."""
         thread = threading.get_ident()
         self._waiting[thread] = started = time.monotonic()

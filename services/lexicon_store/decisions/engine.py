@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Entry
 from shengci.services.lexicon_store.checks import check_person
-from shengci.services.lexicon_store.decisions.kind import Item, Kind, Record
+from shengci.services.lexicon_store.decisions.kind import Item, Kind, Stored
 from shengci.services.lexicon_store.decisions.kinds import KINDS
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.stored import Action, Change, Decision, RequestedAction
@@ -24,7 +24,7 @@ MAX_UNDO = 10
 MAX_STEPS, MAX_STEP_LABELS, STEPS_KEPT_SECONDS = 100, 2000, 30 * 86400
 
 Decisions = tuple[Decision, ...]
-Rule = Callable[[Record, Item, Any], Decision | None]
+Rule = Callable[[Stored, Item, Any], Decision | None]
 """Fills in a draft, which is the decision in force with the new action, person and time. None skips the item."""
 
 
@@ -80,10 +80,10 @@ class Engine:
 
     def decide(
         self,
-        kind: Kind[Item, Record],
+        kind: Kind[Item, Stored],
         action: Action,
         items: Iterable[Item],
-        rule: Rule[Record, Item] | None = None,
+        rule: Rule[Stored, Item] | None = None,
         *,
         part_of: Outcome | None = None,
     ) -> Outcome:
@@ -92,7 +92,7 @@ class Engine:
         first_draft = kind.decision_type(action, self.by, outcome.at)
         settle = rule or (_rejected if action == "rejected" else kind.activated)
 
-        def pushed(record: Record, item: Item) -> Decisions | None:
+        def pushed(record: Stored, item: Item) -> Decisions | None:
             earlier = record.decisions
             draft = replace(earlier[-1], action=action, by=self.by, at=outcome.at) if earlier else first_draft
             if (decision := settle(record, item, draft)) is None:
@@ -152,17 +152,17 @@ class Engine:
 
     def _apply(
         self,
-        kind: Kind[Item, Record],
+        kind: Kind[Item, Stored],
         outcome: Outcome,
         items: Iterable[Item],
-        decisions_after: Callable[[Record, Item], Decisions | None],
+        decisions_after: Callable[[Stored, Item], Decisions | None],
     ) -> Outcome:
         """Each batch is one turn, which writes the records, their index, the log and the undo stack together."""
 
         def fill(turn: Turn) -> Outcome:
             part, keys = Outcome(outcome.action), list(map(kind.key, batch))
             stored = kind.get(keys)
-            current: dict[str, Record | None] = {key: unwritten.get(key, stored.get(key)) for key in keys}
+            current: dict[str, Stored | None] = {key: unwritten.get(key, stored.get(key)) for key in keys}
             changes, labels = dict[str, Change](), dict[str, str]()
             for key, item in zip(keys, batch, strict=True):
                 old, asked = current[key] or kind.new_record(item), kind.labels(item)

@@ -25,18 +25,18 @@ class Decidable(Protocol):
         """A copy with these decisions, or None if nothing is left to store."""
 
 
-Record = TypeVar("Record", bound=Decidable)
+Stored = TypeVar("Stored", bound=Decidable)
 Item = TypeVar("Item")
 """What a person names in a request, and what a release holds."""
 
 
-class Kind(ABC, Generic[Item, Record]):
+class Kind(ABC, Generic[Item, Stored]):
     """One channel's records of one kind. A subclass must give the attributes and the abstract methods."""
 
     name: str
     singular: str
     item_type: type[Item]
-    record_type: type[Record]
+    record_type: type[Stored]
     decision_type: type[Decision] = Decision
     """A subclass of it, if a decision settles more than the state."""
     batch_size = TERMS_AT_ONCE
@@ -55,25 +55,25 @@ class Kind(ABC, Generic[Item, Record]):
         """The ways in which a request may name an item. Replies and the log use the first."""
 
     @abstractmethod
-    def item(self, record: Record) -> Item: ...
+    def item(self, record: Stored) -> Item: ...
 
     @abstractmethod
-    def new_record(self, item: Item) -> Record: ...
+    def new_record(self, item: Item) -> Stored: ...
 
-    def activated(self, record: Record, item: Item, draft: Any) -> Decision:
+    def activated(self, record: Stored, item: Item, draft: Any) -> Decision:
         """The rule that makes a record active, exactly as this item."""
         return replace(draft, state="active")  # type: ignore[no-any-return]
 
     def check_room(self, new: int) -> None:
         """Raise if people may not add this many records."""
 
-    def get(self, keys: Sequence[str]) -> dict[str, Record]:
+    def get(self, keys: Sequence[str]) -> dict[str, Stored]:
         return self.lexicon.records(self.name, self.record_type, keys)
 
-    def scan(self) -> Iterator[tuple[str, Record]]:
+    def scan(self) -> Iterator[tuple[str, Stored]]:
         return self.lexicon.scan(self.name, self.record_type)
 
-    def all(self) -> dict[str, Record]:
+    def all(self) -> dict[str, Stored]:
         return dict(sorted(dict(self.scan()).items()))
 
     def active(self) -> list[Item]:
@@ -83,7 +83,7 @@ class Kind(ABC, Generic[Item, Record]):
         """Differs once the active items do, so that readers know when to load them again."""
         return self.redis.hget(self.lexicon.key("meta"), f"{self.singular}_revision") or b""
 
-    def write(self, turn: Turn, old: Mapping[str, Record], new: Mapping[str, Record | None]) -> None:
+    def write(self, turn: Turn, old: Mapping[str, Stored], new: Mapping[str, Stored | None]) -> None:
         """None deletes a record. The index sorts the keys by the `at` of their last decision."""
         for key, record in new.items():
             if record == (before := old.get(key)):
@@ -94,7 +94,7 @@ class Kind(ABC, Generic[Item, Record]):
             elif before and before.decisions:
                 turn.commands["ZREM", self.index].append(key)
 
-    def put(self, turn: Turn, key: str, old: Record | None, new: Record | None) -> None:
+    def put(self, turn: Turn, key: str, old: Stored | None, new: Stored | None) -> None:
         turn.commands["HSET" if new else "HDEL", self.name] += (key, pack(new)) if new else (key,)
         before, after = (self.item(each) if each and each.state == "active" else None for each in (old, new))
         if before != after:
@@ -110,7 +110,7 @@ class Kind(ABC, Generic[Item, Record]):
         last = self.redis.zrange(self.lexicon.key(self.index), -1, -1, withscores=True)
         return last[0][1] if last else 0.0
 
-    def log_entry(self, record: Record) -> Entry:
+    def log_entry(self, record: Stored) -> Entry:
         return Entry(self.labels(self.item(record))[0], record.state)
 
     def log(self, turn: Turn, changes: Mapping[str, Change]) -> None:

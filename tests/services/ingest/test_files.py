@@ -13,6 +13,7 @@ from shengci.services.ingest import file_ingest, file_rows
 from shengci.services.ingest.fingerprints import FingerprintCounter
 from shengci.services.ingest.inbox import Inbox
 from shengci.services.ingest.replay import replay
+from shengci.services.windows.panes import sealed_panes
 from tests.services.ingest.test_inbox import DAY, MONDAY
 from tests.services.test_run import BRANDS, TEXTS, status, supports
 from tests.support import json_lines, shengci
@@ -124,6 +125,12 @@ def test_what_is_remembered_is_bounded_and_a_growing_export_stays_in_it(stream, 
     assert sum(len(fields[b"fingerprints"]) for _, fields in redis.xrange(keys["files:rows"])) <= 200 * 8
     assert [redis.hlen(keys[name]) for name in ("positions", "heard", "ends")] == [1, 0, 0]
     assert len(redis.keys("*:file:*")) == 5
+
+
+def test_a_large_undated_file_is_cut_into_bounded_hops_with_no_mine_role_running(stream, export, small_batches):
+    (ours := stream(backlog_cap="50KB")).read(export([(f"{number:090}", None) for number in range(400)]))
+    assert stored(ours).total() == 400
+    assert max(pane.size for pane in sealed_panes(ours.keys)) < 15_000
 
 
 def test_the_same_file_adds_nothing_even_when_its_records_are_forgotten(stream, export, small_batches):
