@@ -21,7 +21,7 @@ NEVER = 10**6
 _HAN = re.compile("[一-鿿]")
 
 
-class Change(msgspec.Struct, gc=False):
+class ListedChange(msgspec.Struct, gc=False):
     """A line of `shengci lexicon changes`."""
 
     term: str
@@ -76,7 +76,9 @@ def score_terms(
     }
 
 
-def score_emerging(changes: Iterable[Change], terms: Sequence[str], stream: Iterable[CorpusLine]) -> dict[str, float]:
+def score_emerging(
+    changes: Iterable[ListedChange], terms: Sequence[str], stream: Iterable[CorpusLine]
+) -> dict[str, float]:
     """How many distinct texts had mentioned each term before its promotion.
 
     A fragment is an active part of a listed term that hardly occurs outside it.

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-Result = TypeVar("Result")
+Returned = TypeVar("Returned")
 
 # With less work than this a thread costs more than it saves.
 LEAST_SHARE = 100_000
@@ -19,8 +19,8 @@ _ROWS_AT_ONCE = 4096
 
 
 def in_shares(
-    work: Callable[[int, int], Result], bounds: NDArray[Any], threads: int | None, most: float = _MOST_SHARE
-) -> list[Result]:
+    work: Callable[[int, int], Returned], bounds: NDArray[Any], threads: int | None, most: float = _MOST_SHARE
+) -> list[Returned]:
     """`work(first, stop)` for consecutive shares of some rows. Row `i` costs `bounds[i + 1] - bounds[i]`.
 
     A share costs about `most` or less, so that its working arrays stay small.
@@ -39,14 +39,14 @@ def chunks(first: int, stop: int, at_once: int = _ROWS_AT_ONCE) -> list[slice]:
 
 
 def in_chunks(
-    work: Callable[[slice], Result], rows: int, threads: int | None, at_once: int = _ROWS_AT_ONCE
-) -> list[Result]:
+    work: Callable[[slice], Returned], rows: int, threads: int | None, at_once: int = _ROWS_AT_ONCE
+) -> list[Returned]:
     """`work` for each chunk of some costly rows, so that what it makes of them stays small. Never empty."""
     slices = chunks(0, rows, at_once)
     return _mapped(work, slices, min(threads or _cores(), len(slices) // 2))
 
 
-def _mapped(work: Callable[[Any], Result], pieces: Sequence[Any], workers: int) -> list[Result]:
+def _mapped(work: Callable[[Any], Returned], pieces: Sequence[Any], workers: int) -> list[Returned]:
     if workers <= 1:
         return list(map(work, pieces))
     with ThreadPoolExecutor(workers) as pool:

@@ -10,7 +10,7 @@ from shengci.core.memory import release_freed_memory
 from shengci.lexicon.snapshot import Snapshot
 from shengci.miner.counting.items import finest_items
 from shengci.miner.counting.patterns import Patterns, Support
-from shengci.miner.parallel import Result, in_chunks
+from shengci.miner.parallel import Returned, in_chunks
 from shengci.miner.ranking import contexts
 from shengci.miner.ranking.annotation import annotate
 from shengci.miner.ranking.candidates import Count, Prefilter, Window, find_candidates
@@ -77,7 +77,7 @@ class WindowFeatures:
         counts = self._candidates.counts[chosen], shares, np.log(shares + 1e-4), np.log1p(uses)
         return np.hstack([around[:, : Context.PROSE], *counts, form_logits, around[:, Context.PROSE :]])
 
-    def map_scorer_rows(self, work: Callable[[Rows], Result], chosen: NDArray[np.int64]) -> list[Result]:
+    def map_scorer_rows(self, work: Callable[[Rows], Returned], chosen: NDArray[np.int64]) -> list[Returned]:
         """`work` on the scorer's inputs, in one or more chunks."""
         return in_chunks(lambda rows: work(self.scorer_rows(chosen[rows])), len(chosen), self.window.threads)
 

@@ -35,8 +35,8 @@ _WORD = re.compile(r"[a-z]+|[0-9]+|\S")
 # The tokenizer drops spaces, which separate phrases in Chinese.
 _PAUSE = re.compile(r"(?<=[一-鿿])\s|\s(?=[一-鿿])")
 
-Progress = Callable[[int, int], object]
-"""Is told a stage's steps that are done, and of how many."""
+StepReport = Callable[[int, int], object]
+"""Called after each step, with the number of steps done and the number in the stage."""
 
 
 class _Tokens(NamedTuple):
@@ -68,13 +68,13 @@ class Teacher(torch.nn.Module):  # type: ignore[misc]
         # Dropout stays off: it costs time, and a text is seen about once.
         self.eval()
 
-    def fine_tune(self, stages: Sequence[tuple[Sequence[Example], Path]], progress: Progress) -> None:
+    def fine_tune(self, stages: Sequence[tuple[Sequence[Example], Path]], progress: StepReport) -> None:
         """At most one pass over each stage's examples, from its checkpoint if any."""
         for examples, checkpoint in stages:
             self._one_pass(examples, checkpoint, progress)
         _quantize(self.encoder.encoder.layer)
 
-    def _one_pass(self, examples: Sequence[Example], checkpoint: Path, progress: Progress) -> None:
+    def _one_pass(self, examples: Sequence[Example], checkpoint: Path, progress: StepReport) -> None:
         tokens = self._tokenized([example.text for example in examples])
         batches = list(_batches(tokens, _TOKENS_A_STEP))
         Random(0).shuffle(batches)

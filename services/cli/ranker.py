@@ -89,9 +89,9 @@ def evaluate_emerging(
     """Print how early a stream promoted some terms."""
     from shengci.core.corpora import read_corpus
     from shengci.core.json_lines import read_lines
-    from shengci.miner.evaluation import Change, score_emerging
+    from shengci.miner.evaluation import ListedChange, score_emerging
 
-    print_scores(score_emerging(read_lines(changes, Change), _first_column(terms), read_corpus(stream)))
+    print_scores(score_emerging(read_lines(changes, ListedChange), _first_column(terms), read_corpus(stream)))
 
 
 def _first_column(path: Path) -> list[str]:
