@@ -80,6 +80,13 @@ def code_points(text: str) -> NDArray[np.uint32]:
     return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
 
 
+def joined_code_points(texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    """The texts as they are written, each with a line feed after it; and where each starts."""
+    starts = np.zeros(len(texts) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1, out=starts[1:])
+    return code_points("\n".join([*texts, ""])), starts
+
+
 def string_of(codes: NDArray[np.uint32]) -> str:
     return str(codes.data, "utf-32-le", "surrogatepass")
 
@@ -92,6 +99,5 @@ class Batch(NamedTuple):
 
     @classmethod
     def of(cls, texts: Sequence[str]) -> "Batch":
-        starts = np.zeros(len(texts) + 1, np.int64)
-        np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1, out=starts[1:])
-        return cls(fold_table()[code_points("\n".join([*texts, ""]))], starts)
+        codes, starts = joined_code_points(texts)
+        return cls(fold_table()[codes], starts)

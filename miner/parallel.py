@@ -33,16 +33,16 @@ def in_shares(
     return _mapped(lambda share: work(*share), list(pairwise([0, *inner.tolist(), rows])), workers)
 
 
-def chunks(first: int, stop: int, at_once: int = _ROWS_AT_ONCE) -> list[slice]:
-    """One or more slices that cover these rows."""
-    return [slice(start, min(start + at_once, stop)) for start in range(first, max(stop, first + 1), at_once)]
+def chunks(rows: int, at_once: int) -> list[slice]:
+    """One or more slices that cover so many rows."""
+    return [slice(start, min(start + at_once, rows)) for start in range(0, max(rows, 1), at_once)]
 
 
 def in_chunks(
     work: Callable[[slice], Returned], rows: int, threads: int | None, at_once: int = _ROWS_AT_ONCE
 ) -> list[Returned]:
     """`work` for each chunk of some costly rows, so that what it makes of them stays small. Never empty."""
-    slices = chunks(0, rows, at_once)
+    slices = chunks(rows, at_once)
     return _mapped(work, slices, min(threads or _cores(), len(slices) // 2))
 
 

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.folding import code_points, fold, fold_table
+from shengci.lexicon.folding import code_points, fold, fold_table, joined_code_points
 
 MASK = "*"
 
@@ -121,9 +121,9 @@ def masked(texts: Sequence[str]) -> list[str]:
     Every message passes through here, so the patterns are tried only on the few texts that have one of their signs.
     """
     result = list(texts)
-    codes = code_points("\n".join([*texts, ""]))
+    codes, starts = joined_code_points(texts)
     letters = _sign_table().take(codes, mode="clip")
-    letters[np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1) - 1] = ord("\n")
+    letters[starts[1:] - 1] = ord("\n")
     signs = letters.tobytes().translate(None, b" ")
     ends = np.flatnonzero(np.frombuffer(signs, np.uint8) == ord("\n"))
     for pattern, sign in _compiled():

@@ -9,9 +9,9 @@ from shengci.lexicon.segmentation import cut
 from shengci.lexicon.terms import Term
 from shengci.miner.counting.filters import filtered
 from shengci.miner.counting.fpc import frequent_patterns
-from shengci.miner.counting.items import Items, word_items
+from shengci.miner.counting.items import word_items
 from shengci.miner.counting.mc import combinations
-from shengci.miner.counting.patterns import Patterns, Support
+from shengci.miner.counting.patterns import Support
 from shengci.miner.floods import without_floods
 from shengci.miner.promotion import Findings, promote_counted
 from shengci.miner.ranking.ranker import load_ranker, window_features
@@ -41,18 +41,6 @@ def mine_texts(texts: Texts, settings: MiningSettings, *, keep: Keep, examples: 
     items = word_items(texts.batch, cut(texts.batch))
     find = combinations if settings.algorithm == "mc" else frequent_patterns
     patterns = filtered(find(items, support, settings.threads), items)
-    return _counted_terms(patterns, texts, items, support, settings, keep, examples)
-
-
-def _counted_terms(
-    patterns: Patterns,
-    texts: Texts,
-    items: Items,
-    support: Support,
-    settings: MiningSettings,
-    keep: Keep,
-    examples: int,
-) -> Findings:
     wanted = is_new_term(patterns, texts, items, settings.known)
     if keep == "plausible":
         wanted &= fresh_supports(patterns, texts, items, support) > 0

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from shengci.core.kernels import kernel
 from shengci.core.lanes import prefetch
-from shengci.lexicon.folding import DIGIT, LETTER, Batch, class_table, code_points, fold_table, string_of
+from shengci.lexicon.folding import DIGIT, LETTER, Batch, class_table, fold_table, joined_code_points, string_of
 from shengci.lexicon.prefixes import hash_of
 from shengci.miner.near_duplicates import NO_GROUP
 from shengci.miner.noise import NOISE
@@ -46,7 +46,7 @@ class Texts:
 
 
 def distinct_texts(corpus: Corpus, counting: Counting) -> Texts:
-    written, starts = _joined(corpus.texts)
+    written, starts = joined_code_points(corpus.texts)
     _, sources, distinct = np.unique(fingerprints(written, starts), return_index=True, return_inverse=True)
     spelled, codes, starts, noisy = _gather(written, starts, sources, fold_table(), class_table())
     del written
@@ -67,12 +67,6 @@ def distinct_texts(corpus: Corpus, counting: Counting) -> Texts:
     changed = np.flatnonzero(codes != spelled).astype(np.int32)
     batch, groups = Batch(codes, starts), np.full(len(sources), NO_GROUP, np.int32)
     return Texts(batch, changed, spelled[changed], sources, weights, fresh, first_seen, last_seen, groups)
-
-
-def _joined(texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
-    starts = np.zeros(len(texts) + 1, np.int64)
-    np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1, out=starts[1:])
-    return code_points("\n".join([*texts, ""])), starts
 
 
 def _counted(

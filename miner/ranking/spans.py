@@ -50,7 +50,7 @@ def span_shares(sample: Patterns, window: Window, network: Network) -> Rows:
     """For each pattern and head, the mean probability over the pattern's places."""
     uses = np.diff(sample.bounds)
     sums = np.zeros((len(uses), len(SpanHead)), np.int32)
-    for rows in chunks(0, len(uses), _PATTERNS_AT_ONCE):
+    for rows in chunks(len(uses), _PATTERNS_AT_ONCE):
         lengths, _, bounds, places = sample.sliced(rows)
         lengths = np.repeat(lengths, uses[rows])
         slots = span_features(window.texts.batch.codes, window.items, window.annotation.shapes, places, lengths)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.miner.counting.patterns import Support
-from shengci.miner.ranking.candidates import Window
+from shengci.miner.ranking.candidates import Window, find_candidates
 from shengci.miner.ranking.features import WindowFeatures, annotated_window
 from shengci.miner.ranking.mlp import MLP, Output, Rows
 from shengci.miner.ranking.network import Network
@@ -49,7 +49,7 @@ def fit_scorers(
 
     report("Fitting the prefilter")
     prefilter_examples = [
-        _prefilter_examples(training, window, networks, random)
+        _prefilter_examples(training, window, random)
         for training, window in zip(training_windows, windows, strict=True)
         if not training.unlabelled
     ]
@@ -99,16 +99,14 @@ def _window(training: TrainingWindow, gaps: Network) -> Window:
     return annotated_window(texts, Support(texts.weights, 3, False), gaps, None, hiding(training.hidden))
 
 
-def _prefilter_examples(
-    training: TrainingWindow, window: Window, networks: Networks, random: np.random.Generator
-) -> Examples:
+def _prefilter_examples(training: TrainingWindow, window: Window, random: np.random.Generator) -> Examples:
     seen = []
 
     def record(rows: Rows, firsts: NDArray[np.int32], length: int) -> NDArray[np.bool_]:
         seen.append((rows, training.targets(window, firsts, length)[:, [Output.IS_TERM]]))
         return np.zeros(len(firsts), np.bool_)
 
-    WindowFeatures(window, record, networks[training.half].forms)
+    find_candidates(window, record)
     rows, targets = map(np.concatenate, zip(*seen, strict=True))
     kept, weights = _sample(targets, training, random)
     return Examples(rows[kept], targets[kept], weights)

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,15 +25,14 @@ def gold_spans(texts: Sequence[Labelled], batch: Batch, types: Sequence[str]) ->
     )
 
 
-@dataclass
-class WordCounts:
+class WordCounts(NamedTuple):
     """Of folded words. `left` and `right` count each word, with a kind, beside entities of that kind."""
 
-    total: Counter[str] = field(default_factory=Counter)
-    inside: Counter[str] = field(default_factory=Counter)
-    last: Counter[str] = field(default_factory=Counter)
-    left: Counter[tuple[str, int]] = field(default_factory=Counter)
-    right: Counter[tuple[str, int]] = field(default_factory=Counter)
+    total: Counter[str]
+    inside: Counter[str]
+    last: Counter[str]
+    left: Counter[tuple[str, int]]
+    right: Counter[tuple[str, int]]
 
     @classmethod
     def of(cls, texts: Sequence[Labelled], types: Sequence[str]) -> "WordCounts":
@@ -43,18 +42,10 @@ class WordCounts:
         words = [joined[start:end] for start, end in pairwise(edges.tolist())]
         spans = gold_spans(texts, batch, types)
         firsts, stops = np.searchsorted(edges, spans[:, 0], "right") - 1, np.searchsorted(edges, spans[:, 1])
-        counts = cls(Counter(words))
+        counts = cls(Counter(words), Counter(), Counter(), Counter(), Counter())
         for first, stop, kind in zip(firsts.tolist(), stops.tolist(), spans[:, 2].tolist(), strict=True):
             counts.inside.update(words[first:stop])
             counts.last[words[stop - 1]] += 1
             counts.left[words[first - 1], kind] += 1
             counts.right[words[stop], kind] += 1
         return counts
-
-    @classmethod
-    def sum(cls, parts: Sequence["WordCounts"]) -> "WordCounts":
-        whole = cls()
-        for part in parts:
-            for name, counter in vars(whole).items():
-                counter.update(getattr(part, name))
-        return whole

@@ -26,7 +26,6 @@ class Schedule:
     most_features: int = 300_000
     miss: float = 0.0
     """A further margin against missing an entity."""
-    seed: int = 0
 
 
 class Lines(NamedTuple):
@@ -51,7 +50,7 @@ class Fitted(NamedTuple):
 
 
 def fit(lines: Lines, allowed: NDArray[np.bool_], schedule: Schedule, progress: Callable[[], object]) -> Fitted:
-    random = np.random.default_rng(schedule.seed)
+    random = np.random.default_rng(0)
     room = min(lines.keys.size + 2, 1 << 22)
     slots = np.zeros(1 << (4 * room - 1).bit_length(), np.uint32)
     keys, squares = np.zeros(room, np.uint32), np.zeros(room, np.float32)

@@ -149,7 +149,7 @@ class _FoldCounts:
             names[fold(name)] |= (
                 types.index(kind) + 1 << LIBRARY_SHIFT if is_name else cues.index(kind) + 1 << CUE_SHIFT
             )
-        counts = WordCounts.sum([part for number, part in enumerate(self._words) if number != without])
+        counts = WordCounts(*(_sum(of_folds, without) for of_folds in zip(*self._words, strict=True)))
         left, right = _commonest_kinds(counts.left, counts.total), _commonest_kinds(counts.right, counts.total)
         words = {
             word: _share_bucket(counts.inside[word], total)
