@@ -277,7 +277,7 @@ def _parsed(written: str) -> tuple[SplitResult, str]:
         raise SearchEngineError("search_url has /, ? or # in its login: use search_username and search_password.")
     with suppress(ValueError):
         if (url := urlsplit(written.strip())).scheme in ("http", "https") and url.hostname and url.port != 0:
-            host = url.netloc.rpartition("@")[2].encode("idna").decode()
+            host = url.netloc.rpartition("@")[2].lower().replace(url.hostname, url.hostname.encode("idna").decode(), 1)
             return url, f"{url.scheme}://{host}{quote(url.path.rstrip('/'), safe='/%')}"
     raise SearchEngineError("search_url is no address: write it as http://HOST:9200 or https://HOST:9200.")
 

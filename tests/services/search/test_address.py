@@ -1,6 +1,6 @@
 import pytest
 
-from shengci.services.search.engine import SearchEngine, SearchEngineError
+from shengci.services.search.engine import SearchEngine, SearchEngineError, _parsed
 from shengci.services.settings import load_settings
 
 
@@ -18,6 +18,11 @@ def test_a_password_that_would_be_read_as_the_host_is_refused_unquoted(password)
 @pytest.mark.parametrize("login", ["", "me:sesame@", "me:p@sesame@", "me:%2Fsesame@"])
 def test_the_address_that_errors_show_has_no_login(login):
     assert engine_at(f"https://{login}127.0.0.1:9200/search/").address == "https://127.0.0.1:9200/search"
+
+
+@pytest.mark.parametrize(("host", "in_ascii"), [("搜索.中国", "xn--u2uy07c.xn--fiqs8s"), ("[::1]", "[::1]")])
+def test_the_address_is_in_ascii_and_keeps_its_port(host, in_ascii):
+    assert _parsed(f"http://{host}:9200")[1] == f"http://{in_ascii}:9200"
 
 
 def test_a_certificate_that_cannot_be_read_is_one_line(tmp_path):
