@@ -76,7 +76,7 @@ def small_hops(name, channel, texts, later, folder):
             cpu = cpu_of(inbox.redis)
             miner.watch()
             assert miner.mine_next()
-            miner.apply_ready()
+            miner.commit_ready()
             return cpu_of(inbox.redis) - cpu
 
         whole = hop(texts, 0)

@@ -25,7 +25,7 @@ from shengci.services.runtime import Runtime
 from shengci.services.settings import load_settings
 from shengci.services.store.connection import Store
 from shengci.services.windows.progress import Progress
-from shengci.services.windows.sealing import WindowCloser
+from shengci.services.windows.sealing import Sealer
 from tests import support
 from tests.support import RedisServer, Service, create_topic, eventually
 
@@ -169,7 +169,7 @@ class Bench:
             with self.workers("mine", grace="36500d"):
                 for start in range(0, len(texts), 5000):
                     self.inbox.post([Record(text, START) for text in texts[start : start + 5000]], str(start))
-                WindowCloser(self.runtime, self.inbox.channel).close_live()
+                Sealer(self.runtime, self.inbox.channel).seal_live()
                 streamed = seconds_until(self.is_mined)
             rows.append([f"{size} MB", f"{direct:.2f}", f"{streamed:.2f}", f"{1.5 * direct + 1:.2f}"])
         print_table(["Window", "`shengci.mine`, s", "Closed to lexicon, s", "1.5 times, plus 1 s"], rows)

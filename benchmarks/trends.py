@@ -78,13 +78,13 @@ class Channel:
     def mine(self, records):
         for start in range(0, len(records), 5000):
             self.inbox.post(records[start : start + 5000], f"{time.time()} {start}")
-        self.miner.closer.close_live()
+        self.miner.sealer.seal_live()
         tallier = self.miner.committer.tallier
         parts = (committing, "archive_panes"), (tallier, "catch_up"), (committing, "trim"), (applying, "tallies_of")
         with self._timing(parts):
             started = time.process_time()
             while self.miner.mine_next():
-                self.miner.apply_ready()
+                self.miner.commit_ready()
             self.cpu["all"] += time.process_time() - started
 
     @property

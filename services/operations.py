@@ -17,7 +17,7 @@ from shengci.services.windows.closing import sources_behind
 from shengci.services.windows.jobs import JobQueue
 from shengci.services.windows.keys import FILE_PANES
 from shengci.services.windows.progress import Progress
-from shengci.services.windows.sealing import WindowCloser
+from shengci.services.windows.sealing import Sealer
 
 _TOTALS = ("stored", "late", "tombstone", "lost", "reset", "tag_lost", "tag_reset")
 
@@ -84,7 +84,7 @@ class Operations:
         counts = [replay(inbox) for inbox in self.inboxes]
         for inbox, (stored, _) in zip(self.inboxes, counts, strict=True):
             if stored:
-                WindowCloser(self.runtime, inbox.channel).flush(FILE_PANES)
+                Sealer(self.runtime, inbox.channel).flush(FILE_PANES)
         return sum(stored for stored, _ in counts), sum(left for _, left in counts)
 
     def _time(self, seconds: float | None) -> str | None:

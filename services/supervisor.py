@@ -23,7 +23,7 @@ from shengci.services.settings import Role, Settings
 from shengci.services.store.client import RedisOutageError
 from shengci.services.windows.keys import StreamKeys
 from shengci.services.windows.progress import Progress
-from shengci.services.windows.sealing import WindowCloser
+from shengci.services.windows.sealing import Sealer
 
 if TYPE_CHECKING:
     from shengci.services.kafka.client import Cluster
@@ -209,17 +209,17 @@ class Supervisor:
         self.runtime.spawn(name, work)
 
     def _finish(self, report: Callable[[str], object]) -> None:
-        closers = [WindowCloser(self.runtime, channel) for channel in self.channels]
+        sealers = [Sealer(self.runtime, channel) for channel in self.channels]
         # A run over files leaves the stream's own windows alone.
-        ours = [closer for closer in closers if closer.channel.topics or not self.files]
+        ours = [sealer for sealer in sealers if sealer.channel.topics or not self.files]
         parked, all_closed = 0, True
 
         def check() -> None:
             nonlocal parked, all_closed
             read = all(reader.done for reader in self.readers)
             if read and "ingest" in self.roles:
-                all_closed = all([closer.close_live(closer.channel.topics) for closer in ours])  # noqa: C419
-            states = [Progress.read(closer.keys) for closer in closers]
+                all_closed = all([sealer.seal_live(sealer.channel.topics) for sealer in ours])  # noqa: C419
+            states = [Progress.read(sealer.keys) for sealer in sealers]
             pending = sum(progress.pending_jobs for progress in states)
             backlog = sum(progress.backlog for progress in states)
             report(f"{'Mining' if read else 'Reading'}: {backlog / 1e6:.1f} MB and {pending} windows to mine")

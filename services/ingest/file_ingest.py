@@ -20,7 +20,7 @@ from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 from shengci.services.windows.keys import DIRECT_PANES, FILE_PANES
 from shengci.services.windows.progress import Progress
-from shengci.services.windows.sealing import WindowCloser
+from shengci.services.windows.sealing import Sealer
 
 _BATCH_ROWS = 5000
 _BATCH_CHARACTERS = 1_000_000
@@ -55,7 +55,7 @@ class FileIngest:
     ) -> None:
         self.runtime, self.channel, self.encoding = runtime, channel, encoding or runtime.settings.encoding
         self.inbox = Inbox(runtime, channel)
-        self.stored, self.closer = FileRows(self.inbox), WindowCloser(runtime, channel)
+        self.stored, self.sealer = FileRows(self.inbox), Sealer(runtime, channel)
         self.decoder = RecordDecoder.of(channel, runtime.settings.zone)
         self.reading = FileSettings.of(channel, runtime.settings.zone, self.encoding)
         self.done = False
@@ -91,13 +91,13 @@ class FileIngest:
                 self._reader = None
             # The mine role does this too, but none may be running.
             if next(self._batches) % _BATCHES_BETWEEN_CHECKS == 0:
-                self.closer.seal_if_too_large(Progress.read(self.inbox.keys))
+                self.sealer.seal_if_too_large(Progress.read(self.inbox.keys))
         elif self._unread:
             self._reader = _File(self, self._unread[0])
             del self._unread[0]
         else:
             self.stored.confirm()
-            self.closer.flush(FILE_PANES)
+            self.sealer.flush(FILE_PANES)
             if self._pipes:
                 self._reader = _Pipe(self, self._pipes.pop(0))
                 return
@@ -203,7 +203,7 @@ class _Pipe:
         if self.export:
             self.export.report()
         else:
-            self.ingest.closer.flush(DIRECT_PANES)
+            self.ingest.sealer.flush(DIRECT_PANES)
         return False
 
     def drain(self) -> None:

@@ -47,7 +47,7 @@ class Committer:
 
     def commit_ready(self, epoch: int | None = None) -> None:
         """Commit each job whose turn it is. While the channel is paused, only the pause's own `epoch` may."""
-        while (job := self.queue.next_to_apply()) and (now := epoch or self.pause.epoch_unless_paused()) is not None:
+        while (job := self.queue.next_to_commit()) and (now := epoch or self.pause.epoch_unless_paused()) is not None:
             with self._working(now, job):
                 self._commit(job)
 
@@ -109,5 +109,5 @@ class Committer:
 
     def _check_not_overtaken(self) -> None:
         # After a failover, too, another job may be next.
-        if self.pause.epoch() != self._epoch or (self._job and self._job != self.queue.next_to_apply()):
+        if self.pause.epoch() != self._epoch or (self._job and self._job != self.queue.next_to_commit()):
             raise _OvertakenError

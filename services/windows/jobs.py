@@ -69,7 +69,7 @@ class JobQueue:
         packed = msgspec.msgpack.encode(result or Result())
         return bool(self._step("finish", job.id, msgspec.json.encode(job), packed))
 
-    def next_to_apply(self) -> Job | None:
+    def next_to_commit(self) -> Job | None:
         applied = int(self.redis.hget(self.keys["state"], "applied") or 0)
         packed = self.redis.hget(self.keys["done"], applied + 1)
         return msgspec.json.decode(packed, type=Job) if packed else None

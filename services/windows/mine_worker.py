@@ -31,7 +31,7 @@ from shengci.services.windows.jobs import Job, JobQueue, Result
 from shengci.services.windows.keys import LIVE_PANE_SETS
 from shengci.services.windows.panes import load_corpus, sealed_panes
 from shengci.services.windows.progress import Progress
-from shengci.services.windows.sealing import WindowCloser
+from shengci.services.windows.sealing import Sealer
 from shengci.services.windows.selection import select_panes
 
 _IDLE_TALLY_SECONDS, _IDLE_TRIM_SECONDS, _POLL_SECONDS = 1.0, 600.0, 0.05
@@ -55,8 +55,8 @@ def mining_settings(channel: Channel, threads: int | None) -> MiningSettings:
 class ChannelMiner:
     def __init__(self, runtime: Runtime, channel: Channel) -> None:
         self.settings, self.metrics, self.channel = runtime.settings, runtime.metrics, channel
-        self.closer = WindowCloser(runtime, channel)
-        self.queue = JobQueue(self.closer.keys)
+        self.sealer = Sealer(runtime, channel)
+        self.queue = JobQueue(self.sealer.keys)
         self.lexicon = Lexicon(runtime.store, channel)
         self.committer = Committer(runtime, channel)
         self._stage = partial(self.metrics.mining_seconds.labels, channel.name)
@@ -73,7 +73,7 @@ class ChannelMiner:
 
     def watch(self) -> None:
         """Close the windows that are due, and report where the channel stands."""
-        progress, name = self.closer.close_due(), self.channel.name
+        progress, name = self.sealer.seal_due(), self.channel.name
         live = [pane for pane in progress.panes if pane.pane_set in LIVE_PANE_SETS]
         self.metrics.watermark_delay.labels(name).set(max(progress.now - live[0].end, 0) if live else 0)
         self._report_behind(sources_behind(progress, self.channel))
@@ -94,7 +94,7 @@ class ChannelMiner:
             self._attempt(*taken)
         return taken is not None
 
-    def apply_ready(self) -> None:
+    def commit_ready(self) -> None:
         self.committer.commit_ready()
         if (now := time.monotonic()) > self._tally_due:
             self._tally_due = now + _IDLE_TALLY_SECONDS
@@ -233,4 +233,4 @@ class MineRole:
         with suppress(Empty):
             self._mined.get(timeout=_POLL_SECONDS)
         for miner in self.miners.values():
-            miner.apply_ready()
+            miner.commit_ready()

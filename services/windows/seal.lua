@@ -10,14 +10,15 @@ if tonumber(redis.call('HGET', state, 'panes') or 0) ~= plan.panes_before then r
 if #plan.panes > 0 and redis.call('ZCOUNT', open .. 'open', '-inf', plan.panes[#plan.panes].pane_end) ~= #plan.panes then
   return 'moved'
 end
-for _, pane in ipairs(plan.panes) do
-  if redis.call('HGET', open .. 'sizes', pane.pane_end) ~= pane.size then return 'moved' end
-end
 
+local last_job = plan.jobs[#plan.jobs]
 for _, pane in ipairs(plan.panes) do
+  -- Ingest may still be filling it. Refusing the plan for that could go on for as long as the stream is busy.
+  local size = redis.call('HGET', open .. 'sizes', pane.pane_end)
+  last_job.size = last_job.size + size - pane.size
   local number = redis.call('HINCRBY', state, 'panes', 1)
   redis.call('RENAME', open .. 'open:' .. pane.pane_end, base .. 'pane:' .. number)
-  redis.call('ZADD', base .. 'sealed', number, number .. ' ' .. pane.pane_end .. ' ' .. pane.size)
+  redis.call('ZADD', base .. 'sealed', number, number .. ' ' .. pane.pane_end .. ' ' .. size)
   redis.call('ZREM', open .. 'open', pane.pane_end)
   redis.call('HDEL', open .. 'sizes', pane.pane_end)
   redis.call('HDEL', open .. 'opened', pane.pane_end)

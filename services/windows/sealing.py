@@ -29,7 +29,7 @@ _MOST_OPEN_SHARE = 0.2
 """Of `backlog_cap`. It bounds a hop, which is mined whole, and so the memory of a mine worker."""
 
 
-class WindowCloser:
+class Sealer:
     """Any number may run at once: sealing what is already sealed does nothing."""
 
     def __init__(self, runtime: Runtime, channel: Channel) -> None:
@@ -37,7 +37,7 @@ class WindowCloser:
         self.keys = StreamKeys(runtime.store, channel.name)
         self._script = self.keys.script(Path(__file__).with_name("seal.lua"))
 
-    def close_due(self) -> Progress:
+    def seal_due(self) -> Progress:
         progress, is_single_run = Progress.read(self.keys), self.runtime.settings.once
         due = [due_panes(progress.only(pane_set), self.channel) for pane_set in LIVE_PANE_SETS]
         room = max(self.channel.max_pending_jobs - progress.pending_jobs, 0)
@@ -59,7 +59,7 @@ class WindowCloser:
         self._flush(progress.only(pane_set).panes, progress)
         self._step(Event.LAST if self.runtime.settings.once else Event.ENDED, waits=True)
 
-    def close_live(self, ended_topics: Collection[str] = ()) -> bool:
+    def seal_live(self, ended_topics: Collection[str] = ()) -> bool:
         """A single run's input has ended. False if some panes stay open for topics that others are still reading."""
         progress = Progress.read(self.keys)
         self._flush(progress.only(DIRECT_PANES).panes, progress)
@@ -129,7 +129,7 @@ class WindowCloser:
             return None
         return {
             "pane_set": pane_set,
-            "panes": [{"pane_end": f"{pane.end:.3f}", "size": str(pane.size)} for pane in panes],
+            "panes": [{"pane_end": f"{pane.end:.3f}", "size": pane.size} for pane in panes],
             "panes_before": int(count or 0),
             "closed": bool(panes) and f"{closed:.4f}",
             "old_schedule": (stored or b"").decode(),

@@ -66,10 +66,7 @@ class Tallier:
     def catch_up(self, serial: int, already_counted: Collection[str] = ()) -> None:
         """Count the terms that people have made active, and the active terms that the chunks up to `serial` hold."""
         after = self.tallied_serial()
-        if not after:
-            # All of the archive is searched below.
-            self.lexicon.redis.unlink(self.lexicon.key(UNTALLIED))
-        while self.lexicon.redis.exists(self.lexicon.key(UNTALLIED)):
+        while serial and self.lexicon.redis.exists(self.lexicon.key(UNTALLIED)):
             self.lexicon.write(self._tally_newly_active, replicated=False)
         if after == serial:
             return

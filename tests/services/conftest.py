@@ -17,7 +17,7 @@ from shengci.services.windows.keys import FILE_PANES
 from shengci.services.windows.mine_worker import ChannelMiner
 from shengci.services.windows.panes import read_rows, sealed_panes
 from shengci.services.windows.progress import Progress
-from shengci.services.windows.sealing import WindowCloser
+from shengci.services.windows.sealing import Sealer
 
 
 class Stream:
@@ -28,7 +28,7 @@ class Stream:
         self.runtime = Runtime(settings, store)
         self.channel = settings.for_channel("product")
         self.inbox = Inbox(self.runtime, self.channel)
-        self.closer = WindowCloser(self.runtime, self.channel)
+        self.sealer = Sealer(self.runtime, self.channel)
         self.miner = ChannelMiner(self.runtime, self.channel)
         self.keys = self.inbox.keys
 
@@ -37,8 +37,8 @@ class Stream:
         return Progress.read(self.keys)
 
     def rows(self):
-        self.closer.close_live()
-        self.closer.flush(FILE_PANES)
+        self.sealer.seal_live()
+        self.sealer.flush(FILE_PANES)
         return [row for chunk in read_rows(self.keys, sealed_panes(self.keys)) for row in chunk]
 
     def read(self, *paths):
@@ -54,7 +54,7 @@ class Stream:
 
     def post_and_mine(self, texts, ts):
         self.inbox.post([Record(text, ts) for text in texts], uuid.uuid4().hex)
-        self.closer.close_live()
+        self.sealer.seal_live()
         self.mine_all()
 
     def terms(self):
@@ -78,7 +78,7 @@ class Stream:
 
     def work(self):
         had_job = self.miner.mine_next()
-        self.miner.apply_ready()
+        self.miner.commit_ready()
         return had_job
 
 

@@ -45,7 +45,7 @@ def test_text_and_results_that_were_waiting_are_mined_after_a_restore_into_an_em
     for day, brand in enumerate(["岚朵薇", "珂缇娅", "芙翎瑟", "澜栖蔻"]):
         ours.inbox.post([Record(text, MONDAY + day * DAY, author="甲") for text in listings(brand)], brand)
         if day == 2:
-            ours.closer.close_live()
+            ours.sealer.seal_live()
     _taken, finished = ours.miner.queue.take(60)[0], ours.miner.queue.take(60)[0]
     ours.miner.queue.finish(finished, ours.miner.mine(finished))
     restore = backup()
@@ -79,7 +79,7 @@ def test_a_job_that_was_being_mined_during_a_restore_writes_nothing(stream, back
     ours.post_and_mine(listings("岚朵薇"), MONDAY)
     restore = backup()
     ours.inbox.post([Record(text, MONDAY + DAY) for text in listings("芙翎瑟")], "spam")
-    ours.closer.close_live()
+    ours.sealer.seal_live()
     result = ours.miner.mine(job := ours.miner.queue.take(60)[0])
     restore("--replace")
     ours.post_and_mine(listings("珂缇娅"), MONDAY + DAY)

@@ -64,7 +64,7 @@ class Model:
         self.read([(uuid.uuid4().hex * 99, None), *self.rows(MONDAY + self.day * DAY, 1)])
 
     def work_a_little(self):
-        self.ours.closer.close_live()
+        self.ours.sealer.seal_live()
         self.ours.work()
 
     def restart(self):

@@ -124,7 +124,7 @@ def test_a_result_that_was_mined_before_an_erasure_is_mined_again(stream, redis_
     ours = stream()
     for day, texts in enumerate([listings("岚朵薇"), CUSTOMERS, CUSTOMERS[::-1]]):
         ours.inbox.post([Record(text + "呀" * day, MONDAY + day * DAY) for text in texts], str(day))
-    ours.closer.close_live()
+    ours.sealer.seal_live()
     queue = ours.miner.queue
     jobs = [queue.take(60)[0] for _ in range(3)]
     results = list(map(ours.miner.mine, jobs))

@@ -43,7 +43,7 @@ def test_racing_and_repeated_batches_store_each_record_once(stream, seed):
         ours.inbox.advance(PositionRange("s", start, stop), records[start:stop])
         seen.append(ours.inbox.positions()["s"])
         if rng.random() < 0.2:
-            ours.closer.close_live()
+            ours.sealer.seal_live()
     assert Counter(row.text for row in ours.rows()) == Counter(record.text for record in records)
 
 
@@ -52,14 +52,14 @@ def test_each_record_goes_to_the_pane_of_its_own_time(stream):
     times = [1772928000 + rng.uniform(-2 * DAY, 2 * DAY) for _ in range(2000)]  # the clocks change in here
     expected = Counter(pane_end(ts, 6 * 3600, ours.inbox.zone) for ts in times)
     ours.inbox.post([Record("一", ts) for ts in sorted(times, reverse=True)], "a")
-    ours.closer.close_live()
+    ours.sealer.seal_live()
     assert {pane.end: len(*read_rows(ours.keys, [pane])) for pane in sealed_panes(ours.keys)} == expected
 
 
 def test_a_late_record_is_counted_in_the_next_window(stream):
     ours = stream()
     ours.inbox.post([Record("准时", MONDAY + 5 * DAY)], "a")
-    ours.closer.close_live()
+    ours.sealer.seal_live()
     ours.inbox.post([Record("迟到", MONDAY)], "b")
     assert [pane.end for pane in ours.progress.panes] == [MONDAY + 7 * DAY]
     assert ours.keys.redis.hget(ours.keys["totals"], "late") == b"1"
@@ -78,7 +78,7 @@ def test_a_full_backlog_refuses_the_batch_until_it_is_mined(stream):
     assert not ours.inbox.has_room()
     with pytest.raises(BacklogFullError):
         ours.inbox.advance(PositionRange("s", 1, 2), [Record("等", MONDAY)])
-    ours.closer.close_due()
+    ours.sealer.seal_due()
     ours.mine_all()
     assert ours.inbox.advance(PositionRange("s", 1, 2), [Record("等", MONDAY)])
 

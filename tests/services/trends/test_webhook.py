@@ -183,7 +183,7 @@ def test_a_watched_word_is_posted_when_it_surges_and_not_again_that_day(stream, 
     assert receiver.received == []
     for hour in (2, 4):
         ours.inbox.post([Record(text, start + 3 * DAY + hour * 3600) for text in posts("漏水", 20, hour)], str(hour))
-        ours.closer.close_live()
+        ours.sealer.seal_live()
         ours.mine_all()
         webhook.step()
     [body] = receiver.bodies()
@@ -260,7 +260,7 @@ def test_a_live_stream_that_always_has_a_job_waiting_still_gets_its_digest(strea
     ours.inbox.post(moved, "weeks")
     ours.post_and_mine(["今天的第一条"], now)
     ours.inbox.post([Record("今天的第二条")], "waiting")
-    ours.closer.close_live()
+    ours.sealer.seal_live()
     assert ours.progress.pending_jobs
     Webhook(ours.runtime, ours.channel).step()
     assert [body["event"] for body in receiver.bodies()] == ["digest"]

@@ -22,7 +22,7 @@ def term(text, score=0.11, *, promoted=False, **more):
 def finish_window(ours, day, terms):
     """A window that is mined, with these terms, and not yet applied."""
     ours.inbox.post([Record("字", MONDAY + day * DAY)] * 10, f"day {day}")
-    ours.closer.close_live()
+    ours.sealer.seal_live()
     job, _ = ours.miner.queue.take(60)
     ours.miner.queue.finish(job, Result(terms))
     return job

@@ -12,6 +12,7 @@ from shengci.services.windows.closing import due_panes
 from shengci.services.windows.keys import DIRECT_PANES, KAFKA_PANES
 from shengci.services.windows.panes import Pane, sealed_panes
 from shengci.services.windows.progress import ABANDONED_SECONDS, OpenPane, Progress, Source, note_ends
+from shengci.services.windows.scheduling import Planner
 from shengci.services.windows.selection import context_panes
 from tests.services.ingest.test_inbox import DAY, MONDAY
 
@@ -58,7 +59,7 @@ def nine_days(ours):
 def test_live_mining_that_is_behind_merges_windows_and_a_single_run_does_not(stream, once, jobs):
     ours = stream(max_pending_jobs=4, once=once)
     nine_days(ours)
-    ours.closer.close_due()
+    ours.sealer.seal_due()
     assert (ours.progress.pending_jobs, len(ours.progress.panes)) == (jobs, 1)
 
 
@@ -66,11 +67,26 @@ def test_a_source_that_nobody_reads_any_more_stops_holding_windows(stream):
     ours = stream()
     nine_days(ours)
     note_ends(ours.keys, {"other": 5}, checked=time.time())
-    ours.closer.close_due()
+    ours.sealer.seal_due()
     assert ours.progress.pending_jobs == 0
     note_ends(ours.keys, {"other": 5}, checked=time.time() - ABANDONED_SECONDS - 1)
-    ours.closer.close_due()
+    ours.sealer.seal_due()
     assert ours.progress.pending_jobs == 8
+
+
+def test_a_pane_that_grows_while_it_is_being_sealed_is_sealed_whole(stream, monkeypatch):
+    (ours := stream()).inbox.post([Record("早", MONDAY)], "first")
+    add = Planner.add
+
+    def add_as_more_comes(*arguments, **options):
+        ours.inbox.post([Record("晚" * 99, MONDAY)], str(time.time()))
+        add(*arguments, **options)
+
+    monkeypatch.setattr(Planner, "add", add_as_more_comes)
+    assert len(ours.rows()) == 2
+    assert [pane.size for pane in sealed_panes(ours.keys)] == [ours.progress.backlog]
+    ours.mine_all()
+    assert ours.progress.backlog == 0
 
 
 def test_a_file_neither_seals_nor_holds_a_streams_windows(stream, tmp_path):
@@ -82,7 +98,7 @@ def test_a_file_neither_seals_nor_holds_a_streams_windows(stream, tmp_path):
     for _ in range(2):
         ingest.step()
     ours.inbox.advance(PositionRange("s", 1, 2), [Record("中", MONDAY + 2 * DAY)])
-    ours.closer.close_due()
+    ours.sealer.seal_due()
     assert [pane.end for pane in sealed_panes(ours.keys)] == [MONDAY + DAY]
     while not ingest.done:
         ingest.step()
@@ -98,7 +114,7 @@ def test_a_post_neither_seals_nor_waits_for_a_topic_that_is_steadily_delayed(str
         ours.inbox.advance(PositionRange("s", position or None, position + 1), delayed)
         ours.inbox.post([Record("今", time.time() - 1)], str(position))
         note_ends(ours.keys, {"s": position + 1 + (position == 0)}, checked=time.time())
-        ours.closer.close_due()
+        ours.sealer.seal_due()
         assert ours.progress.only(DIRECT_PANES).panes == []
         time.sleep(1)
     assert ours.keys.redis.hgetall(ours.keys["totals"]) == {b"stored": b"6"}
@@ -110,16 +126,16 @@ def test_the_end_of_one_topic_leaves_open_what_another_has_not_passed(stream):
         records = [Record("字", MONDAY + each * DAY + 60) for each in range(day + 1)]
         ours.inbox.advance(PositionRange(f"kafka:{topic}:0@id", None, 1), records)
     note_ends(ours.keys, {"kafka:ended:0@id": 1, "kafka:lagging:0@id": 99}, checked=time.time())
-    assert not ours.closer.close_live(["ended"])
+    assert not ours.sealer.seal_live(["ended"])
     assert ours.progress.closed == {KAFKA_PANES: MONDAY + 2 * DAY}
 
 
 def test_the_panes_of_a_file_that_nobody_finished_are_mined_in_the_end(stream):
     ours = stream()
     ours.inbox.advance_files(PositionRange("files", None, 1), [Record("字", MONDAY)], [], RowMarks())
-    assert ours.closer.close_due().panes == ours.progress.panes != []
+    assert ours.sealer.seal_due().panes == ours.progress.panes != []
     ours.keys.redis.hset(ours.keys["state"], "files:heard", time.time() - ABANDONED_SECONDS - 1)
-    ours.closer.close_due()
+    ours.sealer.seal_due()
     assert ours.progress.pending_jobs == 1
 
 
@@ -127,6 +143,6 @@ def test_ending_one_input_does_not_make_the_next_late(stream):
     ours = stream(window="3650d", hop="3650d")
     for batch in "abc":
         ours.inbox.post([Record("现在")], batch)
-        ours.closer.close_live()
+        ours.sealer.seal_live()
     assert ours.progress.closed[DIRECT_PANES] <= time.time()
     assert ours.keys.redis.hgetall(ours.keys["totals"]) == {b"stored": b"3"}

@@ -18,7 +18,7 @@ BRANDS = invented_brands(6)
 def fill(ours, days=6):
     for day, brand in enumerate(BRANDS[:days]):
         ours.inbox.post([Record(text, MONDAY + day * DAY) for text in listings(brand)], brand)
-    ours.closer.close_live()
+    ours.sealer.seal_live()
 
 
 def promoted(redis_url):
@@ -120,11 +120,11 @@ def test_a_small_redis_pauses_ingest_and_loses_nothing(stream, store, corpora):
                 except BacklogFullError:
                     refusals += 1
                     assert refusals < 50
-                    ours.closer.close_due()
+                    ours.sealer.seal_due()
                     ours.mine_all()
     finally:
         store.client("product").config_set("maxmemory", 0)
-    ours.closer.close_live()
+    ours.sealer.seal_live()
     ours.mine_all()
     assert refusals
     assert sorted(text for corpus in corpora for text in corpus.texts[corpus.fresh_from :]) == sorted(texts)

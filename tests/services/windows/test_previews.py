@@ -38,7 +38,7 @@ def noise(count, seed=0):
 def hop(ours, texts, ts):
     """As a running service does it."""
     ours.inbox.post([Record(text, ts) for text in texts], uuid.uuid4().hex)
-    ours.closer.close_due()
+    ours.sealer.seal_due()
 
 
 def jobs(ours):
@@ -66,7 +66,7 @@ def test_a_small_hop_promotes_a_new_term_at_once_and_its_window_counts_it_once(o
     early = ours.terms()[BRAND]
     assert (early.state, early.counts.support) == ("active", len(texts))
 
-    ours.closer.close_live()
+    ours.sealer.seal_live()
     assert jobs(ours) == [(False, 2, 3)]
     later = ours.terms()[BRAND]
     assert (later.state, later.since, later.evidence.term.weight) == ("active", early.since, len(texts))
@@ -81,7 +81,7 @@ def test_the_window_finds_what_previews_could_not_see_and_retracts_what_it_does_
     hop(ours, [f"特价{BRAND}台灯", f"进口{BRAND}耳机", f"热卖{BRAND}书包", spread[2], *noise(20, seed=2)], MONDAY + 60)
     jobs(ours)
     assert (ours.terms()[BRAND].state, OTHER in ours.terms()) == ("active", False)
-    ours.closer.close_live()
+    ours.sealer.seal_live()
     jobs(ours)
     assert (ours.terms()[BRAND].state, ours.terms()[OTHER].state) == ("candidate", "active")
 
@@ -93,7 +93,7 @@ def test_windows_count_every_pane_once_and_cost_a_few_times_the_text(ours, seed)
         ts += rng.choice([60, 60, 60, 120]) + 5 * DAY * (number == 40)
         sizes.append(rng.randint(20, 60))
         hop(ours, noise(sizes[-1], seed=number), ts)
-    ours.closer.close_live()
+    ours.sealer.seal_live()
     windows = []
     while job := (ours.miner.queue.take(60) or [None])[0]:
         windows += [] if job.preview else [range(job.first, job.last + 1)]
@@ -114,7 +114,7 @@ def test_a_run_that_ends_with_a_little_text_still_checks_what_its_preview_promot
     crossing = [f"{text[:5]}，{BRAND[-1]}{goods}" for text in noise(40, seed=1) for goods in ("台灯", "耳机", "书包")]
     hop(ours, noise(5000) + crossing, MONDAY)
     hop(ours, [f"特价{BRAND}台灯", f"进口{BRAND}耳机", f"热卖{BRAND}书包", *noise(20, seed=2)], MONDAY + 60)
-    ours.closer.close_live()
+    ours.sealer.seal_live()
     assert jobs(ours) == [(False, 1, 1), (True, 2, 2), (False, 2, 2)]
     assert ours.terms()[BRAND].state == "candidate"
 
@@ -123,14 +123,14 @@ def test_a_little_text_in_a_running_service_waits_until_the_clock_has_paid_for_a
     hop(ours, noise(2000), MONDAY)
     hop(ours, noise(3, seed=1), MONDAY + 60)
     assert jobs(ours) == [(False, 1, 1), (True, 2, 2)]
-    assert eventually(lambda: ours.closer.close_due() and jobs(ours), 30) == [(False, 2, 2)]
+    assert eventually(lambda: ours.sealer.seal_due() and jobs(ours), 30) == [(False, 2, 2)]
 
 
 def test_a_failing_preview_is_not_parked_and_leaves_its_window_parked(ours):
     hop(ours, noise(1000), MONDAY)
     jobs(ours)
     hop(ours, listings(BRAND), MONDAY + 60)
-    ours.closer.close_live()
+    ours.sealer.seal_live()
     queue = ours.miner.queue
     preview, window = queue.take(60)[0], queue.take(60)[0]
     for job in (window, preview):
@@ -158,7 +158,7 @@ def test_what_a_preview_found_is_confirmed_after_a_restore(ours, store, tmp_path
     write_backup([ours.miner.lexicon], backup := tmp_path / "backup.gz")
     ours.keys.redis.flushall()
     restore_backup(backup, store, ours.runtime.settings, replace=True, by="甲")
-    ours.closer.close_live()
+    ours.sealer.seal_live()
     assert jobs(ours) == [(False, 2, 2)]
     assert ours.terms()[BRAND].state == "active"
 

@@ -58,7 +58,7 @@ def test_hops_that_queue_up_are_all_counted_before_any_is_dropped(stream):
     ours.post_and_mine(TEXTS[:20], MONDAY)
     ours.inbox.post([Record(text, MONDAY + 10 * DAY * (at + 1)) for at, text in enumerate(TEXTS[20:24])], "queued")
     ours.inbox.post([Record("后来", MONDAY + day * DAY) for day in (50, 51, 52)] * 10, "enough to move the clock")
-    ours.closer.close_live()
+    ours.sealer.seal_live()
     assert ours.progress.pending_jobs == 7
     ours.mine_all()
     assert facts(ours) == (24, "2026-01-05", "2026-02-14", False)
@@ -154,7 +154,7 @@ def test_a_worker_that_dies_at_any_write_counts_nothing_twice(stream, monkeypatc
         left[0] = -1
         for number, (day, texts) in enumerate([(0, TEXTS[:1]), (9, TEXTS[:9]), (9, TEXTS[9:20]), (20, TEXTS[:1])]):
             ours.inbox.post([Record(text, MONDAY + day * DAY) for text in texts], str(number))
-        ours.closer.close_live()
+        ours.sealer.seal_live()
         left[0] = fatal_write
         with suppress(RedisOutageError):
             ours.mine_all()
