@@ -18,7 +18,9 @@ _SCORES, _SQUARES = range(2)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Schedule:
+class Descent:
+    """The settings of stochastic gradient descent."""
+
     epochs: int = 12
     rate: float = 0.1
     dropout: float = 0.3
@@ -49,7 +51,7 @@ class Fitted(NamedTuple):
     unit: float
 
 
-def fit(lines: Lines, allowed: NDArray[np.bool_], schedule: Schedule, progress: Callable[[], object]) -> Fitted:
+def fit(lines: Lines, allowed: NDArray[np.bool_], descent: Descent, progress: Callable[[], object]) -> Fitted:
     random = np.random.default_rng(0)
     room = min(lines.keys.size + 2, 1 << 22)
     slots = np.zeros(1 << (4 * room - 1).bit_length(), np.uint32)
@@ -57,22 +59,22 @@ def fit(lines: Lines, allowed: NDArray[np.bool_], schedule: Schedule, progress: 
     weights, total = np.zeros((2, room, len(allowed)), np.float32)
     sources, targets = (side.astype(np.uint32) for side in np.nonzero(allowed))
     steps = np.zeros((2, len(sources)))
-    used, averaged = 1, (schedule.epochs + 1) // 2
-    for epoch in range(schedule.epochs):
+    used, averaged = 1, (descent.epochs + 1) // 2
+    for epoch in range(descent.epochs):
         visits = (lines.visits + random.random(len(lines.visits))).astype(np.int64)
         order = random.permutation(np.repeat(np.arange(len(visits)), visits))
         used = _epoch(
             *lines[:4], order, slots, keys, weights, squares, used, sources, targets, steps,
-            schedule.rate, schedule.dropout, schedule.margin, schedule.miss, int(random.integers(1, 1 << 62)),
+            descent.rate, descent.dropout, descent.margin, descent.miss, int(random.integers(1, 1 << 62)),
         )  # fmt: skip
-        if epoch >= schedule.epochs - averaged:
+        if epoch >= descent.epochs - averaged:
             total[:used] += weights[:used] / averaged
         progress()
 
     shared = np.flatnonzero(keys[:used])
     rows = total[shared]
     rows -= np.median(rows, axis=1, keepdims=True)
-    strongest = np.argsort(-np.abs(rows).sum(axis=1) * squares[shared] ** 0.25, kind="stable")[: schedule.most_features]
+    strongest = np.argsort(-np.abs(rows).sum(axis=1) * squares[shared] ** 0.25, kind="stable")[: descent.most_features]
     unit = 127 / max(float(np.abs(rows).max(initial=0)), 0.1)
     transitions = np.full(allowed.shape, IMPOSSIBLE, np.float32)
     transitions[sources, targets] = np.rint(steps[_SCORES] * unit)

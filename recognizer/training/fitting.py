@@ -67,7 +67,7 @@ class Recipe:
     clusters: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(1, np.uint8))
     trust_in_votes: float = 3.0
     """How far a term's voted type outweighs its context, in nats for each character."""
-    schedule: crf.Schedule = field(default_factory=crf.Schedule)
+    descent: crf.Descent = field(default_factory=crf.Descent)
 
     @property
     def all_types(self) -> list[str]:
@@ -93,7 +93,7 @@ def fit_model(sources: Sequence[TrainingSet], recipe: Recipe, progress: Callable
     starts = np.append(0, np.cumsum(np.concatenate(lengths)))
     lines = crf.Lines(np.hstack(keys), np.hstack(states), starts, np.hstack(conventions), np.hstack(visits))
     keys.clear()
-    fitted = crf.fit(lines, allowed_steps(len(recipe.all_types)), recipe.schedule, progress)
+    fitted = crf.fit(lines, allowed_steps(len(recipe.all_types)), recipe.descent, progress)
     evidence = fold_counts.evidence(without=None)
     about = {"types": recipe.types, "templates": recipe.templates, "clusters": recipe.clusters, **fitted._asdict()}
     about["trust_in_votes"] = recipe.trust_in_votes

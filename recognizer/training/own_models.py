@@ -7,7 +7,7 @@ from pathlib import Path
 from shengci.core.corpora import Example, Labelled
 from shengci.core.errors import ShengciError
 from shengci.recognizer.model import Model, load_model
-from shengci.recognizer.training.crf import Schedule
+from shengci.recognizer.training.crf import Descent
 from shengci.recognizer.training.distillation import Labeller, Report, passages
 from shengci.recognizer.training.fitting import MAX_TYPES, Recipe, TrainingSet, fit_model
 from shengci.recognizer.training.term_weights import Miner, Stream, learn_term_weights, with_term_weights
@@ -21,12 +21,12 @@ def own_recipe(texts: Sequence[Labelled], epochs: int) -> Recipe:
     types = sorted({label.type for text in texts for label in text.entities})
     if not 0 < len(types) <= MAX_TYPES:
         raise ShengciError(f"The texts have {len(types)} entity types; a model needs 1 to {MAX_TYPES}.")
-    return Recipe(types=types, clusters=load_model("org").evidence.clusters, schedule=Schedule(epochs=epochs))
+    return Recipe(types=types, clusters=load_model("org").evidence.clusters, descent=Descent(epochs=epochs))
 
 
 def fit_own(sets: Sequence[TrainingSet], recipe: Recipe, report: Report) -> Model:
     passes = count(1)
-    return fit_model(sets, recipe, lambda: report(f"Training: pass {next(passes)} of {recipe.schedule.epochs}"))
+    return fit_model(sets, recipe, lambda: report(f"Training: pass {next(passes)} of {recipe.descent.epochs}"))
 
 
 def distil_own(

@@ -17,7 +17,7 @@ from shengci.recognizer.paper.music import RULES_FILE
 from shengci.recognizer.paper.rules import TYPES as MUSIC_TYPES
 from shengci.recognizer.paper.rules import write_rules
 from shengci.recognizer.training.clusters import character_clusters
-from shengci.recognizer.training.crf import Schedule
+from shengci.recognizer.training.crf import Descent
 from shengci.recognizer.training.distillation import Labeller, Report
 from shengci.recognizer.training.fitting import TEMPLATES, Recipe, TrainingSet, fit_model
 from shengci.recognizer.training.papers import count_music, count_organisations, learn_rules
@@ -93,7 +93,7 @@ def general_model(true: TrueLabels, taught: TeacherLabels, mine: Miner) -> Model
         library=dict.fromkeys(known_works(), "work"),
         clusters=_clusters(corpora),
         trust_in_votes=2.0,
-        schedule=Schedule(epochs=10, miss=1, most_features=250_000),
+        descent=Descent(epochs=10, miss=1, most_features=250_000),
     )
     model = fit_model(
         [
@@ -132,7 +132,7 @@ def commerce_model(true: TrueLabels, taught: TeacherLabels, mine: Miner) -> Mode
         clusters=_clusters(corpora),
         # The same string is a product in one title and a use in the next: 手机, 适用手机.
         trust_in_votes=0.3,
-        schedule=Schedule(epochs=14, most_features=200_000),
+        descent=Descent(epochs=14, most_features=200_000),
     )
     model = fit_model(
         [
@@ -158,7 +158,7 @@ def organisation_model(corpora: Corpora, general: Model, mine: Miner) -> Model:
         hidden_types=["person", "place"],
         templates=TEMPLATES + _ORG_TEMPLATES,
         clusters=_clusters(corpora),
-        schedule=Schedule(epochs=16, miss=2, most_features=300_000),
+        descent=Descent(epochs=16, miss=2, most_features=300_000),
     )
     model = fit_model(
         [
@@ -218,7 +218,7 @@ def music_model(corpora: Corpora, news: Sequence[Labelled], general: Model) -> M
             templates=TEMPLATES + _MUSIC_TEMPLATES,
             library=library,
             clusters=_clusters(corpora),
-            schedule=Schedule(epochs=20, miss=0.5, most_features=120_000),
+            descent=Descent(epochs=20, miss=0.5, most_features=120_000),
         ),
     )
     return Model(model.arrays | count_music([news, commands], library))

@@ -73,7 +73,7 @@ def learn_term_weights(model: Model, recipe: Recipe, streams: Sequence[Stream]) 
         scores, errors = emissions.copy(), np.zeros_like(emissions)
         add_term_weights(scores, features, weights)
         # Without the model's own margin, the weights would learn to undo its boldness and cost it recall.
-        scores[np.arange(len(gold)), gold] -= recipe.schedule.margin
+        scores[np.arange(len(gold)), gold] -= recipe.descent.margin
         for start, stop in zip(batch.starts[:-1], batch.starts[1:] - 1, strict=True):
             errors[start:stop] = state_errors(scores[start:stop], gold[start:stop], sources, targets, steps, 0.0)
         gradient = np.zeros_like(weights)

@@ -80,7 +80,7 @@ def too_large(limit: int) -> ShengciError:
     )
 
 
-def read_corpus(
+def corpus_of_files(
     paths: list[Path], decoder: "RecordDecoder", *, encoding: str | None, skip_bad: bool, show: Callable[[str], object]
 ) -> Corpus:
     from shengci.services.files.reader import read_in_bulk
@@ -130,7 +130,7 @@ def read_texts(files: list[Path], chosen: dict[str, Any], *, skip_bad: bool, sho
     from shengci.services.files.reader import expand
 
     decoder = text_decoder(chosen, max_bytes=MAX_MEGABYTES * 10**6)
-    return read_corpus(expand(files), decoder, encoding=chosen.get("encoding"), skip_bad=skip_bad, show=show)
+    return corpus_of_files(expand(files), decoder, encoding=chosen.get("encoding"), skip_bad=skip_bad, show=show)
 
 
 def check_writable(output: Path) -> None:

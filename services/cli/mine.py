@@ -110,7 +110,7 @@ def mine(
     )
     with progress() as show:
         # In a list, so that it can be handed over and freed.
-        read = [inputs.read_corpus(paths, decoder, encoding=chosen.get("encoding"), skip_bad=skip_bad, show=show)]
+        read = [inputs.corpus_of_files(paths, decoder, encoding=chosen.get("encoding"), skip_bad=skip_bad, show=show)]
         show(f"Mining {(count := len(read[0].texts)):,} texts")
         from shengci.discovery import DEFAULT_MODELS, discover
 

@@ -162,4 +162,4 @@ def _corpus(files: list[Path], settings: "Settings", skip_bad: bool, *, dated: b
     unread = {"id_field": NO_FIELD, "max_message": MAX_MEGABYTES * 10**6} | ({} if dated else {"ts_field": NO_FIELD})
     decoder = RecordDecoder.of(settings.for_channel(settings.channel).model_copy(update=unread), settings.zone)
     with progress() as show:
-        return inputs.read_corpus(expand(files), decoder, encoding=settings.encoding, skip_bad=skip_bad, show=show)
+        return inputs.corpus_of_files(expand(files), decoder, encoding=settings.encoding, skip_bad=skip_bad, show=show)
