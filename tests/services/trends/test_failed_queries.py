@@ -45,8 +45,8 @@ def test_a_log_with_no_hits_is_all_failures_and_a_channel_is_a_catalogue(stream)
 def test_a_channel_that_has_lost_text_claims_no_gap_in_the_range(stream, days_later):
     ours, log = stream(history="5d"), query_log(Record(query) for query, _, _ in LOG)
     ours.post_and_mine(["珂缇娅只有这一件"], MONDAY)
-    # One day alone does not move the expiry clock.
-    for day in days_later, days_later + 1:
+    # The two busiest days do not move the expiry clock.
+    for day in range(days_later, days_later + 3):
         ours.post_and_mine(listings("岚朵薇", seed=day), MONDAY + day * DAY)
     words = failed_words(log, channel_catalogue(ours.miner.lexicon), ours.miner.mining, ["commerce"])
     assert {("珂缇娅", None), ("岚朵薇", "dictionary")} <= {(word.term, word.gap) for word in words}
