@@ -25,6 +25,7 @@ from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from benchmarks.common import command_line, corpus_rows, corpus_texts
 from deploy.test_broker.broker import Broker
 from deploy.test_broker.second_broker import SecondBroker
+from shengci.miner.personal import masked
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.settings import load_settings
 from shengci.services.store.connection import Store
@@ -248,7 +249,8 @@ def run_chaos(messages, *, faults, seed, folder):
         rig.send_through_faults(messages, faults)
         sample = "\n".join(message["text"] for message in messages[:: -(-len(messages) // TEXTS_TAGGED)])
         ours = rig.learned_after_a_single_run("shengci", "ingest,mine,tag", sample)
-        stored, sent = rig.stored(), Counter((message["ts"], message["text"]) for message in messages)
+        texts = masked([message["text"] for message in messages])
+        stored, sent = rig.stored(), Counter(zip((message["ts"] for message in messages), texts, strict=True))
         assert stored == sent, f"lost: {list(sent - stored)[:3]}; stored but not sent: {list(stored - sent)[:3]}"
         tagged = rig.tagged()
         assert len(tagged) == len(messages), f"{len(messages) - len(tagged)} messages were never tagged"
