@@ -17,6 +17,11 @@ from shengci.services.windows.progress import note_ends, redis_time
 log = logging.getLogger("shengci")
 
 
+def _sent_at(message: Any) -> float | None:
+    seconds = (message.timestamp or 0) / 1000
+    return None if is_unset(seconds) else seconds
+
+
 class KafkaIngest(GroupReader):
     def __init__(self, runtime: Runtime, channel: Channel, cluster: Cluster) -> None:
         super().__init__(runtime, channel, cluster, role="ingest", fetch_bytes=1 << 16)
@@ -30,17 +35,16 @@ class KafkaIngest(GroupReader):
     def take(self, partition: Partition, messages: list[Any], start: int, stop: int) -> bool:
         records, dead, decode = [], [], self.decoder.message
         for message in messages:
-            if message.value is None:
+            if (value := message.value) is None:
                 continue
-            sent = None if is_unset(message.timestamp / 1000) else message.timestamp / 1000
             try:
-                record = decode(message.value)
+                record = decode(value)
             except UnreadableError as error:
                 position = f"{partition.name}:{message.offset}"
-                dead.append(DeadLetter.of(position, str(error), message.value, is_message=True, ts=sent))
+                dead.append(DeadLetter.of(position, str(error), value, is_message=True, ts=_sent_at(message)))
                 continue
             if record.ts is None:
-                record.ts = sent
+                record.ts = _sent_at(message)
             records.append(record)
         totals = {"tombstone": len(messages) - len(records) - len(dead)}
         try:

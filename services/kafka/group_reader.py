@@ -166,7 +166,7 @@ class GroupReader(ABC):
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=min(session_ms // 4, 1000),
         )
-        patches.accept_empty_batches(self.consumer)
+        patches.mend_fetching(self.consumer)
         self._membership, self._positioned_in = _Membership(self.consumer), 0
         self.consumer.subscribe(self.channel.topics, listener=self._membership)
 

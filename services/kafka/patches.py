@@ -1,18 +1,51 @@
 """Every repair of kafka-python that relies on its private names or its log. Check each when raising its version."""
 
 import logging
+from collections.abc import Iterator
+from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 from kafka.consumer.fetcher import Fetcher
+from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
+
+
+class _BatchAsOneRecord(DefaultRecordBatch):  # type: ignore[misc]
+    # The library would work these out again for each record.
+    base_offset = cached_property(DefaultRecordBatch.base_offset.fget)
+    first_timestamp = cached_property(DefaultRecordBatch.first_timestamp.fget)
+    timestamp_type = cached_property(DefaultRecordBatch.timestamp_type.fget)
+    is_control_batch = False
+
+    def __iter__(self) -> Iterator[Any]:
+        """One record, whose value is the list of the real ones. Its offset moves the position past none of them."""
+        records = list(iter(super().__iter__().__next__, None))
+        yield DefaultRecord(0, self.base_offset - 1, 0, 0, None, records, [])
 
 
 class _FetchedRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
     def _contains_abort_marker(self, batch: Any) -> bool:
+        # Compaction can leave a transaction's marker as an empty batch (KAFKA-7467), on which the library fails.
         return bool(batch.records_count and super()._contains_abort_marker(batch))
 
+    def _unpack_records(self, partition: Any, fetched: Any, *deserializers: Any) -> Iterator[Any]:
+        """The library still checks each batch and skips aborted ones, but does not copy each record, which is slow."""
 
-def accept_empty_batches(consumer: Any) -> None:
-    """Compaction can leave a transaction's marker as an empty batch (KAFKA-7467), on which the consumer fails."""
+        def next_batch() -> Any:
+            batch = fetched.next_batch()
+            if type(batch) is DefaultRecordBatch and not batch.is_control_batch:
+                return _BatchAsOneRecord(batch._buffer)
+            return batch
+
+        for whole in super()._unpack_records(partition, SimpleNamespace(next_batch=next_batch), *deserializers):
+            # Messages in the formats before Kafka 0.11 come one by one.
+            for record in whole.value if type(whole.value) is list else [whole]:
+                self.next_fetch_offset = record.offset + 1
+                yield record
+
+
+def mend_fetching(consumer: Any) -> None:
+    """The consumer's messages will have an offset, timestamp, key, value and headers, but no topic or partition."""
     consumer._fetcher.PartitionRecords = _FetchedRecords
 
 

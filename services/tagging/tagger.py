@@ -68,7 +68,7 @@ class KafkaTagger(GroupReader):
         if tagged := self._uncommitted.get(identity):
             messages = [message for message in messages if message.offset not in tagged]
         for first in range(0, len(messages), _TEXTS_AT_ONCE):
-            self.output.add(self._tag(messages[first : first + _TEXTS_AT_ONCE]))
+            self.output.add(self._tag(partition, messages[first : first + _TEXTS_AT_ONCE]))
         self._uncommitted[identity] = range(start, max(stop, tagged.stop) if tagged and stop in tagged else stop)
         self.output.deliver()
         try:
@@ -90,9 +90,9 @@ class KafkaTagger(GroupReader):
                 del self._unstored_losses[total]
                 self.export_losses()
 
-    def _tag(self, messages: list[Any]) -> list[TaggedMessage]:
+    def _tag(self, partition: Partition, messages: list[Any]) -> list[TaggedMessage]:
         metrics, channel = self.runtime.metrics, self.channel.name
-        readable = []
+        (topic, number), readable = partition.key, []
         for message in messages:
             try:
                 if message.value is not None:
@@ -107,8 +107,6 @@ class KafkaTagger(GroupReader):
         for kind, count in Counter(entity.type for entities in found for entity in entities).items():
             metrics.entities.labels(channel, kind).inc(count)
         return [
-            TaggedMessage(
-                Origin(message.topic, message.partition, message.offset), record.id, record.text, entities, version
-            )
+            TaggedMessage(Origin(topic, number, message.offset), record.id, record.text, entities, version)
             for (message, record), entities in zip(readable, found, strict=True)
         ]
