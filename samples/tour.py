@@ -5,10 +5,12 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from datetime import UTC
 from pathlib import Path
 
 from shengci import Recognizer, Snapshot, segment
+from shengci.miner.rows import Row
 from shengci.miner.trends.archive import Archive
 from shengci.miner.trends.chunks import chunks_of
 from shengci.services.tables import harmless
@@ -45,7 +47,7 @@ def show(channel: str, path: str) -> None:
 def compile_later_stages() -> None:
     Recognizer.load("general", "org", lexicon=["生词"]).tag("生词")
     archive = Archive("texts")
-    archive.extend([1], chunks_of([(0.0, "生词", "", 1)], UTC))
+    archive.extend([1], chunks_of([Row(None, "生词", arrived=time.time())], UTC))
     archive.tallies(["生词"], [0])
 
 
