@@ -15,6 +15,15 @@ class Row(msgspec.Struct, array_like=True, gc=False):
     """With no `ts`, a live message is still news on the day it arrives, but a file's row may be of any age."""
     is_returning: bool = False
     """It was counted before, and comes again only in case the archive has dropped it."""
+    item: str = ""
+    """The key of the catalogue item that it lists. A later row with the same key replaces this one."""
+    is_deleted: bool = False
+    """The item has left the catalogue. Such a row has no text."""
+    brand: str = ""
+    """As the record states it, such as `Josiny/卓诗尼`. A filler such as 其他 counts as none."""
+    category: str = ""
+    is_baseline: bool = False
+    """It was known before the channel began, so nothing in it is ever news."""
 
     @property
     def time(self) -> float:

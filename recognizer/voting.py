@@ -10,7 +10,7 @@ import numpy as np
 from shengci.lexicon.folding import Batch, fold
 from shengci.lexicon.terms import Term
 from shengci.recognizer.columns import Description
-from shengci.recognizer.entities import BROADER_TYPES, COMMERCE_TYPES, GENERAL_TYPES
+from shengci.recognizer.entities import BROADER_TYPES, GENERAL_TYPES, RANKER_SHOP_TYPES
 from shengci.recognizer.model import NO_KIND, Model, load_model
 from shengci.recognizer.unigram import ORG
 
@@ -23,7 +23,7 @@ _MARGIN = 7
 _TYPES_THE_MINER_KNOWS: dict[str | Path, Sequence[str]] = {
     "general": GENERAL_TYPES,
     "org": (ORG,),
-    "commerce": COMMERCE_TYPES,
+    "commerce": RANKER_SHOP_TYPES,
 }
 _MUSIC, _REFINED = "music", set(BROADER_TYPES.values())
 _SURE, _SURE_OF_PERSON, _LIKELY = 0.8, 0.99, 0.5
@@ -42,7 +42,7 @@ class TypeChooser:
         judged = [name for name in names if has_verdicts and name in _TYPES_THE_MINER_KNOWS]
         refining = [name for name in names if has_verdicts and name == _MUSIC]
         self._judged_types = {kind for name in judged for kind in _TYPES_THE_MINER_KNOWS[name]}
-        self._foreign_types = {*GENERAL_TYPES, *COMMERCE_TYPES} - self._judged_types
+        self._foreign_types = {*GENERAL_TYPES, *RANKER_SHOP_TYPES} - self._judged_types
         # These are loaded only if they are asked, which is after mining has freed its memory.
         self._judges, self._refiners = judged, refining
         self._voters = [load_model(name) for name in names if name not in judged + refining]

@@ -36,7 +36,7 @@ def test_entities_join_back_to_their_rows(recognizer):
     ]
     assert list(to_frame(found).index) == [0, 2, 2]
     assert list(to_frame(recognizer.tag(TEXTS[0]))["entity"]) == ["青禾"]
-    assert list(to_frame([[]], rows[:1])) == ["type", "title", "start", "end", "type_found", "entity"]
+    assert list(to_frame([[]], rows[:1])) == ["type", "title", "start", "end", "type_found", "entity", "fits"]
 
 
 def test_a_frame_of_terms_keeps_its_rejections_and_gives_tags_as_types():

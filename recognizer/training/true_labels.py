@@ -7,7 +7,7 @@ from random import Random
 
 from shengci.core.corpora import Corpora, Example, Label, Labelled
 from shengci.core.errors import ShengciError
-from shengci.recognizer.entities import COMMERCE_TYPES, GENERAL_TYPES
+from shengci.recognizer.entities import GENERAL_TYPES, RANKER_SHOP_TYPES
 from shengci.recognizer.training.sentences import (
     filled,
     invented,
@@ -23,7 +23,7 @@ from shengci.recognizer.training.written import SHOP_TEXTS, WORD, WRITTEN_PROSE,
 
 TASKS = {
     "general": GENERAL_TYPES,
-    "commerce": (*COMMERCE_TYPES, "other"),
+    "commerce": (*RANKER_SHOP_TYPES, "other"),
     "words": (WORD,),
 }
 AS_GENERAL = (

@@ -13,7 +13,7 @@ from shengci.recognizer.entities import Entity
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_ENTITY_COLUMNS = ["start", "end", "type", "entity"]
+_ENTITY_COLUMNS = ["start", "end", "type", "entity", "fits"]
 
 
 def to_frame(results: Sequence[Any], rows: Any = None) -> "DataFrame":
