@@ -55,7 +55,7 @@ class TermRow(msgspec.Struct, gc=False):
             counts.support,
             ruling.by if ruling else None,
             format_time(ruling.at, zone) if ruling else None,
-            bool(ruling and ruling.imported),
+            stored.is_imported,
             format_time(counts.first_seen, zone),
             format_time(counts.last_seen or counts.first_seen, zone),
             entry.spellings,

@@ -75,6 +75,10 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
             return None
         return next((each for each in reversed(self.decisions) if each.action != "retyped"), self.decisions[0])
 
+    @property
+    def is_imported(self) -> bool:
+        return bool((ruling := self.ruling) and ruling.imported)
+
     def decided(self, decisions: tuple[TermDecision, ...]) -> Self | None:
         return msgspec.structs.replace(self, decisions=decisions) if decisions or self.evidence else None
 
