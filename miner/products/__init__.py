@@ -1,0 +1,1 @@
+"""Which goods a channel has seen, and which of them are new."""
