@@ -14,7 +14,7 @@ TYPES = (*get_args(News), RISING)
 """What a report can be narrowed to."""
 NoticeCode = Literal["undated", "short_past", "no_text", "no_products"]
 
-DEFAULT_LIMIT = 30
+DEFAULT_LIMIT = 100
 
 
 class Product(msgspec.Struct, gc=False):
@@ -47,6 +47,8 @@ class ProductReport(msgspec.Struct, kw_only=True):
     """The day of the oldest dated text that was ever read."""
     texts: int = 0
     """In the period."""
+    known: int = 0
+    """All the products that the channel has seen. It is filled in whatever the notice."""
     total: int = 0
     """The rows that match, whatever the limit and the offset."""
     counts: dict[str, int] = {}
@@ -68,12 +70,14 @@ class ProductQuestion:
     kind: str = ""
     category: str = ""
     search: str = ""
-    """Any known product whose name holds this, new or not."""
+    """Any known product, new or not, with this key or with this in its name. The shortest names come first."""
     limit: int | None = DEFAULT_LIMIT
     offset: int = 0
 
     def __post_init__(self) -> None:
         if unknown := [kind for kind in self.types if kind not in TYPES]:
             raise ShengciError(f"The type is {unknown[0][:40]!r}; those of products are {', '.join(TYPES)}.")
+        if self.limit is not None and self.limit < 1:
+            raise ShengciError(f"The limit is {self.limit}; it must be 1 or more.")
         if self.offset < 0:
             raise ShengciError(f"The offset is {self.offset}; it cannot be negative.")

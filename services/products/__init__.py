@@ -1,0 +1,1 @@
+"""Reports on products, for people and programs."""

@@ -1,0 +1,40 @@
+"""A question about products, as a person writes it. Light to import: no kernels."""
+
+from collections.abc import Iterable
+from datetime import date
+
+from shengci.core.errors import ShengciError
+from shengci.miner.products.rows import ProductQuestion
+from shengci.services.trends.rows import Question
+
+LONGEST_FILTER = 300
+
+
+def question_of(
+    period: str,
+    end: str | date | None,
+    types: Iterable[str],
+    containing: str,
+    limit: int | None,
+    *,
+    brand: str = "",
+    kind: str = "",
+    category: str = "",
+    search: str = "",
+    offset: int = 0,
+) -> ProductQuestion:
+    """With no limit, it asks for every row."""
+    asked = Question.of(period, end, types, containing.strip(), 1)
+    words = {"brand": brand.strip(), "kind": kind.strip(), "category": category.strip(), "search": search.strip()}
+    for name, word in words.items():
+        if len(word) > LONGEST_FILTER:
+            raise ShengciError(f"`{name}` is over {LONGEST_FILTER} characters; give one name.")
+    return ProductQuestion(
+        days=asked.days,
+        end=asked.end,
+        types=asked.types,
+        containing=asked.containing,
+        limit=limit,
+        offset=offset,
+        **words,
+    )
