@@ -4,18 +4,22 @@ import sys
 import tempfile
 from pathlib import Path
 
+from msgspec.structs import replace
+
 import shengci
 from benchmarks.common import command_line, print_table
-from shengci.core.corpora import Corpora
+from shengci.core.corpora import Corpora, Labelled
 from shengci.recognizer.evaluation import ALL_TYPES, score_spans
 from shengci.recognizer.model import load_model
 from shengci.recognizer.paper.music import RULES_FILE
 from shengci.recognizer.training.recipes import write_music
+from shengci.recognizer.training.shop_labels import DEAL_SPLITS, model_labelled
 
 FOLDS = 5
 FLOORS = {"daily_test": 0.86, "msra_train, last tenth": 0.64, "jd_test": 0.82, "music_commands_test": 0.855}
 FLOORS |= {"music_news, five folds": 0.8, "alibaba_titles": 0.66, "msra_train, last tenth: general": 0.7}
 LEAST_FOR_A_MUSIC_TYPE = 0.65
+SIX_ATTRIBUTES = ("spec", "material", "colour", "audience", "style", "function")
 MOST_LOST = 0.005
 PERFORMERS = {"song": "song", "singer": "singer", "band": "singer"}
 MUSIC_STAGES = {"HMM alone": ["rules", "correction"], "with rules": ["correction"], "with rules and correction": []}
@@ -54,6 +58,24 @@ def shipped_scores(corpora):
     types |= {"general": as_named("person", "place", "org"), "alibaba_titles": as_named("brand", "product")}
     for name, method, texts, model, options in runs:
         yield name, method, score_spans(tagged(texts, model, **options), texts, types.get(name, types[model]))
+    yield from shop_scores("jd_test_fine", corpora.labelled("jd_test_fine"))
+    yield from shop_scores("deals_2025", model_labelled(corpora, "deals_2025", (DEAL_SPLITS[1], "9999")))
+
+
+def fitted_only(entities, is_fitted):
+    return [replace(each, type="fits") for each in entities if is_fitted(each)]
+
+
+def shop_scores(name, texts):
+    """An attribute must have its type. What the goods fit may have any."""
+    found = tagged(texts, "commerce")
+    yield name, "six attributes", score_spans(found, texts, as_named(*SIX_ATTRIBUTES))
+    yield name, "series or model", score_spans(found, texts, {"series": "model", "model": "model"})
+    fitted = [Labelled(text.text, fitted_only(text.entities, lambda each: each.role == "fits")) for text in texts]
+    found_fitted = [fitted_only(entities, lambda each: each.fits) for entities in found]
+    yield name, "fits", score_spans(found_fitted, fitted, as_named("fits"))
+    named = [Labelled(text.text, [each for each in text.entities if each.role != "part"]) for text in texts]
+    yield name, "brand and product", score_spans(found, named, as_named("brand", "product"))
 
 
 def fold_scores(corpora):

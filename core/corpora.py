@@ -6,6 +6,7 @@ from itertools import accumulate
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from shengci.core.json_lines import read_lines
 
@@ -13,10 +14,12 @@ _PERSON_TAG = "nr"
 _FIRST_HELD_OUT_YEAR = 2023
 
 
-class Label(msgspec.Struct, frozen=True, order=True, gc=False):
+class Label(msgspec.Struct, frozen=True, order=True, gc=False, omit_defaults=True):
     start: int
     end: int
     type: str = ""
+    role: str = "main"
+    """In a shop's title: `main` for the goods, `fits` for what they are made for, `part` for a part or a gift."""
 
     def of(self, text: str) -> str:
         return text[self.start : self.end]
@@ -67,6 +70,13 @@ class CorpusLine(msgspec.Struct, gc=False):
         return Label(label.start + quoted, label.end - quoted, kind)
 
 
+class CatalogueLine(CorpusLine, rename={"text": "title"}):
+    text: str
+    brand: str = ""
+    model: str = ""
+    attributes: dict[str, list[str]] = {}
+
+
 def read_corpus(path: Path) -> list[CorpusLine]:
     return read_lines(path, CorpusLine)
 
@@ -80,7 +90,8 @@ class Corpora:
 
     def records(self, name: str) -> list[CorpusLine]:
         if name not in self._records:
-            self._records[name] = read_corpus(self.folder / f"{name}.jsonl.gz")
+            kind = CatalogueLine if name.startswith("catalogue_") else CorpusLine
+            self._records[name] = read_lines(self.folder / f"{name}.jsonl.gz", kind)
         return self._records[name]
 
     def texts(self, name: str) -> list[str]:
@@ -91,6 +102,20 @@ class Corpora:
         """The entities as the corpus has them; or with `types`, what `CorpusLine.labels` gives."""
         return [
             Labelled(line.text, line.labels(types) if types else line.entities or []) for line in self.records(name)
+        ]
+
+    def labelled_apart(self, name: str, path: Path) -> list[CorpusLine]:
+        """Some lines of a corpus, with labels from a file of our own, which so holds none of the corpus's text.
+
+        Each of its lines is a line's number, from 0, and then start:end:type or start:end:type:role for each entity.
+        """
+        lines = [line.split("\t") for line in path.read_text("utf-8").splitlines() if not line.startswith("#")]
+        return [
+            replace(
+                self.records(name)[int(number)],
+                entities=[Label(int(start), int(end), *rest) for start, end, *rest in (e.split(":") for e in entities)],
+            )
+            for number, *entities in lines
         ]
 
     def names(self, name: str, kind: str) -> list[str]:

@@ -19,9 +19,10 @@ from shengci.recognizer.columns import Description
 from shengci.recognizer.entities import METHODS, STAGES, UNTYPED_TERM, Entity, Method, Stage
 from shengci.recognizer.legal_names import with_legal_names
 from shengci.recognizer.lexicon_bias import LexiconBias, Matches
-from shengci.recognizer.matching import no_longer_than, unrejected, without_overlaps
+from shengci.recognizer.matching import TextSpans, by_text, no_longer_than, unrejected, without_overlaps
 from shengci.recognizer.model import Model, load_model
 from shengci.recognizer.refining import Refiner
+from shengci.recognizer.roles import Roles
 
 CHARACTERS_AT_ONCE = 8000
 """Few enough for a batch's columns to stay in the processor's cache."""
@@ -51,11 +52,12 @@ class Recognizer:
             raise ShengciError("Only the method `paper` has stages to leave out, or a file of rules.")
         self.lexicon = Snapshot() if lexicon is None else lexicon
         self.types: list[str] = []
-        self._finders: list[tuple[Finder, int]] = []
+        self._finders: list[tuple[Finder, Roles | None, int]] = []
         models = list(models)
         for model in models:
-            self._finders.append((_finder(model, method, without, rules), len(self.types)))
+            self._finders.append((_finder(model, method, without, rules), model.roles, len(self.types)))
             self.types += model.types
+        self.finds_fits = any(model.roles for model in models)
         self._refiner = Refiner(models)
 
     @classmethod
@@ -82,43 +84,52 @@ class Recognizer:
         if isinstance(texts, str):
             raise ShengciError("texts is a single str; pass a list of strings, or use tag.")
         lexicon = self.lexicon
-        return [entities for some in in_batches(texts_of(texts)) for entities in self._tag_batch(some, lexicon)]
+        entities: list[list[Entity]] = []
+        for some in in_batches(texts_of(texts)):
+            found, types = self._tag_batch(some, lexicon)
+            entities += (own := [[] for _ in some])
+            for owner, start, end, kind, fits in zip(*found.T.tolist(), strict=True):
+                own[owner].append(Entity(start, end, types[kind], some[owner][start:end], fits == 1))
+        return entities
 
-    def _tag_batch(self, texts: list[str], lexicon: Snapshot) -> list[list[Entity]]:
-        """Only the last text of a batch can be long."""
+    def spans(self, texts: Iterable[str]) -> TextSpans:
+        """What `tag_many` finds with no lexicon, without the cost of an object for each entity."""
+        found, first, lexicon = [np.zeros((0, 5), np.int64)], 0, Snapshot()
+        for some in in_batches(texts):
+            found.append(self._tag_batch(some, lexicon)[0] + np.array([first, 0, 0, 0, 0]))
+            first += len(some)
+        return np.concatenate(found)
+
+    def _tag_batch(self, texts: list[str], lexicon: Snapshot) -> tuple[TextSpans, list[str]]:
+        """With the types that its kinds stand for. Only the last text of a batch can be long."""
         if len(texts[-1]) <= MAX_PIECE_CHARACTERS:
             return self._tag(texts, lexicon)
-        of_last = [
-            Entity(offset + entity.start, offset + entity.end, entity.type, entity.text)
-            for offset, piece in _pieces(texts[-1])
-            for entity in self._tag([piece], lexicon)[0]
-        ]
-        return [*(self._tag(texts[:-1], lexicon) if len(texts) > 1 else ()), of_last]
+        found = [self._tag(texts[:-1], lexicon)] if len(texts) > 1 else []
+        for offset, piece in _pieces(texts[-1]):
+            spans, types = self._tag([piece], lexicon)
+            found.append((spans + np.array([len(texts) - 1, offset, offset, 0, 0]), types))
+        # A lexicon's types only grow, so the longest list serves for all.
+        return np.concatenate([spans for spans, _ in found]), max((types for _, types in found), key=len)
 
-    def _tag(self, texts: list[str], lexicon: Snapshot) -> list[list[Entity]]:
+    def _tag(self, texts: list[str], lexicon: Snapshot) -> tuple[TextSpans, list[str]]:
         batch, for_models, origins = Cleaned.of(texts)
         description = Description.of(for_models) if self._finders else None
         matches = Matches.of(lexicon, batch, description.words if description else None)
-        types, spans = self.types, matches.spans
+        types, spans, fits = self.types, matches.spans, np.zeros(len(batch.codes), np.bool_)
         if description:
-            found = [
-                _renumbered(no_longer_than(find(description, matches), MAX_NAME_CHARACTERS), first)
-                for find, first in self._finders
-            ]
+            found = []
+            for find, roles, first in self._finders:
+                own = no_longer_than(find(description, matches), MAX_NAME_CHARACTERS)
+                found.append(_renumbered(roles.without_parts(description, own, fits) if roles else own, first))
             spans = found[0] if len(found) == 1 and not len(spans) else self._merged(found, matches, len(batch.codes))
             spans = unrejected(spans, batch.codes, *lexicon.table)
         if len(matches.spans):
             types = [*types, *map(self._type_of_term, lexicon.types, lexicon.by_person)]
-        entities: list[list[Entity]] = [[] for _ in texts]
-        starts, owner = batch.starts.tolist(), 0
-        for start, end, kind in zip(*spans.T.tolist(), strict=True):
-            while start >= starts[owner + 1]:
-                owner += 1
-            start, end = start - starts[owner], end - starts[owner]
-            if owner in origins:
-                start, end = origins[owner][start][0], origins[owner][end - 1][1]
-            entities[owner].append(Entity(start, end, types[kind], texts[owner][start:end]))
-        return entities
+        in_texts = by_text(spans, batch.starts, fits)
+        for owner, origin in origins.items():
+            for row in in_texts[slice(*np.searchsorted(in_texts[:, 0], [owner, owner + 1]))]:
+                row[1], row[2] = origin[row[1]][0], origin[row[2] - 1][1]
+        return in_texts, types
 
     def _merged(self, found: list[Spans], matches: Matches, length: int) -> Spans:
         """The longer span wins; of equals, a person's term, then the earlier model. Other terms fill the gaps."""

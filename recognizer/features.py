@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +19,12 @@ _SLOTS_A_FEATURE = 6
 _CHARACTERS_AT_ONCE = 32
 
 
-def parse_templates(templates: Sequence[str]) -> NDArray[np.int64]:
+def parse_templates(templates: Sequence[str], columns: type[IntEnum] = Column) -> NDArray[np.int64]:
     """`char-1 char` is this character with the one before. A template becomes three pairs of (column, offset)."""
     parsed = np.zeros((len(templates), 3, 2), np.int64)
     for parts, template in zip(parsed, templates, strict=True):
         for index, (name, offset) in enumerate(re.findall(r"(\w+)([-+]1)?", template)):
-            parts[index] = Column[name.upper()], int(offset or 0)
+            parts[index] = columns[name.upper()], int(offset or 0)
     return parsed
 
 

@@ -8,6 +8,9 @@ from shengci.lexicon.prefixes import hash_of, slot_of
 from shengci.lexicon.snapshot import REJECTED
 from shengci.recognizer.chain import Spans
 
+TextSpans = NDArray[np.int64]
+"""Rows of (the text's number, start, end, kind, 1 if the goods only fit it), in order. Offsets are within the text."""
+
 
 @kernel
 def without_overlaps(spans: Spans, length: int) -> Spans:
@@ -41,3 +44,16 @@ def unrejected(spans: Spans, codes: NDArray[np.uint32], hashes: NDArray[np.uint6
     for span in range(len(spans)):
         kept[span] = values[slot_of(hashes, hash_of(codes, spans[span, 0], spans[span, 1]))] != REJECTED
     return spans[kept]
+
+
+@kernel
+def by_text(spans: Spans, starts: NDArray[np.int64], fits: NDArray[np.bool_]) -> TextSpans:
+    """From spans over a whole batch, whose texts begin at `starts`."""
+    rows, owner = np.empty((len(spans), 5), np.int64), 0
+    for span in range(len(spans)):
+        start = spans[span, 0]
+        while start >= starts[owner + 1]:
+            owner += 1
+        rows[span, 0], rows[span, 1], rows[span, 2] = owner, start - starts[owner], spans[span, 1] - starts[owner]
+        rows[span, 3], rows[span, 4] = spans[span, 2], fits[start]
+    return rows

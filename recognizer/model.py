@@ -16,6 +16,7 @@ from shengci.recognizer.columns import Description
 from shengci.recognizer.entities import GENERAL_TYPES, SHIPPED_MODELS
 from shengci.recognizer.evidence import Evidence
 from shengci.recognizer.features import Weights, feature_keys, parse_templates
+from shengci.recognizer.roles import Roles
 from shengci.recognizer.term_features import add_term_weights, term_features
 from shengci.recognizer.unigram import Unigram
 
@@ -41,6 +42,7 @@ class Model:
         self.term_weights = arrays.get("term_weights")
         self.is_general = tuple(self.types) == GENERAL_TYPES
         self._nat = float(arrays["unit"])
+        self.roles = Roles(arrays) if "roles.keys" in arrays else None
         self.evidence = Evidence(self.table("names"), self.table("words"), arrays["clusters"])
 
     def table(self, name: str) -> PrefixTable:

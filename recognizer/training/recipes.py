@@ -21,6 +21,7 @@ from shengci.recognizer.training.crf import Descent
 from shengci.recognizer.training.distillation import Labeller, Report
 from shengci.recognizer.training.fitting import TEMPLATES, Recipe, TrainingSet, fit_model
 from shengci.recognizer.training.papers import count_music, count_organisations, learn_rules
+from shengci.recognizer.training.role_fitting import fit_roles
 from shengci.recognizer.training.sentences import (
     Fills,
     invented,
@@ -30,8 +31,15 @@ from shengci.recognizer.training.sentences import (
     with_names_swapped,
     written_lines,
 )
+from shengci.recognizer.training.shop_labels import ShopLabels
 from shengci.recognizer.training.teacher_labels import TeacherLabels
-from shengci.recognizer.training.term_weights import Miner, Stream, learn_term_weights, with_term_weights
+from shengci.recognizer.training.term_weights import (
+    Miner,
+    Stream,
+    learn_term_weights,
+    with_term_weights,
+    with_voted_types,
+)
 from shengci.recognizer.training.true_labels import AS_GENERAL, TASKS, TrueLabels
 from shengci.recognizer.training.unscored import unscored
 from shengci.recognizer.training.written import (
@@ -118,35 +126,39 @@ def general_model(true: TrueLabels, taught: TeacherLabels, mine: Miner) -> Model
     return with_term_weights(model, nats)
 
 
-def commerce_model(true: TrueLabels, taught: TeacherLabels, mine: Miner) -> Model:
-    corpora, random = true.corpora, Random(0)
-    deals, written = taught.deals(), written_words("shop_titles") + written_words("shop_reviews")
-    swapped = [
-        with_names_swapped(title, {"brand": listed_brands(corpora)}, random) for title in true.titles + deals + written
-    ]
-    about_people = [Labelled(text.text) for text in taught.headlines if _only_of(text, "person", "work")]
+def commerce_model(shop: ShopLabels, mine: Miner) -> Model:
+    corpora, random = shop.corpora, Random(0)
+    labelled = shop.deals + shop.other_listings
+    listings, posts = shop.taught_listings(), shop.taught_posts()
+    brands = {"brand": listed_brands(corpora)}
+    swapped = [with_names_swapped(title, brands, random) for title in shop.titles + labelled + listings[::3]]
+    # In a post, a launch must be told by its context, since its name is new.
+    names = {kind: strings_of(shop.posts + shop.deals, kind) for kind in ("series", "model")}
+    renamed = [with_names_swapped(post, names, random) for post in (shop.posts * 3 + posts) if post.entities]
+    renamed = [post for post in renamed if shop.is_allowed(post.text)]
     recipe = Recipe(
         types=COMMERCE_TYPES,
-        hidden_types=["other"],
         templates=TEMPLATES + _COMMERCE_TEMPLATES,
         clusters=_clusters(corpora),
         # The same string is a product in one title and a use in the next: 手机, 适用手机.
         trust_in_votes=0.3,
-        descent=Descent(epochs=14, most_features=200_000),
+        descent=Descent(epochs=10, most_features=200_000),
     )
+    titles = [TrainingSet(shop.titles, visits=2), TrainingSet(labelled, visits=2), TrainingSet(listings, visits=0.7)]
     model = fit_model(
         [
-            TrainingSet(true.titles, visits=2),
-            TrainingSet(written, visits=1),
-            TrainingSet(deals + taught.titles() + taught.queries() + taught.reviews("commerce"), visits=0.7),
+            *titles,
+            TrainingSet(shop.posts, visits=2),
+            TrainingSet(posts, visits=0.7),
             TrainingSet(swapped, visits=0.2, counted=False),
-            TrainingSet(true.reviews(3000), visits=0.3, counted=False),
-            TrainingSet(_bare(corpora, "daily_train", 1000) + about_people[:5000], visits=0.3, counted=False),
+            TrainingSet(renamed, visits=0.3, counted=False),
+            TrainingSet(_bare(corpora, "daily_train", 1000), visits=0.3, counted=False),
             TrainingSet(_bare(corpora, "music_commands_train", 1000) + _chat(600), visits=0.3, counted=False),
         ],
         recipe,
     )
-    streams = [Stream(stream, mine(stream), labelled) for labelled, stream in taught.later_listings()]
+    model = Model(model.arrays | fit_roles([*titles, TrainingSet(shop.posts)]))
+    streams = [Stream(stream, with_voted_types(mine(stream), model), some) for some, stream in shop.unseen_listings()]
     return with_term_weights(model, learn_term_weights(model, recipe, streams))
 
 
@@ -240,7 +252,9 @@ def write_models(data: Path, folder: Path, *, pretrained: str, work: Path, mine:
     general = general_model(true, taught, mine)
     general.save(folder / "general.npz")
     report("Training commerce")
-    commerce_model(true, taught, mine).save(folder / "commerce.npz")
+    commerce_model(ShopLabels(corpora, pretrained=pretrained, work=work, report=report), mine).save(
+        folder / "commerce.npz"
+    )
     report("Training org")
     organisation_model(corpora, general, mine).save(folder / "org.npz")
     report("Training music")

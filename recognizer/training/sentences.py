@@ -61,7 +61,7 @@ def with_names_swapped(text: Labelled, pools: Mapping[str, Sequence[str]], rando
     for label in text.entities:
         swapped += text.text[end : label.start]
         name = random.choice(pools[label.type]) if label.type in pools else label.of(text.text)
-        labels.append(Label(len(swapped), len(swapped) + len(name), label.type))
+        labels.append(Label(len(swapped), len(swapped) + len(name), label.type, label.role))
         swapped, end = swapped + name, label.end
     return Labelled(swapped + text.text[end:], labels)
 

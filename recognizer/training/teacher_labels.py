@@ -1,4 +1,4 @@
-"""Which unlabelled texts the teacher labels for the shipped models."""
+"""Which unlabelled texts the teacher labels for the ranker and `general`."""
 
 import re
 from functools import cached_property
@@ -11,10 +11,9 @@ from shengci.recognizer.training.unscored import unscored
 from shengci.recognizer.training.written import WRITTEN_PROSE, known_works, written_words
 
 # Months. Students learn from the text before the first; from there to the second, it stands for the stream.
-_HEADLINE_SPLITS = ("2022-10", "2022-12")
+HEADLINE_SPLITS = ("2022-10", "2022-12")
 _DEAL_SPLITS = ("2026-01", "9999")
 _HEADLINES, _LATER_HEADLINES, _DEALS, _TITLES, _QUERIES, _REVIEWS = 70_000, 4000, 5000, 5000, 16_000, 5000
-_LATER_DEALS, _OTHER_TITLES, _TITLES_STREAMED = 1000, 2000, 12_000
 
 
 class TeacherLabels:
@@ -25,7 +24,7 @@ class TeacherLabels:
 
     @cached_property
     def _headlines(self) -> tuple[list[str], list[str]]:
-        earlier, later = self._split("hot_searches", *_HEADLINE_SPLITS)
+        earlier, later = self._split("hot_searches", *HEADLINE_SPLITS)
         return earlier[:_HEADLINES] + later[:_LATER_HEADLINES], later
 
     @cached_property
@@ -46,14 +45,6 @@ class TeacherLabels:
 
     def titles(self) -> list[Labelled]:
         return self._label(unscored(self._corpora, "shop_titles")[:_TITLES], "commerce")
-
-    def later_listings(self) -> list[tuple[list[Labelled], list[str]]]:
-        """Deals and titles that no model learns from: some labelled, and more of them bare."""
-        deals, titles = self._split("shop_deals", *_DEAL_SPLITS)[1], unscored(self._corpora, "shop_titles")[_TITLES:]
-        return [
-            (self._label(deals[:_LATER_DEALS], "commerce"), deals),
-            (self._label(titles[:_OTHER_TITLES], "commerce"), titles[:_TITLES_STREAMED]),
-        ]
 
     def queries(self) -> list[Labelled]:
         return self._label(unscored(self._corpora, "shop_queries")[:_QUERIES], "commerce")
@@ -82,8 +73,7 @@ class TeacherLabels:
 
     @cached_property
     def _reviews(self) -> list[str]:
-        texts = unscored(self._corpora, "shop_reviews")
-        return [text for text in texts if re.fullmatch("[^&<]{8,45}", text)][:_REVIEWS]
+        return short_reviews(unscored(self._corpora, "shop_reviews"))[:_REVIEWS]
 
     def _split(self, name: str, first: str, second: str) -> tuple[list[str], list[str]]:
         months = {record.text: f"{record.ts:%Y-%m}" for record in self._corpora.records(name)}
@@ -91,6 +81,11 @@ class TeacherLabels:
         return [text for text in texts if months[text] < first], [
             text for text in texts if first <= months[text] < second
         ]
+
+
+def short_reviews(reviews: list[str]) -> list[str]:
+    """Those that are quick to label, and hold no markup."""
+    return [text for text in reviews if re.fullmatch("[^&<]{8,45}", text)]
 
 
 def _without_promotions(deals: list[str]) -> list[str]:

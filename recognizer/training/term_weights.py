@@ -22,6 +22,7 @@ from shengci.recognizer.term_features import add_term_weights, feature_count, ki
 from shengci.recognizer.training.counts import gold_spans
 from shengci.recognizer.training.crf import state_errors
 from shengci.recognizer.training.fitting import Recipe
+from shengci.recognizer.voting import vote_types
 
 Miner = Callable[[Sequence[str]], list[Term]]
 """Gives the terms that would be promoted from some texts, with the miner's types and their contexts."""
@@ -44,6 +45,13 @@ _PRIOR_SQUARES = 4.0
 def with_term_weights(model: Model, nats: NDArray[np.float32]) -> Model:
     """Its other weights stay as they are, so it tags as before when the lexicon is empty."""
     return Model(model.arrays | {"term_weights": np.rint(nats * np.float32(model.arrays["unit"]))})
+
+
+def with_voted_types(terms: list[Term], model: Model) -> list[Term]:
+    """The terms as a channel would hold them: one with no type of this model's gets the type that the model reads."""
+    for term, kind in zip(terms, vote_types(terms, [model]), strict=True):
+        term.type = term.type if term.type in model.types else kind
+    return terms
 
 
 def learn_term_weights(model: Model, recipe: Recipe, streams: Sequence[Stream]) -> NDArray[np.float32]:

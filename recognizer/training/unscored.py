@@ -12,7 +12,7 @@ _SHARED_RUN = 16
 
 
 def is_scored(corpora: Corpora, text: str) -> bool:
-    return not _scored_runs(corpora).isdisjoint(_runs(text))
+    return not _scored_runs(corpora).isdisjoint(runs_of(text))
 
 
 @cache
@@ -25,9 +25,9 @@ def unscored(corpora: Corpora, name: str) -> list[str]:
 
 @cache
 def _scored_runs(corpora: Corpora) -> set[str]:
-    return {run for name in _SCORED for text in corpora.held_out(name) for run in _runs(text)}
+    return {run for name in _SCORED for text in corpora.held_out(name) for run in runs_of(text)}
 
 
-def _runs(text: str) -> list[str]:
+def runs_of(text: str) -> list[str]:
     plain = fold(text).replace(" ", "")
     return [plain[start : start + _SHARED_RUN] for start in range(max(len(plain) - _SHARED_RUN, 0) + 1)]

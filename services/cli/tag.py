@@ -82,6 +82,7 @@ def tag(
     with ExitStack() as stack:
         latest = stack.enter_context(_followed(settings, server, entries)) if settings else None
         recognizer = load_recognizer(chosen.get("models"), method, without, rules, [] if latest else entries)
+        printer.shows_fits = recognizer.finds_fits
         # Results that scroll by on the terminal are progress enough.
         show = stack.enter_context(progress(shown=not sys.stdout.isatty()))
 

@@ -20,6 +20,7 @@ class Printer:
 
     def __init__(self, format: TableFormat, keep: Sequence[str], *, keep_all: bool) -> None:
         self.printed = 0
+        self.shows_fits = False
         self.keeps = bool(keep or keep_all)
         self._format, self._keep, self._keep_all = format, keep, keep_all
         self._kept: list[str] | None = None
@@ -76,13 +77,14 @@ class Printer:
         for number, (record, found, row) in enumerate(zip(records, entities, rows, strict=True), self.printed + 1):
             for entity in found:
                 context = record.text[max(entity.start - _CONTEXT, 0) : entity.end + _CONTEXT]
-                yield *row.values(), number, entity.start, entity.end, entity.type, entity.text, context
+                fits = ["true" if entity.fits else None] * self.shows_fits
+                yield *row.values(), number, entity.start, entity.end, entity.type, entity.text, context, *fits
             if self.keeps and not found and self._format != "table":
-                yield *row.values(), number, None, None, None, None, None
+                yield *row.values(), number, *[None] * (5 + self.shows_fits)
 
     def _print_rows(self, rows: list[tuple[object, ...]], kept: list[str], *, with_header: bool) -> None:
         own = ("text" if self._format == "table" else "number", "start", "end", "type", "entity", "context")
-        columns = [*kept, *(name + "_found" * (name in kept) for name in own)]
+        columns = [*kept, *(name + "_found" * (name in kept) for name in (*own, *["fits"] * self.shows_fits))]
         if self._format == "table":
             self._table = self._table or TerminalTable(columns)
             print_chunks([self._table.render(rows)])

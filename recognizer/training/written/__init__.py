@@ -13,7 +13,7 @@ SHORT_TEXTS = ("headlines", "video_titles", "posts")
 SHOP_TEXTS = ("shop_titles", "shop_reviews")
 WRITTEN_PROSE = (*SHORT_TEXTS, "technical", "music", "shop_reviews")
 
-_TOKEN = re.compile(r"(\S+?)(?:/(person|place|org|work|singer|band|song|album|brand|product|model))?(?!\S)")
+_TOKEN = re.compile(r"(\S+?)(?:/(person|place|org|work|singer|band|song|album|brand|product|series|model))?(?!\S)")
 
 
 def written_words(name: str) -> list[Labelled]:
