@@ -62,8 +62,8 @@ def test_org_and_music_only_refine_the_general_model(text, expected):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("双汇 火腿肠 整箱", [("双汇", "brand"), ("火腿肠", "product")]),
-        ("纯棉T恤男", [("T恤", "product")]),
+        ("双汇 火腿肠 整箱", [("双汇", "brand"), ("火腿肠", "product"), ("整箱", "form")]),
+        ("纯棉T恤男", [("纯棉", "material"), ("T恤", "product"), ("男", "audience")]),
         ("这瓶酱油味道不错", [("酱油", "product")]),
     ],
 )
