@@ -12,7 +12,7 @@ from shengci.lexicon.folding import fold
 
 MAX_TEXTS = 64
 
-_LEAST_TEXTS = {"declared": 1, "tagged": 2, "placed": 3}
+_LEAST_TEXTS = {"stated": 0, "declared": 1, "tagged": 2, "placed": 3}
 _LEAST_SHARE = 0.25
 _MOST_APART, _MOST_APART_IF_MARKED, _SELDOM_APART = 3, 20, 0.5
 """How many texts may hold one name without the other, for each text that holds both."""
@@ -21,8 +21,8 @@ _CODE = re.compile(r"\d\d|\d(?:k?g|m?l|[cm]m)?$|^x+[sl]$", re.IGNORECASE)
 _FITS = re.compile("适用|适配|兼容")
 """What a seller writes between its own name and the brand that its goods fit."""
 
-Basis = Literal["declared", "tagged", "placed"]
-"""A text says so; or a model reads both as names; or it reads one as a name, and the other stands beside it."""
+Basis = Literal["stated", "declared", "tagged", "placed"]
+"""A brand field or a text says so; or a model reads both as names; or it reads one, and the other stands beside it."""
 
 Sample = tuple[int, ...]
 """The smallest checksums of some texts, so a text counts once however often it is mined, and in whatever order."""
@@ -98,6 +98,8 @@ def promoted_aliases(evidence: Mapping[str, AliasEvidence]) -> set[str]:
 
     def stands(key: str, pair: AliasEvidence) -> bool:
         names = key.split("\t")
+        if pair.basis == "stated":
+            return True
         if pair.type == "brand" and not _is_one_brand(pair, *(samples[fold(name)] for name in pair.names)):
             return False
         if pair.basis == "placed":

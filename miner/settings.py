@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from shengci.core.errors import ShengciError
+
+if TYPE_CHECKING:
+    from shengci.miner.rows import Row
 
 Algorithm = Literal["ranked", "mc", "fpc"]
 Counting = Literal["texts", "messages", "occurrences"]
@@ -36,6 +39,13 @@ class MiningSettings:
             raise ShengciError(f"threshold is {self.threshold}; set it above 0 and up to 1.")
 
 
+class Feed(NamedTuple):
+    """The changes of a catalogue's items. A corpus's texts from `start` on are those items as they stand in the end."""
+
+    start: int
+    rows: Sequence["Row"]
+
+
 @dataclass(frozen=True)
 class Corpus:
     """Texts, and what else is known of each."""
@@ -46,3 +56,4 @@ class Corpus:
     times: Sequence[float | None] | None = None
     fresh_from: int = 0
     """An earlier window has already counted the texts before this index, and any later repeats of them."""
+    feed: Feed | None = None

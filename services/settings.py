@@ -99,6 +99,8 @@ class ChannelOptions(BaseModel):
     id_field: str | None = None
     author_field: str | None = None
     count_field: str | None = None
+    brand_field: str | None = None
+    category_field: str | None = None
     webhook: Annotated[SecretStr, AfterValidator(_check_webhook)] | None = None
     webhook_format: WebhookFormat | None = None
     webhook_secret: SecretStr | None = None

@@ -54,22 +54,32 @@ def roles_of(settings: Settings, files: Sequence[Path]) -> tuple[Role, ...]:
     return roles
 
 
-def run(settings: Settings, files: Sequence[Path], *, report: Callable[[str], object]) -> None:
+def run(
+    settings: Settings, files: Sequence[Path], *, baseline: Sequence[Path] = (), report: Callable[[str], object]
+) -> None:
     """Run until a signal comes or, with `once`, until the input is mined. `report` is told what is left to do."""
-    roles = roles_of(settings, files)
+    roles = roles_of(settings, [*baseline, *files])
     if "serve" in roles:
         check_exposure(settings)
     with ExitStack() as stack:
         listener = stack.enter_context(listen(settings, serving="serve" in roles))
         store = stack.enter_context(open_to_write(settings, waits_for_ever=not settings.once))
-        Supervisor(Runtime(settings, store), roles, files, stack).run(listener, report)
+        Supervisor(Runtime(settings, store), roles, files, stack, baseline).run(listener, report)
 
 
 class Supervisor:
-    def __init__(self, runtime: Runtime, roles: Sequence[Role], files: Sequence[Path], stack: ExitStack) -> None:
+    def __init__(
+        self,
+        runtime: Runtime,
+        roles: Sequence[Role],
+        files: Sequence[Path],
+        stack: ExitStack,
+        baseline: Sequence[Path] = (),
+    ) -> None:
         self.runtime, self.roles, self.files, self.stack = runtime, roles, files, stack
+        self.baseline = baseline
         self.settings = settings = runtime.settings
-        names = {*settings.channels, *([settings.channel] if files or not settings.channels else [])}
+        names = {*settings.channels, *([settings.channel] if files or baseline or not settings.channels else [])}
         self.channels = [settings.for_channel(name) for name in sorted(names)]
         self.topic_channels = [channel for channel in self.channels if channel.topics]
         self.readers: list[Reader] = []
@@ -160,15 +170,21 @@ class Supervisor:
                 raise ShengciError(f"Kafka: {error}.") from None
 
     def _start_ingest(self) -> None:
-        if self.files:
+        baseline = None
+        if self.files or self.baseline:
             from shengci.services.ingest.file_ingest import FileIngest
 
             channel = self.settings.for_channel(self.settings.channel)
-            self._read("ingest files", FileIngest(self.runtime, channel, self.files), True)
+            if self.baseline:
+                baseline = FileIngest(self.runtime, channel, self.baseline, is_baseline=True)
+                self._read("ingest baseline", baseline, True)
+            if self.files:
+                self._read("ingest files", FileIngest(self.runtime, channel, self.files), True, after=baseline)
         for channel in self.topic_channels:
             from shengci.services.ingest.kafka_ingest import KafkaIngest
 
-            self._read(f"ingest {channel.name}", KafkaIngest(self.runtime, channel, self._cluster), self.settings.once)
+            reader, first = KafkaIngest(self.runtime, channel, self._cluster), channel.name == self.settings.channel
+            self._read(f"ingest {channel.name}", reader, self.settings.once, after=baseline if first else None)
 
     def _start_mine(self) -> None:
         from shengci.services.windows.mine_worker import MineRole
@@ -199,8 +215,11 @@ class Supervisor:
             self.runtime.repeat(f"follow {channel.name}", tagger.live.step)
             self._read(f"tag {channel.name}", tagger, self.settings.once)
 
-    def _read(self, name: str, reader: Reader, ends: bool) -> None:
+    def _read(self, name: str, reader: Reader, ends: bool, *, after: Reader | None = None) -> None:
         def work() -> None:
+            # A change is judged by what is known of its item, so a baseline must be in first.
+            while after and not after.done and not self.runtime.stopping.wait(_WATCH_SECONDS):
+                pass
             with closing(reader):
                 self.runtime.keep_going(name, reader.step, until=lambda: ends and reader.done)
 
@@ -211,7 +230,7 @@ class Supervisor:
     def _finish(self, report: Callable[[str], object]) -> None:
         sealers = [Sealer(self.runtime, channel) for channel in self.channels]
         # A run over files leaves the stream's own windows alone.
-        ours = [sealer for sealer in sealers if sealer.channel.topics or not self.files]
+        ours = [sealer for sealer in sealers if sealer.channel.topics or not (self.files or self.baseline)]
         parked, all_closed = 0, True
 
         def check() -> None:

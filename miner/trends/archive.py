@@ -37,12 +37,17 @@ _LINE = np.dtype(
         ("last", "i8"),
         ("count", "i8"),
         ("identity", "u8"),
+        ("item", "i8"),
+        ("version", "i4"),
+        ("item_link", "i4"),
         ("day", "i4"),
         ("length", "i4"),
         ("link", "i4"),
         ("dated", "?"),
         ("has_own_time", "?"),
         ("is_returning", "?"),
+        ("is_deleted", "?"),
+        ("is_baseline", "?"),
         ("kept", "?"),
     ],
     align=True,
@@ -68,7 +73,7 @@ class Archive:
         """The serial number of the last chunk, and the number of lines that are kept."""
         self._codes, self._links, self._filled = np.full(1, _LINE_FEED, np.uint32), np.zeros(1, np.int32), 1
         self._lines, self._line_count = np.zeros(1, _LINE), 1
-        self._heads, self._chain_lengths, self._line_heads = np.zeros((3, _BUCKETS), np.int32)
+        self._heads, self._chain_lengths, self._line_heads, self._item_heads = np.zeros((4, _BUCKETS), np.int32)
 
     @property
     def lines(self) -> NDArray[Any]:
@@ -96,15 +101,15 @@ class Archive:
         self._codes[first_place : self._filled] = codes
         lines = self.lines[first_line:]
         lines["start"], lines["length"], lines["kept"] = starts[:-1] + first_place, np.diff(starts) - 1, True
-        for column in (Column.FIRST, Column.LAST, Column.COUNT, Column.SERIAL, Column.IS_RETURNING):
+        for column in set(Column) - {Column.AUTHOR, Column.DATING}:
             lines[column.name.lower()] = columns[column]
-        lines["day"], lines["dated"] = days, columns[Column.DATING] != Dating.NONE
+        lines["day"], lines["dated"] = days, (columns[Column.DATING] != Dating.NONE) & ~lines["is_deleted"]
         lines["has_own_time"] = columns[Column.DATING] == Dating.OWN
         lines["identity"] = _identities(codes, starts, columns)
         _link_places(
             self._codes[: self._filled], first_place, fold_table(), self._heads, self._chain_lengths, self._links
         )
-        _link_lines(self.lines, first_line, self._line_heads)
+        _link_lines(self.lines, first_line, self._line_heads, self._item_heads)
         self.serial, self.texts = max(self.serial, *serials), self.texts + len(order)
 
     def keep_only(self, chunks: Sequence[ChunkInfo]) -> None:
@@ -146,9 +151,12 @@ class Archive:
         return Mentions(*_find(*Batch.of(keys), stops, codes, fold_table(), class_table(), *index, self.lines))
 
     def tallies(self, keys: Sequence[str], after: Sequence[int]) -> list[Tally]:
-        """Support is counted as mining counts it, but over the whole archive."""
+        """Support is counted as mining counts it, but over the whole archive. An item adds to it once, for good."""
         found, how = self.mentions(keys, after), (self.counting == "messages", self.counting == "occurrences")
-        sums = _sum_up(*found, self.lines, np.array(after) > 0, *how)
+        codes, tables = self._codes[: self._filled], (fold_table(), class_table())
+        folded, starts = Batch.of(keys)
+        is_repeat = _held_by_item_before(folded, starts, found.bounds, found.lines, codes, *tables, self.lines)
+        sums = _sum_up(*found, is_repeat, self.lines, np.array(after) > 0, *how)
         return [
             Tally(
                 support,
@@ -242,15 +250,39 @@ def _link_places(
 
 
 @kernel
-def _link_lines(lines: NDArray[Any], start: int, heads: NDArray[np.int32]) -> None:
+def _link_lines(lines: NDArray[Any], start: int, heads: NDArray[np.int32], item_heads: NDArray[np.int32]) -> None:
     for line in range(start, len(lines)):
         bucket = lines[line].identity & np.uint64(_BUCKETS - 1)
         lines[line].link, heads[bucket] = heads[bucket], line
+        if lines[line].item:
+            item_bucket = lines[line].item & (_BUCKETS - 1)
+            lines[line].item_link, item_heads[item_bucket] = item_heads[item_bucket], line
 
 
 @kernel
 def _first_lines_after(lines: NDArray[Any], serials: NDArray[np.int64]) -> NDArray[np.int64]:
     return np.searchsorted(lines["serial"], serials, side="right")
+
+
+@inlined
+def _is_at(
+    key: NDArray[np.uint32],
+    start: int,
+    codes: NDArray[np.uint32],
+    folding: NDArray[np.uint32],
+    classes: NDArray[np.uint8],
+) -> bool:
+    """And not inside a longer run of letters or digits."""
+    if start + len(key) >= len(codes):
+        return False
+    for at in range(len(key)):
+        if folding[codes[start + at]] != key[at]:
+            return False
+    left, right = classes[key[0]], classes[key[-1]]
+    return not (
+        (left >= LETTER and left == classes[folding[codes[start - 1]]])
+        or (right >= LETTER and right == classes[folding[codes[start + len(key)]]])
+    )
 
 
 @kernel
@@ -277,18 +309,9 @@ def _find(
             if chain_lengths[bucket] < shortest:
                 offset, place, shortest = at, heads[bucket], chain_lengths[bucket]
         while place - offset >= stop:
-            start, same = place - offset, 0
+            start = place - offset
             place = links[place] if len(key) > 1 else place - 1
-            if start + len(key) >= len(codes):
-                continue
-            while same < len(key) and folding[codes[start + same]] == key[same]:
-                same += 1
-            if same < len(key):
-                continue
-            left, right = classes[key[0]], classes[key[-1]]
-            if (left >= LETTER and left == classes[folding[codes[start - 1]]]) or (
-                right >= LETTER and right == classes[folding[codes[start + same]]]
-            ):
+            if not _is_at(key, start, codes, folding, classes):
                 continue
             line = int(np.searchsorted(starts, start, side="right")) - 1
             if len(found) > bounds[number] and found[-1] == line:
@@ -303,11 +326,38 @@ def _find(
 
 
 @kernel
+def _held_by_item_before(
+    keys: NDArray[np.uint32],
+    key_starts: NDArray[np.int64],
+    bounds: NDArray[np.int64],
+    found: Lines,
+    codes: NDArray[np.uint32],
+    folding: NDArray[np.uint32],
+    classes: NDArray[np.uint8],
+    lines: NDArray[Any],
+) -> NDArray[np.bool_]:
+    """For each mention, whether an earlier line of the same item holds the key too."""
+    held = np.zeros(len(found), np.bool_)
+    for number in range(len(bounds) - 1):
+        key = keys[key_starts[number] : key_starts[number + 1] - 1]
+        for index in range(bounds[number], bounds[number + 1]):
+            earlier = lines[found[index]].item_link
+            while earlier and not held[index]:
+                line = lines[earlier]
+                if line.item == lines[found[index]].item and line.kept:
+                    for start in range(line.start, line.start + line.length):
+                        held[index] |= _is_at(key, start, codes, folding, classes)
+                earlier = line.item_link
+    return held
+
+
+@kernel
 def _sum_up(
     bounds: NDArray[np.int64],
     found: Lines,
     _places: NDArray[np.int64],
     repeats: NDArray[np.int64],
+    is_repeat: NDArray[np.bool_],
     lines: NDArray[Any],
     has_past: NDArray[np.bool_],
     by_message: bool,
@@ -325,7 +375,7 @@ def _sum_up(
             else:
                 undated = 1
             # A tally that goes on from an earlier one counted this text before it was dropped.
-            if line.is_returning and has_past[key]:
+            if (line.is_returning and has_past[key]) or is_repeat[index]:
                 continue
             if by_message:
                 support += line.count

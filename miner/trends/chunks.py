@@ -1,11 +1,13 @@
 """Rows as an archive keeps them: a day's texts in one string, with no markup or web address."""
 
+import hashlib
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from enum import IntEnum
 from itertools import compress
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -30,6 +32,11 @@ class Column(IntEnum):
     SERIAL = 5
     """That of the chunk that the line first came in, if it has been merged into another; else 0."""
     IS_RETURNING = 6
+    ITEM = 7
+    """From `item_number`."""
+    VERSION = 8
+    IS_DELETED = 9
+    IS_BASELINE = 10
 
 
 class Dating(IntEnum):
@@ -112,6 +119,11 @@ def author_number(author: str) -> int:
     return (zlib.crc32(first) >> 1 << 32) | zlib.crc32(second)
 
 
+def item_number(item: str) -> int:
+    """A hash; 0 for no item."""
+    return int.from_bytes(hashlib.blake2b(item.encode(), digest_size=8).digest(), signed=True) if item else 0
+
+
 def chunks_of(rows: Sequence[Row], zone: tzinfo) -> list[Chunk]:
     """For each day, one of the dated rows and one of the others. Copies of a text by one author become one line."""
     if not rows:
@@ -123,6 +135,9 @@ def chunks_of(rows: Sequence[Row], zone: tzinfo) -> list[Chunk]:
     columns[Column.AUTHOR] = [numbers[row.author] for row in rows]
     columns[Column.COUNT] = [row.count for row in rows]
     columns[Column.IS_RETURNING] = [row.is_returning for row in rows]
+    if any(row.item or row.is_baseline for row in rows):
+        listed = [(item_number(row.item), row.version, row.is_deleted, row.is_baseline) for row in rows]
+        columns[Column.ITEM :] = np.array(listed, np.int64).T
     columns[Column.DATING] = Dating.OWN
     for place in [place for place, row in enumerate(rows) if row.ts is None]:
         columns[Column.DATING, place] = Dating.NONE if rows[place].from_file else Dating.ARRIVAL
@@ -149,8 +164,9 @@ def days_of(seconds: NDArray[np.int64], zone: tzinfo) -> NDArray[np.int64]:
 def _without_copies(day: int, texts: list[str], columns: NDArray[np.int64]) -> Chunk:
     if len(set(texts)) == len(texts):
         return Chunk.of(day, texts, columns)
-    numbers: defaultdict[tuple[str, int, int], int] = defaultdict(lambda: len(numbers))
-    keys = zip(texts, columns[Column.AUTHOR].tolist(), columns[Column.DATING].tolist(), strict=True)
+    numbers: defaultdict[tuple[Any, ...], int] = defaultdict(lambda: len(numbers))
+    telling = [Column.AUTHOR, Column.DATING, Column.ITEM, Column.VERSION, Column.IS_BASELINE]
+    keys = zip(texts, *(column.tolist() for column in columns[telling] if column.any()), strict=True)
     lines = np.fromiter(map(numbers.__getitem__, keys), np.int64, len(texts))
     merged = columns[:, np.unique(lines, return_index=True)[1]]
     np.minimum.at(merged[Column.FIRST], lines, columns[Column.FIRST])

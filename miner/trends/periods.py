@@ -11,6 +11,7 @@ from shengci.miner.near_duplicates import NO_GROUP
 from shengci.miner.trends.archive import Archive, Lines
 from shengci.miner.trends.bulk import LONGEST_GAP_DAYS, bulk_span, clock_day
 from shengci.miner.trends.floods import near_duplicates
+from shengci.miner.trends.listings import Listings
 
 PERIODS = 8
 """The length of a series."""
@@ -50,7 +51,7 @@ class Periods:
 
     def __init__(self, archive: Archive, *, days: int, end: date | None, containing: str, is_partial: bool) -> None:
         lines = archive.lines
-        usable = lines["kept"] & lines["dated"]
+        self.listings = Listings(archive)
         if not (span := dated_span(archive)):
             raise TooLittleTextError(_NONE_KEPT if is_partial and not lines["kept"].any() else _NONE_DATED)
         first_day, last_day = (day.toordinal() for day in span)
@@ -64,7 +65,7 @@ class Periods:
                 f"needs as long again before it. Add older text, or {remedy}."
             )
         self.start = date.fromordinal(self.end.toordinal() - days + 1)
-        self.number = np.where(usable, np.maximum((self.end.toordinal() - lines["day"]) // days, -1), -1)
+        self.number = np.where(self.listings.counts, np.maximum((self.end.toordinal() - lines["day"]) // days, -1), -1)
         recent = self._recent()
         self.groups, self.is_large = np.full(len(lines), NO_GROUP, np.int32), np.zeros(len(lines), np.bool_)
         """The near-duplicates that each line is one of, and whether they are very many."""
@@ -95,15 +96,16 @@ class Periods:
         """What each line adds to a count, in which a text stands once for each day that it came."""
         self.distinct = self._weights(recent, self.number[recent])
         """The same with a text once in a period, which is what a test may take as independent."""
-        self._lines: list[Lines] = [
-            recent[(self.number[recent] == number) & (self.distinct[recent] > 0)] for number in range(self.count)
-        ]
-        self.texts = np.bincount(self.number[recent], self.daily[recent], self.count).astype(np.int64)
+        # An edit may bring a new word, but it is no new text.
+        is_listing = lines["version"][recent] == 0
+        searched = recent[(self.distinct[recent] > 0) & (is_listing | (self.number[recent] == 0))]
+        self._lines: list[Lines] = [searched[self.number[searched] == number] for number in range(self.count)]
+        self.texts = np.bincount(self.number[recent], self.daily[recent] * is_listing, self.count).astype(np.int64)
         self.volumes = self._volumes()
         self.past_volume = self.volumes[1:].sum() + archive.weight_of(np.flatnonzero(self.number >= self.count))
 
     def lines(self, number: int) -> Lines:
-        """A period's distinct texts."""
+        """A period's distinct texts. Those of period 0 include the edits of items."""
         return self._lines[number]
 
     def _recent(self) -> Lines:
@@ -122,9 +124,11 @@ class Periods:
 
         Unlike the number of texts, that is not moved by a flood of one advert.
         """
-        sizes = np.array([self.distinct[lines].sum() for lines in self._lines], np.float64)
+        listed = self._lines[0][self.archive.lines["version"][self._lines[0]] == 0]
+        periods = [listed if len(listed) else self._lines[0], *self._lines[1:]]
+        sizes = np.array([self.distinct[lines].sum() for lines in periods], np.float64)
         uses = np.zeros((self.count, 1 << 16))
-        for number, lines in enumerate(self._lines):
+        for number, lines in enumerate(periods):
             if len(lines):
                 # By identity, so that the order of arrival has no effect.
                 some = lines[np.argsort(self.archive.lines["identity"][lines])[:_LINES_SAMPLED]]

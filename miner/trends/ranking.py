@@ -89,7 +89,7 @@ def movers(periods: Periods, vocabulary: Vocabulary, recent_keys: Callable[[], I
     found = vocabulary(strings)
     words = {key: Word(key) for key in compress(strings, base_dictionary().knows(strings))} | dict(found)
     keys = sorted(words)
-    mentions, moving = periods.archive.mentions(keys), []
+    mentions, moving = periods.listings.mentions(keys), []
     for key, start, stop in zip(keys, mentions.bounds.tolist(), mentions.bounds[1:].tolist(), strict=False):
         if mover := _mover(periods, key, words[key], mentions.lines[start:stop], mentions.places[start:stop]):
             moving.append(mover)
@@ -130,7 +130,8 @@ def _mover(periods: Periods, key: str, word: Word, lines: Lines, places: NDArray
         return None
     is_older = word.first_seen is not None and word.first_seen < periods.archive.lines["first"][lines].min()
     earlier = daily[1:].sum() + periods.archive.weight_of(lines[numbers >= periods.count])
-    is_new = not is_older and earlier <= MOST_EARLIER_MENTIONS
+    is_known = is_older or periods.archive.lines["is_baseline"][lines].any()
+    is_new = not is_known and earlier <= MOST_EARLIER_MENTIONS
     now = np.flatnonzero((numbers == 0) & (periods.distinct[lines] > 0))
     # An identity's author is in its low bits. Unless they are mixed in, a sample holds one text by all its authors.
     now = now[np.argsort(periods.archive.lines["identity"][lines[now]] * MIX, kind="stable")]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from shengci.miner.trends.archive import Archive, Lines
 from shengci.miner.trends.floods import near_duplicates
+from shengci.miner.trends.listings import Listings
 from shengci.miner.trends.ranking import example_of, rise
 from shengci.miner.trends.repeats import LEAST_GROWTH
 
@@ -29,36 +30,37 @@ class Surge(NamedTuple):
 
 def surges_of(archive: Archive, words: Sequence[str]) -> list[Surge]:
     """By the test for a rising word, with days for periods and a higher bar."""
-    lines = archive.lines
-    usable = lines["kept"] & lines["dated"]
-    times = lines["first"][usable]
+    listings = Listings(archive)
+    times = archive.lines["first"][listings.counts]
     if not len(times) or times.max() - times.min() < DAY:
         return []
     at = int(times.max())
     day_count = min(int(at - times.min()) // DAY, _PAST_DAYS) + 1
     # It compares all of the week's texts, so it waits until a word has doubled.
-    volumes = cache(partial(_volumes, archive, at, day_count))
-    return [surge for word in words if (surge := _surge(archive, word, at, day_count, volumes))]
+    volumes = cache(partial(_volumes, listings, at, day_count))
+    return [surge for word in words if (surge := _surge(listings, word, at, day_count, volumes))]
 
 
-def _counted(archive: Archive, lines: Lines, at: int, day_count: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _counted(listings: Listings, lines: Lines, at: int, day_count: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The indexes of those of some lines that count in the last days, and each line's day, the newest being 0."""
+    archive = listings.archive
     days = (at - archive.lines["first"][lines]) // DAY
-    recent = np.flatnonzero(archive.lines["dated"][lines] & (days < day_count))
+    recent = np.flatnonzero(listings.counts[lines] & (days < day_count))
     return recent[~near_duplicates(archive, lines[recent], days[recent]).is_surplus], days
 
 
-def _volumes(archive: Archive, at: int, day_count: int) -> NDArray[Any]:
-    lines = np.flatnonzero(archive.lines["kept"])
-    recent, days = _counted(archive, lines, at, day_count)
+def _volumes(listings: Listings, at: int, day_count: int) -> NDArray[Any]:
+    archive = listings.archive
+    lines = np.flatnonzero(archive.lines["kept"] & (archive.lines["version"] == 0))
+    recent, days = _counted(listings, lines, at, day_count)
     weights = archive.lines["count"][lines[recent]] if archive.counting == "messages" else None
     return np.bincount(days[recent], weights, day_count)
 
 
-def _surge(archive: Archive, word: str, at: int, day_count: int, volumes: Callable[[], NDArray[Any]]) -> Surge | None:
-    mentions = archive.mentions([word])
+def _surge(listings: Listings, word: str, at: int, day_count: int, volumes: Callable[[], NDArray[Any]]) -> Surge | None:
+    archive, mentions = listings.archive, listings.mentions([word])
     held = archive.lines[mentions.lines]
-    recent, days = _counted(archive, mentions.lines, at, day_count)
+    recent, days = _counted(listings, mentions.lines, at, day_count)
     counts: NDArray[Any]
     if archive.counting == "messages":
         counts = np.bincount(days[recent], held["count"][recent], day_count)

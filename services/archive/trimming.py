@@ -29,7 +29,8 @@ def calendar_of(chunks: Iterable[Chunk]) -> Counter[int]:
     texts: Counter[int] = Counter()
     for chunk in chunks:
         if chunk.is_dated:
-            texts[chunk.day] += int(chunk.columns[Column.COUNT, chunk.columns[Column.IS_RETURNING] == 0].sum())
+            is_first = (chunk.columns[Column.IS_RETURNING] == 0) & (chunk.columns[Column.IS_DELETED] == 0)
+            texts[chunk.day] += int(chunk.columns[Column.COUNT, is_first].sum())
     return texts
 
 

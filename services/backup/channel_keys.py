@@ -17,7 +17,7 @@ _OF_ARCHIVE = ("state", "serials", "chunks", "calendar", "cut")
 _OF_MINING = ("sealed", "mined", "jobs", "done", "parked")
 _OF_INGEST = (
     *("state", "totals", "positions", "watermarks", "heard", "delays", "ends", "dead", "author_key"),
-    "first_topic_ids",
+    *("first_topic_ids", "items"),
     *("files:rows", "files:read", "files:readings"),
     *(pane_set + name for pane_set in get_args(PaneSet) for name in ("open", "opened", "sizes")),
 )

@@ -2,7 +2,8 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,13 +16,16 @@ from shengci.services.records.fields import NO_FIELD
 
 if TYPE_CHECKING:
     from shengci.lexicon.terms import Entry
+    from shengci.miner.rows import Row
     from shengci.services.files.source import BadRow
-    from shengci.services.records.decoder import RecordDecoder
+    from shengci.services.records.decoder import Record, RecordDecoder
 
 Files = Annotated[
     list[Path], Argument(help="Text, JSON, CSV, TSV, Parquet, xlsx or HTML files, gzipped or not; folders; or -.")
 ]
 TextField = Annotated[str | None, Option("--field", help="The text's column, by name or number, or its JSON path.")]
+BrandField = Annotated[str | None, Option(help="The brand's field or column, or none.")]
+CategoryField = Annotated[str | None, Option(help="Likewise the category's.")]
 FileChannel = Annotated[str | None, Option(envvar="SHENGCI_CHANNEL", help="Use this channel's models and settings.")]
 Encoding = Annotated[
     str | None, Option(envvar="SHENGCI_ENCODING", help="Of the files of text, if it is not UTF-8, GBK or UTF-16.")
@@ -59,7 +63,7 @@ def text_decoder(chosen: dict[str, Any], *, max_bytes: int) -> "RecordDecoder":
     """Leaves out times, ids and counts, so that a bad value in one of them cannot stop the command."""
     from shengci.services.records.decoder import RecordDecoder
 
-    read = {name: chosen.get(name) for name in ("text_field", "author_field")}
+    read = {name: chosen.get(name) for name in ("text_field", "author_field", "brand_field")}
     unread = dict.fromkeys(("ts_field", "id_field", "count_field"), NO_FIELD)
     return RecordDecoder(**read, **unread, zone=time_zone("UTC"), max_bytes=max_bytes)
 
@@ -80,48 +84,61 @@ def too_large(limit: int) -> ShengciError:
     )
 
 
-def corpus_of_files(
-    paths: list[Path], decoder: "RecordDecoder", *, encoding: str | None, skip_bad: bool, show: Callable[[str], object]
-) -> Corpus:
+def _in_memory(
+    paths: list[Path], decoder: "RecordDecoder", encoding: str | None, skip_bad: bool, show: Callable[[str], object]
+) -> Iterator["Record | list[str]"]:
+    """As `read_in_bulk`, within the decoder's limit. A pipe or a gzipped file shows its size only as it is read."""
     from shengci.services.files.reader import read_in_bulk
     from shengci.services.files.source import BadRow
 
-    texts: list[str] = []
-    authors: list[str | None] = []
-    counts: list[int] = []
-    times: list[float | None] = []
-    measured = size = 0
+    unmeasured: list[str] = []
+    count = size = 0
 
     def measure() -> None:
-        """A pipe or a gzipped file shows its size only as it is read."""
-        nonlocal measured, size
-        size += len("\n".join(texts[measured:]).encode())
-        measured = len(texts)
+        nonlocal count, size
+        count, size = count + len(unmeasured), size + len("\n".join(unmeasured).encode())
+        unmeasured.clear()
         if size > decoder.max_bytes:
             raise too_large(decoder.max_bytes)
-        show(f"Reading: {measured:,} texts, {size / 1e6:,.0f} MB")
+        show(f"Reading: {count:,} texts, {size / 1e6:,.0f} MB")
 
     for path in paths:
-        for record in read_in_bulk(path, decoder, encoding=encoding, on_wait=measure):
-            if isinstance(record, list):
-                texts += record
-                authors += [None] * len(record)
-                counts += [1] * len(record)
-                times += [None] * len(record)
-            elif isinstance(record, BadRow):
-                report_bad_row(path, record, skip=skip_bad)
-            elif record.text:
-                texts.append(record.text)
-                authors.append(record.author)
-                counts.append(record.count)
-                times.append(record.ts)
+        for read in read_in_bulk(path, decoder, encoding=encoding, on_wait=measure):
+            if isinstance(read, BadRow):
+                report_bad_row(path, read, skip=skip_bad)
+            elif isinstance(read, list):
+                unmeasured += read
+                yield read
+            elif read.text or read.is_deleted:
+                unmeasured.append(read.text)
+                yield read
     measure()
-    return Corpus(
-        texts,
-        authors if any(authors) else None,
-        counts if counts.count(1) < len(counts) else None,
-        times if times.count(None) < len(times) else None,
-    )
+
+
+def rows_of_files(
+    paths: list[Path],
+    decoder: "RecordDecoder",
+    *,
+    encoding: str | None,
+    skip_bad: bool,
+    show: Callable[[str], object],
+    baseline: Sequence[Path] = (),
+) -> list["Row"]:
+    """As a channel would store them, after it has read the `baseline`."""
+    from shengci.services.records.decoder import Record
+    from shengci.services.records.rows import rows_of
+
+    known = _in_memory(list(baseline), decoder.for_baseline(), encoding, skip_bad, show)
+    reads = chain(known, _in_memory(paths, decoder, encoding, skip_bad, show))
+    return rows_of(each for read in reads for each in (map(Record, read) if isinstance(read, list) else [read]))
+
+
+def corpus_of_files(
+    paths: list[Path], decoder: "RecordDecoder", *, encoding: str | None, skip_bad: bool, show: Callable[[str], object]
+) -> Corpus:
+    from shengci.services.records.rows import corpus_of_records
+
+    return corpus_of_records(_in_memory(paths, decoder, encoding, skip_bad, show))
 
 
 def read_texts(files: list[Path], chosen: dict[str, Any], *, skip_bad: bool, show: Callable[[str], object]) -> Corpus:

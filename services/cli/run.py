@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from shengci.core.errors import ShengciError
+from shengci.services.cli.inputs import BrandField, CategoryField
 from shengci.services.cli.options import ChannelName
 from shengci.services.cli.place import Place
 from shengci.services.cli.printing import progress
@@ -14,6 +16,9 @@ def run(
     place: Place,
     files: Annotated[list[Path] | None, Argument(help="Files or folders to ingest; - is standard input.")] = None,
     once: Annotated[bool, Option("--once", help="End when the input is mined and published.")] = False,
+    baseline: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="A catalogue that is already known, and so is no news.")
+    ] = None,
     channel: ChannelName = None,
     window: Annotated[str | None, Option(help="How much time is mined together.", show_default="7d")] = None,
     hop: Annotated[
@@ -27,6 +32,8 @@ def run(
     known: Annotated[list[Path] | None, Option(help="A dictionary of words that are not news.")] = None,
     review: Annotated[bool, Option("--review", help="Promote only what a person approves.")] = False,
     field: Annotated[str | None, Option(help="The text's field or column.")] = None,
+    brand_field: BrandField = None,
+    category_field: CategoryField = None,
     encoding: Annotated[str | None, Option(help="The files' encoding.")] = None,
     host: Annotated[str | None, Option(help="The address to listen on.", show_default="127.0.0.1")] = None,
     port: Annotated[int | None, Option(show_default="8470; without the serve role, the next free one")] = None,
@@ -50,13 +57,17 @@ def run(
         known=known,
         review=review or None,
         text_field=field,
+        brand_field=brand_field,
+        category_field=category_field,
         encoding=encoding,
         host=host,
         port=port,
     )
     settings = with_topics(settings, topic or [])
-    paths = expand(files) if files else []
+    paths, known_files = expand(files or ()), expand(baseline or ())
+    if not all(path.is_file() for path in known_files):
+        raise ShengciError("A baseline must be a file, not a pipe, to be known at the next start: save it first.")
     if settings.log_format == "json" or not settings.once:
         format_logs(as_json=settings.log_format == "json")
     with progress(shown=settings.once) as show:
-        supervisor.run(settings, paths, report=show)
+        supervisor.run(settings, paths, baseline=known_files, report=show)

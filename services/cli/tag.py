@@ -57,6 +57,7 @@ def tag(
     keep: Annotated[list[str] | None, Option(metavar="COLUMN", help="Print this column too. Repeatable.")] = None,
     keep_all: Annotated[bool, Option("--keep-all", help="Print every column of the row too.")] = False,
     field: inputs.TextField = None,
+    brand_field: inputs.BrandField = None,
     encoding: inputs.Encoding = None,
     skip_bad: inputs.SkipBad = False,
     channel: inputs.FileChannel = None,
@@ -67,11 +68,14 @@ def tag(
     from shengci.services.files.reader import expand, read_records
     from shengci.services.files.source import LONGEST_LINE, BadRow
     from shengci.services.records.decoder import Record
+    from shengci.services.tagging.stated import with_stated_brand
 
     paths, printer = expand(files), Printer(format, keep or (), keep_all=keep_all)
     settings = _live_settings(config, channel, data_dir, redis, server) if live or data_dir or redis or server else None
     channel = settings.channel if settings else channel
-    chosen = inputs.chosen_settings(config, channel, models=model, text_field=field, encoding=encoding)
+    chosen = inputs.chosen_settings(
+        config, channel, models=model, text_field=field, brand_field=brand_field, encoding=encoding
+    )
     decoder = inputs.text_decoder(chosen | {"author_field": NO_FIELD}, max_bytes=LONGEST_LINE)
     decoder.keeps_fields = printer.keeps
     if not (chosen.get("models") or lexicon or settings):
@@ -90,7 +94,8 @@ def tag(
             if records:
                 if latest:
                     recognizer.lexicon = latest()
-                printer.print(records, recognizer.tag_many([record.text for record in records]))
+                found = zip(recognizer.tag_many([record.text for record in records]), records, strict=True)
+                printer.print(records, [with_stated_brand(each, record.text, record.brand) for each, record in found])
                 records.clear()
                 show(f"Tagging: {printer.printed:,} texts")
 
@@ -101,7 +106,8 @@ def tag(
                     inputs.report_bad_row(path, record, skip=skip_bad)
                     printer.print_gap(record.reason)
                     continue
-                records.append(record)
+                if not record.is_deleted:
+                    records.append(record)
                 if len(records) == _TEXTS_AT_ONCE:
                     flush()
         flush()

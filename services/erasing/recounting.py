@@ -65,6 +65,8 @@ class Recount:
     def _is_in_doubt(self, stored: StoredTerm) -> bool:
         """Whether it may quote a text to erase that the channel no longer holds."""
         examples = stored.evidence.term.examples if stored.evidence else ()
+        if stored.stated and self.selection.has_text(stored.stated.text):
+            return True
         return bool(examples) and (self._doubts_every_example or any(map(self.selection.has_text, examples)))
 
     def _recount_terms(self, keys: list[str], turn: Turn) -> Recounted:
@@ -84,7 +86,7 @@ class Recount:
         # What it has from text that left the archive earlier still counts.
         earlier = max(old.counts.support - kept.support - erased, 0)
         tally = added(replace(old.counts, support=earlier), kept) if earlier else kept
-        has_too_few = erased > 0 and tally.support < self.lexicon.channel.min_support
+        has_too_few = erased > 0 and tally.support < (1 if old.stated else self.lexicon.channel.min_support)
         if not old.decisions and (has_too_few or self.selection.has_text(key)):
             return None
         new = replace(old, tally=tally) if erased else old

@@ -22,7 +22,8 @@ from shengci.services.files.date_order import DateOrder
 from shengci.services.files.dictionaries import Dictionary
 from shengci.services.files.source import STDIN, BadRow, InputFile, open_source
 from shengci.services.files.word_lists import LONGEST_ENTRY
-from shengci.services.records.decoder import Record, RecordDecoder, UnreadableError, is_missing, listed
+from shengci.services.records.changes import may_be_change
+from shengci.services.records.decoder import Record, RecordDecoder, UnreadableError, each, is_missing, listed
 from shengci.services.records.fields import NO_FIELD
 from shengci.services.records.times import parse_time, year_first_readings
 
@@ -84,10 +85,10 @@ def read_records(
     `on_wait` is called before each read, which on a pipe may wait: the time to pass on what has come so far.
     """
     for read in read_in_bulk(path, decoder, encoding=encoding, on_wait=on_wait):
-        if isinstance(read, list):
-            yield from map(Record, read)
-        else:
-            yield read
+        for row in map(Record, read) if isinstance(read, list) else [read]:
+            if decoder.reads_baseline and isinstance(row, Record):
+                row.is_baseline, row.item = True, row.item if row.change else row.id or ""
+            yield row
 
 
 def read_in_bulk(
@@ -162,7 +163,7 @@ def _of_lines(source: InputFile, decoder: RecordDecoder) -> Iterator[Record | Ba
                         raise UnreadableError(source.undecoded_reason)
                     decoder.checked_text(line)
                 if line and not line.isspace():
-                    yield decoder.line(line)
+                    yield from each(decoder.line(line))
             except UnreadableError as error:
                 yield (BadRow if source.is_undecoded(line) else BadMessage).of(f"line {number}", error, line)
         lines_before += len(lines)
@@ -172,7 +173,7 @@ def _of_json(source: InputFile, decoder: RecordDecoder) -> Iterator[Record | Bad
     def rows() -> Iterator[Any]:
         for index, value in enumerate(documents.json_values(source)):
             arrays = documents.wrapped_rows(value) if index == 0 and documents.json_start(source)[0] == "{" else []
-            arrays = [array for array in arrays if _has_text(array[0], decoder)]
+            arrays = [array for array in arrays if _has_text(array[0], decoder) and not may_be_change(value)]
             if len(arrays) > 1:
                 raise source.error("more than one of its arrays holds texts; save the one to read by itself")
             yield from arrays[0] if arrays and not ("text" in value or decoder.text_field in value) else [value]
@@ -187,7 +188,7 @@ def _has_text(row: dict[str, Any], decoder: RecordDecoder) -> bool:
 def _of_values(values: Iterable[Any], unit: str, decoder: RecordDecoder) -> Iterator[Record | BadRow]:
     for number, value in enumerate(values, 1):
         try:
-            yield decoder.value(value)
+            yield from each(decoder.value(value))
         except UnreadableError as error:
             yield BadMessage.of(f"{unit} {number}", error, json.dumps(value, ensure_ascii=False))
 
@@ -266,7 +267,7 @@ def _of_table(source: InputFile, table: grids.Table, decoder: RecordDecoder) -> 
         raise source.error(f"{error}{numbers}") from None
     if has_no_time_name := not (table.header or decoder.other_fields[0]):
         layout = layout._replace(ts=_date_column(source, table))
-    for field in decoder.other_fields:
+    for field in (*decoder.other_fields, *decoder.stated_fields):
         if field and field != NO_FIELD and not named(names, [plain_name(field)]):
             source.note(f"there is no column {field!r}, so it went unread")
     blank, text_place = [""] * len(names), cast(int, layout.text)

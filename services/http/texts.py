@@ -13,13 +13,16 @@ from shengci.recognizer.entities import Entity
 from shengci.services.forgetting import Forget, Forgotten, forget
 from shengci.services.http.scheduling import in_turns
 from shengci.services.http.wire import MAX_BATCH, AllChannels, ChannelName, Existing, Loaded, json_body, reply, shapes
-from shengci.services.records.decoder import Record, RecordDecoder, UnreadableError
+from shengci.services.records.decoder import Record, RecordDecoder, UnreadableError, each
 
 router = APIRouter(prefix="/api/channels/{channel}", tags=["texts"])
 
 
 class Messages(msgspec.Struct, forbid_unknown_fields=True):
-    """Each is a text, or an object with the channel's fields. A repeat of a `batch_id` within an hour is dropped."""
+    """Each is a text, an object with the channel's fields, or a change feed's message.
+
+    A repeat of a `batch_id` within an hour is dropped.
+    """
 
     texts: Annotated[list[str | dict[str, Any]], msgspec.Meta(min_length=1, max_length=MAX_BATCH)]
     batch_id: Annotated[str, msgspec.Meta(min_length=1, max_length=200)] | None = None
@@ -48,12 +51,10 @@ class Segmented(msgspec.Struct):
 def post_texts(channel: ChannelName, channels: AllChannels, body: Annotated[Messages, json_body(Messages)]) -> Response:
     """Store texts for mining, all or none. The reply comes once they are in Redis."""
     settings = channels.runtime.settings
-    decoder, records = RecordDecoder.of(settings.for_channel(channel), settings.zone), []
+    decoder, records = RecordDecoder.of(settings.for_channel(channel), settings.zone), list[Record]()
     for number, message in enumerate(body.texts):
         try:
-            records.append(
-                Record(decoder.checked_text(message)) if isinstance(message, str) else decoder.mapping(message)
-            )
+            records += each(decoder.value(message))
         except UnreadableError as error:
             raise ShengciError(f"texts[{number}]: {error}. Nothing was stored.") from None
     is_new = channels.to_write(channel).inbox.post(records, body.batch_id or secrets.token_hex(16))

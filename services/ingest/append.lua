@@ -1,6 +1,6 @@
 #!lua
 -- Adds a batch to its panes and moves its source's position: all of it, once, or none of it.
--- ARGV: the header; for a file, its rows' fingerprints and bits; a chunk for each pane; dead letters.
+-- ARGV: the header; for a file, its rows' fingerprints and bits; items' states; a chunk for each pane; dead letters.
 local base = KEYS[1]
 local batch = cjson.decode(ARGV[1])
 local state, panes = base .. 'state', base .. batch.pane_set
@@ -28,15 +28,26 @@ if #batch.panes > 0 and tonumber(redis.call('HGET', state, 'backlog') or 0) >= b
   return {'full'}
 end
 
+-- Each item is a key of 16 bytes, then the state by which the batch was judged and the new one. Zeros are no state.
+local items, absent = ARGV[4], string.rep('\0', 36)
+for at = 1, #items, 88 do
+  local stored = redis.call('HGET', base .. 'items', items:sub(at, at + 15)) or absent
+  if stored ~= items:sub(at + 16, at + 51) then return {'overtaken'} end
+end
+for at = 1, #items, 88 do
+  local old, new = items:sub(at + 16, at + 51), items:sub(at + 52, at + 87)
+  if new ~= old then redis.call('HSET', base .. 'items', items:sub(at, at + 15), new) end
+end
+
 for index, pane_end in ipairs(batch.panes) do
-  local chunk = ARGV[3 + index]
+  local chunk = ARGV[4 + index]
   redis.call('RPUSH', panes .. 'open:' .. pane_end, chunk)
   redis.call('ZADD', panes .. 'open', pane_end, pane_end)
   redis.call('HSETNX', panes .. 'opened', pane_end, now)
   redis.call('HINCRBY', panes .. 'sizes', pane_end, #chunk)
   redis.call('HINCRBY', state, 'backlog', #chunk)
 end
-for index = 4 + #batch.panes, #ARGV do
+for index = 5 + #batch.panes, #ARGV do
   redis.call('XADD', base .. 'dead', '*', 'letter', ARGV[index])
   local dropped = redis.call('XTRIM', base .. 'dead', 'MAXLEN', batch.max_dead_letters)
   if dropped > 0 then redis.call('HINCRBY', base .. 'totals', 'dropped_dead_letters', dropped) end

@@ -51,13 +51,19 @@ class FileIngest:
     """
 
     def __init__(
-        self, runtime: Runtime, channel: Channel, paths: Sequence[Path], *, encoding: str | None = None
+        self,
+        runtime: Runtime,
+        channel: Channel,
+        paths: Sequence[Path],
+        *,
+        encoding: str | None = None,
+        is_baseline: bool = False,
     ) -> None:
         self.runtime, self.channel, self.encoding = runtime, channel, encoding or runtime.settings.encoding
         self.inbox = Inbox(runtime, channel)
         self.stored, self.sealer = FileRows(self.inbox), Sealer(runtime, channel)
-        self.decoder = RecordDecoder.of(channel, runtime.settings.zone)
-        self.reading = FileSettings.of(channel, runtime.settings.zone, self.encoding)
+        self.decoder = RecordDecoder.of(channel, runtime.settings.zone, is_baseline=is_baseline)
+        self.reading = FileSettings.of(channel, runtime.settings.zone, self.encoding, is_baseline=is_baseline)
         self.done = False
         # Only a regular file can be read again.
         self._files = [path for path in paths if path != STDIN and path.is_file()]
@@ -111,7 +117,7 @@ class _Export:
 
     def __init__(self, ingest: FileIngest, path: Path, name: FileName) -> None:
         self.ingest, self.path, self.name, self.time = ingest, path, name, time.time()
-        self.fingerprinter = FileFingerprinter(ingest.channel.counting)
+        self.fingerprinter = FileFingerprinter(ingest.channel.counting, is_baseline=ingest.reading.is_baseline)
         self.batch: FileBatch | None = None
         self.read = self.repeated = self.returning = 0
 

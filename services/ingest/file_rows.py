@@ -14,17 +14,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from shengci.core.errors import ShengciError
 from shengci.miner.trends.chunks import days_of
 from shengci.services.archive.chunk_store import UNDATED, ChunkStore
 from shengci.services.ingest.dead_letters import DeadLetter, texts_of_format_1_rows
-from shengci.services.ingest.fingerprints import FINGERPRINT, FingerprintCounter, Fingerprints
+from shengci.services.ingest.fingerprints import BASELINE_MARK, FINGERPRINT, FingerprintCounter, Fingerprints
 from shengci.services.ingest.inbox import Inbox, PositionRange, RowMarks
 from shengci.services.records.decoder import Record
 
 MAX_FILES = 10_000
+BASELINE_FILE = "file:baseline:"
+"""How the name of a file starts that was read as a baseline."""
 
 _SOURCE = "files"
 _ENTRY_BYTES = 32
@@ -79,7 +82,7 @@ class FileRows:
         self._position: int | None = None
         self._recent, self._ageing = FingerprintCounter(), FingerprintCounter()
 
-    def name_of(self, path: Path) -> FileName:
+    def name_of(self, path: Path, *, is_baseline: bool = False) -> FileName:
         """By its content, the field that is read of it, and its size."""
         known = {name.decode() for name in self.redis.zrange(self.keys["files:read"], 0, -1)}
         sizes = {name.partition("+")[2] for name in known}
@@ -88,7 +91,7 @@ class FileRows:
         def name() -> str:
             digest = content.copy()
             digest.update(field)
-            return f"file:{digest.hexdigest()[:32]}"
+            return (BASELINE_FILE if is_baseline else "file:") + digest.hexdigest()[:32]
 
         starts, done = list[str](), 0
         with path.open("rb") as file:
@@ -126,7 +129,10 @@ class FileRows:
             is_new = ~(is_recent | was_stored) & (self._ageing.counts(batch.fingerprints) == 0)
             bits[places[is_record | was_stored]] = 1
             # A record that comes again is logged again before it is forgotten, so a growing export never loses it.
-            others = (mended[is_new & (mended != batch.fingerprints)] for mended in batch.if_mended)
+            others = [mended[is_new & (mended != batch.fingerprints)] for mended in batch.if_mended]
+            if batch.file.own.startswith(BASELINE_FILE):
+                # A later export that holds the same rows brings no news either.
+                others.append(batch.fingerprints[~is_recent] ^ BASELINE_MARK)
             logged, after = np.concatenate([batch.fingerprints[~is_recent], *others]), np.packbits(bits).tobytes()
             new = list(compress(batch.rows, is_new.tolist()))
             known = [row for row in compress(batch.rows, (~is_new).tolist()) if isinstance(row, Record)]
@@ -182,7 +188,12 @@ class FileRows:
         if not cut:
             return []
         days = days_of(np.array([record.ts or 0 for record in records], np.int64), self.inbox.zone).tolist()
-        return [record for record, day in zip(records, days, strict=True) if (day if record.ts else UNDATED) in cut]
+        # A feed's row may have been an edit or have added nothing, and there is no telling now.
+        return [
+            replace(record, item="")
+            for record, day in zip(records, days, strict=True)
+            if (day if record.ts else UNDATED) in cut and not record.change
+        ]
 
     def _header(
         self, file: str, reading: str, *, offset: int = 0, log_field: str = "fingerprints"

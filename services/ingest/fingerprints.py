@@ -14,6 +14,8 @@ from shengci.services.windows.panes import pack
 Fingerprints = NDArray[np.uint64]
 
 FINGERPRINT = np.dtype("<u8")
+BASELINE_MARK = np.uint64(0xBA5E11AE00000001)
+"""Mixed into a baseline's fingerprints: a row that was read as news must be read again to become known."""
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
@@ -44,7 +46,8 @@ class FingerprintCounter:
 class FileFingerprinter:
     """For the rows of one file, in order. Rows that are alike within it are still separate records."""
 
-    def __init__(self, counting: Counting) -> None:
+    def __init__(self, counting: Counting, *, is_baseline: bool = False) -> None:
+        self._mark = BASELINE_MARK if is_baseline else np.uint64(0)
         self._counts_messages = counting == "messages"
         self._earlier = FingerprintCounter()
         self._previous = b""
@@ -56,12 +59,14 @@ class FileFingerprinter:
         repeats = self._earlier.counts(contents)
         repeats[order] += np.arange(len(rows)) - contents[order].searchsorted(contents[order])
         self._earlier.add(contents)
-        return np.asarray(contents + repeats.astype(np.uint64) * _GOLDEN_RATIO, FINGERPRINT)
+        return np.asarray((contents + repeats.astype(np.uint64) * _GOLDEN_RATIO) ^ self._mark, FINGERPRINT)
 
     def _digest(self, row: Record | BadRow) -> bytes:
         content: tuple[object, ...]
         if isinstance(row, BadRow):
             content = (row.payload,)
+        elif row.change:
+            content = row.text, row.ts, row.item, row.change.table, row.change.kind, row.change.at, row.brand
         elif not self._counts_messages:
             # Not the id, which an export may number afresh.
             content = row.text, row.ts, row.author

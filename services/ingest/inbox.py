@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 import msgspec
 
 from shengci.core.errors import ShengciError
-from shengci.miner.personal import masked
 from shengci.miner.rows import Row
 from shengci.services.ingest.dead_letters import DeadLetter
+from shengci.services.ingest.item_store import follow_items
 from shengci.services.ingest.masking import Pseudonyms, masked_letters
 from shengci.services.monitoring.metrics import start_at_zero
 from shengci.services.records.decoder import Record
+from shengci.services.records.rows import masked_rows
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 from shengci.services.windows.keys import (
@@ -32,6 +33,7 @@ from shengci.services.windows.panes import LIVE_SECONDS, pack, pane_end
 
 BATCH_ID_SECONDS = 3600
 
+_OUTCOMES = ("stored", "late", "dead_letter", "tombstone", "passed_over")
 _CLOCK_SKEW_SECONDS = 5.0
 _LEAST_GAIN_SECONDS = 1.0
 _PAUSE_PATIENCE_SECONDS, _RETRY_SECONDS = 15.0, 0.1
@@ -83,7 +85,7 @@ class Inbox:
         self.keys = StreamKeys(runtime.store, channel.name)
         self.redis = self.keys.redis
         self._append = self.keys.script(Path(__file__).with_name("append.lua"))
-        start_at_zero(self.metrics.messages, channel.name, ["stored", "late", "dead_letter", "tombstone"])
+        start_at_zero(self.metrics.messages, channel.name, _OUTCOMES)
         for metric in (self.metrics.future_timestamps, self.metrics.paused):
             metric.labels(channel.name)
 
@@ -145,14 +147,15 @@ class Inbox:
         is_live = pane_set in LIVE_PANE_SETS
         closed = float((is_live and self.redis.hget(self.keys["state"], f"{pane_set}closed")) or -math.inf)
         outcome = b"full" if records and self.redis.is_nearly_full() else b"late"
-        texts, deadline = masked([record.text for record in records]), time.monotonic() + _PAUSE_PATIENCE_SECONDS
-        while outcome == b"late" or (outcome == b"paused" and time.monotonic() < deadline):
+        deadline = time.monotonic() + _PAUSE_PATIENCE_SECONDS
+        while outcome in (b"late", b"overtaken") or (outcome == b"paused" and time.monotonic() < deadline):
             # A restore, for which ingest is paused, may bring another key.
             pseudonyms = Pseudonyms(self.keys)
-            batch = self._sort(records, texts, pseudonyms, closed, marks)
+            kept, items = follow_items(self.keys, records)
+            batch = self._sort(kept, pseudonyms, closed, marks)
             letters = masked_letters(dead, pseudonyms, self.channel.author_field) if dead else []
-            counts = Counter(stored=len(records) - batch.late - marks.returning, late=batch.late, dead_letter=len(dead))
-            counts.update(totals)
+            counts = Counter(stored=len(kept) - batch.late - marks.returning, late=batch.late, dead_letter=len(dead))
+            counts.update(totals, passed_over=len(records) - len(kept))
             header = guard | {
                 "pane_set": pane_set,
                 "is_live": is_live,
@@ -165,10 +168,10 @@ class Inbox:
                 header["file"] = marks.header
             if batch.newest > -math.inf:
                 least_gain = max(self.channel.idle, _LEAST_GAIN_SECONDS)
-                header |= {"newest": repr(batch.newest), "on_time": batch.late < len(records), "least_gain": least_gain}
+                header |= {"newest": repr(batch.newest), "on_time": batch.late < len(kept), "least_gain": least_gain}
             chunks = *map(pack, batch.panes.values()), *map(pack, letters)
             outcome, *detail = self._append(
-                msgspec.json.encode(header), marks.fingerprints, marks.bits, *chunks, replicated=replicated
+                msgspec.json.encode(header), marks.fingerprints, marks.bits, items, *chunks, replicated=replicated
             )
             closed = float(detail[0]) if detail else closed
             if outcome == b"paused":
@@ -179,14 +182,12 @@ class Inbox:
         if outcome == b"full":
             raise BacklogFullError(f"Channel {self.channel.name} is full until mining catches up: send this again.")
         if outcome == b"stored":
-            for name in ("stored", "late", "dead_letter", "tombstone"):
+            for name in _OUTCOMES:
                 self.metrics.messages.labels(self.channel.name, name).inc(max(counts[name], 0))
             self.metrics.future_timestamps.labels(self.channel.name).inc(batch.future)
         return outcome == b"stored"
 
-    def _sort(
-        self, records: Sequence[Record], texts: list[str], pseudonyms: Pseudonyms, closed: float, marks: RowMarks
-    ) -> _Sorted:
+    def _sort(self, records: Sequence[Record], pseudonyms: Pseudonyms, closed: float, marks: RowMarks) -> _Sorted:
         now = time.time()
         latest, arrived, from_file = now + _CLOCK_SKEW_SECONDS, marks.read_at or now, marks.header is not None
         panes: defaultdict[float, list[Row]] = defaultdict(list)
@@ -195,14 +196,18 @@ class Inbox:
         start, end, is_late = math.inf, -math.inf, False
         rows: list[Row] = []
         first_returning = len(records) - marks.returning
-        for number, record in enumerate(records):
-            row = Row(ts := record.ts, texts[number], pseudonyms[record.author], record.count)
+        for number, (record, row) in enumerate(zip(records, masked_rows(records), strict=True)):
+            ts, row.author = record.ts, pseudonyms[record.author]
             if ts is None or ts > latest:
                 future += ts is not None
                 newest = max(newest, arrived) if ts is None else newest
                 ts, row.ts, row.arrived, row.from_file = arrived, None, arrived, from_file
-            elif ts > newest:
-                newest = ts
+            else:
+                # A row keeps the date of its listing, but its feed has come as far as the change.
+                if record.change and ts < (record.change.at or 0) <= latest:
+                    ts = record.change.at or ts
+                if ts > newest:
+                    newest = ts
             if number >= first_returning:
                 row.is_returning = True
             if not start <= ts < end:

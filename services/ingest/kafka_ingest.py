@@ -8,7 +8,7 @@ from shengci.services.ingest.inbox import BacklogFullError, Inbox, PositionRange
 from shengci.services.ingest.kafka_sources import former_sources, source_of
 from shengci.services.kafka.client import Cluster, Partition
 from shengci.services.kafka.group_reader import GroupReader
-from shengci.services.records.decoder import UnreadableError
+from shengci.services.records.decoder import Record, UnreadableError
 from shengci.services.records.times import is_unset
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
@@ -22,6 +22,14 @@ def _sent_at(message: Any) -> float | None:
     return None if is_unset(seconds) else seconds
 
 
+def _dated(record: Record, sent_at: float | None) -> Record:
+    """A flattened change may have no time but Kafka's."""
+    if record.change and record.change.at is None:
+        record.change.at = sent_at
+    record.ts = record.ts or sent_at
+    return record
+
+
 class KafkaIngest(GroupReader):
     def __init__(self, runtime: Runtime, channel: Channel, cluster: Cluster) -> None:
         super().__init__(runtime, channel, cluster, role="ingest", fetch_bytes=1 << 16)
@@ -33,20 +41,22 @@ class KafkaIngest(GroupReader):
         return self.inbox.has_room()
 
     def take(self, partition: Partition, messages: list[Any], start: int, stop: int) -> bool:
-        records, dead, decode = [], [], self.decoder.message
+        records, dead, decode, topic = list[Record](), [], self.decoder.keyed_message, partition.key.topic
+        totals = {"tombstone": 0, "passed_over": 0}
         for message in messages:
-            if (value := message.value) is None:
-                continue
             try:
-                record = decode(value)
+                read = decode(value := message.value, message.key, topic)
             except UnreadableError as error:
                 position = f"{partition.name}:{message.offset}"
                 dead.append(DeadLetter.of(position, str(error), value, is_message=True, ts=_sent_at(message)))
                 continue
-            if record.ts is None:
-                record.ts = _sent_at(message)
-            records.append(record)
-        totals = {"tombstone": len(messages) - len(records) - len(dead)}
+            if isinstance(read, list):
+                totals["tombstone" if value is None else "passed_over"] += value is None or not read
+                records += (_dated(record, _sent_at(message)) for record in read)
+                continue
+            if read.ts is None:
+                read.ts = _sent_at(message)
+            records.append(read)
         try:
             stored = self.inbox.advance(
                 PositionRange(self._source(partition), start, stop), records, dead=dead, totals=totals

@@ -7,10 +7,10 @@ from itertools import islice
 from msgspec.structs import replace
 
 from shengci.services.ingest.dead_letters import DeadLetter, read_dead_letters
-from shengci.services.ingest.file_rows import FileBatch, FileName, FileRows
+from shengci.services.ingest.file_rows import BASELINE_FILE, FileBatch, FileName, FileRows
 from shengci.services.ingest.fingerprints import FileFingerprinter
 from shengci.services.ingest.inbox import Inbox
-from shengci.services.records.decoder import Record, RecordDecoder, UnreadableError
+from shengci.services.records.decoder import Decoded, Record, RecordDecoder, UnreadableError, each
 from shengci.services.records.fields import NO_FIELD
 from shengci.services.records.times import DATE_ORDERS, year_first_readings
 
@@ -25,18 +25,24 @@ def replay(inbox: Inbox) -> tuple[int, int]:
     fingerprinters = defaultdict(lambda: FileFingerprinter(inbox.channel.counting))
     letters, stored, left = read_dead_letters(inbox.keys), 0, 0
     while some := dict(islice(letters, _LETTERS_AT_ONCE)):
-        read = {name: record for name, letter in some.items() if (record := _read(letter, decoder))}
+        read = {name: record for name, letter in some.items() if (record := _read(letter, decoder)) is not None}
         by_file: defaultdict[str, dict[int, tuple[Record, DeadLetter]]] = defaultdict(dict)
         for name, record in read.items():
             letter = some[name]
-            if letter.row:
+            # A feed's rows need no place in their file: their items' states keep them from counting twice.
+            if letter.row and isinstance(record, Record):
+                record.is_baseline = letter.row[0].startswith(BASELINE_FILE)
                 by_file[letter.row[0]][letter.row[1]] = record, letter
             else:
-                stored += inbox.post([replace(record, ts=record.ts or letter.ts)], f"dead letter {name}")
+                stored += inbox.post(
+                    [replace(one, ts=one.ts or letter.ts) for one in each(record)], f"dead letter {name}"
+                )
         for file, rows in by_file.items():
             fingerprints = fingerprinters[file, ""].of([record for record, _ in rows.values()])
             if_mended = [
-                fingerprinters[file, order].of([_read(letter, mender) or record for record, letter in rows.values()])
+                fingerprinters[file, order].of(
+                    [each(_read(letter, mender) or record)[0] for record, letter in rows.values()]
+                )
                 for order, mender in mending.items()
             ]
             records = [record for record, _ in rows.values()]
@@ -59,7 +65,7 @@ def _in_order(inbox: Inbox, order: str) -> RecordDecoder:
     return decoder
 
 
-def _read(letter: DeadLetter, decoder: RecordDecoder) -> Record | None:
+def _read(letter: DeadLetter, decoder: RecordDecoder) -> Decoded | None:
     with suppress(UnreadableError):
         return decoder.message(letter.payload) if letter.replayable else None
     return None

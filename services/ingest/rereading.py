@@ -21,8 +21,10 @@ from shengci.services.files.source import BadRow
 from shengci.services.ingest.dead_letters import read_dead_letters
 from shengci.services.ingest.file_rows import FileName, FileRows
 from shengci.services.ingest.fingerprints import FINGERPRINT, FileFingerprinter, FingerprintCounter, Fingerprints
+from shengci.services.ingest.item_store import forget_items
 from shengci.services.ingest.masking import Pseudonyms
 from shengci.services.records.decoder import Record, RecordDecoder
+from shengci.services.records.items import followed
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 
@@ -41,25 +43,28 @@ class FileSettings(msgspec.Struct, frozen=True, kw_only=True):
     ts_field: str | None = None
     author_field: str | None = None
     count_field: str | None = None
+    is_baseline: bool = False
 
     @classmethod
-    def of(cls, channel: Channel, zone: ZoneInfo, encoding: str | None) -> "FileSettings":
+    def of(cls, channel: Channel, zone: ZoneInfo, encoding: str | None, *, is_baseline: bool = False) -> "FileSettings":
         fields = {name: getattr(channel, name) for name in ("counting", "ts_field", "author_field", "count_field")}
-        return cls(zone=zone.key, encoding=encoding, **fields)
+        return cls(zone=zone.key, encoding=encoding, is_baseline=is_baseline, **fields)
 
     def packed(self) -> str:
         return msgspec.json.encode(self).decode()
 
     def batches(self, path: Path, channel: Channel) -> Iterator[tuple[list[Record | BadRow], Fingerprints]]:
-        decoder = RecordDecoder.of(channel.model_copy(update=msgspec.structs.asdict(self)), ZoneInfo(self.zone))
-        rows, fingerprinter = read_records(path, decoder, encoding=self.encoding), FileFingerprinter(self.counting)
+        options = channel.model_copy(update=msgspec.structs.asdict(self))
+        decoder = RecordDecoder.of(options, ZoneInfo(self.zone), is_baseline=self.is_baseline)
+        rows = read_records(path, decoder, encoding=self.encoding)
+        fingerprinter = FileFingerprinter(self.counting, is_baseline=self.is_baseline)
         while some := list(islice(rows, _ROWS_AT_ONCE)):
             yield some, fingerprinter.of(some)
 
 
 def withdraw_other_reading(runtime: Runtime, stored: FileRows, path: Path, reading: FileSettings) -> FileName:
     """Gives the name under which to store the file. It may be repeated after an outage."""
-    name = stored.name_of(path)
+    name = stored.name_of(path, is_baseline=reading.is_baseline)
     file = name.own if stored.reading_of(name.own) is not None else name.grown_from
     if not file or (packed := stored.reading_of(file)) is None:
         return name
@@ -69,7 +74,8 @@ def withdraw_other_reading(runtime: Runtime, stored: FileRows, path: Path, readi
         return name
     rows, numbers, fingerprints = misread
     if records := [row for row in rows if isinstance(row, Record)]:
-        _erase(runtime, stored, records)
+        _erase(runtime, stored, list(followed(records, {})))
+        forget_items(stored.keys, records)
     for letter_id, letter in read_dead_letters(stored.keys):
         if letter.row and letter.row[0] == file and letter.row[1] in numbers:
             stored.redis.xdel(stored.keys["dead"], letter_id)

@@ -77,7 +77,7 @@ def _as_given(old: StoredTerm, entry: Entry, draft: TermDecision) -> TermDecisio
     is_import, spellings = draft.action == "imported", draft.spellings
     if is_import and old.state == "rejected" != entry.state:
         return None
-    if is_import or draft.action == "added" or not (old.evidence or spellings):
+    if is_import or draft.action == "added" or not (old.evidence or old.stated or spellings):
         spellings = tuple(dict.fromkeys((*spellings, entry.text, *entry.spellings)))[:MAX_SPELLINGS]
     kind = entry.type or draft.type
     return replace(draft, state=entry.state, type=kind, spellings=spellings, imported=draft.imported or is_import)
@@ -89,7 +89,7 @@ def _mended(old: StoredTerm, entry: Entry, draft: TermDecision) -> TermDecision 
 
 def _retyped(old: StoredTerm, entry: Entry, draft: TermDecision) -> TermDecision | None:
     released = draft.released if entry.type else None
-    return replace(draft, type=entry.type, released=released) if old.evidence or old.decisions else None
+    return replace(draft, type=entry.type, released=released) if old.evidence or old.stated or old.decisions else None
 
 
 def _distinct_names(group: Sequence[str]) -> list[str]:

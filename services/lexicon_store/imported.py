@@ -11,9 +11,13 @@ from shengci.services.lexicon_store.lexicon import Lexicon
 
 
 def imported_entries(lexicon: Lexicon, keys: Sequence[str]) -> dict[str, Entry]:
-    """Those of some keys that a channel has in either kind of list. An import may have millions."""
+    """Those of some keys that a channel has in a list, or as a baseline's brand. An import may have millions."""
     known = known_entries(lexicon.channel.known)
-    imported = {key: stored.entry for key, stored in lexicon.get(keys).items() if stored.is_imported}
+    imported = {
+        key: stored.entry
+        for key, stored in lexicon.get(keys).items()
+        if stored.is_imported or (stored.stated and stored.stated.in_baseline)
+    }
     return {key: known[key] for key in keys if key in known} | imported
 
 

@@ -40,7 +40,7 @@ def ranks(stored: StoredTerm | None) -> dict[str, float]:
     if stored is None:
         return {}
     state, kind, ruling = stored.state, stored.type, stored.ruling
-    orders: dict[Order, float] = {"score": stored.evidence.term.score if stored.evidence else 0}
+    orders: dict[Order, float] = {"score": stored.score}
     if not stored.is_imported:
         first_seen = stored.tally.first_seen if stored.tally else None
         orders["newest"] = first_seen if first_seen is not None else ruling.at if ruling else stored.since

@@ -51,7 +51,7 @@ class TermRow(msgspec.Struct, gc=False):
             entry.text,
             entry.type,
             entry.state,
-            mined.score,
+            stored.score,
             counts.support,
             ruling.by if ruling else None,
             format_time(ruling.at, zone) if ruling else None,

@@ -37,14 +37,15 @@ def review_queue(lexicon: Lexicon, kind: str | None = None) -> Queue:
 def _waits(stored: StoredTerm, threshold: float) -> bool:
     if stored.ruling:  # a rollback made it a candidate
         return True
+    if stored.stated:
+        return True
     return bool(stored.evidence and waits_for_review(stored.evidence, review=True, threshold=threshold))
 
 
 def _usefulness(stored: StoredTerm) -> tuple[bool, float]:
     """Those that the miner would promote come first, by the number of texts that they can be expected to mend."""
-    if not stored.evidence:
-        return False, 0
-    return stored.evidence.term.promoted, stored.evidence.term.score * stored.counts.support
+    is_sure = bool(stored.stated or (stored.evidence and stored.evidence.term.promoted))
+    return is_sure, stored.score * stored.counts.support
 
 
 def families_of(terms: list[StoredTerm]) -> list[Family]:

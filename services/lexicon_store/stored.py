@@ -43,6 +43,13 @@ class TermDecision(Decision, frozen=True):
     """After a rollback, the type and spellings that the release had. They stand in for the miner's."""
 
 
+class StatedBrand(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """A record's brand field has named the term. No window retracts or retypes it."""
+
+    text: str
+    in_baseline: bool = False
+
+
 class StoredTerm(msgspec.Struct, array_like=True, gc=False):
     evidence: Evidence | None = None
     promoted: bool = False
@@ -58,11 +65,16 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
     waiting: bool = False
     """Whether it waits for a person's review."""
     tally: Tally | None = None
+    stated: StatedBrand | None = None
 
     @property
     def counts(self) -> Tally:
         """Until a term is tallied, all that is known of it is what mining saw."""
         return self.tally or (of_partial_past(Tally(), self.evidence.term) if self.evidence else Tally())
+
+    @property
+    def score(self) -> float:
+        return 1.0 if self.stated else self.evidence.term.score if self.evidence else 0.0
 
     @property
     def decision(self) -> TermDecision | None:
@@ -80,7 +92,7 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
         return bool((ruling := self.ruling) and ruling.imported)
 
     def decided(self, decisions: tuple[TermDecision, ...]) -> Self | None:
-        return msgspec.structs.replace(self, decisions=decisions) if decisions or self.evidence else None
+        return msgspec.structs.replace(self, decisions=decisions) if decisions or self.evidence or self.stated else None
 
     @property
     def state(self) -> State:
@@ -93,6 +105,8 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
             return decision.type
         if decision and decision.released:
             return decision.released.type
+        if self.stated:
+            return "brand"
         return self.evidence.term.type if self.evidence else None
 
     @property
@@ -104,6 +118,8 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
         elif self.evidence:
             mined = self.evidence.term
             spellings = tuple(dict.fromkeys((*spellings, mined.text, *sorted(mined.spellings))))
+        if self.stated and not (decision and decision.released):
+            spellings = tuple(dict.fromkeys((*spellings, self.stated.text)))
         return Entry(spellings[0], self.state, self.type, bool(decision and decision.type), spellings)
 
 

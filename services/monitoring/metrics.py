@@ -23,7 +23,9 @@ class Metrics:
         self.dependency_errors = counter("dependency_errors", "Failed calls to redis or kafka.", ["dependency"])
 
         self.messages = counter(
-            "messages", "Messages ingested: stored, late, dead_letter or tombstone.", ["channel", "outcome"]
+            "messages",
+            "Messages ingested: stored, late, dead_letter, tombstone or passed_over.",
+            ["channel", "outcome"],
         )
         self.future_timestamps = counter("future_timestamps", "Records dated in the future.", ["channel"])
         self.lost_messages = counter("lost_messages", "Offsets that Kafka deleted unread.", ["channel"])

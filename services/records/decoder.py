@@ -1,10 +1,12 @@
 """A message or a row, as a record."""
 
 import json
+import logging
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from copy import deepcopy
+from copy import copy, deepcopy
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
@@ -12,7 +14,19 @@ import msgspec
 
 from shengci.core.columns import named, plain_name, text_candidates
 from shengci.core.errors import ShengciError
-from shengci.services.records import fields
+from shengci.lexicon.stated_brands import brand_names
+from shengci.services.records import feed_tables, fields
+from shengci.services.records.changes import (
+    NO_CARRIER,
+    Carrier,
+    Kind,
+    RowChange,
+    changes_in,
+    may_be_change,
+    tombstone,
+    unwrapped,
+    within_row,
+)
 from shengci.services.records.times import is_unset, parse_time
 
 if TYPE_CHECKING:
@@ -21,7 +35,8 @@ if TYPE_CHECKING:
 MAX_COUNT = 10**9
 
 _MAX_LABEL = 1024
-_LAYOUTS_KEPT = 256
+_MAX_CATEGORY = 100
+_LAYOUTS_KEPT, _TABLES_KEPT = 256, 2048
 _MAX_FIELDS_KEPT = 512
 
 # [哈哈]好用 and {新品}面膜 are texts. What matches this was meant as JSON, whether or not it parses.
@@ -42,10 +57,26 @@ _CLOCK = re.compile(r"\s*(上午|下午)?\s*\d\d?:")
 # As pages show times. They were relative to a moment that the row does not give.
 _RELATIVE_TIME = re.compile(r"\s*(?:刚刚|[今昨前]天|[\d半]{1,3} ?个?(?:秒|分钟|小时|天|周|月|年)前)")
 _NO_VALUE = frozenset(["", "-", "--", "nan", "nat", "n/a", "#n/a", "na", "null", "none", "\\n", "无"])
+_NUMBERS = re.compile(r"[\d\s.,/>-]*")
+# PostgreSQL leaves a long value out of an update that does not change it.
+_UNAVAILABLE = "__debezium_unavailable_value"
 _decode_json = msgspec.json.Decoder().decode
+
+log = logging.getLogger("shengci")
 
 Place = str | int | tuple[str, ...]
 """A field's name, a column's index, or the steps of a dotted path."""
+
+
+class Change(msgspec.Struct, gc=False):
+    """What a change feed says of a record."""
+
+    table: str
+    kind: Kind
+    at: float | None
+    former_text: str = ""
+    is_idle: bool = False
+    """It is known to leave the text, the brand and the category as they were."""
 
 
 class Record(msgspec.Struct, gc=False):
@@ -57,6 +88,23 @@ class Record(msgspec.Struct, gc=False):
     count: int = 1
     fields: Mapping[str, Any] | None = None
     """All of its row or object, if the decoder keeps that."""
+    brand: str = ""
+    """As stated, unless it is a filler or an id."""
+    category: str = ""
+    item: str = ""
+    """A feed's primary key, or a baseline's id. `items.followed` makes it a key that is unique across tables."""
+    is_deleted: bool = False
+    is_baseline: bool = False
+    version: int = 0
+    change: Change | None = None
+
+
+Decoded = Record | list[Record]
+"""A change feed's message gives a list: a record for each of its rows, and perhaps none."""
+
+
+def each(decoded: Decoded) -> list[Record]:
+    return decoded if isinstance(decoded, list) else [decoded]
 
 
 class UnreadableError(ShengciError):
@@ -72,6 +120,8 @@ class Layout(NamedTuple):
     id: Place | None
     author: Place | None
     repeats: Place | None
+    brand: Place | None = None
+    category: Place | None = None
 
     def in_columns(self, names: Sequence[str]) -> "Layout":
         """The same for rows that are lists of cells."""
@@ -79,6 +129,17 @@ class Layout(NamedTuple):
         if text is None:
             raise UnreadableError(f"no such column among {listed(names)}; name another with --field")
         return Layout(text, *others)
+
+
+class _TableLayout(NamedTuple):
+    """Of one table of a change feed."""
+
+    layout: Layout | None
+    """None if it has no text. Its `ts` is unset, since a time here is never a reason to refuse a row."""
+    ts: Place | None
+    key: str | None
+    deleted: str | None
+    may_hold_labels: bool
 
 
 class RecordDecoder:
@@ -92,20 +153,26 @@ class RecordDecoder:
         id_field: str | None = None,
         author_field: str | None = None,
         count_field: str | None = None,
+        brand_field: str | None = None,
+        category_field: str | None = None,
         zone: ZoneInfo,
         max_bytes: int,
     ) -> None:
         self.text_field, self.zone, self.max_bytes = text_field, zone, max_bytes
         self.other_fields: tuple[str | None, ...] = (ts_field, id_field, author_field, count_field)
+        self.stated_fields: tuple[str | None, ...] = (brand_field, category_field)
+        self.reads_baseline = False
+        """Then each record is already known, and its id is that of an item."""
         self.keeps_fields = False
         self.keeps_places = False
         """A channel knows a file's rows by their places, so for it a row of units or totals is an empty text."""
         self.year_first: Callable[[str], str | None] = lambda _: None
         """Rewrites a date such as 05/01/2026. Only a file's reader can know its order."""
         self._layouts: dict[tuple[str, ...], Layout] = {}
+        self._tables: dict[tuple[str, ...], _TableLayout] = {}
 
     @classmethod
-    def of(cls, options: "ChannelOptions", zone: ZoneInfo) -> Self:
+    def of(cls, options: "ChannelOptions", zone: ZoneInfo, *, is_baseline: bool = False) -> Self:
         decoder = cls(
             text_field=options.text_field,
             ts_field=options.ts_field,
@@ -113,52 +180,72 @@ class RecordDecoder:
             author_field=options.author_field,
             # Unless counts are used, a field called `count` may be the stock, and no reason to refuse a message.
             count_field=options.count_field if options.counting == "messages" else fields.NO_FIELD,
+            brand_field=options.brand_field,
+            category_field=options.category_field,
             zone=zone,
             max_bytes=options.max_message,
         )
         decoder.keeps_places = True
+        return decoder.for_baseline() if is_baseline else decoder
+
+    def for_baseline(self) -> Self:
+        decoder = copy(self)
+        decoder.reads_baseline, decoder._layouts, decoder._tables = True, {}, {}
         return decoder
 
-    def message(self, value: bytes) -> Record:
+    def keyed_message(self, value: bytes | None, key: bytes | None, topic: str) -> Decoded:
+        """As Kafka has it. Debezium and Maxwell put a row's primary key in the message's key."""
+        carrier = Carrier(topic, _key_fields(key)) if key and key[0] in b"{\0" else None
+        if value is None:
+            return self._of_changes(tombstone(carrier)) if carrier else []
+        return self.message(value, carrier)
+
+    def message(self, value: bytes, carrier: Carrier | None = None) -> Decoded:
         """UTF-8 text, or a JSON object, which may be framed for a schema registry."""
         if len(value) > self.max_bytes:
             raise self.too_long()
         if value[:2] == b'{"':
-            return self.mapping(parse_json(value))
+            return self.mapping(parse_json(value), carrier)
         if schema_frame(value):
-            return self.value(_framed_json(value))
+            return self.value(_framed_json(value), carrier)
         try:
             line = value.decode().removeprefix("\ufeff")
         except UnicodeDecodeError as error:
             raise UnreadableError(f"byte {error.start} is not UTF-8") from None
         if _CONTROL.search(value) and _is_binary(value) and not _MEANT_AS_JSON.match(line):
             raise UnreadableError("binary data, such as Avro or protobuf; send UTF-8 text or JSON")
-        return self.line(line)
+        return self.line(line, carrier)
 
-    def line(self, line: str) -> Record:
+    def line(self, line: str, carrier: Carrier | None = None) -> Decoded:
         """A message that is known to be sound text within the limit."""
-        return self.value(parse_json(line)) if _MEANT_AS_JSON.match(line) else Record(line)
+        return self.value(parse_json(line), carrier) if _MEANT_AS_JSON.match(line) else Record(line)
 
     def are_plain(self, lines: Iterable[str]) -> bool:
         """Whether `line` would take each as it stands."""
         return not any(map(_MEANT_AS_JSON.match, lines))
 
-    def value(self, value: Any) -> Record:
+    def value(self, value: Any, carrier: Carrier | None = None) -> Decoded:
         """Parsed JSON: a text, or an object."""
-        return Record(self.checked_text(value)) if isinstance(value, str) else self.mapping(value)
+        return Record(self.checked_text(value)) if isinstance(value, str) else self.mapping(value, carrier)
 
-    def mapping(self, row: Mapping[str, Any]) -> Record:
+    def mapping(self, row: Mapping[str, Any], carrier: Carrier | None = None) -> Decoded:
         if type(row) is not dict and not isinstance(row, Mapping):
             raise UnreadableError(f"a JSON {_kind(row)} is no record; send one object with a text field")
         names = tuple(row)
-        record = self.record(row, self._layouts.get(names) or self.layout(names))
+        layout = self._layouts.get(names)
+        if carrier or not layout:
+            if (changes := changes_in(row, carrier or NO_CARRIER)) is not None:
+                return self._of_changes(changes)
+            if isinstance(inner := unwrapped(row), dict) and inner is not row and "." not in (self.text_field or ""):
+                row, names = inner, tuple(inner)
+        record = self.record(row, layout or self.layout(names))
         if self.keeps_fields:
             record.fields = row
         return record
 
     def record(self, row: Any, layout: Layout) -> Record:
         # Every message passes through here, so a field that is not nested costs no call to find.
-        text, ts, day, identity, author, count = layout
+        text, ts, day, identity, author, count, brand, category = layout
         record = Record(self.checked_text(self._nested_text(row, text) if type(text) is tuple else row[text]))
         if ts is not None:
             moment = _nested(row, ts) if type(ts) is tuple else row[ts]
@@ -174,7 +261,87 @@ class RecordDecoder:
             record.author = _label(_nested(row, author) if type(author) is tuple else row[author])
         if count is not None:
             record.count = _count(_nested(row, count) if type(count) is tuple else row[count])
+        if brand is not None:
+            record.brand = _brand(_nested(row, brand) if type(brand) is tuple else row[brand])
+        if category is not None:
+            record.category = _category(_nested(row, category) if type(category) is tuple else row[category])
         return record
+
+    def _of_changes(self, changes: list[RowChange]) -> list[Record]:
+        return [record for change in changes for record in self._of_change(change)]
+
+    def _of_change(self, change: RowChange) -> list[Record]:
+        row, former, table = change.row, change.former, self._table_layout(change)
+        key_names = list(change.key) or ([table.key] if table.key else [])
+        item, at = _item(change.key or row, key_names), None if self.other_fields[0] == fields.NO_FIELD else change.at
+        record, was = self._table_row(row, table), self._table_row(former, table) if former else None
+        # Many shops delete by setting a flag. Only its turning on is taken for that, since 1 may also mean "on sale".
+        flags = [feed_tables.is_set(each.get(table.deleted or "")) for each in (former or row, row)]
+
+        def deletion(item: str) -> Record:
+            former_text = last.text if (last := was or record) else ""
+            return Record("", at, item=item, is_deleted=True, change=Change(change.table, "delete", at, former_text))
+
+        if change.kind == "delete" or flags == [False, True]:
+            return [deletion(item)]
+        if not record:
+            self._pass_over(change, table)
+            return []
+        former_item = _item(former, key_names) if former else ""
+        gone = [deletion(former_item)] if former_item and former_item != item else []
+        is_idle = bool(was and _content(was) == _content(record) and not gone and flags != [True, False])
+        if self.other_fields[0] != fields.NO_FIELD:
+            record.ts = feed_tables.listing_time(change, table.ts, _cell(row, table.ts), self.zone)
+        if change.kind == "snapshot" and record.ts is None:
+            # It was there before the feed began, and nothing says since when.
+            record.ts, record.is_baseline = at, True
+        record.id, record.item = record.id or item or None, item
+        record.change = Change(change.table, change.kind, at, was.text if was else "", is_idle)
+        record.fields = row if self.keeps_fields else None
+        return [*gone, record]
+
+    def _table_row(self, row: Mapping[str, Any], table: _TableLayout) -> Record | None:
+        """None if it has no text. An update may hold only some of the columns."""
+        if not (layout := table.layout) or not isinstance(text := _cell(row, layout.text), str):
+            return None
+        if not text.strip() or text == _UNAVAILABLE or (table.may_hold_labels and feed_tables.is_label(text)):
+            return None
+        return self.record({place: None for place in layout if type(place) is str} | dict(row), layout)
+
+    def _pass_over(self, change: RowChange, table: _TableLayout) -> None:
+        """A row of goods whose text goes by an unusual name is kept as a dead letter, to be replayed."""
+        if table.layout or change.kind == "update" or not feed_tables.holds_prose(change.row):
+            return
+        error = self._no_text(tuple(change.row))
+        if feed_tables.holds_goods(change.table) and not self.text_field:
+            raise error
+        _warn_once(f"The rows of the table {change.table[:200]!r} are passed over: {error}.")
+
+    def _table_layout(self, change: RowChange) -> _TableLayout:
+        names = tuple(change.row)
+        if known := self._tables.get(key := (change.table, *names)):
+            return known
+        inner, of_goods = copy(self), feed_tables.holds_goods(change.table)
+        inner.text_field, inner._layouts = within_row(self.text_field), {}
+        inner.other_fields = tuple(map(within_row, self.other_fields))
+        inner.stated_fields = tuple(map(within_row, self.stated_fields))
+        layout = None
+        if text := inner.text_field or feed_tables.text_column(names, of_goods=of_goods):
+            with suppress(UnreadableError):
+                layout = inner.layout(names, text)
+        is_listing = of_goods or inner.text_field or (layout and (layout.brand or layout.category or "price" in names))
+        table = _TableLayout(
+            layout and layout._replace(ts=None, day=None),
+            (layout and (layout.day or layout.ts)) or feed_tables.time_column(names),
+            feed_tables.key_column(change.table, names),
+            feed_tables.deleted_column(names),
+            not is_listing and feed_tables.is_doubtful(text or ""),
+        )
+        if len(self._tables) >= _TABLES_KEPT:
+            self._tables = {}
+        if len(names) <= _MAX_FIELDS_KEPT:
+            self._tables[key] = table
+        return table
 
     def _unusual_time(self, moment: object) -> float | None:
         if isinstance(moment, str) and (rewritten := self.year_first(moment)):
@@ -209,13 +376,15 @@ class RecordDecoder:
             self._text_place(names, text or self.text_field),
             ts or day,
             day if ts else None,
-            _place(names, id_field, fields.ID_NAMES),
+            _place(names, id_field, fields.BASELINE_ID_NAMES if self.reads_baseline else fields.ID_NAMES),
             _place(names, author_field, fields.AUTHOR_NAMES),
             _place(names, count_field, fields.COUNT_NAMES),
+            _place(names, self.stated_fields[0], fields.BRAND_NAMES),
+            _place(names, self.stated_fields[1], fields.CATEGORY_NAMES),
         )
         if len(self._layouts) >= _LAYOUTS_KEPT:
             self._layouts = {}
-        if len(names) <= _MAX_FIELDS_KEPT and not text:
+        if len(names) <= _MAX_FIELDS_KEPT and not text and not may_be_change(names):
             self._layouts[names] = layout
         return layout
 
@@ -349,6 +518,48 @@ def _label(value: object) -> str | None:
     if isinstance(value, dict) and not isinstance(inner := value.get("id", value.get("name")), dict):
         return _label(inner)
     return None
+
+
+def _cell(row: Mapping[str, Any], place: Place | None) -> Any:
+    return _nested(row, place) if isinstance(place, tuple) else row.get(str(place))
+
+
+def _stated(value: object) -> str:
+    """A name, or an object that has one. A number is the id of a row in some other table."""
+    value = value.get("name", value.get("title")) if isinstance(value, dict) else value
+    return (_label(value.strip()) or "") if isinstance(value, str) else ""
+
+
+def _brand(value: object) -> str:
+    return stated if brand_names(stated := _stated(value)) else ""
+
+
+def _category(value: object) -> str:
+    stated = "/".join(filter(None, map(_stated, value))) if isinstance(value, list) else _stated(value)
+    return "" if is_missing(stated) or _NUMBERS.fullmatch(stated) else " ".join(stated.split())[:_MAX_CATEGORY]
+
+
+def _content(record: Record) -> tuple[str, str, str]:
+    return record.text.strip(), record.brand, record.category
+
+
+def _item(row: Mapping[str, Any], key_names: Sequence[str]) -> str:
+    """Canal writes the id 7 as "7", and so does a CSV file. A key of several columns has them in order of name."""
+    values = [row.get(name) for name in sorted(key_names)]
+    return "" if None in values else ",".join(_label(value) or str(value)[:_MAX_LABEL] for value in values)
+
+
+def _key_fields(key: bytes) -> Mapping[str, Any]:
+    with suppress(UnreadableError):
+        parsed = parse_json(key[len(schema_frame(key)) :])
+        if isinstance(parsed, dict) and isinstance(columns := unwrapped(parsed), dict):
+            return columns
+    return {}
+
+
+@lru_cache(_TABLES_KEPT)
+def _warn_once(message: str) -> None:
+    log.warning("%s", message)
 
 
 def _count(value: Any) -> int:

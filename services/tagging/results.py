@@ -15,13 +15,15 @@ KeyValue = tuple[bytes, bytes]
 _encode = msgspec.json.Encoder().encode
 
 
-class Origin(msgspec.Struct, gc=False):
+class Origin(msgspec.Struct, gc=False, omit_defaults=True):
     topic: str
     partition: int
     offset: int
+    row: int | None = None
+    """For a change feed's message, which of its records this is."""
 
     def __str__(self) -> str:
-        return f"{self.topic}:{self.partition}:{self.offset}"
+        return f"{self.topic}:{self.partition}:{self.offset}" + (f"#{self.row}" if self.row else "")
 
 
 class TaggedMessage(msgspec.Struct, gc=False):

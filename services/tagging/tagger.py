@@ -19,6 +19,7 @@ from shengci.services.settings import Channel
 from shengci.services.store.client import RedisOutageError
 from shengci.services.tagging.entities_topic import EntitiesTopic
 from shengci.services.tagging.results import Origin, TaggedMessage
+from shengci.services.tagging.stated import with_stated_brand
 
 _TEXTS_AT_ONCE = 1000
 
@@ -95,18 +96,26 @@ class KafkaTagger(GroupReader):
         (topic, number), readable = partition.key, []
         for message in messages:
             try:
-                if message.value is not None:
-                    readable.append((message, self.decoder.message(message.value)))
+                read = self.decoder.keyed_message(message.value, message.key, topic)
             except UnreadableError:
                 metrics.tagged.labels(channel, "unreadable").inc()
+                continue
+            if isinstance(read, list):
+                listed = enumerate(record for record in read if not record.is_deleted)
+                readable += [(Origin(topic, number, message.offset, row), record) for row, record in listed]
+            else:
+                readable.append((Origin(topic, number, message.offset), read))
         self.recognizer.lexicon = snapshot = self.live.replica
         version = snapshot.version
         with metrics.tag_seconds.labels(channel).time():
             found = self.recognizer.tag_many([record.text for _, record in readable])
+            for place, (_, record) in enumerate(readable):
+                if record.brand:
+                    found[place] = with_stated_brand(found[place], record.text, record.brand)
         metrics.tagged.labels(channel, "tagged").inc(len(readable))
         for kind, count in Counter(entity.type for entities in found for entity in entities).items():
             metrics.entities.labels(channel, kind).inc(count)
         return [
-            TaggedMessage(Origin(topic, number, message.offset), record.id, record.text, entities, version)
-            for (message, record), entities in zip(readable, found, strict=True)
+            TaggedMessage(origin, record.id, record.text, entities, version)
+            for (origin, record), entities in zip(readable, found, strict=True)
         ]

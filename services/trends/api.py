@@ -10,13 +10,14 @@ import numpy as np
 from shengci.core.errors import ShengciError
 from shengci.core.frames import terms_of
 from shengci.discovery import DEFAULT_MODELS, MAX_MEGABYTES
-from shengci.miner.settings import Corpus, Counting, MiningSettings
+from shengci.miner.settings import Counting, MiningSettings
 from shengci.services.client.remote import HttpLexicon
 from shengci.services.defaults import DEFAULT_ZONE, time_zone
 from shengci.services.files.reader import expand, read_records
 from shengci.services.files.source import BadRow, name_of
-from shengci.services.records.decoder import Layout, Record, RecordDecoder, UnreadableError
+from shengci.services.records.decoder import Layout, Record, RecordDecoder, UnreadableError, each
 from shengci.services.records.fields import NO_FIELD
+from shengci.services.records.rows import corpus_of_records
 from shengci.services.trends.reporting import corpus_report
 from shengci.services.trends.rows import DEFAULT_LIMIT, DEFAULT_PERIOD, Question, Report, Trend
 
@@ -73,7 +74,8 @@ def trends(
             max_bytes=MAX_MEGABYTES * 10**6,
         )
         records = _of_files(Path(source), decoder) if isinstance(source, str | Path) else _of_rows(source, decoder)
-        report = corpus_report(_corpus(records, decoder.max_bytes), question, mining, models, decoder.zone)
+        corpus = corpus_of_records(_within(records, decoder.max_bytes))
+        report = corpus_report(corpus, question, mining, models, decoder.zone)
     if report.notice:
         raise ShengciError(report.notice)
     return report.trends
@@ -91,7 +93,7 @@ def _of_rows(rows: Any, decoder: RecordDecoder) -> Iterator[Record]:
     for number, row in enumerate(rows.to_dict("records") if hasattr(rows, "columns") else rows):
         try:
             if isinstance(row, Mapping):
-                yield decoder.mapping({str(name): _plain(cell) for name, cell in row.items()})
+                yield from each(decoder.mapping({str(name): _plain(cell) for name, cell in row.items()}))
             elif isinstance(row, tuple | list | np.ndarray) and len(row) == 2:
                 yield decoder.record([_plain(row[0]), _plain(row[1])], _PAIR)
             else:
@@ -107,14 +109,8 @@ def _plain(cell: object) -> object:
     return None if (text := str(cell)) in _MISSING else text
 
 
-def _corpus(records: Iterable[Record], room: int) -> Corpus:
-    kept = []
+def _within(records: Iterable[Record], room: int) -> Iterator[Record]:
     for record in records:
         if (room := room - len(record.text.encode())) < 0:
             raise ShengciError(f"The texts are over {MAX_MEGABYTES} MB; stream them with `shengci run`.")
-        if record.text:
-            kept.append(record)
-    texts, authors, counts, times = (
-        [getattr(each, name) for each in kept] for name in ("text", "author", "count", "ts")
-    )
-    return Corpus(texts, authors, counts, times)
+        yield record

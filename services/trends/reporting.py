@@ -84,14 +84,22 @@ def archive_of(corpus: Corpus, settings: MiningSettings, zone: tzinfo) -> Archiv
     archive, now, size = Archive(settings.counting), datetime.now(zone).timestamp(), len(corpus.texts)
     times = (None if ts and ts > now + _DAY else ts for ts in corpus.times or [None] * size)
     columns = zip(times, corpus.texts, corpus.authors or [""] * size, corpus.counts or [1] * size, strict=True)
-    while some := list(islice(columns, _ROWS_AT_ONCE)):
+    plain, changes = corpus.feed or (size, ())
+
+    def add(rows: Sequence[Row]) -> None:
+        chunks = chunks_of(rows, zone)
+        archive.extend(range(archive.serial + 1, archive.serial + 1 + len(chunks)), chunks)
+
+    for start in range(0, plain, _ROWS_AT_ONCE):
+        some = list(islice(columns, min(_ROWS_AT_ONCE, plain - start)))
         texts = masked([text for _, text, _, _ in some])
         rows = [
             Row(ts, text, author or "", count, arrived=now, from_file=True)
             for text, (ts, _, author, count) in zip(texts, some, strict=True)
         ]
-        chunks = chunks_of(rows, zone)
-        archive.extend(range(archive.serial + 1, archive.serial + 1 + len(chunks)), chunks)
+        add(rows)
+    for start in range(0, len(changes), _ROWS_AT_ONCE):
+        add(changes[start : start + _ROWS_AT_ONCE])
     return archive
 
 

@@ -125,21 +125,23 @@ class WindowApplier:
 
     def _put(self, turn: Turn, key: str, old: StoredTerm | None, new: StoredTerm) -> None:
         turn.put(key, old, new)
-        if action := _action(old, new):
+        if action := action_of(old, new):
             turn.log(key, Change(action, new.entry, self.window_end))
 
     def _advanced(self, old: StoredTerm | None, evidence: Evidence) -> StoredTerm:
         old = old or StoredTerm()
         promoted = takes_effect(evidence, already=old.promoted, review=self.channel.review)
-        since = self.window_end if old.evidence is None or promoted > old.promoted else old.since
+        promoted |= bool(old.stated and old.promoted)
+        since = self.window_end if not (old.evidence or old.stated) or promoted > old.promoted else old.since
         seen = max(old.seen, self.window_end)
-        return StoredTerm(evidence, promoted, seen, since, None, old.decisions, self._waits(evidence), old.tally)
+        waiting = self._waits(evidence) or bool(old.stated and not promoted)
+        return StoredTerm(evidence, promoted, seen, since, None, old.decisions, waiting, old.tally, old.stated)
 
     def _waits(self, evidence: Evidence) -> bool:
         return waits_for_review(evidence, review=self.channel.review, threshold=self.channel.threshold)
 
 
-def _action(old: StoredTerm | None, new: StoredTerm) -> Action | None:
+def action_of(old: StoredTerm | None, new: StoredTerm) -> Action | None:
     """What a window did to a term, if readers can tell."""
     if new.state == "candidate":
         return "retracted" if old and old.state == "active" else None

@@ -20,6 +20,7 @@ from shengci.services.windows.archiving import archive_panes
 from shengci.services.windows.jobs import Job, JobQueue
 from shengci.services.windows.keys import StreamKeys
 from shengci.services.windows.pausing import Pause
+from shengci.services.windows.stating import note_stated_brands
 from shengci.services.windows.tallying import Tallier
 
 _MOST_UNTALLIED_BYTES = 4 * 10**6
@@ -69,6 +70,7 @@ class Committer:
             with self._stage("apply").time():
                 # 2. Aliases and names. Writing them twice changes nothing.
                 Aliases(self.lexicon).observe(result.aliases)
+                note_stated_brands(self.lexicon, self.keys, job)
                 if result.names:
                     self.lexicon.write(lambda _: self.lexicon.names.remember(result.names), replicated=False)
                 # 3. Terms: add the evidence, promote, retract and expire. The last write deletes the result.

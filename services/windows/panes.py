@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from shengci.miner.rows import Row
+from shengci.miner.rows import Row, current_rows
 from shengci.miner.settings import Corpus
 from shengci.services.windows.keys import PaneSet, StreamKeys
 
@@ -92,14 +92,18 @@ def rows_to_mine(keys: StreamKeys, panes: Iterable[Pane]) -> Iterator[list[Row]]
 
 
 def load_corpus(keys: StreamKeys, context: list[Pane], fresh: list[Pane]) -> Corpus:
-    """A window's texts. Sorted, so the order of arrival has no effect."""
+    """A window's texts, each item as it last stood. Sorted, so the order of arrival has no effect."""
 
     def rows_of(panes: list[Pane]) -> list[Row]:
         rows = chain.from_iterable(rows_to_mine(keys, panes))
         return sorted(rows, key=lambda row: (row.ts or row.time, row.text))
 
     earlier = rows_of(context)
-    return corpus_of(earlier + rows_of(fresh), fresh_from=len(earlier))
+    rows = current_rows(every := earlier + rows_of(fresh))
+    if len(rows) < len(every):
+        kept = set(map(id, rows))
+        earlier = [row for row in earlier if id(row) in kept]
+    return corpus_of(rows, fresh_from=len(earlier))
 
 
 def corpus_of(rows: list[Row], fresh_from: int = 0) -> Corpus:

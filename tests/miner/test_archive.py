@@ -11,6 +11,7 @@ from shengci.lexicon.snapshot import Snapshot
 from shengci.miner.rows import Row
 from shengci.miner.trends.archive import Archive
 from shengci.miner.trends.chunks import Chunk, chunks_of
+from shengci.miner.trends.listings import Listings
 from shengci.miner.trends.retention import ChunkInfo
 
 ZONE, DAY, MONDAY = ZoneInfo("Asia/Shanghai"), 86400, 1767542400
@@ -88,3 +89,24 @@ def test_markup_and_links_are_left_out_and_numbers_stay():
     [chunk] = chunks_of([Row(MONDAY, text, "王小明")], ZONE)
     assert chunk.lines.split() == ["岚朵薇", "110", "120", "130", "6901234567892"]
     assert "王小明".encode() not in chunk.numbers
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("ab"), st.sampled_from(["岚朵", "岚朵薇", "朵薇", None])), max_size=8), st.data()
+)
+def test_an_item_counts_once_in_whatever_order_its_versions_come(changes, data):
+    histories = {item: [text for own, text in changes if own == item] for item in "ab"}
+    versions = [
+        Row(MONDAY + version * DAY, f"{text}，{item}" if text else "", item=item, version=version, is_deleted=not text)
+        for item, texts in histories.items()
+        for version, text in enumerate(texts)
+    ]
+    archive, support = Archive("texts"), 0
+    for row in data.draw(st.permutations(versions)):
+        archive.extend([archive.serial + 1], chunks_of([row], ZONE))
+        support += archive.tallies(["岚朵"], [archive.serial - 1])[0].support
+    holding = {item: ["岚朵" in (text or "") for text in texts] for item, texts in histories.items()}
+    assert support == archive.tallies(["岚朵"], [0])[0].support == sum(map(any, holding.values()))
+    found = Listings(archive).mentions(["无", "岚朵", "朵薇"])
+    first_held = [MONDAY + holds.index(True) * DAY for holds in holding.values() if holds and holds[-1]]
+    assert sorted(archive.lines["first"][found.lines[found.bounds[1] : found.bounds[2]]]) == sorted(first_held)

@@ -41,14 +41,14 @@ class Stream:
         self.sealer.flush(FILE_PANES)
         return [row for chunk in read_rows(self.keys, sealed_panes(self.keys)) for row in chunk]
 
-    def read(self, *paths):
-        ingest = FileIngest(self.runtime, self.channel, paths)
+    def read(self, *paths, **options):
+        ingest = FileIngest(self.runtime, self.channel, paths, **options)
         while not ingest.done:
             ingest.step()
         return ingest
 
-    def read_and_mine(self, *paths):
-        ingest = self.read(*paths)
+    def read_and_mine(self, *paths, **options):
+        ingest = self.read(*paths, **options)
         self.mine_all()
         return ingest
 

@@ -6,6 +6,7 @@ import sys
 import httpx
 import pytest
 
+from tests.services.records.feeds import canal
 from tests.support import Service, eventually
 from tests.texts import listings
 
@@ -167,3 +168,9 @@ def test_schemathesis_finds_no_server_error(service, tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "passed" in done.stdout
+
+
+def test_a_change_feed_may_be_posted(api):
+    rows = [{"id": number, "title": f"岚朵薇面膜{number}"} for number in range(3)]
+    messages = [canal("insert", rows, at=1767585600), {"isDdl": True, "type": "ALTER", "data": None}]
+    assert api.post("/texts", json={"texts": messages}).json()["stored"] == 3

@@ -1,0 +1,58 @@
+"""The names in a brand as a seller states it, such as `Josiny/卓诗尼`. Light to import: no kernels."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+LONGEST_BRAND = 40
+
+_HAN = "\u3400-\u9fff"
+_HAS_HAN = re.compile(f"[{_HAN}]")
+_BRACKETED = re.compile(r"([^(【\[]*)[(【\[]([^)】\]]*)[)】\]]?")
+_SPACED = re.compile(rf"([{_HAN}·]{{2,}}) ([^{_HAN}]{{3,}})|([^{_HAN}]{{3,}}) ([{_HAN}·]{{2,}})")
+_NOT_WORDING = re.compile(r"[\W_]+")
+# What sellers write where a form demands a brand and the goods have none, or they will not say.
+_FILLER = re.compile(
+    r"""(?:其[他它]|[无無沒没]有?|暂无|未知|不详|不限|默认|通用|中性|国[产内外]|进口|自[主有营制创家]|[韩日美中英法德泰][国本]
+        |[杂白贴]牌|工厂|厂[家牌]|原厂|[定订][制做]|代工|现货|散装|非|多|各种?|任意|随机|未注册|待定|测试|知名|一线|小众|oem|odm)*
+        (?:品牌|牌子?|商标|标)?(?:名称?|信息|直[销供营])?
+    |(?:具体|请)?(?:[详参]?见|如|看|参[考照]|以|按)
+        (?:商品|产品|宝贝|实物|外)?(?:描述|详情页?|图片?|包装|标题|标签|吊牌|实物|说明|介绍|页面)(?:所示|为准)?
+    |others?(?:brands?)?|no(?:ne|t?brand(?:ed)?|name|tapplicable|tspecified)?|un(?:known|branded|defined)|generic
+    |doesnotapply|brand|default|test|null|nil|nan?|n|true|false""",
+    re.VERBOSE,
+)
+_ID = re.compile(r"[\d\s.,+-]+|(?=.*\d)[0-9a-f-]{16,}|(?:b|br|brand|pp)[_-]?\d{3,}", re.IGNORECASE)
+
+
+@lru_cache(1 << 14)
+def brand_names(stated: str) -> tuple[str, ...]:
+    """One name, or a Chinese and a Latin one in the order stated. None for a filler such as 其他, or for an id."""
+    if len(stated) > 3 * LONGEST_BRAND:
+        return ()
+    visible = "".join(each for each in " ".join(stated.split()) if each.isprintable() and each not in "®™©")
+    names = [name for part in _parts(unicodedata.normalize("NFKC", visible).strip()) if _is_name(name := part.strip())]
+    # In 耐克(儿童) and 华为/荣耀 the second is no other name for the first.
+    others = (name for name in names[1:] if is_chinese(name) != is_chinese(names[0]))
+    return (*names[:1], *filter(None, [next(others, None)]))
+
+
+def is_chinese(name: str) -> bool:
+    return bool(_HAS_HAN.search(name))
+
+
+def _parts(stated: str) -> list[str]:
+    if bracketed := _BRACKETED.fullmatch(stated):
+        return [*_parts(bracketed[1].strip()), bracketed[2]]
+    # A slash with no Chinese beside it is part of the name, as in U/TI.
+    if "/" in stated and is_chinese(stated):
+        return re.split(rf"(?<=[{_HAN}]) ?/|/(?=[^/]*[{_HAN}])", stated)
+    spaced = _SPACED.fullmatch(stated)
+    return list(filter(None, spaced.groups())) if spaced else [stated]
+
+
+def _is_name(name: str) -> bool:
+    wording = _NOT_WORDING.sub("", name).lower()
+    if len(name) > LONGEST_BRAND or (len(wording) < 2 and not is_chinese(wording)):
+        return False
+    return not (_FILLER.fullmatch(wording) or _ID.fullmatch(name))
