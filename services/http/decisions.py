@@ -25,8 +25,9 @@ from shengci.services.http.wire import (
     shapes,
 )
 from shengci.services.lexicon_store.checks import check_person
-from shengci.services.lexicon_store.curation import Curator
+from shengci.services.lexicon_store.curation import Curator, ProductAction
 from shengci.services.lexicon_store.decisions.engine import Outcome
+from shengci.services.lexicon_store.decisions.products import NamedProduct
 from shengci.services.lexicon_store.importing import ImportReport, import_dictionaries
 from shengci.services.lexicon_store.releases import Difference, DifferenceKind, Releases
 from shengci.services.lexicon_store.reports import ReleaseRow, release_rows
@@ -48,6 +49,18 @@ class Decide(msgspec.Struct, forbid_unknown_fields=True):
     type: str | None = None
     at: float | None = None
     into: Annotated[list[str], msgspec.Meta(max_length=MAX_PIECES)] = []
+    seen: Annotated[dict[str, float], msgspec.Meta(max_length=MAX_BATCH)] = {}
+
+
+class DecideProducts(msgspec.Struct, forbid_unknown_fields=True):
+    """`products` and `into` are rows of a report, of which only `key` and `name` are read. Only `merge` takes `into`.
+
+    `reinstate` takes back a rejection or a merge. `seen` is as in `/decisions`, by key.
+    """
+
+    action: ProductAction
+    products: Annotated[list[NamedProduct], msgspec.Meta(min_length=1, max_length=MAX_BATCH)]
+    into: NamedProduct | None = None
     seen: Annotated[dict[str, float], msgspec.Meta(max_length=MAX_BATCH)] = {}
 
 
@@ -110,6 +123,16 @@ def decide(
         case "undo":
             outcome = curator.undo(body.terms, at=body.at) if body.terms else curator.undo_action(body.at)
     return decided(channels.find(channel), outcome)
+
+
+@router.post("/products/decisions", **shapes(Outcome, body=DecideProducts))
+def decide_products(
+    served: Existing, by: Person, body: Annotated[DecideProducts, json_body(DecideProducts)]
+) -> Response:
+    """Reject, merge, reinstate or undo. `/decisions` undoes the whole action by the reply's `at`."""
+    outcome = Curator(served.lexicon, by=by, seen=body.seen).decide_products(body.action, body.products, body.into)
+    served.catch_up()
+    return reply(outcome)
 
 
 @router.post("/import", **shapes(ImportReport, body=bytes))

@@ -1,6 +1,7 @@
 """Routes for a curator at work: the queue, looking terms up, their own undo stack, and who did what."""
 
-from typing import Annotated
+from typing import Annotated, Self
+from zoneinfo import ZoneInfo
 
 import msgspec
 from fastapi import APIRouter, Query, Response
@@ -13,7 +14,9 @@ from shengci.services.http.terms import EntityType, Limit, ListedTerm, Offset, S
 from shengci.services.http.wire import MAX_PAGE, Existing, json_body, reply, shapes
 from shengci.services.lexicon_store.decisions.activity import ActionPage, ActivityFilter, Who, action_page
 from shengci.services.lexicon_store.decisions.aliases import Aliases
-from shengci.services.lexicon_store.decisions.engine import Engine, Outcome, Step
+from shengci.services.lexicon_store.decisions.engine import Engine, LastDecision, Outcome, Step
+from shengci.services.lexicon_store.decisions.products import ProductDecisions, StoredProduct
+from shengci.services.lexicon_store.reports import DecidedProductRow
 from shengci.services.lexicon_store.review_queue import review_queue
 from shengci.services.lexicon_store.stored import Action
 
@@ -38,11 +41,27 @@ class QueuePage(msgspec.Struct):
     next: int | None
 
 
+class DecidedProduct(DecidedProductRow):
+    """The `at` of the last `decision` is what `seen` takes when deciding."""
+
+    decision: LastDecision | None = None
+
+    @classmethod
+    def of(cls, stored: StoredProduct, zone: ZoneInfo) -> Self:
+        return msgspec.structs.replace(super().of(stored, zone), decision=LastDecision.of(stored.decisions))
+
+
+class DecidedProductPage(msgspec.Struct):
+    products: list[DecidedProduct]
+    total: int
+
+
 class LookUp(msgspec.Struct, forbid_unknown_fields=True):
-    """Each alias is "NAME = NAME"."""
+    """Each alias is "NAME = NAME", and each product a row's `key`."""
 
     terms: Names = []
     aliases: Names = []
+    products: Names = []
 
 
 class LookedUp(msgspec.Struct):
@@ -53,6 +72,7 @@ class LookedUp(msgspec.Struct):
 class Found(msgspec.Struct):
     terms: list[LookedUp]
     aliases: list[ListedAlias | None]
+    products: list[DecidedProduct | None]
 
 
 class Undoable(msgspec.Struct):
@@ -82,8 +102,17 @@ def look_up(served: Existing, body: Annotated[LookUp, json_body(LookUp)]) -> Res
     zone, keys = served.runtime.settings.zone, list(map(fold, body.terms))
     rows = {key: ListedTerm.of(stored, zone) for key, stored in served.lexicon.get(keys).items()}
     terms = [LookedUp(rows.get(key), is_written(text, "ik")) for key, text in zip(keys, body.terms, strict=True)]
-    aliases = Aliases(served.lexicon).labelled(body.aliases)
-    return reply(Found(terms, [ListedAlias.of(alias, zone) if alias else None for alias in aliases]))
+    aliases = [ListedAlias.of(each, zone) if each else None for each in Aliases(served.lexicon).labelled(body.aliases)]
+    stored = ProductDecisions(served.lexicon).get(body.products)
+    products = [DecidedProduct.of(stored[key], zone) if key in stored else None for key in body.products]
+    return reply(Found(terms, aliases, products))
+
+
+@router.get("/products/decisions", **shapes(DecidedProductPage))
+def list_decided_products(served: Existing, search: SearchText = "", offset: Offset = 0, limit: Limit = 50) -> Response:
+    """The products that people have rejected or merged, the latest first."""
+    found, zone = ProductDecisions(served.lexicon).standing(search.strip()), served.runtime.settings.zone
+    return reply(DecidedProductPage([DecidedProduct.of(each, zone) for each in found[offset:][:limit]], len(found)))
 
 
 @router.get("/undo", **shapes(Undoable))

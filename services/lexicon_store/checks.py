@@ -6,9 +6,11 @@ from shengci.core.errors import ShengciError
 from shengci.lexicon.terms import Entry, State
 
 MAX_TERM_CHARACTERS = 64
+MAX_PRODUCT_CHARACTERS = 1000
 
 _UNPRINTABLE = r"\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff"
 _TERM = re.compile(rf"[^{_UNPRINTABLE}]{{1,{MAX_TERM_CHARACTERS}}}")
+_PRODUCT = re.compile(rf"[^{_UNPRINTABLE}]{{1,{MAX_PRODUCT_CHARACTERS}}}")
 _TYPE = re.compile(r"[\w.-]{1,32}")
 # What a paste from a web page or a spreadsheet brings along unseen.
 _INVISIBLE = re.compile(r"^[\s\ufeff\u200b-\u200f]+|(?<![\s\ufeff\u200b-\u200f])[\s\ufeff\u200b-\u200f]+$")
@@ -27,6 +29,12 @@ def check_type(kind: str) -> str:
         message = f"{kind[:80]!r} is no type: use up to 32 letters, digits, '.', '-' and '_'."
         raise ShengciError(message, code="type", values=(kind[:80],))
     return kind
+
+
+def check_product(text: str) -> None:
+    """A product's key or its name."""
+    if not _PRODUCT.fullmatch(text):
+        raise ShengciError(f"{text[:80]!r} names no product: give the `key` and the `name` of a report's row.")
 
 
 def check_person(name: str) -> str:

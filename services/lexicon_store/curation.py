@@ -1,4 +1,4 @@
-"""What people can do to terms and aliases, for the command line, the API and the page. The engine does the rest."""
+"""What people can do to terms, aliases and products, from the command line, the API and the page."""
 
 from collections.abc import Iterable, Sequence
 from itertools import combinations
@@ -10,15 +10,23 @@ from msgspec.structs import replace
 from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import MAX_SPELLINGS, Entry
-from shengci.services.lexicon_store.checks import check_entry
+from shengci.services.lexicon_store.checks import check_entry, check_product
 from shengci.services.lexicon_store.decisions.aliases import Aliases, Pair
 from shengci.services.lexicon_store.decisions.engine import Engine, Outcome
+from shengci.services.lexicon_store.decisions.products import (
+    Merge,
+    NamedProduct,
+    ProductDecision,
+    ProductDecisions,
+    StoredProduct,
+)
 from shengci.services.lexicon_store.decisions.terms import Terms
 from shengci.services.lexicon_store.stored import Action, StoredTerm, TermDecision
 
 MAX_GROUP = 9
 
 AliasAction = Literal["add", "approve", "reject", "undo"]
+ProductAction = Literal["reject", "merge", "reinstate", "undo"]
 
 _LOGGED_AS: dict[AliasAction, Action] = {"add": "added", "approve": "approved", "reject": "rejected"}
 
@@ -70,6 +78,30 @@ class Curator(Engine):
         if action == "undo":
             return self.undo_items({aliases: pairs.values()})
         return self.decide(aliases, _LOGGED_AS[action], pairs.values())
+
+    def decide_products(
+        self, action: ProductAction, products: Sequence[NamedProduct], into: NamedProduct | None = None
+    ) -> Outcome:
+        """Keep products out of reports, or count them as the product `into`. `reinstate` takes either back."""
+        kind = ProductDecisions(self.lexicon)
+        for product in [*products, *filter(None, [into])]:
+            check_product(product.key)
+            check_product(product.name)
+        items = [Merge(product, into) for product in products if not into or product.key != into.key]
+        if (action == "merge") != bool(into) or not items:
+            raise ShengciError("Name at least one product; and to merge, and only then, another one to merge it into.")
+        if into and (target := kind.get([into.key]).get(into.key)) and target.state == "rejected":
+            message = f"{into.name} is rejected, and what is merged into it would be too: reinstate it first."
+            raise ShengciError(message, code="merge_into_rejected", values=(into.name,))
+        if action == "undo":
+            return self.undo_items({kind: items})
+        if action == "reinstate":
+            return self.decide(kind, "reinstated", items, _reinstated)
+        return self.decide(kind, "merged" if into else "rejected", items)
+
+
+def _reinstated(old: StoredProduct, _: Merge, draft: ProductDecision) -> ProductDecision:
+    return draft if old.state == "candidate" else replace(draft, state="candidate")
 
 
 def _as_given(old: StoredTerm, entry: Entry, draft: TermDecision) -> TermDecision | None:

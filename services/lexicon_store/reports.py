@@ -1,4 +1,4 @@
-"""Terms, aliases and changes as rows and as files, the same for the command line and the API."""
+"""Terms, aliases, decisions and changes as rows and as files, the same for the command line and the API."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal, Self
@@ -15,6 +15,7 @@ from shengci.miner.evidence import MinedTerm
 from shengci.miner.measures import describe
 from shengci.services.lexicon_store.browsing import Query, every_term, page
 from shengci.services.lexicon_store.decisions.aliases import Aliases, StoredAlias
+from shengci.services.lexicon_store.decisions.products import StoredProduct
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.releases import Releases
 from shengci.services.lexicon_store.stored import Action, Change, StoredTerm
@@ -85,6 +86,29 @@ class AliasRow(msgspec.Struct, gc=False):
         kind, example = (alias.evidence.type, alias.evidence.example) if alias.evidence else (None, None)
         by, at = (alias.decisions[-1].by, alias.decisions[-1].at) if alias.decisions else (None, None)
         return cls(alias.names, alias.state, kind, alias.texts, by, format_time(at, zone), example)
+
+
+class DecidedProductRow(msgspec.Struct, gc=False):
+    """`into` is the name of the product that it was merged into."""
+
+    name: str
+    state: Literal["rejected", "merged", "reinstated"]
+    into: str | None
+    decided_by: str
+    decided_at: str | None
+    key: str
+
+    @classmethod
+    def of(cls, stored: StoredProduct, zone: ZoneInfo) -> Self:
+        product, into, last = stored.product, stored.into, stored.decisions[-1]
+        return cls(
+            name=product.name,
+            state="merged" if into else "rejected" if stored.state == "rejected" else "reinstated",
+            into=into.name if into else None,
+            decided_by=last.by,
+            decided_at=format_time(last.at, zone),
+            key=product.key,
+        )
 
 
 class ChangeRow(msgspec.Struct, gc=False):

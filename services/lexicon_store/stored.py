@@ -20,6 +20,8 @@ Action = Literal[
     "undone",
     "rolled_back",
     "restored",
+    "merged",
+    "reinstated",
 ]
 RequestedAction = Literal[Action, "mended"]
 """What a person did at once. Mending is logged as the rejection and the additions that it is made of."""

@@ -450,6 +450,8 @@ export const PHRASES = {
   "action undone": ["已撤销", "Undone"],
   "action rolled_back": ["已回滚", "Rolled back"],
   "action restored": ["已恢复", "Restored"],
+  "action merged": ["已合并", "Merged"],
+  "action reinstated": ["已还原", "Reinstated"],
   "type brand": ["品牌", "brand"],
   "type product": ["商品", "product"],
   "type model": ["型号", "model"],
@@ -502,6 +504,14 @@ export const PHRASES = {
   "error alias": [
     "别名须是两个不同的名称（只差大小写或繁简不算），且都含有文字或数字。",
     "An alias needs two names that hold a letter or digit, and differ in more than case or script.",
+  ],
+  "error merge_into_rejected": [
+    "“{0}”已被拒绝，并入它的商品也会被隐藏。请先在“已处理”中还原它。",
+    "“{0}” is rejected, so what is merged into it would be hidden too. First reinstate it, under Decided.",
+  ],
+  "error products_full": [
+    "一个频道最多保存 {0} 个商品的决定。请运维用 shengci product undo 清除一些。",
+    "A channel keeps decisions on at most {0} products. Ask an operator to remove some with shengci product undo.",
   ],
   "error release_name": [
     "版本名称可用汉字、字母、数字和 . - _，不能有空格，最长 64 个字符。",

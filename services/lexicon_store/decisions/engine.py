@@ -42,6 +42,7 @@ class Conflict(LastDecision):
     """Someone else's decision, which the person did not know of. It stands."""
 
     term: str
+    key: str
 
 
 @dataclass
@@ -166,7 +167,7 @@ class Engine:
             changes, labels = dict[str, Change](), dict[str, str]()
             for key, item in zip(keys, batch, strict=True):
                 old, asked = current[key] or kind.new_record(item), kind.labels(item)
-                if self._seen and (conflict := self._conflict(asked, old.decisions)):
+                if self._seen and (conflict := self._conflict(key, asked, old.decisions)):
                     part.conflicts.append(conflict)
                 elif (decisions := decisions_after(old, item)) is None:
                     part.skipped.append(asked[0])
@@ -204,11 +205,11 @@ class Engine:
             outcome.conflicts += part.conflicts
         return outcome
 
-    def _conflict(self, labels: list[str], decisions: Decisions) -> Conflict | None:
+    def _conflict(self, key: str, labels: list[str], decisions: Decisions) -> Conflict | None:
         seen = [self._seen[label] for label in map(fold, labels) if label in self._seen]
         if not (seen and decisions) or (last := decisions[-1]).by == self.by or last.at in seen:
             return None
-        return Conflict(last.action, last.by, last.at, labels[0])
+        return Conflict(last.action, last.by, last.at, labels[0], key)
 
     def _push_step(self, turn: Turn, subject: str, outcome: Outcome, changed: list[str]) -> None:
         """Each later batch of an action replaces its step."""

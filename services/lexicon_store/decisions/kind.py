@@ -98,7 +98,10 @@ class Kind(ABC, Generic[Item, Stored]):
         turn.commands["HSET" if new else "HDEL", self.name] += (key, pack(new)) if new else (key,)
         before, after = (self.item(each) if each and each.state == "active" else None for each in (old, new))
         if before != after:
-            turn.commands["HSET", "meta"] = [f"{self.singular}_revision", secrets.token_hex(8)]
+            self.revise(turn)
+
+    def revise(self, turn: Turn) -> None:
+        turn.commands["HSET", "meta"] = [f"{self.singular}_revision", secrets.token_hex(8)]
 
     def decided_at(self, at: float) -> list[Item]:
         """The items whose last decision is of this action."""
