@@ -115,12 +115,35 @@ def _total(_: Any, lanes: Any) -> Any:
     return lanes.dtype(lanes), generate
 
 
+def _greatest(_: Any, lanes: Any) -> Any:
+    """Of float lanes, none of which is NaN."""
+
+    def generate(_context: Any, builder: Any, _: Any, values: Any) -> Any:
+        name = f"llvm.vector.reduce.fmax.v{lanes.count}f{lanes.dtype.bitwidth}"
+        call = _call(builder, name, values[0].type.element, values[0])
+        call.fastmath.add("nnan")
+        return call
+
+    return lanes.dtype(lanes), generate
+
+
+def _reaching(_: Any, lanes: Any, least: Any) -> Any:
+    """A bit for each of the float lanes, from the lowest: whether it is at least some number."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        reaches = builder.fcmp_ordered(">=", values[0], _converted(context, builder, values[1], least, lanes))
+        return builder.zext(builder.bitcast(reaches, ir.IntType(lanes.count)), ir.IntType(64))
+
+    return types.int64(lanes, least), generate
+
+
 def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
 store, prefetch, at_least, rounded_down, total = map(intrinsic, (_store, _prefetch, _at_least, _rounded_down, _total))
+greatest, reaching = map(intrinsic, (_greatest, _reaching))
 
 
 def _define(function: Any, on_integers: str, on_floats: str) -> None:

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from shengci.core.kernels import inlined, kernel
-from shengci.core.lanes import FLOATS, at_least, floats, store
+from shengci.core.lanes import FLOATS, at_least, floats, greatest, reaching, store
 
 Spans = NDArray[np.int64]
 """Rows of (start, end, kind), in order. What a kind stands for is up to their source."""
@@ -21,42 +22,51 @@ IMPOSSIBLE = -1e9
 
 
 class Chain(NamedTuple):
-    """The transitions, arranged for the decoder.
+    """The transitions, arranged for the decoder. Rows are padded to whole lanes.
 
     A *hub* is a state that many others may follow, such as an entity's last character. Few hubs can lie on the best
     path at one position, and the decoder skips the rest. So its time grows with the states, not with their square.
     """
 
-    transitions: NDArray[np.float32]
-    """Scores by source and then target. Rows are padded to whole lanes."""
-    hubs: NDArray[np.uint32]
-    leads: NDArray[np.float32]
-    """For each pair of hubs, the most that the second can gain on the first in one step."""
-    other_steps: NDArray[np.uint32]
-    """The source and the target of each allowed step from a state that is no hub."""
-    offsets: NDArray[np.uint32]
-    sources: NDArray[np.uint32]
-    """The states that may come before state `s` are those from `offsets[s]` to `offsets[s + 1]`."""
+    leaving: NDArray[np.float32]
+    """Scores by source and then target."""
+    entering: NDArray[np.float32]
+    """Scores by target and then source."""
+    hubs: NDArray[np.float32]
+    """One row, with 0 for each hub and IMPOSSIBLE for the other states."""
+    gains: NDArray[np.float32]
+    """For each state and each other hub, the most that the hub can gain on that state in one step."""
+    shifts: NDArray[np.int64]
+    diagonals: NDArray[np.float32]
+    """The steps from states that are no hubs. Row `d` scores the step into each state from `shifts[d]` before it."""
 
     @classmethod
     def of(cls, transitions: NDArray[np.float32]) -> "Chain":
         """From a matrix of scores, indexed by source and then target."""
-        allowed = transitions > IMPOSSIBLE
-        is_hub = (allowed.sum(axis=1) > 2) | (np.arange(len(allowed)) == 0)
-        leads = (transitions[None, is_hub] - transitions[is_hub, None]).max(axis=2)
-        targets, sources = np.nonzero(allowed.T)
+        allowed, states = transitions > IMPOSSIBLE, np.arange(len(transitions))
+        is_hub = (allowed.sum(axis=1) > 2) | (states == 0)
+        gains = (transitions[None] - transitions[:, None]).max(axis=2)
+        sources, targets = np.nonzero(allowed & ~is_hub[:, None])
+        shifts, numbers = np.unique(targets - sources, return_inverse=True)
+        diagonals = np.full((len(shifts), len(states)), IMPOSSIBLE)
+        diagonals[numbers, targets] = transitions[sources, targets]
         return cls(
-            np.pad(transitions, ((0, 0), (0, -len(transitions) % FLOATS))),
-            np.flatnonzero(is_hub).astype(np.uint32),
-            np.ascontiguousarray(leads),
-            np.argwhere(allowed & ~is_hub[:, None]).astype(np.uint32, order="C"),
-            np.searchsorted(targets, np.arange(len(transitions) + 1)).astype(np.uint32),
-            sources.astype(np.uint32),
+            _padded(transitions),
+            _padded(transitions.T),
+            _padded(np.where(is_hub[None], 0, IMPOSSIBLE)),
+            _padded(np.where(is_hub & (states != states[:, None]), gains, IMPOSSIBLE)),
+            shifts,
+            _padded(diagonals),
         )
 
     def decode(self, emissions: NDArray[np.float32], codes: NDArray[np.uint32]) -> NDArray[np.int32]:
-        """The best state for each observation. `codes` marks the line feeds; `emissions` is overwritten."""
+        """The best state for each observation. `codes` marks the line feeds, and ends with one."""
         return _viterbi(*self, emissions, codes)
+
+
+def _padded(rows: NDArray[np.floating]) -> NDArray[np.float32]:
+    padding = (0, 0), (0, -rows.shape[1] % FLOATS)
+    return np.ascontiguousarray(np.pad(rows, padding, constant_values=IMPOSSIBLE), np.float32)
 
 
 @inlined
@@ -102,50 +112,61 @@ def spans_of(states: NDArray[np.int32], kinds: int) -> Spans:
 
 @kernel
 def _viterbi(
-    transitions: NDArray[np.float32],
-    hubs: NDArray[np.uint32],
-    leads: NDArray[np.float32],
-    other_steps: NDArray[np.uint32],
-    offsets: NDArray[np.uint32],
-    sources: NDArray[np.uint32],
-    lattice: NDArray[np.float32],
+    leaving: NDArray[np.float32],
+    entering: NDArray[np.float32],
+    hubs: NDArray[np.float32],
+    gains: NDArray[np.float32],
+    shifts: NDArray[np.int64],
+    diagonals: NDArray[np.float32],
+    emissions: NDArray[np.float32],
     codes: NDArray[np.uint32],
 ) -> NDArray[np.int32]:
-    for position in range(len(codes)):
-        if codes[position] == LINE_FEED:
-            lattice[position] = IMPOSSIBLE
-            lattice[position, 0] = 0
-    best, rivals = np.empty(transitions.shape[1], np.float32), np.empty(len(hubs) + 1, np.uint32)
-    # The last observation is a line feed, so it also serves as the one before the first.
-    before = np.uint64(len(codes) - 1)
-    for position in range(len(codes)):
-        if codes[position] != LINE_FEED:
-            leader, top = np.uint64(0), lattice[before, 0]
-            for hub in range(len(hubs)):
-                score = lattice[before, hubs[hub]]
-                leader, top = np.uint64(hub) if score > top else leader, max(top, score)
-            count = np.uint64(0)
-            for hub in range(len(hubs)):
-                rivals[count] = hubs[hub]
-                count += np.uint64(lattice[before, hubs[hub]] + leads[leader, hub] > top)
-            for state in range(0, len(best), FLOATS):
-                lanes = floats(transitions, hubs[leader], state) + top
+    ends, (states, width) = np.flatnonzero(codes == LINE_FEED), leaving.shape
+    longest = max(ends[0], (ends[1:] - ends[:-1]).max() if len(ends) > 1 else 0)
+    # One line at a time. Row 1 is what comes before it, and row 0 a margin for the shifted reads.
+    lattice = np.full((longest + 3, width), IMPOSSIBLE, np.float32)
+    lattice[1, 0] = 0
+    path, rivals, start = np.zeros(len(codes), np.int32), np.empty(width, np.int64), 0
+    for end in ends:
+        for position in range(end - start):
+            for state in range(states):
+                lattice[np.uint64(position + 2), np.uint64(state)] = emissions[np.uint64(start + position), state]
+        for row in range(1, end - start + 1):
+            leader, top = _best_sum(lattice, row, hubs, 0)
+            count = 0
+            for first in range(0, width, FLOATS):
+                bits = reaching(floats(lattice, row, first) + floats(gains, leader, first), top)
+                while bits:
+                    rivals[count] = first + trailing_zeros(bits)
+                    count, bits = count + 1, bits & bits - 1
+            for first in range(0, width, FLOATS):
+                best = floats(leaving, leader, first) + top
                 for rival in range(count):
-                    lanes = at_least(lanes, floats(transitions, rivals[rival], state) + lattice[before, rivals[rival]])
-                store(best, state, 0, lanes)
-            for step in range(len(other_steps)):
-                source, target = other_steps[step, 0], other_steps[step, 1]
-                best[target] = max(best[target], lattice[before, source] + transitions[source, target])
-            for state in range(len(transitions)):
-                lattice[position, state] += best[state]
-        before = np.uint64(position)
-    # Finding each step again on the way back is cheaper than noting one for every state.
-    path = np.zeros(len(codes), np.int32)
-    for position in range(len(codes) - 2, -1, -1):
-        if codes[position] != LINE_FEED:
-            target, chosen, top = np.uint32(path[position + 1]), np.uint32(0), np.float32(-np.inf)
-            for step in range(offsets[target], offsets[target + 1]):
-                score = lattice[position, sources[step]] + transitions[sources[step], target]
-                chosen, top = sources[step] if score > top else chosen, max(top, score)
-            path[position] = chosen
+                    best = at_least(best, floats(leaving, rivals[rival], first) + lattice[row, rivals[rival]])
+                for number in range(len(shifts)):
+                    best = at_least(
+                        best, floats(lattice, row, first - shifts[number]) + floats(diagonals, number, first)
+                    )
+                store(lattice, row + 1, first, best + floats(lattice, row + 1, first))
+        # Finding each step again on the way back is cheaper than noting one for every state.
+        state = 0
+        for position in range(end - start - 1, -1, -1):
+            state, _ = _best_sum(lattice, position + 2, entering, state)
+            path[start + position] = state
+        start = end + 1
     return path
+
+
+@inlined
+def _best_sum(
+    lattice: NDArray[np.float32], row: int, scores: NDArray[np.float32], scores_row: int
+) -> tuple[int, np.float32]:
+    """The first state for which a row of each has the greatest sum, and that sum."""
+    sums = floats(lattice, row, 0) + floats(scores, scores_row, 0)
+    for first in range(FLOATS, scores.shape[1], FLOATS):
+        sums = at_least(sums, floats(lattice, row, first) + floats(scores, scores_row, first))
+    top, state = greatest(sums), 0
+    for first in range(scores.shape[1] - FLOATS, -1, -FLOATS):
+        bits = reaching(floats(lattice, row, first) + floats(scores, scores_row, first), top)
+        state = first + trailing_zeros(bits) if bits else state
+    return state, top

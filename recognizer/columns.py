@@ -44,27 +44,30 @@ class Column(IntEnum):
     BRACKET = 21
     BRACKET_BEFORE = 22
     BRACKET_AFTER = 23
+    PHRASE = 24
+    """Its place in the text between two spaces, that text's length, and its number since the last colon."""
     # The rest differ from model to model: see evidence.py.
-    NAME_STARTS = 24
-    NAME_ENDS = 25
-    NAME = 26
-    NAME_BEFORE = 27
-    NAME_AFTER = 28
-    CUE_BEFORE = 29
-    CUE_AFTER = 30
-    CUES = 31
-    SHARES = 32
-    LEFT_RULE = 33
-    RIGHT_RULE = 34
-    CORE_AHEAD = 35
-    CORE_SCORE = 36
-    CLUSTER = 37
+    NAME_STARTS = 25
+    NAME_ENDS = 26
+    NAME = 27
+    NAME_BEFORE = 28
+    NAME_AFTER = 29
+    CUE_BEFORE = 30
+    CUE_AFTER = 31
+    CUES = 32
+    SHARES = 33
+    LEFT_RULE = 34
+    RIGHT_RULE = 35
+    CORE_AHEAD = 36
+    CORE_SCORE = 37
+    CLUSTER = 38
 
 
 _COLUMNS = len(Column)
 _OPENERS = tuple(map(ord, '《〈“「(【["<'))
 _CLOSERS = tuple(map(ord, '》〉”」)】]">'))
 _LONGEST_BRACKETED = 40
+_SPACE, _COLON = map(ord, " :")
 
 
 class Words(NamedTuple):
@@ -138,6 +141,7 @@ def _describe(
             _describe_characters(columns, codes, classes, edges[first], edges[word], counts)
             _describe_words(columns, codes, classes, edges, hashes, tags, first, word)
             _describe_brackets(columns, codes, edges[first], edges[word])
+            _describe_phrases(columns, codes, edges[first], edges[word])
             first = word + 1
     return columns
 
@@ -217,6 +221,21 @@ def _tag(
     code = codes[edges[word]]
     kind = classes[code]
     return int(1 + tags[word] if kind == HAN else 256 + (code if kind == BOUNDARY else kind))
+
+
+@inlined
+def _describe_phrases(columns: Columns, codes: NDArray[np.uint32], start: int, end: int) -> None:
+    """A title's brand tends to be its first phrase, after any promotion that ends with a colon."""
+    number = 0
+    for stop in range(start, end + 1):
+        if codes[stop] <= _SPACE or codes[stop] == _COLON:
+            size = min(number, 3) * 8 + min(stop - start, 7)
+            for position in range(start, stop):
+                columns[Column.PHRASE.value, position + 1] = (size * 4 + min(position - start, 3)) * 4 + min(
+                    stop - position, 3
+                )
+            number = 0 if codes[stop] == _COLON else number + (stop > start)
+            start = stop + 1
 
 
 @inlined

@@ -16,7 +16,7 @@ Keys = NDArray[np.uint32]
 """A feature for each template and character; 0 where the template's first column has no value."""
 
 _SLOTS_A_FEATURE = 6
-_CHARACTERS_AT_ONCE = 32
+_CHARACTERS_AT_ONCE, _CACHE_LINE = 64, 64
 
 
 def parse_templates(templates: Sequence[str], columns: type[IntEnum] = Column) -> NDArray[np.int64]:
@@ -44,7 +44,12 @@ class Weights(NamedTuple):
         slots = np.zeros(1 << (_SLOTS_A_FEATURE * len(keys) + 1).bit_length(), np.uint32)
         mask = np.uint32(len(slots) - 1)
         slots[keys[::-1] & mask] = keys[::-1] & ~mask | np.arange(len(keys), 0, -1, dtype=np.uint32)
-        return cls(slots, np.pad(rows, ((1, 0), (0, -rows.shape[1] % INTEGERS))), rows.shape[1])
+        # A row that starts where a cache line does takes one fetch from memory, not two.
+        shape = len(rows) + 1, rows.shape[1] + -rows.shape[1] % INTEGERS
+        room = np.zeros(shape[0] * shape[1] + _CACHE_LINE, np.int8)
+        padded = room[-room.ctypes.data % _CACHE_LINE :][: shape[0] * shape[1]].reshape(shape)
+        padded[1:, : rows.shape[1]] = rows
+        return cls(slots, padded, rows.shape[1])
 
     def emissions(self, keys: Keys) -> NDArray[np.float32]:
         return _sum_rows(*self, keys)
@@ -82,23 +87,23 @@ def row_of(slots: NDArray[np.uint32], key: np.uint32) -> np.uint32:
 
 @kernel
 def _sum_rows(slots: NDArray[np.uint32], rows: NDArray[np.int8], states: int, keys: Keys) -> NDArray[np.float32]:
-    (templates, length), mask = keys.shape, len(slots) - 1
+    (templates, length), width, weights = keys.shape, rows.shape[1], rows.reshape(-1)
     # Each row's spare lanes spill into the next, which is written later.
-    emissions = np.empty(length * states + rows.shape[1], np.float32)
-    found = np.empty((templates, _CHARACTERS_AT_ONCE), np.uint32)
+    emissions = np.empty(length * states + width, np.float32)
+    offsets = np.empty((templates, _CHARACTERS_AT_ONCE), np.uint32)
     for first in range(0, length, _CHARACTERS_AT_ONCE):
         count = min(length - first, _CHARACTERS_AT_ONCE)
-        # In a loop of their own, many lookups wait for memory at once.
+        # In loops of their own, many lookups wait for memory at once.
         for template in range(templates):
-            for position in range(first + count, min(first + 2 * count, length)):
-                prefetch(slots, keys[template, np.uint64(position)] & mask)
+            own_keys, own_offsets = keys[template, first : first + count], offsets[template]
             for position in range(count):
-                found[template, position] = row_of(slots, keys[template, np.uint64(first + position)])
-                prefetch(rows, found[template, position])
+                own_offsets[position] = row_of(slots, own_keys[position]) * np.uint32(width)
+            for position in range(count):
+                prefetch(weights, own_offsets[position])
         for position in range(count):
             for state in range(0, states, INTEGERS):
-                sums = shorts(rows, 0, state)
+                sums = shorts(weights, 0, 0)
                 for template in range(templates):
-                    sums += shorts(rows, found[template, position], state)
+                    sums += shorts(weights, offsets[np.uint64(template), np.uint64(position)] + state, 0)
                 store(emissions, (first + position) * states + state, 0, sums)
     return emissions[: length * states].reshape(length, states)

@@ -61,9 +61,13 @@ _ORG_TEMPLATES = (
 _GENERAL_TEMPLATES = (
     *("from_start cluster", "to_end cluster", "bracket", "tag_2_before tag_before tag", "tag tag_after tag_2_after"),
 )
+# With fourteen types each template is dear, so these are only the ones that pay.
 _COMMERCE_TEMPLATES = (
-    *("from_start place", "from_start name", "to_end", "repeats char", "repeats-1 repeats repeats+1", "bracket"),
-    *("char-1 char char+1", "name_ends-1 name_starts", "name_ends name_starts+1", "shape word_before"),
+    *("char", "char-1", "char+1", "char_2_before", "char_2_after", "char-1 char", "char char+1", "char-1 char char+1"),
+    *("char_2_before char-1", "char+1 char_2_after", "class-1 class class+1", "cluster-1 cluster", "cluster cluster+1"),
+    *("word place", "word_before place", "word_after place", "tag place suffix", "shape place", "shape word_before"),
+    *("name", "name-1 name name+1", "name_ends-1 name_starts", "name_ends name_starts+1", "from_start name"),
+    *("repeats char", "bracket", "phrase class"),
 )
 _MUSIC_TEMPLATES = (
     *("bracket", "bracket_before bracket", "bracket_after bracket", "bracket cue_before", "bracket cue_after"),
@@ -135,14 +139,19 @@ def commerce_model(shop: ShopLabels, mine: Miner) -> Model:
     # In a post, a launch must be told by its context, since its name is new.
     names = {kind: strings_of(shop.posts + shop.deals, kind) for kind in ("series", "model")}
     renamed = [with_names_swapped(post, names, random) for post in (shop.posts * 3 + posts) if post.entities]
+    # Nor is a person or a work one, though it is as new and stands in the same places.
+    short = retyped([text for name in SHORT_TEXTS for text in written_words(name)], AS_GENERAL)
+    about_people = [text for text in short if _only_of(text, "person", "work")]
+    works = {"work": known_works()}
+    about_people += [with_names_swapped(text, works, random) for text in about_people]
     renamed = [post for post in renamed if shop.is_allowed(post.text)]
     recipe = Recipe(
         types=COMMERCE_TYPES,
-        templates=TEMPLATES + _COMMERCE_TEMPLATES,
+        templates=_COMMERCE_TEMPLATES,
         clusters=_clusters(corpora),
         # The same string is a product in one title and a use in the next: 手机, 适用手机.
         trust_in_votes=0.3,
-        descent=Descent(epochs=10, most_features=200_000),
+        descent=Descent(epochs=10, most_features=170_000),
     )
     titles = [TrainingSet(shop.titles, visits=2), TrainingSet(labelled, visits=2), TrainingSet(listings, visits=0.7)]
     model = fit_model(
@@ -152,7 +161,7 @@ def commerce_model(shop: ShopLabels, mine: Miner) -> Model:
             TrainingSet(posts, visits=0.7),
             TrainingSet(swapped, visits=0.2, counted=False),
             TrainingSet(renamed, visits=0.3, counted=False),
-            TrainingSet(_bare(corpora, "daily_train", 1000), visits=0.3, counted=False),
+            TrainingSet(retyped(about_people, {}) + _bare(corpora, "daily_train", 1000), visits=0.3, counted=False),
             TrainingSet(_bare(corpora, "music_commands_train", 1000) + _chat(600), visits=0.3, counted=False),
         ],
         recipe,

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from shengci import Entry, Recognizer, ShengciError, Snapshot
-from shengci.recognizer.chain import IMPOSSIBLE, Chain
+from shengci.recognizer.chain import IMPOSSIBLE, LINE_FEED, Chain, allowed_steps
 from shengci.recognizer.model import SHIPPED
 from shengci.recognizer.paper.music import STATES
 
@@ -29,6 +29,24 @@ def test_viterbi_finds_the_best_of_all_paths(seed):
 
     decoded = Chain.of(steps).decode(emissions.copy(), np.array([1, 1, 1, 1, 1, 10], np.uint32))
     assert tuple(decoded[:5]) == max(product(range(3), repeat=5), key=score)
+
+
+@pytest.mark.parametrize("types", [1, 4, 14, 32])
+def test_viterbi_skips_only_states_that_cannot_win(types):
+    rng, allowed = np.random.default_rng(types), allowed_steps(types)
+    steps = np.where(allowed, rng.integers(-30, 30, allowed.shape), IMPOSSIBLE).astype(np.float32)
+    emissions = rng.integers(-20, 20, (400, len(steps))).astype(np.float32)
+    codes = np.append(rng.choice([1, LINE_FEED], 399, p=[0.9, 0.1]), LINE_FEED).astype(np.uint32)
+    path = Chain.of(steps).decode(emissions, codes)
+    for before, end in pairwise([-1, *np.flatnonzero(codes == LINE_FEED)]):
+        best = steps[0]
+        for row in emissions[before + 1 : end]:
+            best = ((best + row)[:, None] + steps).max(axis=0)
+        line = path[before + 1 : end]
+        assert (
+            sum(steps[step] for step in pairwise((0, *line, 0))) + emissions[range(before + 1, end), line].sum()
+            == best[0]
+        )
 
 
 @pytest.mark.parametrize("method", ["best", "paper"])
