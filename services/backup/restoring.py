@@ -9,14 +9,12 @@ from typing import Any
 
 from shengci.core.errors import ShengciError
 from shengci.lexicon.terms import Entry
-from shengci.miner.aliases import alias_key
-from shengci.miner.trends.retention import ChunkInfo
-from shengci.services.archive.chunk_store import ChunkStore, StoredChunk, new_edition
-from shengci.services.archive.trimming import merge_small_chunks
+from shengci.services.archive.chunk_store import ChunkStore, new_edition
 from shengci.services.backup import frames
 from shengci.services.backup.channel_keys import ChannelKeys
-from shengci.services.backup.frames import Frame, read_frames
-from shengci.services.ingest.masking import Pseudonyms
+from shengci.services.backup.file import read_frames
+from shengci.services.backup.frames import Frame
+from shengci.services.backup.older import converted
 from shengci.services.lexicon_store.checks import check_person
 from shengci.services.lexicon_store.decisions.kind import Kind
 from shengci.services.lexicon_store.decisions.kinds import KINDS
@@ -24,7 +22,6 @@ from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.releases import Releases
 from shengci.services.lexicon_store.stored import Change, Release
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn
-from shengci.services.migration.format_3 import add_converted_chunks, masked_alias, masked_terms
 from shengci.services.settings import Settings
 from shengci.services.store.connection import Store
 from shengci.services.windows.pausing import Pause
@@ -36,22 +33,23 @@ def restore_backup(
 ) -> dict[str, int]:
     """Gives each channel's number of terms. Nothing is written unless the whole file is sound."""
     check_person(by)
-    versions = {frame.channel: version for version, frame in read_frames(path)}
-    lexicons = {name: Lexicon(store, settings.for_channel(name)) for name in versions if only in (None, name)}
+    channels = dict.fromkeys(frame.channel for frame in read_frames(path))
+    lexicons = {name: Lexicon(store, settings.for_channel(name)) for name in channels if only in (None, name)}
     if not lexicons:
-        raise ShengciError(f"{path} has no channel {only}; it has {', '.join(sorted(versions)) or 'none'}.")
+        raise ShengciError(f"{path} has no channel {only}; it has {', '.join(sorted(channels)) or 'none'}.")
     for channel, lexicon in lexicons.items():
         if not replace and _holds_anything(lexicon):
             raise ShengciError(
                 f"Channel {channel} already has a lexicon or text: pass --replace to give it up for the backup."
             )
     counts = {}
-    for channel, of_channel in groupby((frame for _, frame in read_frames(path)), lambda frame: frame.channel):
+    for channel, of_channel in groupby(read_frames(path), lambda frame: frame.channel):
         if channel in lexicons:
             store.register(channel)
             pause = Pause(store, channel)
             with pause.of_mining() as epoch, pause.of_ingest():
-                counts[channel] = _Restore(lexicons[channel], epoch, by, is_older=versions[channel] < 3).of(of_channel)
+                lexicon = lexicons[channel]
+                counts[channel] = _Restore(lexicon, epoch, by).of(converted(of_channel, lexicon, epoch))
     return counts
 
 
@@ -61,10 +59,8 @@ def _holds_anything(lexicon: Lexicon) -> bool:
 
 
 class _Restore:
-    """A backup that `is_older` than format 3 has no stream, so the channel gets none. It is masked on the way."""
-
-    def __init__(self, lexicon: Lexicon, epoch: int, by: str, *, is_older: bool) -> None:
-        self.lexicon, self.epoch, self.by, self.is_older = lexicon, epoch, by, is_older
+    def __init__(self, lexicon: Lexicon, epoch: int, by: str) -> None:
+        self.lexicon, self.epoch, self.by = lexicon, epoch, by
         self.keys, self.archive = ChannelKeys(lexicon.store, lexicon.name), ChunkStore(lexicon.store, lexicon.channel)
         self.releases = Releases(lexicon)
         self._kinds = {kind.name: kind(lexicon) for kind in KINDS}
@@ -72,7 +68,7 @@ class _Restore:
         self._unwanted_releases = set(self.releases.all())
         self._pinned: str | None = None
         self._delivered: frames.DeliveredFrame | None = None
-        self._lacks_text, self._taken_at = False, 0.0
+        self._taken_at = 0.0
 
     def of(self, backup: Iterable[Frame]) -> int:
         self.keys.redis.hset(self.lexicon.key("meta"), "restoring", 1)
@@ -100,20 +96,6 @@ class _Restore:
                 self._taken_at = at
             case frames.KeyFrame():
                 self.keys.add(frame)
-            case frames.OlderTermsFrame(terms=terms):
-                terms = masked_terms(terms)
-                for evidence in (term.evidence for term in terms.values() if term.evidence):
-                    # Until an archive follows. And with no panes, a window would retract what only a preview promoted.
-                    self._lacks_text, evidence.preview_support = True, 0
-                self._take_records("terms", terms)
-            case frames.OlderAliasesFrame(aliases=aliases):
-                self._take_records("aliases", {alias_key(*alias.names): masked_alias(alias) for alias in aliases})
-            case frames.OlderReleaseFrame(channel, release, pinned, entries, pairs):
-                self._take_release(frames.ReleaseFrame(channel, release, pinned, {"terms": entries, "aliases": pairs}))
-            case frames.OlderArchiveFrame(chunks=chunks):
-                stored = [StoredChunk(ChunkInfo(serial, day, size), packed) for serial, day, size, packed in chunks]
-                add_converted_chunks(self.archive, self.epoch, stored, Pseudonyms(self.keys.stream))
-                self._lacks_text = frame.is_partial
 
     def _take_records(self, kind: str, records: Mapping[str, Any]) -> None:
         self.lexicon.write(partial(_put, self._kinds[kind], records, self.by))
@@ -142,16 +124,9 @@ class _Restore:
                 releases.deliver(delivered.entries)
             if delivered.paused:
                 releases.pause()
-        elif not releases.delivered():
-            # In format 1 the IK file followed the live lexicon.
-            releases.deliver(list(releases.entries(None)))
 
     def _finish_stream(self) -> None:
-        state = new_edition() | ({"partial": 1} if self._lacks_text else {})
-        if self.is_older and (chunks := self.archive.index()):
-            merge_small_chunks(self.archive, self.epoch, chunks)
-            state["restored_through_day"] = max(chunk.day for chunk in chunks)
-        self.archive.write(self.epoch, state=state)
+        self.archive.write(self.epoch, state=new_edition())
         # A batch that was posted between the two is gone, so its id must not be refused as a repeat.
         undone = {"undone_from": self._taken_at, "undone_to": redis_time(self.keys.stream)}
         self.keys.redis.hset(self.keys.stream["state"], mapping=undone)

@@ -7,11 +7,11 @@ from itertools import islice
 from pathlib import Path
 
 from shengci.core.errors import ShengciError
-from shengci.services.archive.chunk_store import ChunkStore
 from shengci.services.backup import frames
 from shengci.services.backup.channel_keys import ChannelKeys
+from shengci.services.backup.file import FORMAT_VERSION, write_frames
 from shengci.services.backup.frames import Frame
-from shengci.services.lexicon_store.decisions.aliases import Aliases
+from shengci.services.backup.older import AnyFrame, OlderTermsFrame, in_format_2
 from shengci.services.lexicon_store.decisions.kinds import KINDS
 from shengci.services.lexicon_store.lexicon import Lexicon, LexiconLostError
 from shengci.services.lexicon_store.releases import Releases
@@ -31,17 +31,17 @@ def write_backup(lexicons: Sequence[Lexicon], path: Path) -> dict[str, int]:
     # A backup before an upgrade leaves Redis as it is, and holds what the older release would have saved.
     is_older, counts = lexicons[0].store.format < 3, Counter[str]()
 
-    def counted() -> Generator[Frame, None, None]:
+    def counted() -> Generator[AnyFrame, None, None]:
         for lexicon in lexicons:
-            for frame in (_of_older_channel if is_older else _of_channel)(lexicon):
+            for frame in in_format_2(_of_lexicon(lexicon), lexicon) if is_older else _of_channel(lexicon):
                 match frame:
-                    case frames.RecordsFrame(_, "terms", terms) | frames.OlderTermsFrame(_, terms):
+                    case frames.RecordsFrame(_, "terms", terms) | OlderTermsFrame(_, terms):
                         counts[frame.channel] += len(terms)
                 yield frame
 
     # Closing it ends a pause at once if the file cannot be written.
     with closing(counted()) as everything:
-        frames.write_frames(path, everything, 2 if is_older else frames.FORMAT_VERSION)
+        write_frames(path, everything, 2 if is_older else FORMAT_VERSION)
     return dict(counts)
 
 
@@ -55,24 +55,6 @@ def _of_channel(lexicon: Lexicon) -> Iterator[Frame]:
         with pause.of_ingest():
             yield frames.MomentFrame(lexicon.name, redis_time(keys.stream))
             yield from keys.frames(keys.written_by_ingest())
-
-
-def _of_older_channel(lexicon: Lexicon) -> Iterator[Frame]:
-    """In the frames that the older release reads."""
-    for frame in _of_lexicon(lexicon):
-        match frame:
-            case frames.RecordsFrame(channel, "terms", terms):
-                yield frames.OlderTermsFrame(channel, terms)
-            case frames.ReleaseFrame(channel, release, pinned, contents):
-                yield frames.OlderReleaseFrame(channel, release, pinned, contents["terms"], contents["aliases"])
-            # In format 1 the IK file followed the live lexicon, which a restore then takes for what was delivered.
-            case frames.DeliveredFrame() if lexicon.store.format > 1:
-                yield frame
-    yield frames.OlderAliasesFrame(lexicon.name, list(Aliases(lexicon).all().values()))
-    archive = ChunkStore(lexicon.store, lexicon.channel)
-    for stored in archive.read(archive.index()):
-        chunks = [(info.serial, info.day, info.size, packed) for info, packed in stored]
-        yield frames.OlderArchiveFrame(lexicon.name, chunks, bool(archive.state().partial))
 
 
 def _of_lexicon(lexicon: Lexicon) -> Iterator[Frame]:
