@@ -114,8 +114,8 @@ class ChunkStore:
         """
         change = {
             "epoch": epoch,
-            "removed": list(map(_entry, removed)),
-            "added": [_entry(chunk.info) for chunk in added],
+            "removed": list(map(index_entry, removed)),
+            "added": [index_entry(chunk.info) for chunk in added],
             "cursor": cursor or False,
             "calendar": {day: str(texts) for day, texts in calendar.items()},
             "cut_days": cut_days,
@@ -130,9 +130,8 @@ def new_edition() -> dict[str, int]:
     return {"edition": time.time_ns()}
 
 
-def _entry(info: ChunkInfo) -> str:
-    # Format 2 knew no number of texts, and wrote only the first three fields.
-    return " ".join(map(str, info if info.texts else info[:3]))
+def index_entry(info: Sequence[int]) -> str:
+    return " ".join(map(str, info))
 
 
 def _name(info: ChunkInfo) -> str:

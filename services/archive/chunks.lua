@@ -10,9 +10,9 @@ local function whole(value) return string.format('%d', value) end
 
 -- An entry of the index is a chunk's serial number, day, size, texts, first serial number and whether it is dated.
 local function count(entry, sign)
-  local serial, size, texts, is_dated = string.match(entry, '(%S+) %S+ (%S+) ?(%S*) ?%S* ?(%S*)')
+  local serial, size, texts, is_dated = string.match(entry, '(%S+) %S+ (%S+) (%S+) %S+ (%S+)')
   redis.call('HINCRBY', state, 'size', whole(sign * size))
-  redis.call('HINCRBY', state, 'texts', whole(sign * (tonumber(texts) or 0)))
+  redis.call('HINCRBY', state, 'texts', whole(sign * texts))
   return serial, serial .. (is_dated == '0' and 'u' or '')
 end
 

@@ -1,7 +1,6 @@
 """Messages that could not be read, kept with their position and the reason."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 import msgspec
 
@@ -55,14 +54,3 @@ def read_dead_letters(keys: StreamKeys) -> Iterator[tuple[str, DeadLetter]]:
         for entry_id, fields in entries:
             yield entry_id.decode(), msgspec.msgpack.decode(fields[b"letter"], type=DeadLetter)
         after = f"({entries[-1][0].decode()}"
-
-
-def texts_of_format_1_rows(keys: StreamKeys) -> set[str]:
-    """Format 1 counted a file's bad rows among its stored ones. Their letters hold their cells, or their JSON."""
-    texts: set[str] = set()
-    for _, letter in read_dead_letters(keys):
-        if not (letter.replayable or letter.row):
-            texts.update(letter.payload.decode(errors="replace").split("\t"))
-            with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
-                texts.update(map(str, msgspec.json.decode(letter.payload, type=dict).values()))
-    return texts

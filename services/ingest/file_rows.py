@@ -8,11 +8,13 @@ import hashlib
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain, compress
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
@@ -20,7 +22,7 @@ from numpy.typing import NDArray
 from shengci.core.errors import ShengciError
 from shengci.miner.trends.chunks import days_of
 from shengci.services.archive.chunk_store import UNDATED, ChunkStore
-from shengci.services.ingest.dead_letters import DeadLetter, texts_of_format_1_rows
+from shengci.services.ingest.dead_letters import DeadLetter, read_dead_letters
 from shengci.services.ingest.fingerprints import BASELINE_MARK, FINGERPRINT, FingerprintCounter, Fingerprints
 from shengci.services.ingest.inbox import Inbox, PositionRange, RowMarks
 from shengci.services.records.decoder import Record
@@ -177,7 +179,14 @@ class FileRows:
 
     @cached_property
     def _unstored(self) -> set[str]:
-        return texts_of_format_1_rows(self.keys)
+        """Format 1 counted a file's bad rows among its stored ones. Their letters hold their cells, or their JSON."""
+        texts: set[str] = set()
+        for _, letter in read_dead_letters(self.keys):
+            if not (letter.replayable or letter.row):
+                texts.update(letter.payload.decode(errors="replace").split("\t"))
+                with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+                    texts.update(map(str, msgspec.json.decode(letter.payload, type=dict).values()))
+        return texts
 
     def _bits(self, file: str, first_byte: int, last_byte: int) -> NDArray[np.uint8]:
         packed = self.redis.getrange(self.keys[file], first_byte, last_byte)

@@ -23,7 +23,7 @@ from shengci.miner.evidence import MinedTerm
 from shengci.miner.personal import MASK, masked
 from shengci.miner.rows import Row
 from shengci.miner.trends.chunks import Chunk, Column, Dating, author_number
-from shengci.services.archive.chunk_store import UNDATED, ChunkStore, StoredChunk, new_edition
+from shengci.services.archive.chunk_store import UNDATED, ChunkStore, StoredChunk, index_entry, new_edition
 from shengci.services.archive.trimming import calendar_of, merge_small_chunks, stored_chunk
 from shengci.services.ingest.dead_letters import read_dead_letters
 from shengci.services.ingest.masking import Pseudonyms, masked_letters
@@ -66,6 +66,7 @@ def migrate_channel(store: Store, channel: Channel) -> None:
         keys.redis.hdel(lexicon.key("meta"), "tallied_version", "tallied_serial")
         _mask_queries(SeenQueries(store, channel.name))
         for stored in chunks.read([info for info in chunks.index() if not info.texts]):
+            _lengthen_entries(chunks, stored, store.key(channel.name, "history:serials"))
             add_converted_chunks(chunks, epoch, stored, pseudonyms, replacing=True)
         merge_small_chunks(chunks, epoch, chunks.index())
         _note_dropped_days(chunks, epoch, store.key(channel.name, "history:"))
@@ -128,6 +129,14 @@ def _converted(chunk: Chunk, texts: list[str], pseudonyms: Pseudonyms) -> Iterat
     ]
     whole, is_dated = Chunk.of(chunk.day, texts, columns), columns[Column.DATING] == Dating.OWN
     return (whole.where(some) for some in (is_dated, ~is_dated) if np.any(some))
+
+
+def _lengthen_entries(chunks: ChunkStore, old: Sequence[StoredChunk], index: str) -> None:
+    """An entry of the index had only its first three fields. The others get their defaults."""
+    rewriting = chunks.redis.pipeline(transaction=True)
+    for info, _ in old:
+        rewriting.zrem(index, index_entry(info[:3])).zadd(index, {index_entry(info): info.serial})
+    rewriting.execute()
 
 
 def _note_dropped_days(chunks: ChunkStore, epoch: int, prefix: str) -> None:
