@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from shengci.lexicon.folding import fold
 from shengci.miner.evidence import Evidence
 from shengci.miner.promotion import Findings, advance, keys_needed, previewed, takes_effect, waits_for_review
+from shengci.miner.trends.tally import Tally
 from shengci.services.lexicon_store import indexes
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.stored import Action, Change, StoredTerm
@@ -42,12 +43,16 @@ class WindowApplier:
         self.plan = plan_name(job)
         self.revision = lexicon.revision()
         self.loaded: dict[str, StoredTerm] = {}
+        self.counted_through: dict[str, int] = {}
+        """For each term that `apply` has written, the last chunk of the archive that its tally counts."""
+        self._tallies: dict[str, Tally | None] = {}
 
     def apply(self, findings: Findings) -> Counter[str]:
         """The changes that this call made, by action."""
         parts, counts = self._work_out(findings), Counter[str]()
         while turn := self.lexicon.write(lambda turn: self._step(turn, parts), replicated=False):
             counts.update(change.action for change in turn.changes)
+            self.counted_through |= {key: tally.through for key, tally in self._tallies.items() if tally}
             if turn.consumed:
                 break
         return counts
@@ -89,7 +94,7 @@ class WindowApplier:
         return [key.decode() for key in self.redis.zrange(index, 0, count - 1)] if count else []
 
     def _step(self, turn: Turn, parts: list[Updates]) -> Turn | None:
-        plan = self.lexicon.key(self.plan)
+        plan, self._tallies = self.lexicon.key(self.plan), {}
         is_due, planned, packed = self.redis.pipeline().exists(self.consume).llen(plan).lindex(plan, 0).execute()
         if not is_due:
             return None
@@ -103,10 +108,10 @@ class WindowApplier:
             stored = self.loaded | self.lexicon.get([key for key, evidence in part if evidence is None])
         advanced = {key: self._advanced(stored.get(key), evidence) for key, evidence in part if evidence}
         active = {key for key in advanced.keys() & stored.keys() if stored[key].state == "active"}
-        tallies = tallies_of(self.lexicon, advanced, active)
+        self._tallies = tallies_of(self.lexicon, advanced, active)
         for key, _ in part:
             if new := advanced.get(key):
-                new.tally = tallies[key]
+                new.tally = self._tallies[key]
                 self._put(turn, key, stored.get(key), new)
             else:
                 self._expire(turn, key, stored.get(key))

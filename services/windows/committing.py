@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from datetime import date, datetime, time
 from functools import partial
 
-from shengci.lexicon.folding import fold
 from shengci.miner.promotion import Findings
 from shengci.miner.trends.bulk import clock_day
 from shengci.services.archive.chunk_store import ChunkStore
@@ -65,8 +64,8 @@ class Committer:
         with self._stage("archive").time():
             while not archive_panes(self.chunks, self.keys, self.zone, through=job.last, epoch=self._epoch):
                 self._check_not_overtaken()
-        result = self.queue.result(job)
-        if result:
+        counted_through: dict[str, int] = {}
+        if result := self.queue.result(job):
             with self._stage("apply").time():
                 # 2. Aliases and names. Writing them twice changes nothing.
                 Aliases(self.lexicon).observe(result.aliases)
@@ -77,13 +76,12 @@ class Committer:
                 applier = WindowApplier(self.lexicon, self.queue, job, self._expiry_clock())
                 for action, count in applier.apply(Findings(result.terms, result.implausible)).items():
                     self.metrics.term_changes.labels(self.channel.name, action).inc(count)
+                counted_through = applier.counted_through
         with self._stage("tally").time():
             if self._is_tally_due(job):
                 # 4. Count the other active terms in the new text.
-                state = self.chunks.state()
-                counted_in_step_3 = result and not job.preview and (state.pane, state.part) == (job.last, 0)
-                counted = [fold(term.text) for term in result.terms] if result and counted_in_step_3 else []
-                self.tallier.catch_up(state.serial, counted)
+                serial = self.chunks.state().serial
+                self.tallier.catch_up(serial, [key for key, through in counted_through.items() if through >= serial])
                 # 5. Only now may old text leave the archive.
                 self._trim()
         # 6. Let the next job in, and free the panes that no window needs.
