@@ -56,7 +56,7 @@ def live_changes(terms=1_000_000, changes=200):
                     live.step()
 
             (follower := threading.Thread(target=follow)).start()
-            recognizer, delays, pauses = Recognizer.load("commerce", lexicon=live.replica), [], []
+            recognizer, delays, pauses = Recognizer.load("commerce", lexicon=live.copy), [], []
             recognizer.tag(SHORT)
             for term in invented_terms(changes, seed=1, length=7):
                 started, seen = time.perf_counter(), False

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -16,7 +17,7 @@ from deploy.test_broker.broker import free_port, wait_for_port
 _SMALL_JVM = ("-Xms512m", "-Xmx512m", "-XX:+UseSerialGC", "-Xlog:disable")
 
 
-class Node:
+class Node(ABC):
     """It can be killed and started again. A subclass installs the engine, and sets `url` and `http`."""
 
     url: str
@@ -28,8 +29,8 @@ class Node:
         self.folder, self.port = Path(self._scratch.name), free_port()
         self._config, self._java_home = self.folder / "config", self.folder / "conda/lib/jvm"
 
-    def start(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def start(self) -> None: ...
 
     def kill(self) -> None:
         self.process.kill()

@@ -47,7 +47,7 @@ def query(
         follower = Follower(lexicon, lambda: QueryRewriter(aliases=aliases, models=lexicon.channel.models))
         follower.step()
     texts = queries or read_lines(Path("-"))
-    print_chunks([json_lines(follower.replica.rewrite(texts, field=field, operator=operator))])
+    print_chunks([json_lines(follower.copy.rewrite(texts, field=field, operator=operator))])
 
 
 @app.command()

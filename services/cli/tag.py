@@ -169,6 +169,6 @@ def _followed(settings: "Settings", server: str | None, entries: list["Entry"]) 
             except FAILURES as error:
                 log.warning(UNREACHABLE, error)
                 next_try = time.monotonic() + _RETRY_SECONDS
-            return follower.replica
+            return follower.copy
 
         yield latest

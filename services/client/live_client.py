@@ -35,7 +35,7 @@ def loaded(source: LexiconSource, empty: Callable[[], Copy]) -> Follower[Copy]:
 
 
 class LiveClient(ABC, Generic[Copy]):
-    """A subclass calls `_load`, then `_start`, and in `_apply` puts the follower's replica to use."""
+    """A subclass calls `_load`, then `_start`, and in `_apply` puts the follower's copy to use."""
 
     lock: threading.RLock
 
@@ -76,7 +76,7 @@ class LiveClient(ABC, Generic[Copy]):
         """Whether there was a change."""
         if self._closed:
             return False
-        earlier = self._follower.replica.version
+        earlier = self._follower.copy.version
         try:
             self._follower.step(wait=wait)
         except FAILURES as error:
@@ -88,7 +88,7 @@ class LiveClient(ABC, Generic[Copy]):
         with self.lock:
             if not self._closed:
                 self._apply()
-        return self._follower.replica.version != earlier
+        return self._follower.copy.version != earlier
 
 
 def _close_in(process: int, held: ExitStack) -> None:

@@ -34,7 +34,7 @@ class LiveLexicon(Snapshot, LiveClient[_Changes]):
         self._load(address, channel, token, key_prefix, _Changes)
         super().__init__()
         self.lock = threading.RLock()
-        self._changes = self._follower.replica
+        self._changes = self._follower.copy
         self._keys: set[str] = set()
         self._apply()
         self._start()
@@ -50,7 +50,7 @@ class LiveLexicon(Snapshot, LiveClient[_Changes]):
 
     def _apply(self) -> None:
         """A fork may cut this short at any point, so doing it again must mend that."""
-        changes = self._follower.replica
+        changes = self._follower.copy
         if changes is not self._changes:
             changes.update([Entry(key, "candidate") for key in self._keys - changes.unapplied.keys()])
             self._changes = changes

@@ -60,7 +60,7 @@ class LiveTokenizer(jieba.Tokenizer, LiveClient[_Words]):  # type: ignore[misc]
     ) -> None:
         super().__init__(dictionary and os.fspath(dictionary))
         self._load(url, channel, token, key_prefix, _Words)
-        self._words = self._follower.replica
+        self._words = self._follower.copy
         self._own: dict[str, int] = {}
         """For each word that the lexicon rules on, the frequency that it would have otherwise."""
         self._in_total: dict[str, int] = {}
@@ -80,8 +80,8 @@ class LiveTokenizer(jieba.Tokenizer, LiveClient[_Words]):  # type: ignore[misc]
             super().initialize(dictionary)
             if self.FREQ is not earlier:
                 self._own, self._in_total = {}, {}
-                for entry in list(self._follower.replica.entries.values()):
-                    self._follower.replica.unapplied.update(entry.spellings)
+                for entry in list(self._follower.copy.entries.values()):
+                    self._follower.copy.unapplied.update(entry.spellings)
                 self._apply()
 
     def check_initialized(self) -> None:
@@ -122,7 +122,7 @@ class LiveTokenizer(jieba.Tokenizer, LiveClient[_Words]):  # type: ignore[misc]
             self._rule(word)
 
     def _apply(self) -> None:
-        words = self._follower.replica
+        words = self._follower.copy
         if words is not self._words:
             words.unapplied.update(self._own)
             self._words = words

@@ -75,7 +75,7 @@ class _ChannelFollower(ServiceFollower[_Copies]):
         with suppress(NotFoundError):  # replaced and deleted while it was being read
             super().step(wait=wait)
         # Noted after each change, since a server without `ik_live` may have taken the last note.
-        live_version = self.replica.version if self.replica.ik and not self.for_ik[0] else 0
+        live_version = self.copy.version if self.copy.ik and not self.for_ik[0] else 0
         if live_version != self._noted_version and not self.is_lost:
             # A full Redis must not stop reads, and the next step tries again.
             with suppress(RedisOutageError):
@@ -101,7 +101,7 @@ class _ChannelFollower(ServiceFollower[_Copies]):
         if revision != self.alias_revision:
             aliases = Aliases(self.lexicon).active()
             self.check_lineage()
-            self.replica.rewriter.set_aliases(aliases)
+            self.copy.rewriter.set_aliases(aliases)
             self._aliases, self.alias_revision = aliases, revision
 
 
@@ -125,11 +125,11 @@ class ServedChannel:
     @property
     def ik(self) -> IkFile:
         release, file = self.follower.for_ik
-        return file if release else self.follower.replica.ik or file
+        return file if release else self.follower.copy.ik or file
 
     @property
     def rewriter(self) -> QueryRewriter:
-        return self.follower.replica.rewriter
+        return self.follower.copy.rewriter
 
     @property
     def snapshot(self) -> Snapshot:
@@ -137,7 +137,7 @@ class ServedChannel:
 
     @property
     def version(self) -> int:
-        return self.follower.replica.version
+        return self.follower.copy.version
 
     def tag(self, texts: Sequence[str]) -> list[list[Entity]]:
         return self.rewriter.tagger.tag_many(texts)

@@ -53,7 +53,7 @@ class Guard:
         self.token = settings.token.get_secret_value().strip().encode() if settings.token else b""
         self.ik_key = settings.ik_key.get_secret_value() if settings.ik_key else ""
         if self.token and not self.ik_key:
-            # The same in every replica, and of no use for working out the token.
+            # The same in every server, and of no use for working out the token.
             self.ik_key = hmac.new(self.token, b"ik", "sha256").hexdigest()[:32]
 
     def is_token(self, given: bytes) -> bool:

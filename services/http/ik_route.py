@@ -25,7 +25,7 @@ _redis_thread = ThreadPoolExecutor(1, "ik polls")
 
 @router.api_route(IK_PREFIX + "{channel}/ik.txt", methods=["GET", "HEAD"])
 async def ik_file(request: Request, served: Loaded, kind: EntityType = None) -> Response:
-    """The ETag is of the content alone, so replicas agree. Last-Modified is sent only to make IK load again."""
+    """The ETag is of the content alone, so servers agree. Last-Modified is sent only to make IK load again."""
     file, kind, headers = served.ik, kind or None, request.headers
     head, body, modified, when_sent = file.head(kind), b"", None, None
     is_due = head.etag not in headers.get("if-none-match", "")

@@ -23,7 +23,7 @@ router = APIRouter(tags=["sessions"])
 
 
 class Sessions:
-    """Each is signed with the token, and listed in Redis, so that it ends for every replica at once.
+    """Each is signed with the token, and listed in Redis, so that it ends for every server at once.
 
     Redis lacks the signatures: what it holds signs nobody in.
     """

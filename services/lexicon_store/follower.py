@@ -32,50 +32,45 @@ class LexiconSource(Protocol):
     def names_after(self, revision: int) -> NamePage: ...
 
 
-class Replica(Protocol):
+class LexiconCopy(Protocol):
     version: int
 
     def update(self, entries: Iterable[Entry]) -> None: ...
 
 
 @runtime_checkable
-class TaggingReplica(Protocol):
+class TaggingCopy(Protocol):
     """One that also follows the names that the channel remembers."""
 
     names: Names
 
 
-Copy = TypeVar("Copy", bound=Replica)
+Copy = TypeVar("Copy", bound=LexiconCopy)
 
 
-class Follower(Generic[Copy]):
-    """`replica` is changed in place by `step`, and replaced only by one that is fully loaded."""
+class LogFollower(Generic[Copy]):
+    """Follows whatever terms the source has. `copy` is changed in place, and replaced only by a fully loaded one."""
 
     def __init__(self, source: LexiconSource, empty: Callable[[], Copy]) -> None:
         self.source, self._empty = source, empty
-        self.replica = empty()
+        self.copy = empty()
         self.loaded = False
         self._current_at = time.monotonic()
 
     def step(self, *, wait: float = WAIT_SECONDS) -> None:
-        """Load on the first call; after that, wait a moment for changes and apply them.
-
-        Raises LexiconLostError, and keeps the replica, while Redis has lost the lexicon.
-        """
+        """Load on the first call; after that, wait a moment for changes and apply them."""
         if self.loaded:
             with suppress(VersionGoneError):
-                self._follow(self.replica, wait)
-                self._follow_names(self.replica)
+                self._follow(self.copy, wait)
                 return
-        self.check_lineage()
-        replica = self._load()
-        self.check_lineage(replica.version)
-        self._follow_names(replica)
-        self.replica, self.loaded = replica, True
+        self.copy, self.loaded = self._load(), True
 
-    def check_lineage(self, *versions: int) -> None:
-        if any(map(self.source.lineage().is_lost, (self.replica.version, *versions))):
-            raise LexiconLostError(self.source.name)
+    def current(self) -> Copy:
+        """The copy, with every change so far."""
+        self.step(wait=0)
+        while self.copy.version < self.source.version():
+            self.step(wait=0)
+        return self.copy
 
     def lag(self) -> float:
         """For how long it may have been behind, in seconds. This grows in an outage."""
@@ -83,30 +78,51 @@ class Follower(Generic[Copy]):
 
     def _load(self) -> Copy:
         while True:
-            replica = self._empty()
-            replica.version = self.source.version()
+            copy = self._empty()
+            copy.version = self.source.version()
             cursor = None
             while cursor != 0:
                 cursor, entries = self.source.entries(cursor or 0)
-                replica.update(entries)
+                copy.update(entries)
             # The scan saw some of the changes made during it. Replaying them all gives the state at one version.
             scanned_until = self.source.version()
             with suppress(VersionGoneError):
-                while replica.version < scanned_until and self._follow(replica, 0):
+                while copy.version < scanned_until and self._follow(copy, 0):
                     pass
-                return replica
+                return copy
 
-    def _follow_names(self, replica: Copy) -> None:
-        if isinstance(replica, TaggingReplica) and (page := self.source.names_after(replica.names.revision)).verdicts:
-            replica.names = replica.names.after(page.verdicts, page.revision)
-
-    def _follow(self, replica: Copy, wait: float) -> bool:
-        if changes := self.source.changes_after(replica.version, wait=wait):
-            replica.update(change.entry for change in changes)
-            replica.version = changes[-1].version
+    def _follow(self, copy: Copy, wait: float) -> bool:
+        if changes := self.source.changes_after(copy.version, wait=wait):
+            copy.update(change.entry for change in changes)
+            copy.version = changes[-1].version
         if len(changes) < TERMS_AT_ONCE:
             self._current_at = time.monotonic()
         return bool(changes)
+
+
+class Follower(LogFollower[Copy]):
+    """A reader's. It also follows names, and raises LexiconLostError, keeping its copy, while the lexicon is lost."""
+
+    def step(self, *, wait: float = WAIT_SECONDS) -> None:
+        earlier = self.copy
+        super().step(wait=wait)
+        if self.copy is earlier:
+            self._follow_names(self.copy)
+
+    def check_lineage(self, *versions: int) -> None:
+        if any(map(self.source.lineage().is_lost, (self.copy.version, *versions))):
+            raise LexiconLostError(self.source.name)
+
+    def _load(self) -> Copy:
+        self.check_lineage()
+        copy = super()._load()
+        self.check_lineage(copy.version)
+        self._follow_names(copy)
+        return copy
+
+    def _follow_names(self, copy: Copy) -> None:
+        if isinstance(copy, TaggingCopy) and (page := self.source.names_after(copy.names.revision)).verdicts:
+            copy.names = copy.names.after(page.verdicts, page.revision)
 
 
 class ServiceFollower(Follower[Copy]):
@@ -127,7 +143,7 @@ class ServiceFollower(Follower[Copy]):
                 log.error("%s", error)
             self.is_lost = True
             self._lost_gauge.set(1)
-            self.lexicon.report_loss(self.replica.version)
+            self.lexicon.report_loss(self.copy.version)
             time.sleep(wait)
         else:
             if self.is_lost:
@@ -139,7 +155,7 @@ class ServiceFollower(Follower[Copy]):
 
 
 class ActiveEntries:
-    """The plainest replica."""
+    """The plainest copy."""
 
     def __init__(self) -> None:
         self.version = 0
@@ -150,7 +166,7 @@ class ActiveEntries:
         """A lexicon's active terms at one version, even while it changes."""
         follower = Follower(source, cls)
         follower.step()
-        return follower.replica
+        return follower.copy
 
     def update(self, entries: Iterable[Entry]) -> None:
         for entry in entries:

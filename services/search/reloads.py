@@ -14,7 +14,7 @@ _DOWNLOAD_SECONDS = 15
 
 
 class Reloads:
-    """Counts, for all replicas, the changes announced to a client and the downloads that it finished.
+    """Counts, for all servers, the changes announced to a client and the downloads that it finished.
 
     Nodes behind one proxy are one client, and reload together.
     """

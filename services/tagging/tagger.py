@@ -31,7 +31,7 @@ class KafkaTagger(GroupReader):
         super().__init__(runtime, channel, cluster, role="tag", fetch_bytes=1)
         self.live = ServiceFollower(Lexicon(runtime.store, channel), Snapshot, metrics=runtime.metrics, role="tag")
         self.live.step()
-        self.recognizer = Recognizer.load(*channel.models, lexicon=self.live.replica)
+        self.recognizer = Recognizer.load(*channel.models, lexicon=self.live.copy)
         self.recognizer.tag("生词")
         self.output = EntitiesTopic(runtime, channel, cluster)
         self._uncommitted: dict[tuple[Any, str], range] = {}
@@ -105,7 +105,7 @@ class KafkaTagger(GroupReader):
                 readable += [(Origin(topic, number, message.offset, row), record) for row, record in listed]
             else:
                 readable.append((Origin(topic, number, message.offset), read))
-        self.recognizer.lexicon = snapshot = self.live.replica
+        self.recognizer.lexicon = snapshot = self.live.copy
         version = snapshot.version
         with metrics.tag_seconds.labels(channel).time():
             found = self.recognizer.tag_many([record.text for _, record in readable])

@@ -27,12 +27,12 @@ from shengci.services.settings import Channel
 from shengci.services.store.client import RedisOutageError
 from shengci.services.windows.closing import sources_behind
 from shengci.services.windows.committing import Committer
+from shengci.services.windows.job_panes import select_panes
 from shengci.services.windows.jobs import Job, JobQueue, Result
 from shengci.services.windows.keys import LIVE_PANE_SETS
 from shengci.services.windows.panes import load_corpus, sealed_panes
 from shengci.services.windows.progress import Progress
 from shengci.services.windows.sealing import Sealer
-from shengci.services.windows.selection import select_panes
 
 _IDLE_TALLY_SECONDS, _IDLE_TRIM_SECONDS, _POLL_SECONDS = 1.0, 600.0, 0.05
 _WARM_UP = Corpus([f"{before}云栖鹿{after}" for before in ("新款", "正品", "我买了") for after in ("面膜", "好用", "")])

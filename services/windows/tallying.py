@@ -12,7 +12,7 @@ from shengci.lexicon.snapshot import Snapshot
 from shengci.miner.trends.tally import Tally, added, of_partial_past
 from shengci.services.archive.chunk_store import ChunkStore
 from shengci.services.archive.loading import current_archive
-from shengci.services.lexicon_store.follower import Follower
+from shengci.services.lexicon_store.follower import LogFollower
 from shengci.services.lexicon_store.indexes import UNTALLIED
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.stored import StoredTerm
@@ -39,25 +39,11 @@ def tallies_of(lexicon: Lexicon, terms: Mapping[str, StoredTerm], active: Contai
     return tallies
 
 
-class _ActiveTerms(Follower[Snapshot]):
-    def check_lineage(self, *versions: int) -> None:
-        """Mining goes on with whatever Redis has."""
-
-    def _follow_names(self, replica: Snapshot) -> None:
-        """It tags nothing."""
-
-    def current(self) -> Snapshot:
-        self.step(wait=0)
-        while self.replica.version < self.source.version():
-            self.step(wait=0)
-        return self.replica
-
-
 class Tallier:
     """Keeps the active terms' tallies up with the archive."""
 
     def __init__(self, lexicon: Lexicon) -> None:
-        self.lexicon, self._active = lexicon, _ActiveTerms(lexicon, Snapshot)
+        self.lexicon, self._active = lexicon, LogFollower(lexicon, Snapshot)
 
     def tallied_serial(self) -> int:
         """Every active term has been counted in the chunks up to this one."""

@@ -57,7 +57,7 @@ def test_a_reader_that_fell_off_the_change_log_drops_what_was_removed(curator, r
     with LiveLexicon(redis_url) as lexicon:
         with lexicon.lock:
             curator.add(["晚棠"])
-            eventually(lambda: lexicon._follower.replica.version == curator.lexicon.version(), 10)
+            eventually(lambda: lexicon._follower.copy.version == curator.lexicon.version(), 10)
             curator.undo(["青禾"])
             curator.add(f"岚{number}" for number in range(1100))
         eventually(lambda: lexicon.version == curator.lexicon.version(), 10)

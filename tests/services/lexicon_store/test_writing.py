@@ -33,14 +33,14 @@ def test_a_reader_that_falls_off_the_trimmed_log_loads_again(stream, from_the_st
     curator, reader = Curator(lexicon, by="甲"), Follower(lexicon, ActiveEntries)
     curator.add([] if from_the_start else ["旧词"])
     reader.step(wait=0)
-    held = reader.replica.version
+    held = reader.copy.version
     curator.reject(["旧词"])
     curator.add(terms := [f"新{number}" for number in range(20)])
     assert [change.entry.text for change in lexicon.changes()] == terms[-5:]
     with pytest.raises(VersionGoneError):
         lexicon.changes_after(held)
     reader.step(wait=0)
-    assert (sorted(reader.replica.by_key), reader.replica.version) == (sorted(terms), lexicon.version())
+    assert (sorted(reader.copy.by_key), reader.copy.version) == (sorted(terms), lexicon.version())
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -131,7 +131,7 @@ def test_losing_only_a_channels_first_terms_is_no_loss_of_the_lexicon(stream):
     lexicon.redis.restore(lexicon.key("meta"), 0, before)
     Curator(lexicon, by="甲").add(["新的"])
     reader.step()
-    assert list(reader.replica.by_key) == ["新的"]
+    assert list(reader.copy.by_key) == ["新的"]
 
 
 @pytest.mark.parametrize("remedy", ["restore", "accept-loss"])

@@ -9,11 +9,11 @@ from shengci.services.ingest.inbox import PositionRange, RowMarks
 from shengci.services.records.decoder import Record
 from shengci.services.settings import load_settings
 from shengci.services.windows.closing import due_panes
+from shengci.services.windows.job_panes import context_panes
 from shengci.services.windows.keys import DIRECT_PANES, KAFKA_PANES
 from shengci.services.windows.panes import Pane, sealed_panes
 from shengci.services.windows.progress import ABANDONED_SECONDS, OpenPane, Progress, Source, note_ends
 from shengci.services.windows.scheduling import Planner
-from shengci.services.windows.selection import context_panes
 from tests.services.ingest.test_inbox import DAY, MONDAY
 
 CHANNEL = load_settings(window="300s", hop="100s", grace="10s", idle="5s").for_channel("product")
