@@ -28,9 +28,7 @@ def forget(
     from shengci.services import forgetting
     from shengci.services.runtime import Runtime
 
-    with place.connect(
-        writes=True,
-    ) as (settings, store):
+    with place.connect(writes=True) as (settings, store):
         channels = [settings.for_channel(name) for name in store.channels() if channel in (None, name)]
         if not channels:
             raise ShengciError("There is no such channel here: check --channel, --redis and --data-dir.")

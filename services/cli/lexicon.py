@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from shengci.lexicon.formats import DictionaryFormat, ImportFormat, describe_left_out
+from shengci.lexicon.formats import DictionaryFormat, ImportFormat
 from shengci.services.cli import release
 from shengci.services.cli.options import By, Commands, RowFormat, StateName
 from shengci.services.cli.place import AnyFormat, Place
@@ -138,15 +138,7 @@ def export_terms(
 ) -> None:
     """Write the active terms for another tool; or, as `synonyms`, the aliases."""
     from shengci.services.lexicon_store.browsing import Query
-    from shengci.services.lexicon_store.reports import export_synonyms
 
-    if form == "synonyms":
-        with place.open() as (lexicon, _):
-            chunks, left_out = export_synonyms(lexicon, name, kind)
-        print_chunks(chunks)
-        if left_out:
-            log.warning("%s", describe_left_out(left_out))
-        return
     with place.export(form) as export:
         print_chunks(export.terms(Query(states=("active",), type=kind), release=name))
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from shengci.services.lexicon_store.curation import Curator
     from shengci.services.lexicon_store.lexicon import Lexicon
     from shengci.services.lexicon_store.releases import Releases
-    from shengci.services.lexicon_store.reports import Export
+    from shengci.services.lexicon_store.reports import Export, ExportFormat
     from shengci.services.settings import Settings
     from shengci.services.store.connection import Store
 
@@ -80,7 +80,7 @@ class Place(NamedTuple):
             yield Releases(lexicon)
 
     @contextmanager
-    def export(self, form: AnyFormat) -> Iterator["Export"]:
+    def export(self, form: "ExportFormat") -> Iterator["Export"]:
         from shengci.services.lexicon_store.reports import Export
 
         with self.open() as (lexicon, settings):

@@ -13,12 +13,11 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from shengci.lexicon.folding import Batch
-from shengci.lexicon.formats import DictionaryFormat, LeftOut
+from shengci.lexicon.formats import DictionaryFormat
 from shengci.lexicon.segmentation import segment
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import State
 from shengci.miner.measures import describe
-from shengci.services.http.channels import ServedChannel
 from shengci.services.http.sessions import user_of
 from shengci.services.http.wire import MAX_PAGE, AllChannels, Existing, reply, shapes
 from shengci.services.lexicon_store import browsing
@@ -36,7 +35,6 @@ from shengci.services.lexicon_store.reports import (
     Export,
     TermRow,
     decision_rows,
-    export_synonyms,
     is_dictionary,
 )
 from shengci.services.lexicon_store.stored import StoredTerm
@@ -46,8 +44,6 @@ from shengci.services.trends.rising_terms import RisingTerm, export_rising, poin
 from shengci.services.trends.rows import Report
 
 MAX_WAIT_SECONDS = 25
-
-_FileFormat = Literal["jieba", "ik", "hanlp", "pkuseg", "lac", "synonyms", "csv", "tsv", "jsonl"]
 
 router = APIRouter(prefix="/api/channels", tags=["terms"])
 
@@ -164,16 +160,10 @@ class _Listing(NamedTuple):
     query: browsing.Query
     is_rising: bool
 
-    def export(
-        self, served: ServedChannel, format: _FileFormat, release: str | None
-    ) -> tuple[Iterator[bytes], list[LeftOut]]:
-        """The list is complete once the bytes have been read."""
-        if format == "synonyms":
-            return export_synonyms(served.lexicon, release, self.query.type)
-        export = Export(served.lexicon, format, served.runtime.settings.zone)
-        if release or not self.is_rising:
-            return export.terms(self.query, release=release), export.left_out
-        return export_rising(export, rising_terms(export.lexicon, self.query, export.zone)[1]), export.left_out
+    def chunks(self, export: Export, release: str | None) -> Iterator[bytes]:
+        if release or not self.is_rising or export.format == "synonyms":
+            return export.terms(self.query, release=release)
+        return export_rising(export, rising_terms(export.lexicon, self.query, export.zone)[1])
 
 
 async def _query(
@@ -256,17 +246,18 @@ def list_names(served: Existing, since: Annotated[int, Query(ge=0, le=2**53)] = 
 def export_terms(
     served: Existing,
     listing: TermQuery,
-    format: _FileFormat = "jieba",
+    format: Literal[DictionaryFormat, "synonyms", "csv", "tsv", "jsonl"] = "jieba",
     release: ReleaseName = None,
 ) -> Response:
     """A file for another tool. For a dictionary, the header X-Left-Out counts the words that it cannot express."""
     served.follower.check_lineage()
-    chunks, left_out = listing.export(served, format, release)
+    export = Export(served.lexicon, format, served.runtime.settings.zone)
+    chunks = listing.chunks(export, release)
     name = f"{served.name}.{format}" if format in MEDIA_TYPES else f"{served.name}-{format}.txt"
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    if is_dictionary(format) or format == "synonyms":
+    if is_dictionary(format):
         body = b"".join(chunks)
-        return Response(body, 200, headers | {"X-Left-Out": str(len(left_out))}, "text/plain")
+        return Response(body, 200, headers | {"X-Left-Out": str(len(export.left_out))}, "text/plain")
     # Read now, so that an outage is a status and not a short file.
     first = next(chunks, b"")
     return StreamingResponse(chain([first], chunks), 200, headers, MEDIA_TYPES[format])
@@ -281,7 +272,7 @@ def list_left_out(
     limit: Limit = 100,
 ) -> Response:
     """The words that the same export leaves out, and why."""
-    chunks, left_out = listing.export(served, format, release)
-    for _ in chunks:
+    export = Export(served.lexicon, format, served.runtime.settings.zone)
+    for _ in listing.chunks(export, release):
         pass
-    return reply(Omissions([Omission(*each) for each in left_out[:limit]], len(left_out)))
+    return reply(Omissions([Omission(*each) for each in export.left_out[:limit]], len(export.left_out)))

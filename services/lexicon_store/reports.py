@@ -22,6 +22,8 @@ from shengci.services.lexicon_store.stored import Action, Change, StoredTerm
 from shengci.services.records.times import format_time
 from shengci.services.tables import TableFormat, render, render_lines
 
+ExportFormat = Literal[TableFormat, DictionaryFormat, "synonyms"]
+
 _NEVER_MINED = MinedTerm(text="")
 _TERM_COLUMNS_IN_A_TERMINAL = 6
 
@@ -222,27 +224,24 @@ def render_changes(changes: Iterable[Change], format: TableFormat, zone: ZoneInf
     return render_structs(ChangeRow, (ChangeRow.of(change, zone) for change in changes), format, in_terminal=-2)
 
 
-def is_dictionary(format: str) -> TypeIs[DictionaryFormat]:
-    return format in DICTIONARY_FORMATS
-
-
-def export_synonyms(lexicon: Lexicon, release: str | None, kind: str | None) -> tuple[Iterator[bytes], list[LeftOut]]:
-    """The aliases as a synonym file, and the names that it could not hold."""
-    if kind:
-        raise ShengciError("Synonyms are not chosen by type: leave the type out.")
-    left_out: list[LeftOut] = []
-    return render_lines(list(synonym_lines(Releases(lexicon).items(Aliases(lexicon), release), left_out))), left_out
+def is_dictionary(format: str) -> TypeIs[DictionaryFormat | Literal["synonyms"]]:
+    return format in DICTIONARY_FORMATS or format == "synonyms"
 
 
 class Export:
     """Terms in one format. Once the bytes have been read, `left_out` holds what the format could not express."""
 
-    def __init__(self, lexicon: Lexicon, format: TableFormat | DictionaryFormat, zone: ZoneInfo) -> None:
+    def __init__(self, lexicon: Lexicon, format: ExportFormat, zone: ZoneInfo) -> None:
         self.lexicon, self.format, self.zone = lexicon, format, zone
         self.left_out: list[LeftOut] = []
 
     def terms(self, query: Query, *, limit: int | None = None, release: str | None = None) -> Iterator[bytes]:
-        """Of a release, only the query's type counts."""
+        """Of a release, only the query's type counts. As `synonyms`, the aliases are written instead."""
+        if self.format == "synonyms":
+            if query.type:
+                raise ShengciError("Synonyms are not chosen by type: leave the type out.")
+            pairs = Releases(self.lexicon).items(Aliases(self.lexicon), release)
+            return render_lines(synonym_lines(pairs, self.left_out))
         if release:
             return self._entries(
                 each for each in Releases(self.lexicon).entries(release) if query.type in (None, each.type)
@@ -263,6 +262,7 @@ class Export:
         return render_structs(TermRow, rows, self.format, in_terminal=_TERM_COLUMNS_IN_A_TERMINAL)
 
     def _entries(self, entries: Iterable[Entry]) -> Iterator[bytes]:
+        assert self.format != "synonyms"
         if is_dictionary(self.format):
             return render_lines(dictionary_lines(entries, self.format, self.left_out))
         rows = ((entry.text, entry.type, entry.spellings) for entry in entries)

@@ -39,7 +39,6 @@ for _, state in ipairs({'active', 'candidate', 'rejected'}) do
 end
 
 -- In format 1 the IK file followed the live lexicon. What IK holds now becomes what was last delivered.
-local lexicon = KEYS[1] .. 'lexicon:'
 if redis.call('EXISTS', lexicon .. 'entries') == 1 and redis.call('HEXISTS', lexicon .. 'meta', 'delivered') == 0 then
   local entries = redis.call('HVALS', lexicon .. 'entries')
   for first = 1, #entries, 2000 do
