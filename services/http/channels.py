@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import cached_property
 
 from shengci.core.errors import ShengciError
-from shengci.lexicon.names import Names
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Entry
 from shengci.recognizer.entities import Entity
@@ -38,23 +37,15 @@ class NotLoadedError(ShengciError):
     """There is no good copy of the lexicon yet."""
 
 
-class _Copies:
+class _Copies(QueryRewriter):
+    """With `ik_live`, the IK file follows the same changes."""
+
     def __init__(self, channel: Channel, aliases: Iterable[Pair]) -> None:
-        self.version = 0
-        self.rewriter = QueryRewriter(aliases=aliases, models=channel.models)
         self.ik = IkFile() if channel.ik_live else None
+        super().__init__(aliases=aliases, models=channel.models)
 
-    @property
-    def names(self) -> Names:
-        return self.rewriter.snapshot.names
-
-    @names.setter
-    def names(self, names: Names) -> None:
-        self.rewriter.snapshot.names = names
-
-    def update(self, entries: Iterable[Entry]) -> None:
-        entries = list(entries)
-        self.rewriter.update(entries)
+    def update(self, entries: Iterable[Entry]) -> None:  # type: ignore[override]
+        super().update(entries := list(entries))
         if self.ik:
             self.ik.update(entries)
 
@@ -101,7 +92,7 @@ class _ChannelFollower(ServiceFollower[_Copies]):
         if revision != self.alias_revision:
             aliases = Aliases(self.lexicon).active()
             self.check_lineage()
-            self.copy.rewriter.set_aliases(aliases)
+            self.copy.set_aliases(aliases)
             self._aliases, self.alias_revision = aliases, revision
 
 
@@ -129,7 +120,7 @@ class ServedChannel:
 
     @property
     def rewriter(self) -> QueryRewriter:
-        return self.follower.copy.rewriter
+        return self.follower.copy
 
     @property
     def snapshot(self) -> Snapshot:

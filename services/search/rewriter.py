@@ -8,6 +8,7 @@ from typing import Any, get_args
 import msgspec
 
 from shengci.core.errors import ShengciError
+from shengci.lexicon.names import Names
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Entry
 from shengci.recognizer.api import Recognizer, in_batches
@@ -47,6 +48,15 @@ class QueryRewriter:
         """Of the lexicon, for one who follows it."""
         self.update(lexicon)
         self.set_aliases(aliases)
+
+    @property
+    def names(self) -> Names:
+        """Those that a channel remembers, for one who follows it."""
+        return self.snapshot.names
+
+    @names.setter
+    def names(self, names: Names) -> None:
+        self.snapshot.names = names
 
     @cached_property
     def tagger(self) -> Recognizer:

@@ -3,10 +3,11 @@
 import json
 from contextlib import closing
 
-from shengci import LiveLexicon
+from shengci import LiveLexicon, QueryRewriter
 from shengci.lexicon.folding import Batch
 from shengci.lexicon.names import Reading
 from shengci.services.lexicon_store import names
+from shengci.services.lexicon_store.follower import Follower
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.settings import load_settings
 from shengci.services.store.connection import Store
@@ -51,6 +52,12 @@ def test_readers_follow_the_names_by_redis_and_by_http(redis_url, tmp_path):
             assert held(direct) == held(remote) == [("place", 3), ("brand", 1)]
             lexicon.names.remember({"苹果": None})
             eventually(lambda: held(direct) == held(remote) == [("place", 3), None])
+
+
+def test_a_followed_rewriter_tags_with_the_names(redis_url):
+    lexicon = lexicon_of(redis_url, "product")
+    lexicon.names.remember({"苹果": Reading("brand", 1)})
+    assert Follower(lexicon, QueryRewriter).current().snapshot.names.readings == [("brand", 1)]
 
 
 def test_redis_forgets_the_oldest_names(redis_url, monkeypatch):
