@@ -1,18 +1,27 @@
 """What rows say of goods, in columns: the form in which a channel stores its memory of products."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import IntEnum, IntFlag
 from itertools import compress
+from typing import Any
 
 import msgspec
 import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
-from shengci.miner.products.traces import Traces, earliest, traces_of
+from shengci.lexicon.folding import code_points
+from shengci.miner.products.hashes import Places, best, numbered, paired
+from shengci.miner.products.names import Key, Names, Part
+from shengci.miner.products.traces import Traces, earliest, traces_of, without_word
+from shengci.miner.products.words import Hashes, Words
 
 PAST = 0
 """The day of a baseline's rows and of a file's undated ones."""
+MOST_TRACES = 4_000_000
+"""Of 8 bytes each."""
+AT_ONCE = 20_000
+"""Finding the traces of so many titles takes about 50 MB."""
 
 
 class Column(IntEnum):
@@ -28,32 +37,30 @@ class Column(IntEnum):
     """The fingerprint of `Row.item`; 0 for none."""
     COUNT = 5
     FLAGS = 6
+    VERSION = 7
+    """Of its item."""
+    TEXTS = 8
+    """1, unless the sightings of several texts have been folded into it."""
 
 
 class Flag(IntFlag):
     FURTHER = 1
-    """Its row has named another product, in the sighting before it."""
+    """It is not the first of its row, so it counts only in a post."""
     DELETED = 2
     BASELINE = 4
-    POST = 8
-    """Its text is running prose, not the title of a listing."""
+    NAMED = 8
+    """It counts in a post too: its model follows its brand, or has none."""
     STATED_BRAND = 16
     GUESSED_BRAND = 32
     """No model found the brand: it is only the word that opens the title."""
     UNDATED = 64
     """Its row had no time of its own."""
-
-
-class Part(IntEnum):
-    """Of a line of `Sightings.names`. Each is as it was written, and any may be empty."""
-
-    BRAND = 0
-    OTHER_BRAND = 1
-    """The name beside the brand's in another script."""
-    MODEL = 2
-    """With its series."""
-    KIND = 3
-    CATEGORY = 4
+    OPENS = 128
+    """Its brand, or else its model, stands at the start of the title."""
+    BRAND_APART = 256
+    """A blank or a mark follows its brand."""
+    SIDE_BY_SIDE = 512
+    """Its two brands were written together."""
 
 
 class Sightings(msgspec.Struct, array_like=True, gc=False):
@@ -61,7 +68,7 @@ class Sightings(msgspec.Struct, array_like=True, gc=False):
 
     numbers: bytes = b""
     names: str = ""
-    """A line for each sighting, with a tab after each Part but the last."""
+    """A line for each sighting, with a tab after each `names.Part` but the last."""
     lines: str = ""
     """A line for each sighting: its row's text, as the archive has it. It is empty once the text has been dropped."""
     traces: bytes = b""
@@ -107,17 +114,64 @@ class Sightings(msgspec.Struct, array_like=True, gc=False):
         names, lines = ("\n".join([*compress(each, chosen.tolist()), ""]) for each in (self.name_lines, self.texts))
         return Sightings(self.columns[:, chosen].tobytes(), names, lines, self.traces)
 
+    def in_lots_of(self, size: int) -> Iterator["Sightings"]:
+        """With no traces."""
+        names, texts = self.name_lines, self.texts
+        for start in range(0, len(self), size):
+            some = slice(start, start + size)
+            lines = ["\n".join([*each[some], ""]) for each in (names, texts)]
+            yield Sightings(self.columns[:, some].tobytes(), lines[0], lines[1])
+
     def without_texts(self, chosen: NDArray[np.bool_]) -> "Sightings":
         """The chosen sightings still count, and nothing that their texts held can be news, but none can be quoted."""
-        lines = "".join(
-            ["\n" if is_chosen else f"{text}\n" for text, is_chosen in zip(self.texts, chosen.tolist(), strict=True)]
-        )
-        return Sightings(self.numbers, self.names, lines, earliest(self.where(chosen).all_traces()).tobytes())
+        dropped, texts = self.where(chosen), zip(self.texts, chosen.tolist(), strict=True)
+        lines = "".join(["\n" if is_chosen else f"{text}\n" for text, is_chosen in texts])
+        traces = [earliest(some.text_traces(Names.of(some.names).keys)) for some in dropped.in_lots_of(AT_ONCE)]
+        traces.append(np.frombuffer(self.traces, "<u8"))
+        return Sightings(self.numbers, self.names, lines, earliest(np.concatenate(traces)).tobytes())
 
-    def all_traces(self) -> Traces:
-        """Of the texts that it has, and of those that it has dropped."""
-        of_texts = traces_of(self.lines, self.names, self.columns[Column.DAY], self.has(Flag.POST))
-        return np.concatenate([np.frombuffer(self.traces, "<u8"), of_texts])
+    def without_traces_of(self, word: str) -> "Sightings":
+        traces = without_word(np.frombuffer(self.traces, "<u8"), Words.of(code_points(f"{word}\n")))
+        return Sightings(self.numbers, self.names, self.lines, traces.tobytes())
+
+    def compacted(self, before_day: int, most_traces: int = MOST_TRACES) -> "Sightings":
+        """Sightings that have no text are folded into one for each name and day, or each name before `before_day`.
+
+        An item keeps its last version, and the first of each name that it has had.
+        """
+        columns = self.columns.copy()
+        is_dropped = np.array([not text for text in self.texts], np.bool_)
+        bare = np.flatnonzero(is_dropped)
+        times, days, items, flags = columns[[Column.TIME, Column.DAY, Column.ITEM, Column.FLAGS]][:, bare]
+        groups = paired(np.where(items, items, np.maximum(days, before_day - 1)).view(np.uint64), flags.view(np.uint64))
+        for keys in Names.of(self.names).keys[: len(Part)]:
+            groups = paired(groups, keys[bare])
+        numbers, firsts = numbered(groups)
+        kept = bare[best(numbers, -np.where(days == PAST, 0, times), len(firsts))]
+        is_dropped[kept] = False
+        distinct, is_folded = numbered(paired(groups, self.identities[bare]))[1], items[firsts] == 0
+        for column, some in (Column.TEXTS, distinct), (Column.COUNT, slice(None)):
+            columns[column, kept[is_folded]] = np.bincount(numbers[some], columns[column, bare[some]])[is_folded]
+        listed = np.flatnonzero(columns[Column.ITEM] * ~self.has(Flag.FURTHER))
+        is_dropped[listed[last_versions(*columns[[Column.ITEM, Column.VERSION, Column.TIME]][:, listed])]] = False
+        return Sightings(columns.tobytes(), self.names, self.lines, self.traces[: 8 * most_traces]).where(~is_dropped)
+
+    @property
+    def identities(self) -> Hashes:
+        """The same for the rows of one item, or else for one author's copies of a text."""
+        line, author, item = self.columns[[Column.LINE, Column.AUTHOR, Column.ITEM]].view(np.uint64)
+        return np.where(item, item, paired(line, author >> np.uint64(32)))
+
+    def text_traces(self, keys: Hashes) -> Traces:
+        """Of the texts that it still has. It takes the keys of its names."""
+        of_goods = (keys[Key.BRAND] | keys[Key.KIND]) != 0
+        return traces_of(Words.of(code_points(self.lines)), keys[Key.BRAND], self.columns[Column.DAY], of_goods)
+
+
+def last_versions(items: NDArray[Any], versions: NDArray[Any], times: NDArray[np.int64]) -> Places:
+    """Where each item's current row is: that of the highest version, and of equals the latest."""
+    numbers, firsts = numbered(items.view(np.uint64))
+    return len(items) - 1 - best(numbers[::-1], (versions * 2.0**32 + times)[::-1], len(firsts))
 
 
 _decode = msgspec.msgpack.Decoder(Sightings).decode

@@ -16,7 +16,7 @@ from shengci.miner.trends.listings import Listings
 PERIODS = 8
 """The length of a series."""
 
-_LEAST_VOLUME_SHARE = 0.05
+LEAST_VOLUME_SHARE = 0.05
 _COMMON_CHARACTERS, _FEWEST_COMMON, _LEAST_USES = 300, 30, 3
 _LINES_SAMPLED = 20_000
 MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -34,8 +34,13 @@ class TooLittleTextError(ShengciError):
 def dated_span(archive: Archive) -> tuple[date, date] | None:
     """The days of the oldest and the newest dated text, leaving out strays."""
     lines = archive.lines
-    is_dated, has_own_time = lines["kept"] & lines["dated"], lines["has_own_time"]
-    texts, own, arrived = (_texts_by_day(lines["day"][is_dated & some]) for some in (True, has_own_time, ~has_own_time))
+    is_dated = lines["kept"] & lines["dated"]
+    return span_of(lines["day"][is_dated], lines["has_own_time"][is_dated])
+
+
+def span_of(days: NDArray[np.int32], has_own_time: NDArray[np.bool_]) -> tuple[date, date] | None:
+    """The same from each dated text's day."""
+    texts, own, arrived = map(_texts_by_day, (days, days[has_own_time], days[~has_own_time]))
     # One batch that was posted with no times, long after the dated text, is not yet a stream.
     if own and arrived and not clock_day(arrived) and min(arrived) > max(own) + LONGEST_GAP_DAYS:
         texts = own
@@ -76,7 +81,7 @@ class Periods:
             raise TooLittleTextError(
                 f"There is no text from {self.start} to {self.end}; the newest is of {date.fromordinal(last_day)}."
             )
-        if before < _LEAST_VOLUME_SHARE * now:
+        if before < LEAST_VOLUME_SHARE * now:
             raise TooLittleTextError(
                 f"The past is too short: the {days}d before {self.start} have {before} texts, too few to compare "
                 f"with {now}. Add older text, or choose another period."

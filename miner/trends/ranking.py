@@ -33,7 +33,7 @@ _BASELINE_PERIODS = 4
 _PRIOR_MENTIONS = 0.5
 _NEW_DEVIANCE = 2 * math.log(1 + _BASELINE_PERIODS)
 """What each mention adds to the test when there is no past, and the volume is steady."""
-_LEAST_RISE, _LEAST_UNTYPED_INTEREST = 2.0, 2.5
+LEAST_RISE, _LEAST_UNTYPED_INTEREST = 2.0, 2.5
 _UNTYPED, _UNTYPED_IN_LISTINGS, _UNTYPED_KNOWN, _EVERYDAY, _CANDIDATE = 0.8, 0.75, 0.85, 0.6, 0.9
 _EVERYDAY_LOG_PROBABILITY = -11.0
 _GOODS = ("brand", "product", "model")
@@ -144,7 +144,7 @@ def _mover(periods: Periods, key: str, word: Word, lines: Lines, places: NDArray
         height = min(height, math.sqrt(_NEW_DEVIANCE * count))
     else:
         height = rise(count, periods.volumes[0], distinct[1:], periods.volumes[1:])
-    if height < _LEAST_RISE:
+    if height < LEAST_RISE:
         return None
     direction: Direction = "new" if is_new else "rising"
     past = periods.archive.lines[lines[numbers >= 0]]
@@ -240,7 +240,7 @@ def ranked(moving: Sequence[Mover]) -> list[Mover]:
         )
         if story and interest[mover.key]:
             story.append(mover)
-        elif interest[mover.key] >= (_LEAST_RISE if mover.word.type else _LEAST_UNTYPED_INTEREST):
+        elif interest[mover.key] >= (LEAST_RISE if mover.word.type else _LEAST_UNTYPED_INTEREST):
             for line in lines:
                 stories_of_line.setdefault(line, []).append(len(stories))
             stories.append([mover])

@@ -14,6 +14,7 @@ _COMMANDS = {
     "mine": "mine:mine",
     "tag": "tag:tag",
     "trends": "trends:trends",
+    "products": "products:products",
     "queries": "trends:queries",
     "run": "run:run",
     "status": "operations:status",

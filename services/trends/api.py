@@ -57,28 +57,35 @@ def trends(
     `source` is a server's address, with its `channel` and perhaps its `token`. Or it is dated records, to which
     `counting` and what follows it apply: a file, a DataFrame, dicts, or pairs of a text and its time.
     """
-    for name, value in ("types", types), ("known", known), ("models", models):
-        if isinstance(value, str):
-            raise ShengciError(f"{name} is a single str; pass a list of strings.")
+    check_lists(types=types, known=known, models=models)
     question = Question.of(period, end, types, containing, limit)
     if isinstance(source, str) and "://" in source:
         report = _Server(source, channel, token).report(question)
     else:
         mining = MiningSettings(counting=counting, known=tuple(terms_of(known)))
-        decoder = RecordDecoder(
-            text_field=text_field,
-            ts_field=ts_field,
-            id_field=NO_FIELD,
-            count_field=None if counting == "messages" else NO_FIELD,
-            zone=time_zone(zone),
-            max_bytes=MAX_MEGABYTES * 10**6,
-        )
-        records = _of_files(Path(source), decoder) if isinstance(source, str | Path) else _of_rows(source, decoder)
-        corpus = corpus_of_records(_within(records, decoder.max_bytes))
+        decoder = dated_decoder(counting, zone, text_field=text_field, ts_field=ts_field, id_field=NO_FIELD)
+        corpus = corpus_of_records(records_of(source, decoder))
         report = corpus_report(corpus, question, mining, models, decoder.zone)
     if report.notice:
         raise ShengciError(report.notice)
     return report.trends
+
+
+def check_lists(**lists: object) -> None:
+    for name, value in lists.items():
+        if isinstance(value, str):
+            raise ShengciError(f"{name} is a single str; pass a list of strings.")
+
+
+def dated_decoder(counting: Counting, zone: str, **fields: str | None) -> RecordDecoder:
+    count_field = None if counting == "messages" else NO_FIELD
+    return RecordDecoder(**fields, count_field=count_field, zone=time_zone(zone), max_bytes=MAX_MEGABYTES * 10**6)
+
+
+def records_of(source: Any, decoder: RecordDecoder) -> Iterator[Record]:
+    """Of a file or a folder, a DataFrame, dicts or pairs."""
+    records = _of_files(Path(source), decoder) if isinstance(source, str | Path) else _of_rows(source, decoder)
+    return _within(records, decoder.max_bytes)
 
 
 def _of_files(source: Path, decoder: RecordDecoder) -> Iterator[Record]:

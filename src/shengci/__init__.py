@@ -9,11 +9,13 @@ if TYPE_CHECKING:
     from shengci.lexicon.segmentation import segment
     from shengci.lexicon.snapshot import Snapshot
     from shengci.lexicon.terms import Entry, Term
+    from shengci.miner.products.rows import Product
     from shengci.recognizer.api import Recognizer
     from shengci.recognizer.entities import Entity
     from shengci.results import to_frame
     from shengci.services.client.live_lexicon import LiveLexicon
     from shengci.services.client.live_tokenizer import LiveTokenizer
+    from shengci.services.products.api import products
     from shengci.services.search.rewriter import QueryRewriter
     from shengci.services.trends.api import trends
     from shengci.services.trends.rows import Trend
@@ -23,6 +25,7 @@ __all__ = [
     "Entry",
     "LiveLexicon",
     "LiveTokenizer",
+    "Product",
     "QueryRewriter",
     "Recognizer",
     "ShengciError",
@@ -30,6 +33,7 @@ __all__ = [
     "Term",
     "Trend",
     "mine",
+    "products",
     "segment",
     "to_frame",
     "trends",
@@ -40,6 +44,7 @@ _MODULES = {
     "Entry": "lexicon.terms",
     "LiveLexicon": "services.client.live_lexicon",
     "LiveTokenizer": "services.client.live_tokenizer",
+    "Product": "miner.products.rows",
     "QueryRewriter": "services.search.rewriter",
     "Recognizer": "recognizer.api",
     "ShengciError": "core.errors",
@@ -47,6 +52,7 @@ _MODULES = {
     "Term": "lexicon.terms",
     "Trend": "services.trends.rows",
     "mine": "discovery",
+    "products": "services.products.api",
     "segment": "lexicon.segmentation",
     "to_frame": "results",
     "trends": "services.trends.api",

@@ -2,36 +2,77 @@
 
 from collections.abc import Sequence
 from datetime import tzinfo
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shengci.lexicon.folding import joined_code_points
+from shengci.lexicon.stated_brands import brand_names
+from shengci.miner.products.picking import Role, picked
 from shengci.miner.products.sightings import PAST, Column, Flag, Sightings
 from shengci.miner.rows import Row
 from shengci.miner.texts import fingerprints
 from shengci.miner.trends.chunks import author_number, days_of, lines_of
 from shengci.recognizer.api import Recognizer
+from shengci.recognizer.model import load_model
+
+_ROLES = {"brand": Role.BRAND, "series": Role.MODEL, "model": Role.MODEL, "product": Role.KIND}
+_LONGEST_CATEGORY = 200
 
 
 def read_products(rows: Sequence[Row], models: Sequence[str | Path], zone: tzinfo) -> Sightings:
-    """Each row is read on its own and with no lexicon, so how rows are split into lots has no effect."""
-    lines, names = lines_of(rows), []
-    for row, entities in zip(rows, Recognizer.load("commerce").tag_many(lines), strict=True):
-        first = {entity.type: " ".join(entity.text.split()) for entity in entities[::-1]}
-        parts = row.brand or first.get("brand"), "", first.get("model"), first.get("product"), row.category
-        names.append("\t".join(" ".join((part or "").split()) for part in parts))
-    columns = np.zeros((len(Column), len(rows)), np.int64)
-    columns[Column.TIME] = [row.time for row in rows]
-    is_past = [row.is_baseline or (row.ts is None and row.from_file) for row in rows]
+    """Each row is read on its own and with no lexicon, so how rows are split into lots has no effect.
+
+    It is tagged by the first of `models` that knows brands and kinds of goods, or else by `commerce`.
+    """
+    lines = lines_of(rows)
+    return sightings_of(rows, lines, _entities(lines, models), zone) if rows else Sightings()
+
+
+def sightings_of(rows: Sequence[Row], lines: list[str], entities: NDArray[np.int64], zone: tzinfo) -> Sightings:
+    """From the rows' lines, and their entities as `picked` takes them."""
+    stated = list(map(attrgetter("brand", "category"), rows))
+    stated_lines = {each: _stated_line(*each) for each in set(stated)}
+    texts, flags, names = picked("\n".join([*lines, ""]), "".join(map(stated_lines.__getitem__, stated)), entities)
+    columns = _columns(rows, lines, zone)[:, texts]
+    columns[Column.FLAGS] |= flags
+    return Sightings(columns.tobytes(), names, "\n".join([*map(lines.__getitem__, texts.tolist()), ""]))
+
+
+def _entities(lines: list[str], models: Sequence[str | Path]) -> NDArray[np.int64]:
+    """What the goods are made for has no part in their name."""
+    of_goods = (model for model in map(load_model, [*models, "commerce"]) if {"brand", "product"} <= set(model.types))
+    recognizer = Recognizer([next(of_goods)])
+    spans = recognizer.spans(lines)
+    spans[:, 3] = np.array([_ROLES.get(kind, Role.NONE) for kind in recognizer.types])[spans[:, 3]] * (spans[:, 4] == 0)
+    return spans[:, :4]
+
+
+def _stated_line(brand: str, category: str) -> str:
+    first, second, *_ = *brand_names(brand), "", ""
+    return f"{first}\t{second}\t{' '.join(category[:_LONGEST_CATEGORY].split())}\n"
+
+
+def _columns(rows: Sequence[Row], lines: list[str], zone: tzinfo) -> NDArray[np.int64]:
+    def numbers(field: str) -> NDArray[np.int64]:
+        return np.fromiter(map(attrgetter(field), rows), np.int64, len(rows))
+
+    def strings(field: str) -> list[str]:
+        return list(map(attrgetter(field), rows))
+
+    columns, authors = np.zeros((len(Column), len(rows)), np.int64), strings("author")
+    is_undated, is_baseline = np.array([row.ts is None for row in rows]), numbers("is_baseline")
+    columns[Column.TIME] = [row.ts or row.time for row in rows]
+    is_past = is_baseline | is_undated & numbers("from_file")
     columns[Column.DAY] = np.where(is_past, PAST, days_of(columns[Column.TIME], zone))
-    columns[Column.AUTHOR] = [author_number(row.author) for row in rows]
+    columns[Column.AUTHOR] = list(map({author: author_number(author) for author in set(authors)}.__getitem__, authors))
     columns[Column.LINE] = fingerprints(*joined_code_points(lines)).view(np.int64)
-    items = fingerprints(*joined_code_points([row.item for row in rows])).view(np.int64)
-    columns[Column.ITEM] = items * [bool(row.item) for row in rows]
-    columns[Column.COUNT] = [row.count for row in rows]
-    columns[Column.FLAGS] = [
-        Flag.DELETED * row.is_deleted | Flag.BASELINE * row.is_baseline | Flag.UNDATED * (row.ts is None)
-        for row in rows
-    ]
-    return Sightings(columns.tobytes(), "\n".join([*names, ""]), "\n".join([*lines, ""]))
+    items, starts = joined_code_points(strings("item"))
+    columns[Column.ITEM] = fingerprints(items, starts).view(np.int64) * (np.diff(starts) > 1)
+    columns[Column.COUNT], columns[Column.VERSION], columns[Column.TEXTS] = numbers("count"), numbers("version"), 1
+    columns[Column.FLAGS] = (
+        numbers("is_deleted") * Flag.DELETED | is_baseline * Flag.BASELINE | is_undated * Flag.UNDATED
+    )
+    return columns

@@ -1,0 +1,194 @@
+"""How well reports find new products, and what they cost.
+
+python -m benchmarks.products --data DIR [--only deals headlines catalogues cost] [--months 2025-07 ...] [--lists DIR]
+"""
+
+import calendar
+import csv
+import random
+import re
+import resource
+import time
+from datetime import date, datetime
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.common import command_line, corpus_rows, corpus_texts, invented_terms, megabytes, print_table
+from shengci.discovery import discover
+from shengci.lexicon.folding import fold
+from shengci.lexicon.stated_brands import brand_names
+from shengci.miner.products.knowledge import Knowledge
+from shengci.miner.products.register import Register
+from shengci.miner.products.report import product_report
+from shengci.miner.products.rows import ProductQuestion
+from shengci.miner.products.sightings import AT_ONCE, Flag
+from shengci.miner.rows import Row
+from shengci.miner.settings import Corpus, MiningSettings
+from shengci.product_reading import read_products
+from shengci.services.defaults import DEFAULT_ZONE, time_zone
+
+ZONE = time_zone(DEFAULT_ZONE)
+OPENING = re.compile(r"(?:[^ ]*:)? *([\u4e00-\u9fff]{2,6}|[a-z][a-z'&.-]{2,15}) +([^ ]+)")
+TOP, DAY = 100, 86400
+
+
+def plain(text):
+    return re.sub(r"[\W_]+", "", fold(text))
+
+
+def dated_rows(data, *names):
+    return [Row(datetime.fromisoformat(row["ts"]).timestamp(), row["text"]) for row in corpus_rows(data, *names)]
+
+
+def register_of(rows):
+    register = Register()
+    for start in range(0, len(rows), AT_ONCE):
+        register.add(read_products(rows[start : start + AT_ONCE], (), ZONE))
+    return register
+
+
+def midnight(day):
+    return datetime(day.year, day.month, day.day, tzinfo=ZONE).timestamp()
+
+
+def report_on(rows, first, last):
+    """As on the last day, when nothing later had been read."""
+    register = register_of([row for row in rows if row.ts < midnight(last) + DAY])
+    return product_report(
+        register, ProductQuestion(days=(last - first).days + 1, end=last, limit=None), Knowledge(), ZONE
+    )
+
+
+def new_openings(rows, first, last):
+    """With no tagger: the words that open a month's titles before a blank, and that no earlier title holds."""
+    earlier = "\n".join(plain(row.text) for row in rows if row.ts < midnight(first))
+    texts = [row.text for row in rows if midnight(first) <= row.ts < midnight(last) + DAY]
+    openings = {plain(found[1]): text for text in texts if (found := OPENING.match(fold(text)))}
+    return {word: text for word, text in openings.items() if word not in earlier}
+
+
+def labels_of(data, name):
+    """Lines of a report's name, a string and 1 or 0."""
+    path = data / f"{name}.tsv"
+    lines = csv.reader(path.open(), delimiter="\t", quoting=csv.QUOTE_NONE) if path.exists() else ()
+    return {(report, string): label == "1" for report, string, label in lines}
+
+
+def share(found):
+    return f"{np.mean(found):.2f} of {len(found)}" if found else "none labelled"
+
+
+def right_at_top(data, name, report):
+    labels = labels_of(data, "product_rows")
+    return share([labels[name, row.name] for row in report.products[:TOP] if (name, row.name) in labels])
+
+
+def save(lists, name, lines):
+    if lists:
+        (lists / f"{name}.tsv").write_text("".join("\t".join(map(str, line)) + "\n" for line in lines))
+
+
+def deals(options):
+    rows, labels, table = dated_rows(options.data, "deals_2025"), labels_of(options.data, "new_brands"), []
+    for month in options.months:
+        first = date.fromisoformat(f"{month}-01")
+        last = first.replace(day=calendar.monthrange(first.year, first.month)[1])
+        report, openings = report_on(rows, first, last), new_openings(rows, first, last)
+        named = [(row.brand or "", *row.spellings) for row in report.products if row.new == "brand"]
+        listed = {plain(part) for names in named for name in names for part in (name, *name.split()[:2])}
+        brands = [word in listed for word in openings if labels.get((month, word))]
+        found = share([word in listed for word in openings]), share(brands), right_at_top(options.data, month, report)
+        table.append((month, report.texts, *report.counts.values(), *found))
+        save(options.lists, month, [(row.name, row.new, row.kind, row.now, row.example) for row in report.products])
+        save(options.lists, f"{month}-openings", [(word, int(word in listed), text) for word, text in openings.items()])
+    counts = "Titles", "Rows: brand", "product", "kind", "rising"
+    print_table(("Month", *counts, "New openings listed", "Those labelled brands", "First 100 right"), table)
+
+
+def headlines(options):
+    rows = dated_rows(options.data, "hot_searches", "hot_searches_2026")
+    report = report_on(rows, date(2026, 1, 1), date(2026, 3, 31))
+    lines = [line.split("\t") for line in (options.data / "new_names_2026.tsv").read_text().splitlines()]
+    listed = {plain(name) for row in report.products for name in (row.name, *row.spellings)}
+    found = {line[0]: plain(line[0]) in listed for line in lines if "product" in line[1:]}
+    table = [(report.total, share(list(found.values())), right_at_top(options.data, "2026", report))]
+    print_table(("Rows", "Products listed by their exact names", "First 100 right"), table)
+    print("Missed:", *(name for name, is_listed in found.items() if not is_listed), "\n")
+    save(options.lists, "2026", [(row.name, row.new, row.now, row.example) for row in report.products])
+
+
+def catalogues(options):
+    """A stated name is scored where the title holds it. It is found if it is a whole part of the product's name."""
+    table = []
+    for name in "catalogue_clothes", "catalogue_devices":
+        records = list(corpus_rows(options.data, name))
+        lot = read_products([Row(None, record["title"]) for record in records], (), ZONE)
+        brands, models = [], []
+        for record, line in zip(records, lot.where(~lot.has(Flag.FURTHER)).name_lines, strict=True):
+            title, (brand, other, model, *_) = plain(record["title"]), line.split("\t")
+            if stated := {plain(each) for each in brand_names(record.get("brand") or "") if plain(each) in title}:
+                brands.append(bool(stated & {plain(brand), plain(other), plain(brand + other)}))
+            if name == "catalogue_devices":
+                # The title is the device's name, so the model is all of it after the brand.
+                models.append(bool(model) and title in (plain(brand + other + model), plain(model)))
+            else:
+                codes = {plain(each) for field in ("型号", "货号") for each in record["attributes"].get(field, ())}
+                if codes := {code for code in codes if len(code) > 2 and re.search(r"\d", code) and code in title}:
+                    models.append(bool(codes & {plain(model), *map(plain, model.split())}))
+        table.append((name, share(brands), share(models)))
+    print_table(("Catalogue", "Brand", "Model"), table)
+
+
+def cpu(action):
+    started = time.process_time()
+    action()
+    return time.process_time() - started
+
+
+def cost(options):
+    titles = corpus_texts(options.data, "shop_titles")
+    rows, size = [Row(1.75e9, title) for title in titles], megabytes(titles)
+    Register().add(read_products(rows[:100], (), ZONE))
+    rng, brands, start = random.Random(0), invented_terms(50_000, length=3), midnight(date(2025, 1, 1))
+    before, register, adding, stored = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, Register(), 0, 0
+    for first in range(0, options.products, AT_ONCE):
+        some = [
+            Row(start + 365 * DAY * number / options.products, f"{brand} KX{number} {rng.choice(titles)}", brand=brand)
+            for number in range(first, first + AT_ONCE)
+            for brand in [rng.choice(brands)]
+        ]
+        lot = read_products(some, (), ZONE)
+        adding, stored = adding + cpu(lambda lot=lot: register.add(lot)), stored + len(lot.pack())
+    product_report(register_of(rows[:100]), ProductQuestion(search="a"), Knowledge(), ZONE)
+    table = []
+    for days in 7, 7, 30:
+        register.memo = (None, None) if len(table) != 1 else register.memo
+        started = time.process_time()
+        report = product_report(register, ProductQuestion(days=days), Knowledge(), ZONE)
+        table.append((f"{days}d" + ", again" * (len(table) == 1), report.total, f"{time.process_time() - started:.2f}"))
+    memory = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1000
+    print(
+        f"{report.known:,} products: {stored / 1e6:.0f} MB packed, {adding:.1f} CPU s to add, {memory:.0f} MB at peak"
+    )
+    print_table(("Period", "Rows", "CPU s"), table)
+    discover(Corpus(titles[:2000]), MiningSettings(threads=1), models=["commerce"])
+    reading = min(cpu(lambda: read_products(rows, (), ZONE).pack()) for _ in range(3))
+    mining = cpu(lambda: discover(Corpus(titles), MiningSettings(threads=1), models=["commerce"]))
+    print_table(("CPU s a MB: reading products", "mining"), [(f"{reading / size:.2f}", f"{mining / size:.2f}")])
+
+
+def main():
+    parts = {part.__name__: part for part in (deals, headlines, catalogues, cost)}
+    parser = command_line(__doc__)
+    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--months", nargs="+", default=["2025-10", "2025-11", "2025-12"])
+    parser.add_argument("--products", type=int, default=1_000_000, help="how many the costed register holds")
+    parser.add_argument("--lists", type=Path, help="a folder for the reports, to label them")
+    options = parser.parse_args()
+    for name in options.only:
+        parts[name](options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,118 @@
+"""Which sightings are of one product, and which of them count."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.miner.products.brands import Brands
+from shengci.miner.products.hashes import Places, Table, least, numbered, paired
+from shengci.miner.products.knowledge import Knowledge
+from shengci.miner.products.names import Key, Names
+from shengci.miner.products.register import Register
+from shengci.miner.products.rulings import Rulings
+from shengci.miner.products.sightings import Flag, last_versions
+from shengci.miner.products.words import IS_CHINESE, Hashes
+
+_LEAST_SHARE_OF_GOODS = 0.4
+"""Of the texts of listings that name a kind of goods. Nine in ten titles do, and under one headline in five."""
+
+
+class Identities(NamedTuple):
+    products: Hashes
+    brands: Hashes
+    """As it is written, or else the one that its line belongs to; or 0."""
+    makers: Hashes
+    """The brand or line right before the model, such as the Redmi of 小米 Redmi K90."""
+    is_led: NDArray[np.bool_]
+    """Whether the maker is the word that opens the model."""
+
+    def at(self, places: Places) -> "Identities":
+        return Identities._make(each[places] for each in self)
+
+
+def identities(keys: Hashes, brands: Brands) -> Identities:
+    """So 苹果 iPhone 17 is the same product whether iPhone is read as a brand or as a model, and with no 苹果."""
+    written, other, lead = (brands.root(keys[key]) for key in (Key.BRAND, Key.OTHER_BRAND, Key.LEAD))
+    has_model, owner = keys[Key.MODEL] != 0, brands.owner(lead)
+    makers = np.where(has_model & (other != 0), other, np.where(written, written, owner))
+    is_led = (lead != 0) & ((makers == 0) | (makers == lead) | ((makers == owner) & (brands.counts(lead) > 0)))
+    makers = np.where(is_led, lead, makers)
+    models = np.where(is_led, keys[Key.REST], keys[Key.MODEL])
+    products = paired(makers, np.where(has_model, models, ~keys[Key.KIND]))
+    return Identities(products, np.where(written, written, np.where(owner, owner, makers)), makers, is_led)
+
+
+def key_of(line: str) -> str:
+    """The key of a row, from a line of names. `identities` can be applied to it with whatever is known later."""
+    brand, other, model, kind, _ = line.replace(":", " ").split("\t")
+    return f"{brand}:{other}:{model}" if model else f"{brand}:::{kind}"
+
+
+def products_of(keys: list[str], brands: Brands) -> Hashes:
+    """What the keys of rows stand for today."""
+    return identities(Names.of("".join(map(_line_of, keys))).keys, brands).products
+
+
+def _line_of(key: str) -> str:
+    parts = " ".join(key.split()).split(":")
+    return "\t".join([*parts, "", "", ""][:4]) + "\t\n"
+
+
+class Products:
+    """The sightings that name a product, numbered by product. Each array but the last three has an entry for each."""
+
+    def __init__(self, register: Register, knowledge: Knowledge) -> None:
+        self.brands = Brands(register, knowledge)
+        is_first = ~register.has(Flag.FURTHER | Flag.DELETED)
+        of_goods = np.count_nonzero(is_first & (register.keys[Key.KIND] != 0) | register.has(Flag.STATED_BRAND))
+        self.are_posts = of_goods < _LEAST_SHARE_OF_GOODS * np.count_nonzero(is_first) and not register["item"].any()
+        found = identities(register.keys, self.brands)
+        self.places = places = np.flatnonzero(self._are_named(register, found))
+        self.found = found.at(places)
+        ruled = _ruled(knowledge.rulings, self.brands)
+        targets = ruled.get(self.found.products, self.found.products)
+        self.numbers, firsts = numbered(targets)
+        self.is_merged = targets != self.found.products
+        self.days, self.is_counted = self._counted(register, targets)
+        self.is_counted &= targets != 0
+        self.first_days = least(self.numbers, register["day"][places], len(firsts))
+        self.hashes = targets[firsts]
+        self.count = int(np.count_nonzero(np.bincount(self.numbers[self.is_counted])))
+
+    @classmethod
+    def of(cls, register: Register, knowledge: Knowledge) -> "Products":
+        basis = len(register), knowledge.aliases, knowledge.non_aliases, knowledge.rulings
+        if register.memo[0] != basis:
+            register.memo = basis, cls(register, knowledge)
+        products: Products = register.memo[1]
+        return products
+
+    def _are_named(self, register: Register, found: Identities) -> NDArray[np.bool_]:
+        """With no brand, a model must be able to stand alone, as iPhone 17 can and CP13 cannot."""
+        keys = register.keys
+        has_brand, has_rest = keys[Key.BRAND] != 0, keys[Key.REST] != 0
+        is_alone = (keys[Key.LEAD] != 0) & (has_rest | (self.are_posts & (keys[Key.LEAD] & IS_CHINESE == 0)))
+        if self.are_posts:
+            return np.asarray(register.has(Flag.NAMED) & (has_brand | is_alone) & (keys[Key.MODEL] != 0))
+        is_alone &= register.has(Flag.OPENS) | (self.brands.counts(found.brands) > 0)
+        return np.asarray(~register.has(Flag.FURTHER) & (has_brand | is_alone))
+
+    def _counted(self, register: Register, products: Hashes) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
+        """Only an item's last version counts, and on the day when the item first listed that product."""
+        days, items = register["day"][self.places], register["item"]
+        of_items = np.flatnonzero(items * ~register.has(Flag.FURTHER))
+        is_current = items == 0
+        is_current[of_items[last_versions(*(register[name][of_items] for name in ("item", "version", "time")))]] = True
+        listed: Places = np.flatnonzero(items[self.places])
+        numbers, firsts = numbered(paired(items[self.places[listed]], products[listed]))
+        days[listed] = least(numbers, days[listed], len(firsts))[numbers]
+        return days, is_current[self.places]
+
+
+def _ruled(rulings: Rulings, brands: Brands) -> Table:
+    """The product that each merged one joins, and 0 for each rejected one."""
+    keys = list({*rulings.rejected, *(key for merge in rulings.merges for key in merge)})
+    products = products_of(keys, brands)
+    resolved = rulings.resolved(dict(zip(keys, map(str, products.tolist()), strict=True)).__getitem__)
+    return Table(*(np.array([int(key or 0) for key in each], np.uint64) for each in (resolved, resolved.values())))

@@ -1,0 +1,99 @@
+"""The rows of a report, as a person reads them."""
+
+from collections import Counter, defaultdict
+from datetime import datetime, tzinfo
+from typing import cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.lexicon.folding import fold
+from shengci.miner.products.hashes import Places, best, tiebreak
+from shengci.miner.products.identity import Products, key_of
+from shengci.miner.products.names import Key, Names
+from shengci.miner.products.news import RISING
+from shengci.miner.products.register import Register
+from shengci.miner.products.rows import TYPES, News, Product
+from shengci.miner.products.sightings import PAST
+
+_SIGHTINGS_READ, _MOST_SPELLINGS = 50, 8
+_LONGEST_EXAMPLE = 120
+
+
+def rows_of(
+    register: Register,
+    products: Products,
+    sightings: Places,
+    types: NDArray[np.int64],
+    counts: NDArray[np.int64],
+    zone: tzinfo,
+) -> list[Product]:
+    """Each is named by one sighting. `counts` has a row for the period, and one for that before."""
+    row_of = np.full(len(products.first_days), -1)
+    row_of[products.numbers[sightings]] = np.arange(len(sightings))
+    all_theirs = np.flatnonzero(row_of[products.numbers] >= 0)
+    rows, places = row_of[products.numbers[all_theirs]], products.places[all_theirs]
+    times = np.where(register["day"][places] == PAST, 0, register["time"][places])
+    first_times = times[best(rows, -times, len(sightings))]
+    # A row's key is that of its first sighting, so that it seldom changes.
+    earliness = tiebreak(register["identity"][places]) - times - products.is_merged[all_theirs] * 2.0**32
+    keys = register.names.at(places[best(rows, earliness, len(sightings))])
+    order = np.lexsort((register["identity"][places], rows))
+    order = order[products.is_counted[all_theirs[order]]]
+    order = order[np.arange(len(order)) - np.searchsorted(rows[order], rows[order]) < _SIGHTINGS_READ]
+    seen = defaultdict(list)
+    for row, line in zip(rows[order].tolist(), register.names.at(places[order]), strict=True):
+        seen[row].append(line.split("\t"))
+    found, own = [], products.places[sightings]
+    for row, ((brand, name), line, text) in enumerate(
+        zip(_names(register, products, sightings), register.names.at(own), register.texts.at(own), strict=True)
+    ):
+        _, _, model, kind, category = line.split("\t")
+        spellings = Counter(_joined(*parts[:2], parts[2] or parts[3]) for parts in seen[row])
+        first_seen = datetime.fromtimestamp(int(first_times[row]), zone) if first_times[row] else None
+        found.append(
+            Product(
+                name=name,
+                spellings=[spelling for spelling, _ in spellings.most_common(_MOST_SPELLINGS)],
+                brand=brand or None,
+                kind=kind or None,
+                category=category or next((parts[4] for parts in seen[row] if parts[4]), None),
+                new=cast(News, TYPES[types[row]]) if types[row] < RISING else None,
+                first_seen=first_seen.isoformat() if first_seen else None,
+                now=int(counts[0, row]),
+                before=int(counts[1, row]),
+                example=_excerpt(text, model or kind) or None,
+                key=key_of(keys[row]),
+            )
+        )
+    return found
+
+
+def _names(register: Register, products: Products, sightings: Places) -> list[tuple[str, str]]:
+    """Each one's brand and name. The brand is under its usual name, and only once."""
+    lines, roots = register.names.joined(products.places[sightings]), products.found.brands[sightings]
+    names, brands = Names.of(lines), products.brands
+    has_other = (brands.root(names.keys[Key.OTHER_BRAND]) != roots) & (names.keys[Key.MODEL] != 0)
+    repeats = (brands.root(names.keys[Key.LEAD]) == roots) & (names.model_starts == names.bounds[:, Key.MODEL])
+    found = []
+    for line, brand, keeps_other, cut in zip(
+        lines.split("\n"),
+        brands.written(roots),
+        has_other.tolist(),
+        ((names.lead_stops - names.model_starts) * repeats).tolist(),
+        strict=False,
+    ):
+        _, other, model, kind, _ = line.split("\t")
+        found.append((brand, _joined(brand, other * keeps_other, model[cut * bool(brand) :].strip() or kind)))
+    return found
+
+
+def _joined(*parts: str) -> str:
+    return " ".join(filter(None, parts))
+
+
+def _excerpt(text: str, name: str) -> str:
+    text = " ".join(text.split())
+    start = max(min(fold(text).find(fold(name)) - _LONGEST_EXAMPLE // 3, len(text) - _LONGEST_EXAMPLE), 0)
+    stop = start + _LONGEST_EXAMPLE
+    return "…" * (start > 0) + text[start:stop] + "…" * (stop < len(text))

@@ -1,0 +1,109 @@
+"""The words of a product's name, found so that blanks and punctuation between them have no effect.
+
+A word is a Chinese character, a run of letters, or a number with the letters after it. A variant such as Pro belongs to
+the word before it, so 17 Pro Max and 17promax are the same one word, and neither holds the word 17.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.core.kernels import inlined, kernel
+from shengci.lexicon.folding import BOUNDARY, DIGIT, HAN, LETTER, class_table, code_points, fold_table
+from shengci.lexicon.prefixes import EMPTY_PREFIX, extend, hash_of
+
+Codes = NDArray[np.uint32]
+Marks = NDArray[np.uint8]
+Hashes = NDArray[np.uint64]
+
+SKIPPED, CHINESE, LETTERS, NUMBER, INSIDE = range(5)
+"""A character is in no word, opens one of three sorts, or goes on with the word before it."""
+TAB, LINE_FEED, SPACE = map(ord, "\t\n ")
+IS_CHINESE = np.uint64(1)
+"""This bit is set in the key of a name that has a Chinese character."""
+
+_VARIANTS = ("pro", "max", "promax", "plus", "proplus", "ultra", "mini", "air", "lite", "se", "fe", "ti", "turbo")
+_PLUS, _POINT = map(ord, "+.")
+
+
+class Words(NamedTuple):
+    """Folded text that ends with a line feed, and a mark for each character."""
+
+    codes: Codes
+    marks: Marks
+
+    @classmethod
+    def of(cls, written: Codes) -> "Words":
+        codes = fold_table()[written]
+        return cls(codes, _marks(codes, class_table(), _variants()))
+
+
+def keys_of(names: list[str]) -> Hashes:
+    """The hash that the spellings of each name share; 0 for one with no word."""
+    words = Words.of(code_points("\n".join([*(name.replace("\n", " ") for name in names), ""])))
+    return _keys(*words, np.flatnonzero(words.codes == LINE_FEED))
+
+
+def field_bounds(codes: Codes, fields: int) -> NDArray[np.int64]:
+    """Of lines of fields with tabs between them. A field starts at its bound, and stops just before the next."""
+    bounds = np.concatenate([[0], np.flatnonzero((codes == TAB) | (codes == LINE_FEED)) + 1])
+    return np.column_stack([bounds[:-1].reshape(-1, fields), bounds[fields::fields]])
+
+
+@cache
+def _variants() -> Hashes:
+    return np.array([_hash(code_points(word).copy()) for word in _VARIANTS], np.uint64)
+
+
+@kernel
+def _hash(codes: Codes) -> np.uint64:
+    return hash_of(codes, 0, len(codes))
+
+
+@kernel
+def _marks(codes: Codes, classes: Marks, variants: Hashes) -> Marks:
+    marks, last = np.zeros(len(codes), np.uint8), BOUNDARY
+    for at in range(len(codes) - 1):
+        own, after = classes[codes[at]], classes[codes[at + 1]]
+        if own == HAN:
+            marks[at] = CHINESE
+        elif own == DIGIT:
+            marks[at] = INSIDE if last == DIGIT else NUMBER
+        elif own == LETTER and last >= LETTER:
+            marks[at] = INSIDE
+        elif own == LETTER:
+            marks[at] = LETTERS
+            if at > 1 and codes[at - 1] == SPACE and marks[at - 2] >= LETTERS:
+                stop = at
+                while classes[codes[stop]] == LETTER:
+                    stop += 1
+                word = hash_of(codes, at, stop)
+                for variant in variants:
+                    if word == variant:
+                        marks[at] = INSIDE
+        elif codes[at] == _POINT and last == DIGIT and after == DIGIT:
+            marks[at], own = INSIDE, DIGIT
+        elif codes[at] == _PLUS and last >= LETTER and after < LETTER:
+            marks[at] = INSIDE
+        last = own
+    return marks
+
+
+@inlined
+def key_of(codes: Codes, marks: Marks, start: int, stop: int) -> np.uint64:
+    key, is_chinese = EMPTY_PREFIX, np.uint64(0)
+    for at in range(start, stop):
+        if marks[at]:
+            key = extend(key, codes[at])
+            is_chinese |= np.uint64(marks[at] == CHINESE)
+    return np.uint64(0) if key == EMPTY_PREFIX else key & ~IS_CHINESE | is_chinese
+
+
+@kernel
+def _keys(codes: Codes, marks: Marks, stops: NDArray[np.int64]) -> Hashes:
+    keys = np.zeros(len(stops), np.uint64)
+    for name in range(len(stops)):
+        keys[name] = key_of(codes, marks, stops[name - 1] + 1 if name else 0, stops[name])
+    return keys

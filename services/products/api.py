@@ -1,0 +1,89 @@
+"""`shengci.products`."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+from itertools import chain
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from shengci.core.errors import ShengciError
+from shengci.core.frames import terms_of
+from shengci.miner.products.rows import Product, ProductQuestion, ProductReport
+from shengci.miner.settings import Counting
+from shengci.services.client.remote import HttpLexicon
+from shengci.services.defaults import DEFAULT_ZONE
+from shengci.services.products.questions import question_of
+from shengci.services.products.reporting import rows_products
+from shengci.services.records.rows import rows_of
+from shengci.services.trends.api import DatedTexts, check_lists, dated_decoder, records_of
+from shengci.services.trends.rows import DEFAULT_PERIOD, MOST_ROWS
+
+
+class _Server(HttpLexicon):
+    def report(self, question: ProductQuestion) -> ProductReport:
+        """A page at a time."""
+        asked = {name: getattr(question, name) for name in ("end", "containing", "brand", "kind", "category", "search")}
+        asked |= {"period": f"{question.days}d", "type": ",".join(question.types)}
+        asked, rows = {name: value for name, value in asked.items() if value}, list[Product]()
+        while True:
+            limit = min(question.limit - len(rows), MOST_ROWS) if question.limit else MOST_ROWS
+            report = self._get("/products", ProductReport, **asked, limit=limit, offset=len(rows))
+            rows += report.products
+            if not report.products or len(rows) >= min(report.total, question.limit or report.total):
+                report.products = rows
+                return report
+
+
+def products(
+    source: DatedTexts,
+    *,
+    period: str = DEFAULT_PERIOD,
+    end: date | str | None = None,
+    types: Sequence[str] = (),
+    containing: str = "",
+    brand: str = "",
+    kind: str = "",
+    category: str = "",
+    search: str = "",
+    limit: int | None = None,
+    channel: str = "product",
+    token: str | None = None,
+    counting: Counting = "texts",
+    baseline: DatedTexts | Iterable[str] = (),
+    known: Iterable[str] = (),
+    models: Sequence[str | Path] = (),
+    text_field: str | None = None,
+    ts_field: str | None = None,
+    brand_field: str | None = None,
+    category_field: str | None = None,
+    zone: str = DEFAULT_ZONE,
+) -> list[Product]:
+    """The products that are new or rising, the surest first. Raises ShengciError if the past is too short.
+
+    `source` is a server's address, with its `channel` and perhaps its `token`. Or it is dated records, to which
+    `counting` and what follows it apply: a file, a DataFrame, dicts, or pairs of a text and its time. `baseline` is a
+    catalogue of what is already known, in any of those forms or as bare titles.
+    """
+    check_lists(types=types, known=known, models=models)
+    question = question_of(
+        period, end, types, containing, limit, brand=brand, kind=kind, category=category, search=search
+    )
+    if isinstance(source, str) and "://" in source:
+        report = _Server(source, channel, token).report(question)
+    else:
+        fields = {
+            "text_field": text_field,
+            "ts_field": ts_field,
+            "brand_field": brand_field,
+            "category_field": category_field,
+        }
+        decoder = dated_decoder(counting, zone, **fields)
+        if not (isinstance(baseline, str | Path) or hasattr(baseline, "columns")):
+            baseline = [(each, None) if isinstance(each, str) else each for each in baseline]
+        listed = (replace(record, is_baseline=True) for record in records_of(baseline, decoder.for_baseline()))
+        rows = rows_of(chain(listed, records_of(source, decoder)))
+        report = rows_products(rows, question, models, decoder.zone, counting=counting, known=terms_of(known))
+    if report.notice:
+        raise ShengciError(report.notice)
+    return report.products

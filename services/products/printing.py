@@ -1,0 +1,43 @@
+"""A report on products as a table or a file."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from shengci.core.errors import ShengciError
+from shengci.miner.products.rows import RISING, Product, ProductQuestion, ProductReport
+from shengci.services.lexicon_store.reports import render_structs
+from shengci.services.settings import Language
+from shengci.services.tables import TableFormat, render
+
+_IN_TERMINAL = ("name", "new", "kind", "first_seen", "now", "before", "example")
+_COUNTS = {"brand": "of new brands", "product": "new products", "kind": "of new kinds", RISING: "rising"}
+
+
+def render_products(
+    report: ProductReport, format: TableFormat | Literal["html", "markdown"], name: str, language: Language
+) -> Iterator[bytes]:
+    if format == "table":
+        return render(_IN_TERMINAL, map(_terminal_cells, report.products), format)
+    if format in ("html", "markdown"):
+        raise ShengciError("The digest is that of `shengci trends`, and leads with products.")
+    return iter(()) if report.notice else render_structs(Product, report.products, format)
+
+
+def summary(report: ProductReport, question: ProductQuestion) -> str:
+    """What stands under a table."""
+    shown = f"{len(report.products):,} of {report.total:,} rows"
+    more = " Raise --limit for more." * (len(report.products) < report.total)
+    if question.search:
+        return f"{shown}.{more}" if report.total else f"None of the {report.known:,} known products has that name."
+    period = f"{report.start} to {report.end}, {report.texts:,} texts"
+    if not report.total:
+        is_narrowed = any((question.types, question.containing, question.brand, question.kind, question.category))
+        return f"{period}: nothing {'that matches ' * is_narrowed}is new or rising."
+    counts = (
+        f"{report.counts[kind]:,} {words}" for kind, words in _COUNTS.items() if kind in (question.types or _COUNTS)
+    )
+    return f"{period}: {shown} ({', '.join(counts)}).{more}"
+
+
+def _terminal_cells(row: Product) -> tuple[object, ...]:
+    return row.name, row.new, row.kind, (row.first_seen or "")[:10], row.now, row.before, row.example

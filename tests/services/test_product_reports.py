@@ -1,0 +1,65 @@
+"""`shengci products FILE` and `shengci.products`, with the shipped model."""
+
+import csv
+import io
+
+import pytest
+
+import shengci
+from tests.support import shengci as command
+
+OLD = [
+    "小米 Xiaomi 15 5G手机 12GB+256GB 黑色",
+    "Midea 美的 电饭煲 4L 家用",
+    "鲁花 5S压榨一级花生油 5L",
+    "格兰仕 微波炉 20L 家用",
+]
+NEW = [
+    "小米17 Pro Max 5G手机 16GB+512GB",
+    "Xiaomi 17ProMax 手机 白色",
+    "今日必买：小米17promax 手机 黑色",
+    "小米17 5G手机 12GB+256GB",
+    "岚朵薇 保湿面膜 20片",
+    "鲁花 花生油 6.18L",
+]
+
+
+def listings():
+    return [(text, "2026-03-01") for text in OLD] + [(text, "2026-03-20") for text in NEW]
+
+
+def test_a_file_gives_whole_names_and_nothing_old():
+    rows = shengci.products(listings())
+    assert sorted((row.name.lower().replace(" ", ""), row.new, row.now) for row in rows) == [
+        ("小米17", "product", 1),
+        ("小米17promax", "product", 3),
+        ("岚朵薇面膜", "brand", 1),
+    ]
+    assert "brand" not in [row.new for row in shengci.products(listings(), known=["岚朵薇"])]
+
+
+def test_with_no_past_it_raises_and_a_baseline_is_one():
+    fresh = listings()[len(OLD) :]
+    with pytest.raises(shengci.ShengciError, match="past is too short"):
+        shengci.products(fresh)
+    assert [row.brand for row in shengci.products(fresh, baseline=OLD, types=["brand"])] == ["岚朵薇"]
+
+
+def test_headlines_need_no_flag():
+    old = ["今天全国大部降温", "小米回应汽车交付", "这届年轻人不爱换工作了", "春运抢票攻略"]
+    new = ["小米19Pro正式发布", "台风海燕登陆", "小米19Pro售价4999元起", "周末去哪儿"]
+    rows = shengci.products([(text, "2026-03-01") for text in old] + [(text, "2026-03-20") for text in new])
+    assert [(row.name, row.new, row.now) for row in rows] == [("小米 19Pro", "product", 2)]
+
+
+def test_the_command_reads_stated_fields_against_a_baseline(tmp_path):
+    (tmp_path / "old.csv").write_text("商品名称,品牌\n" + "".join(f"{title},\n" for title in OLD))
+    (tmp_path / "new.csv").write_text("商品名称,品牌,类目,上架时间\n=1+1 秋季新款单鞋,Josiny/卓诗尼,女鞋,2026-03-20\n")
+    printed = command("products", tmp_path / "new.csv", "--baseline", tmp_path / "old.csv", "--format", "csv")
+    [row] = csv.DictReader(io.StringIO(printed.stdout.lstrip("\ufeff")))
+    assert (row["brand"], row["category"], row["new"], row["example"]) == (
+        "卓诗尼",
+        "女鞋",
+        "brand",
+        "'=1+1 秋季新款单鞋",
+    )
