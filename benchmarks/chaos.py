@@ -1,6 +1,7 @@
 """Sends real messages through seeded faults, and checks that none is lost or counted twice.
 
-Three mine workers go through the faults, and must give the terms, aliases, names and tags of one worker with none.
+Three mine workers go through the faults, and must give the terms, aliases, names, tags and products of one worker
+with none.
 
 python -m benchmarks.chaos --data DIR [--messages 200000] [--faults 50] [--seed 1]
 """
@@ -26,7 +27,9 @@ from benchmarks.common import command_line, corpus_rows, corpus_texts
 from deploy.test_broker.broker import Broker
 from deploy.test_broker.second_broker import SecondBroker
 from shengci.miner.personal import masked
+from shengci.miner.products.sightings import Column, Sightings
 from shengci.services.lexicon_store.lexicon import Lexicon
+from shengci.services.register.lot_store import LotStore
 from shengci.services.settings import load_settings
 from shengci.services.store.connection import Store
 from shengci.services.windows.keys import StreamKeys
@@ -213,10 +216,13 @@ class Rig:
         env = SETTINGS | {"SHENGCI_KEY_PREFIX": name, "SHENGCI_KAFKA_GROUP": name, "SHENGCI_REDIS": self.redis.url}
         shengci("run", "--once", *self.reading, env=env | {"SHENGCI_ROLES": roles})
 
+        def lines_in_order(*command, stdin=None):
+            return shengci(
+                *command, "--channel", "social", "--format", "jsonl", stdin=stdin, env=env
+            ).stdout.splitlines()
+
         def lines(*command, stdin=None):
-            return {
-                *shengci(*command, "--channel", "social", "--format", "jsonl", stdin=stdin, env=env).stdout.splitlines()
-            }
+            return set(lines_in_order(*command, stdin=stdin))
 
         lexicon = Lexicon(Store(self.redis.url, prefix=name), load_settings().for_channel("social"))
         return {
@@ -224,6 +230,8 @@ class Rig:
             "candidates": lines("lexicon", "list", "--state", "candidate"),
             "aliases": lines("alias", "list", "--state", "all"),
             "names": set(map(str, lexicon.names.after(0).verdicts.items())),
+            "products": set(enumerate(lines_in_order("products", "--period", "1d", "--limit", "10000"))),
+            "sightings": set(sightings_of(lexicon).items()),
             "tagged_texts": lines("tag", "-", "--live", stdin=sample),
         }
 
@@ -240,6 +248,13 @@ class Rig:
             while keys.total() < total:
                 keys.update(message.key for batch in consumer.poll(1000, 50_000).values() for message in batch)
         return keys
+
+
+def sightings_of(lexicon):
+    """A report counts a text once a day, so it would hide one that was stored twice."""
+    lots = LotStore(lexicon.store, lexicon.channel)
+    whole = Sightings.merged([Sightings.unpack(lot.packed) for lot in lots.read(lots.index().lots)])
+    return Counter(zip(whole.columns[Column.TIME].tolist(), whole.texts, whole.name_lines, strict=True))
 
 
 def run_chaos(messages, *, faults, seed, folder):

@@ -40,7 +40,10 @@ class Forget(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Forgotten(msgspec.Struct):
-    """The distinct `texts` that go, of which `some` are shown; the `terms` that are recounted or get other examples."""
+    """The distinct `texts` that go, of which `some` are shown; the `terms` that are recounted or get other examples.
+
+    `sightings` and `traces` go from the register of products, which also remembers texts that have left the archive.
+    """
 
     channel: str
     texts: int
@@ -48,6 +51,8 @@ class Forgotten(msgspec.Struct):
     dead_letters: int
     terms: int
     retracted: list[str]
+    sightings: int
+    traces: int
 
 
 def forget(runtime: Runtime, channel: Channel, asked: Forget) -> Forgotten:
@@ -77,7 +82,9 @@ def forget(runtime: Runtime, channel: Channel, asked: Forget) -> Forgotten:
         log.warning("%s", _MASKED_ALREADY)
     some = [" ".join(text.split())[:_CHARACTERS_SHOWN] for text in erased.texts[:_TEXTS_SHOWN]]
     terms, retracted = erased.recounted.terms, erased.recounted.retracted
-    return Forgotten(channel.name, len(erased.texts), some, len(letters), terms, sorted(retracted))
+    return Forgotten(
+        channel.name, len(erased.texts), some, len(letters), terms, sorted(retracted), erased.sightings, erased.traces
+    )
 
 
 def _selection(asked: Forget, pseudonyms: Pseudonyms) -> tuple[Selection, re.Pattern[str]]:

@@ -12,6 +12,7 @@ from shengci.services.ingest.replay import replay
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.monitoring.drops import drops_in
 from shengci.services.records.times import format_time
+from shengci.services.register.lot_store import LotStore
 from shengci.services.runtime import Runtime
 from shengci.services.windows.closing import sources_behind
 from shengci.services.windows.jobs import JobQueue
@@ -55,6 +56,7 @@ class Operations:
                 "expiry_clock": day and str(date.fromordinal(day)),
                 **{f"dropped_{kind}": total for kind, total in drops_in(totals).items()},
                 **{str(state): size for state, size in lexicon.sizes().items()},
+                "products": LotStore(self.store, inbox.channel).counts().get("known"),
                 "version": lexicon.version(),
                 "lexicon_lost": lexicon.lineage().is_lost(),
                 "restore_unfinished": lexicon.is_being_restored(),

@@ -195,6 +195,10 @@ class Supervisor:
         self.runtime.repeat("windows", role.watch, pause=_WATCH_SECONDS)
         self.runtime.repeat("mine", role.mine)
         self.runtime.repeat("apply", role.apply)
+        if self.settings.once:
+            self.last_steps.append(role.finish)
+        else:
+            self.runtime.repeat("products", role.count_products, pause=1.0)
         for channel in self.channels:
             if channel.watch and not channel.webhook:
                 log.warning("Channel %s has `watch` but no `webhook`, so no surge is posted.", channel.name)

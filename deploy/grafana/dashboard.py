@@ -102,6 +102,8 @@ ROWS = {
         _graph("Memory", "process_resident_memory_bytes and on (instance) shengci_ready", "instance", "decbytes"),
     ],
     "What is it finding?": [
+        level("New products in the last seven days", "new_products", "channel,new"),
+        level("Products known", "products", "channel"),
         rate("Changes to the lexicon", "term_changes", "channel,action"),
         level("Lexicon size", "lexicon_terms", "channel,state"),
         rate("Tagged messages by outcome", "tagged_messages", "channel,outcome"),

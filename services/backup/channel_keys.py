@@ -1,4 +1,4 @@
-"""The keys of a channel's stream and archive, copied as they are. Only for a channel that is paused."""
+"""The keys of a channel's stream, archive and register, copied as they are. Only for a channel that is paused."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -14,6 +14,7 @@ from shengci.services.windows.panes import pane_names
 _ITEMS_AT_ONCE, _BYTES_AT_ONCE = 100, 4 * 10**6
 _ADDING = {"string": "SET", "list": "RPUSH", "set": "SADD", "hash": "HSET", "zset": "ZADD", "stream": "XADD"}
 _OF_ARCHIVE = ("state", "serials", "chunks", "calendar", "cut")
+_OF_REGISTER = ("state", "lots", "counts")
 _OF_MINING = ("sealed", "mined", "jobs", "done", "parked")
 _OF_INGEST = (
     *("state", "totals", "positions", "watermarks", "heard", "delays", "ends", "dead", "author_key"),
@@ -41,6 +42,7 @@ class ChannelKeys:
             *(queue.result_key(job).removeprefix(self._prefix) for job in finished),
             *(f"lexicon:{plan_name(job)}" for job in finished),
             *(f"history:{name}" for name in _OF_ARCHIVE),
+            *(f"register:{name}" for name in _OF_REGISTER),
         ]
 
     def frames(self, names: list[str]) -> Iterator[KeyFrame]:

@@ -1,10 +1,13 @@
-"""Erasing texts from a channel's panes and archive."""
+"""Erasing texts from a channel's panes, archive and register."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import tzinfo
 
+import numpy as np
+
+from shengci.miner.products.sightings import Sightings
 from shengci.miner.rows import Row
 from shengci.miner.trends.archive import Archive
 from shengci.miner.trends.chunks import Chunk, Column, chunks_of
@@ -15,6 +18,8 @@ from shengci.services.archive.trimming import calendar_of, stored_chunk
 from shengci.services.erasing.recounting import Recount, Recounted
 from shengci.services.erasing.selections import Selection
 from shengci.services.lexicon_store.lexicon import Lexicon
+from shengci.services.register.lot_store import LotInfo, LotStore, StoredLot
+from shengci.services.register.lots import in_place_of, row_numbers
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 from shengci.services.windows.committing import Committer
@@ -27,6 +32,8 @@ class Erased:
     texts: list[str] = field(default_factory=list)
     """Each distinct text once, as the archive writes it."""
     recounted: Recounted = field(default_factory=Recounted)
+    sightings: int = 0
+    traces: int = 0
 
 
 @dataclass
@@ -76,6 +83,8 @@ class _Erasure:
         self._pane_edits: list[tuple[str, int, bytes]] = []
         self._chunk_edits: list[_ChunkEdit] = []
         self._archived: list[Chunk] = []
+        self.lots = LotStore(runtime.store, channel)
+        self._lot_edits: list[tuple[LotInfo, StoredLot]] = []
 
     def search_panes(self) -> None:
         for name, place, batch in read_batches(self.keys, pane_names(self.keys)):
@@ -96,9 +105,13 @@ class _Erasure:
         texts = list(dict.fromkeys(text for chunk in chunks for text in chunk.texts))
         lacks_text = bool(self.chunks.state().partial or self.chunks.cut_days())
         recount = Recount(self.lexicon, self.selection, kept, gone, lacks_text=lacks_text, dry_run=dry_run)
-        return Erased(texts, recount.everything([*texts, *(row.text for row in self._rows)]))
+        return Erased(texts, recount.everything([*texts, *(row.text for row in self._rows)]), *self._search_lots())
 
     def rewrite(self, epoch: int) -> None:
+        if self._lot_edits:
+            # In one step: a corrected run that found only some of its rows gone would erase other copies of them.
+            removed, added = zip(*self._lot_edits, strict=True)
+            self.lots.write(epoch, self.lots.state(), removed=removed, added=added, is_new_edition=True)
         for edit in self._chunk_edits:
             calendar = {day: -texts for day, texts in edit.calendar.items()}
             self.chunks.write(epoch, removed=[edit.info], added=edit.left, calendar=calendar, state=new_edition())
@@ -119,6 +132,20 @@ class _Erasure:
                 serials.append(info.serial)
                 chunks.append(chunk)
             yield serials, chunks
+
+    def _search_lots(self) -> tuple[int, int]:
+        """Gives how many sightings and traces go."""
+        sightings = trace_bytes = 0
+        for info, packed in self.lots.read(self.lots.index().lots):
+            lot = Sightings.unpack(packed)
+            rows = row_numbers(lot)
+            is_erased = np.isin(rows, rows[self.selection.sightings_in(lot)])
+            left = self.selection.without_traces(lot.where(~is_erased) if is_erased.any() else lot)
+            if left != lot:
+                self._lot_edits.append((info, in_place_of(info, left)))
+                sightings += len(lot) - len(left)
+                trace_bytes += len(lot.traces) - len(left.traces)
+        return sightings, trace_bytes // 8
 
     def _unarchived(self, chunks: list[Chunk]) -> list[Chunk]:
         (archived := Archive(self.channel.counting)).extend([1] * len(self._archived), self._archived)

@@ -8,13 +8,16 @@ from datetime import tzinfo
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.folding import fold
+from shengci.lexicon.folding import fold, joined_code_points
+from shengci.miner.products import sightings
+from shengci.miner.products.sightings import Flag, Sightings
 from shengci.miner.rows import Row
+from shengci.miner.texts import fingerprints
 from shengci.miner.trends.chunks import Chunk, Column, author_number, chunks_of, lines_of
 
 
 class Selection(ABC):
-    """It is asked once about each row of the panes, and each chunk of the archive."""
+    """It is asked once about each row of the panes, each chunk of the archive, and each lot of sightings."""
 
     known: Sequence[Chunk] = ()
     """Texts to erase that are known from elsewhere, whether or not the channel still holds them."""
@@ -28,9 +31,17 @@ class Selection(ABC):
     def copies_in(self, chunk: Chunk) -> NDArray[np.int64]:
         """How many of each line's copies to erase."""
 
+    @abstractmethod
+    def sightings_in(self, lot: Sightings) -> NDArray[np.bool_]:
+        """Which to erase, whether or not they still have their text. A row goes whole if any of its own is chosen."""
+
     def has_text(self, text: str) -> bool:
         """Whether a string is to be erased wherever it stands."""
         return False
+
+    def without_traces(self, lot: Sightings) -> Sightings:
+        """Traces record no author and no row, so only a word can be taken out of them."""
+        return lot
 
 
 class ByAuthor(Selection):
@@ -45,6 +56,9 @@ class ByAuthor(Selection):
     def copies_in(self, chunk: Chunk) -> NDArray[np.int64]:
         return np.asarray(chunk.columns[Column.COUNT] * np.isin(chunk.columns[Column.AUTHOR], self._numbers))
 
+    def sightings_in(self, lot: Sightings) -> NDArray[np.bool_]:
+        return np.isin(lot.columns[sightings.Column.AUTHOR], self._numbers)
+
 
 class Containing(Selection):
     """In any width, case or script."""
@@ -53,13 +67,20 @@ class Containing(Selection):
         self._key = fold(word)
 
     def has_row(self, row: Row) -> bool:
-        return self.has_text(row.text)
+        return any(map(self.has_text, filter(None, (row.text, row.brand, row.category))))
 
     def copies_in(self, chunk: Chunk) -> NDArray[np.int64]:
         return np.asarray(chunk.columns[Column.COUNT] * list(map(self.has_text, chunk.texts)))
 
+    def sightings_in(self, lot: Sightings) -> NDArray[np.bool_]:
+        both = zip(lot.texts, lot.name_lines, strict=True)
+        return np.array([self.has_text(f"{text}\t{names}") for text, names in both], np.bool_)
+
     def has_text(self, text: str) -> bool:
         return self._key in fold(text)
+
+    def without_traces(self, lot: Sightings) -> Sightings:
+        return lot.without_traces_of(self._key)
 
 
 class MisreadRows(Selection):
@@ -69,8 +90,12 @@ class MisreadRows(Selection):
         self.known = chunks_of(rows, zone)
         self._rows = Counter((row.ts, row.text) for row in rows)
         self._times: defaultdict[str, Counter[int | None]] = defaultdict(Counter)
-        for row, text in zip(rows, lines_of(rows), strict=True):
+        for row, text in zip(rows, lines := lines_of(rows), strict=True):
             self._times[text][int(row.ts) if row.ts else None] += row.count
+        hashes = fingerprints(*joined_code_points(lines)).view(np.int64).tolist()
+        self._sighted = Counter(
+            (line, int(row.ts or 0), row.is_baseline) for line, row in zip(hashes, rows, strict=True)
+        )
 
     def has_row(self, row: Row) -> bool:
         if found := self._rows[row.ts, row.text] > 0:
@@ -87,3 +112,15 @@ class MisreadRows(Selection):
                     copies[line] += (erased := min(times[ts], count - int(copies[line])))
                     times[ts] -= erased
         return copies
+
+    def sightings_in(self, lot: Sightings) -> NDArray[np.bool_]:
+        times = lot.columns[sightings.Column.TIME] * ~lot.has(Flag.UNDATED)
+        columns = lot.columns[sightings.Column.LINE], times, lot.has(Flag.BASELINE)
+        rows = list(zip(*(column.tolist() for column in columns), strict=True))
+        chosen = np.zeros(len(lot), np.bool_)
+        # One that others have been folded into stands for their texts too.
+        for place in np.flatnonzero(~lot.has(Flag.FURTHER) & (lot.columns[sightings.Column.TEXTS] == 1)).tolist():
+            if self._sighted[rows[place]] > 0:
+                self._sighted[rows[place]] -= 1
+                chosen[place] = True
+        return chosen

@@ -14,7 +14,19 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from shengci.core.errors import ShengciError
-from shengci.services.http import decisions, files, ik_route, review, search, sessions, terms, texts, trends, wire
+from shengci.services.http import (
+    decisions,
+    files,
+    ik_route,
+    products,
+    review,
+    search,
+    sessions,
+    terms,
+    texts,
+    trends,
+    wire,
+)
 from shengci.services.http.channels import Channels, NotLoadedError
 from shengci.services.http.connections import answer
 from shengci.services.http.guards import PAGE_PREFIX, SESSION_HEADER, Guard, Refusal
@@ -78,6 +90,7 @@ def build_app(channels: Channels) -> FastAPI:
         texts.router,
         terms.router,
         trends.router,
+        products.router,
         decisions.router,
         review.router,
         files.router,

@@ -63,6 +63,10 @@ class Metrics:
 
         self.term_changes = counter("term_changes", "Changes to a lexicon, by action.", ["channel", "action"])
         self.lexicon_terms = gauge("lexicon_terms", "Terms in a lexicon, by state.", ["channel", "state"])
+        self.products = gauge("products", "Products that a channel knows.", ["channel"])
+        self.new_products = gauge(
+            "new_products", "Products of the last seven days of text, by what was new in them.", ["channel", "new"]
+        )
         self.lexicon_lost = gauge(
             "lexicon_lost", "1 while Redis has lost a lexicon that this process still holds.", ["channel"]
         )

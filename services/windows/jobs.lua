@@ -35,14 +35,21 @@ function steps.finish(id, packed, result)
   return 1
 end
 
-function steps.discard_results()
-  for _, packed in ipairs(redis.call('HVALS', done)) do
-    local job = cjson.decode(packed)
-    if redis.call('UNLINK', base .. 'terms:' .. job.id) == 1 then
-      redis.call('HDEL', done, job.number)
-      redis.call('XADD', jobs, '*', 'job', packed)
-    end
+local function queue_again(job)
+  if redis.call('UNLINK', base .. 'terms:' .. job.id) == 1 then
+    redis.call('HDEL', done, job.number)
+    redis.call('XADD', jobs, '*', 'job', cjson.encode(job))
   end
+end
+
+function steps.discard_results()
+  for _, packed in ipairs(redis.call('HVALS', done)) do queue_again(cjson.decode(packed)) end
+end
+
+function steps.mine_again(number, id)
+  local job = cjson.decode(redis.call('HGET', done, number) or '{}')
+  job.previewed = nil
+  if job.id == id then queue_again(job) end
 end
 
 function steps.retire(number, id, workers_epoch)

@@ -9,6 +9,7 @@ from shengci.lexicon.names import Reading
 from shengci.lexicon.terms import Term
 from shengci.miner.aliases import AliasEvidence
 from shengci.miner.evidence import LowScore
+from shengci.services.register.lot_store import StoredLot
 from shengci.services.windows.keys import JOB_GROUP, StreamKeys
 
 
@@ -25,6 +26,8 @@ class Job(msgspec.Struct, kw_only=True, omit_defaults=True):
     """The window's end, or the time of closing if that came first."""
     preview: bool = False
     """Only these panes and a little before them are mined, and a later window counts them."""
+    previewed: int = 0
+    """The last of its panes that a preview has covered, and so has read for products."""
     retried: bool = False
     """It was parked, so later jobs have been applied before it."""
     id: str = ""
@@ -42,6 +45,8 @@ class Result(msgspec.Struct):
     aliases: dict[str, AliasEvidence] = {}
     names: dict[str, Reading | None] = {}
     implausible: dict[str, LowScore] = {}
+    lots: list[StoredLot] = []
+    """The sightings of products in the panes that no earlier job has covered."""
 
 
 class JobQueue:
@@ -92,6 +97,10 @@ class JobQueue:
     def discard_results(self) -> None:
         """Have the finished jobs mined again. Only while the channel is paused, and none is half committed."""
         self._step("discard_results")
+
+    def mine_again(self, job: Job) -> None:
+        """Give up a result that is not yet being committed. The job then reads all its unread panes for products."""
+        self._step("mine_again", job.number, job.id)
 
     def retire(self, job: Job, epoch: int) -> None:
         """Once its terms are applied: let the next job in, and free the panes that no window needs."""

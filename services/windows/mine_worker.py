@@ -15,6 +15,7 @@ from shengci.alias_discovery import find_aliases
 from shengci.discovery import discover_in_window
 from shengci.miner.pipeline import prepared_texts
 from shengci.miner.promotion import Findings
+from shengci.miner.rows import Row
 from shengci.miner.settings import Corpus, Keep, MiningSettings
 from shengci.miner.texts import Texts
 from shengci.recognizer.model import load_model
@@ -22,6 +23,8 @@ from shengci.recognizer.name_finding import find_names
 from shengci.services.files.reader import read_dictionary
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.monitoring.metrics import start_at_zero
+from shengci.services.register.counting import ProductCounter
+from shengci.services.register.lots import lots_of_rows
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 from shengci.services.store.client import RedisOutageError
@@ -30,8 +33,9 @@ from shengci.services.windows.committing import Committer
 from shengci.services.windows.job_panes import select_panes
 from shengci.services.windows.jobs import Job, JobQueue, Result
 from shengci.services.windows.keys import LIVE_PANE_SETS
-from shengci.services.windows.panes import load_corpus, sealed_panes
+from shengci.services.windows.panes import Pane, load_corpus, sealed_panes
 from shengci.services.windows.progress import Progress
+from shengci.services.windows.registering import read_lots
 from shengci.services.windows.sealing import Sealer
 
 _IDLE_TALLY_SECONDS, _IDLE_TRIM_SECONDS, _POLL_SECONDS = 1.0, 600.0, 0.05
@@ -59,6 +63,7 @@ class ChannelMiner:
         self.queue = JobQueue(self.sealer.keys)
         self.lexicon = Lexicon(runtime.store, channel)
         self.committer = Committer(runtime, channel)
+        self.products = ProductCounter(self.lexicon, self.settings.zone)
         self._stage = partial(self.metrics.mining_seconds.labels, channel.name)
         self._tally_due = self._trim_due = 0.0
         self.mining = mining_settings(channel, self.settings.threads)
@@ -70,6 +75,13 @@ class ChannelMiner:
         """Load kernels and models now, so that a bad file stops the start and parks no job."""
         self._discover(prepared_texts(_WARM_UP, self.mining))
         find_names(_WARM_UP.texts, (), list(map(load_model, self.channel.models)))
+        lots_of_rows([Row(None, text) for text in _WARM_UP.texts], 0, 0, self.channel, self.settings.zone)
+
+    def count_products(self) -> None:
+        counts = self.products.counts(may_lag=True)
+        self.metrics.products.labels(self.channel.name).set(counts.pop("known"))
+        for news, count in counts.items():
+            self.metrics.new_products.labels(self.channel.name, news).set(count)
 
     def watch(self) -> None:
         """Close the windows that are due, and report where the channel stands."""
@@ -108,6 +120,13 @@ class ChannelMiner:
         keys = self.queue.keys
         fresh, context, unneeded = select_panes(sealed_panes(keys, job.last), job, self.channel)
         job.unneeded = [pane.number for pane in unneeded]
+        result = self._mine_words(job, fresh, context)
+        with self._stage("products").time():
+            result.lots = read_lots(self.committer.lots, keys, job, fresh, self.settings.zone)
+        return result
+
+    def _mine_words(self, job: Job, fresh: list[Pane], context: list[Pane]) -> Result:
+        keys = self.queue.keys
         if job.preview:
             with self._stage("preview").time():
                 texts = prepared_texts(load_corpus(keys, context, fresh), self.mining)
@@ -227,6 +246,19 @@ class MineRole:
             with suppress(Full):
                 self._mined.put(None, timeout=_POLL_SECONDS)
                 return
+
+    def count_products(self) -> None:
+        # The other threads report an outage, and a Redis too full for the counts still lets mining go on.
+        with suppress(RedisOutageError):
+            for miner in self.miners.values():
+                miner.count_products()
+
+    def finish(self) -> None:
+        """A single run has mined all its input, and leaves the counts that `status` shows."""
+        with suppress(RedisOutageError):
+            for miner in self.miners.values():
+                miner.committer.fill_register()
+                miner.products.counts()
 
     def apply(self) -> None:
         """In a thread of its own: it mostly waits for Redis or runs Python, while mining's kernels use the cores."""

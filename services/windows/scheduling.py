@@ -116,7 +116,8 @@ class Planner:
 
     def _queue_window(self, unmined: Unmined, just_sealed: Sequence[Pane] = ()) -> None:
         # The previews of the other panes have taken those off the backlog.
-        self.jobs.append(_job(unmined, backlog=sum(pane.size for pane in just_sealed)))
+        job = _job(unmined, backlog=sum(pane.size for pane in just_sealed))
+        self.jobs.append(replace(job, previewed=unmined.last - len(just_sealed)))
         elapsed, size = _next_window(self.schedule, unmined, self._limits)
         # After an upgrade, or a window of another time, the estimate knows nothing of the earlier panes. They are
         # counted only for live text, since a replay may have sealed very many ahead.

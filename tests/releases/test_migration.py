@@ -10,12 +10,16 @@ from pathlib import Path
 import pytest
 import redis
 
+from shengci.services.backup.restoring import restore_backup
+from shengci.services.ingest.file_ingest import FileIngest
+from shengci.services.runtime import Runtime
 from shengci.services.settings import load_settings
 from shengci.services.store.connection import FORMAT_VERSION, open_store
+from shengci.services.windows.mine_worker import ChannelMiner
 from tests.releases.questions import CUSTOMER, PERSONAL, SHOP_ALIASES, SHOP_TERMS, SHOP_TRENDS, command_in
 from tests.releases.test_stored import assert_same_rows
 from tests.services.erasing.test_privacy import found, on_disk
-from tests.support import SHENGCI, RedisServer, Service, eventually, json_lines, shengci
+from tests.support import SHENGCI, RedisServer, Service, eventually, json_lines, printed_rows, shengci
 
 KEPT = Path(__file__).with_name("0.2.0")
 PRINTED = json.loads(gzip.decompress((KEPT / "printed.json.gz").read_bytes()))["folder_shop"]
@@ -41,6 +45,7 @@ def without_examples(rows):
 def test_commands_that_only_read_show_older_data_and_leave_it_as_it_is(run, folder):
     for command, rows in PRINTED.items():
         assert_same_rows(command, without_examples(rows), without_examples(json_lines(run(command))))
+    assert json_lines(run("products --format jsonl --channel shop"))
     run("status")
     run("backup again.gz")
     with open_store(load_settings(data_dir=folder)) as store:
@@ -84,6 +89,27 @@ def test_queued_text_is_mined_and_an_older_reading_of_a_file_can_be_corrected(ru
     assert (terms["沐莱茜"]["support"], terms["岚朵薇"]["support"]) == (30, then["岚朵薇"]["support"])
     corrected = terms["澜栖蔻"]
     assert (corrected["support"], corrected["first_seen"][:10], corrected["on_or_before"]) == (30, "2026-01-09", False)
+
+
+def test_the_goods_of_an_older_archive_are_not_new_and_count_once_when_their_file_is_read_again(store, redis_url):
+    def brands():
+        rows = printed_rows("products", "--channel", "shop", "--redis", redis_url, env={"SHENGCI_COUNTING": "messages"})
+        return {row["key"]: (row["brand"], row["new"], row["now"]) for row in rows}
+
+    runtime = Runtime(settings := load_settings(once=True, algorithm="mc"), store)
+    restore_backup(KEPT / "backup.gz", store, settings, only="shop", replace=False, by="甲")
+    from_archive = brands()
+    new_brands = {brand for brand, new, _ in from_archive.values() if new == "brand"}
+    assert "飞利浦" in new_brands
+    assert "岚朵薇" not in new_brands
+    ingest = FileIngest(runtime, channel := settings.for_channel("shop"), [KEPT / "shop.jsonl"])
+    while not ingest.done:
+        ingest.step()
+    miner = ChannelMiner(runtime, channel)
+    while miner.mine_next():
+        miner.commit_ready()
+    assert miner.committer.lots.index().lots[-1].last > 0
+    assert brands() == from_archive
 
 
 def test_a_migration_waits_for_an_older_worker_to_stop(folder, tmp_path):

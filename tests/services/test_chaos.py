@@ -4,7 +4,7 @@ import string
 import pytest
 
 from benchmarks.chaos import run_chaos
-from tests.services.ingest.test_inbox import MONDAY
+from tests.services.ingest.test_inbox import DAY, MONDAY
 from tests.texts import GOODS, invented_brands, listings
 
 
@@ -16,6 +16,10 @@ def test_one_fault_of_each_kind_loses_nothing_and_counts_nothing_twice(needs_bro
         for number, brand in enumerate(invented_brands(400))
         for text in [*listings(brand), *(f"Lumo{letters[number % 20]}/{brand} {goods}" for goods in GOODS[:3])]
     ]
+    # A report on products needs a past, and its last day is the one on which the stream ends.
+    for message in messages[: len(messages) // 10]:
+        message["ts"] -= DAY
     seen = run_chaos(sorted(messages, key=lambda message: message["ts"]), faults=17, seed=1, folder=tmp_path)
     assert seen["active_terms"] > 100
+    assert seen["products"] > 10
     assert seen["replies_lost"] > 0

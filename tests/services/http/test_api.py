@@ -6,7 +6,9 @@ import sys
 import httpx
 import pytest
 
+import shengci
 from tests.services.records.feeds import canal
+from tests.services.register.test_channel_products import DRYER, KETTLE, TODAY, past_rows
 from tests.support import Service, eventually
 from tests.texts import listings
 
@@ -35,6 +37,20 @@ def test_posted_texts_become_a_term_with_evidence(api):
     assert "岚朵薇" not in example["before"]
     assert detail["reasons"]
     assert sum(support for _, support in detail["term"]["trend"]) == detail["term"]["support"]
+
+
+def test_a_posted_listing_is_a_new_product_in_the_route_the_metric_and_python(service, api, channel):
+    rows = [*past_rows(), (KETTLE, TODAY), (DRYER, TODAY)]
+    api.post("texts", json={"texts": [{"text": text, "ts": ts} for text, ts in rows]}).raise_for_status()
+    eventually(lambda: service.metric("shengci_new_products", channel=channel) == 2)
+    assert service.metric("shengci_products", channel=channel) == api.get("products").json()["known"] == 6
+    for asked in {"brand": "九阳"}, {"kind": "电水壶"}, {"containing": "家用", "type": "brand,product"}:
+        [row] = api.get("products", params=asked).json()["products"]
+        assert (row["brand"], row["new"], row["now"], row["example"]) == ("九阳", "brand", 1, KETTLE)
+    assert {row.brand for row in shengci.products(service.url, channel=channel)} == {"九阳", "松下"}
+    assert api.get("products?period=60d").json()["code"] == "short_past"
+    for bad in ("period=1h", "type=shop", "limit=0", "offset=-1", f"brand={'长' * 1000}"):
+        assert api.get(f"products?{bad}").status_code == 422
 
 
 def test_a_batch_with_a_bad_text_stores_nothing(service, api, channel):
