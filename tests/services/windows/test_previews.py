@@ -10,7 +10,7 @@ import pytest
 from shengci.services.backup.restoring import restore_backup
 from shengci.services.backup.saving import write_backup
 from shengci.services.records.decoder import Record
-from shengci.services.windows import scheduling, selection
+from shengci.services.windows import job_panes, scheduling
 from shengci.services.windows.mine_worker import ChannelMiner
 from shengci.services.windows.panes import sealed_panes
 from tests.services.ingest.test_inbox import DAY, MONDAY
@@ -24,7 +24,7 @@ HOUR = 3600
 @pytest.fixture
 def ours(stream, monkeypatch):
     """A channel whose window is too large to mine at every hop."""
-    for module in (scheduling, selection):
+    for module in (scheduling, job_panes):
         monkeypatch.setattr(module, "PREVIEW_BYTES", 3000)
     return stream(window="7d", hop="1m", grace="0s", idle="0s", max_pending_jobs=1000)
 
