@@ -112,6 +112,7 @@ class ChannelOptions(BaseModel):
     max_candidates: Annotated[int, Field(ge=1)] = 200_000
     max_changes: Annotated[int, Field(ge=1)] = 200_000
     max_file_rows: Annotated[int, Field(ge=1)] = 10_000_000
+    max_items: Annotated[int, Field(ge=1)] = 5_000_000
     max_dead_letters: Annotated[int, Field(ge=1)] = 10_000
 
 

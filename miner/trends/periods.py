@@ -60,6 +60,9 @@ class Periods:
         if not (span := dated_span(archive)):
             raise TooLittleTextError(_NONE_KEPT if is_partial and not lines["kept"].any() else _NONE_DATED)
         first_day, last_day = (day.toordinal() for day in span)
+        if not (is_news := lines["kept"] & lines["dated"] & ~lines["is_baseline"]).any():
+            raise TooLittleTextError("All the dated text is of a baseline, which is no news. Add later text.")
+        last_day = min(last_day, int(lines["day"][is_news].max()))
         self.archive, self.days, self.since = archive, days, date.fromordinal(first_day)
         self.end = end or date.fromordinal(last_day)
         self.count = min((self.end.toordinal() - first_day + 1) // days, PERIODS)
@@ -71,6 +74,8 @@ class Periods:
             )
         self.start = date.fromordinal(self.end.toordinal() - days + 1)
         self.number = np.where(self.listings.counts, np.maximum((self.end.toordinal() - lines["day"]) // days, -1), -1)
+        # A baseline may be the past, but never what rises: its dates may be those of the export.
+        self.number[lines["is_baseline"] & (self.number == 0)] = -1
         recent = self._recent()
         self.groups, self.is_large = np.full(len(lines), NO_GROUP, np.int32), np.zeros(len(lines), np.bool_)
         """The near-duplicates that each line is one of, and whether they are very many."""

@@ -31,6 +31,7 @@ class Surge(NamedTuple):
 def surges_of(archive: Archive, words: Sequence[str]) -> list[Surge]:
     """By the test for a rising word, with days for periods and a higher bar."""
     listings = Listings(archive)
+    listings.counts &= ~archive.lines["is_baseline"]
     times = archive.lines["first"][listings.counts]
     if not len(times) or times.max() - times.min() < DAY:
         return []

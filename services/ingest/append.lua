@@ -38,6 +38,13 @@ for at = 1, #items, 88 do
   local old, new = items:sub(at + 16, at + 51), items:sub(at + 52, at + 87)
   if new ~= old then redis.call('HSET', base .. 'items', items:sub(at, at + 15), new) end
 end
+local excess = batch.max_items and redis.call('HLEN', base .. 'items') - batch.max_items or 0
+if excess > 0 then
+  -- A lowered limit is reached over several batches, so that none blocks Redis.
+  local going = redis.call('HRANDFIELD', base .. 'items', math.min(excess, #items / 88))
+  for _, key in ipairs(going) do redis.call('HDEL', base .. 'items', key) end
+  redis.call('HINCRBY', base .. 'totals', 'dropped_items', #going)
+end
 
 for index, pane_end in ipairs(batch.panes) do
   local chunk = ARGV[4 + index]

@@ -78,6 +78,12 @@ class _Sorted(NamedTuple):
     future: int
 
 
+def _last_change(records: Sequence[Record]) -> float:
+    """Changes that add nothing still show how far their feed has come."""
+    latest, times = time.time() + _CLOCK_SKEW_SECONDS, (record.change.at for record in records if record.change)
+    return max((at for at in times if at and at <= latest), default=-math.inf)
+
+
 class Inbox:
     def __init__(self, runtime: Runtime, channel: Channel) -> None:
         self.store, self.metrics, self.zone = runtime.store, runtime.metrics, runtime.settings.zone
@@ -166,9 +172,11 @@ class Inbox:
             }
             if marks.header:
                 header["file"] = marks.header
-            if batch.newest > -math.inf:
+            if items:
+                header["max_items"] = self.channel.max_items
+            if (newest := max(batch.newest, _last_change(records) if items else -math.inf)) > -math.inf:
                 least_gain = max(self.channel.idle, _LEAST_GAIN_SECONDS)
-                header |= {"newest": repr(batch.newest), "on_time": batch.late < len(kept), "least_gain": least_gain}
+                header |= {"newest": repr(newest), "on_time": batch.late < len(records), "least_gain": least_gain}
             chunks = *map(pack, batch.panes.values()), *map(pack, letters)
             outcome, *detail = self._append(
                 msgspec.json.encode(header), marks.fingerprints, marks.bits, items, *chunks, replicated=replicated

@@ -14,6 +14,7 @@ DROPS = {
     "aliases": (logging.INFO, "weak pairs of names were dropped, over the limit on mined aliases"),
     "dead_letters": (logging.WARNING, "dead letters were dropped, over `max_dead_letters`"),
     "file_rows": (logging.WARNING, "rows of files are no longer known as read, over `max_file_rows`"),
+    "items": (logging.WARNING, "items were forgotten, over `max_items`, so their next edits count as new listings"),
 }
 """Each kind is counted under `dropped_KIND`."""
 

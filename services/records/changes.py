@@ -89,7 +89,9 @@ def changes_in(message: Fields, carrier: Carrier) -> list[RowChange] | None:
     if has_table and (changes := _of_canal_or_maxwell(body, carrier)) is not None:
         return changes
     is_named_row = isinstance(schema, Mapping) and str(schema.get("name")).endswith(".Value")
-    if "__op" in body or "__deleted" in body or is_named_row or carrier.key == {"id": body.get("id", ...)}:
+    # Debezium's topics are named PREFIX.DATABASE.TABLE.
+    is_keyed_row = carrier.topic.count(".") >= 2 and carrier.key == {"id": body.get("id", ...)}
+    if "__op" in body or "__deleted" in body or is_named_row or is_keyed_row:
         return _of_flattened(body, carrier, schema)
     return None
 

@@ -18,7 +18,7 @@ _CREATED = "gmtcreate gmtcreated createdate created ctime addtime createat creat
 _DELETED = ("isdeleted", "isdelete", "isdel", "deleted", "delflag", "deleteflag", "deletedat", "deletetime")
 _UNSET = (None, "", 0, "0", "false", "N")
 _PROSE = re.compile("[\u3400-\u9fff]{6}")
-_SHORTEST_NAMED_TEXT = 6
+_SHORTEST_NAMED_TEXT = 5
 _DAY = 86400
 _MOST_DAYS, _FIRST_MILLISECONDS = 10**5, 10**11
 

@@ -94,6 +94,28 @@ def test_of_two_writers_only_one_lists_an_item(stream, monkeypatch):
     assert len(ours.rows()) == 1
 
 
+def test_items_are_kept_within_their_limit(stream):
+    ours = stream(max_items=3)
+    ours.inbox.post(read(canal("insert", goods("岚朵薇", 5), at=MONDAY)), "five")
+    assert (ours.keys.redis.hlen(ours.keys["items"]), len(ours.rows())) == (3, 5)
+    assert ours.keys.redis.hget(ours.keys["totals"], "dropped_items") == b"2"
+
+
+def test_a_baseline_dated_this_week_makes_nothing_rise(stream, jsonl):
+    ours = stream()
+    ours.read_and_mine(jsonl([(text, THIS_WEEK + 20 * DAY) for text in listings("云栖鹿", 14)]), is_baseline=True)
+    ours.read_and_mine(jsonl([(text, THIS_WEEK) for text in listings("岚朵薇", 14)]), is_baseline=True)
+    ours.read_and_mine(jsonl([*PAST, *((text, THIS_WEEK) for text in listings("琦芙栖", 14))]))
+    assert trends_of(ours) == {"琦芙栖": ("new", 14)}
+
+
+def test_a_feed_read_again_with_another_zone_loses_nothing(stream, jsonl):
+    path = jsonl([canal("insert", [{"id": 1, "title": "岚朵薇面膜", "created_at": "2026-01-05 08:00"}], at=THIS_WEEK)])
+    stream(zone="UTC").read_and_mine(path)
+    (ours := stream()).read_and_mine(path)
+    assert ours.archived() == {("岚朵薇面膜", "2026-01-05"): 1}
+
+
 def test_a_dead_letter_of_a_feed_is_replayed_row_by_row(stream, jsonl):
     rows = [{"id": number, "spmc": f"岚朵薇保湿面膜{number}"} for number in (1, 2)]
     assert stream().read(jsonl([canal("insert", rows, at=MONDAY)])).dead_letters == 1
