@@ -38,4 +38,5 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     state: State = "active"
     type: str | None = None
     typed_by_person: bool = False
+    """Or by a seller, who has stated a coined name as a brand."""
     spellings: tuple[str, ...] = ()

@@ -41,11 +41,13 @@ class KafkaIngest(GroupReader):
         return self.inbox.has_room()
 
     def take(self, partition: Partition, messages: list[Any], start: int, stop: int) -> bool:
-        records, dead, decode, topic = list[Record](), [], self.decoder.keyed_message, partition.key.topic
+        records, dead, topic = list[Record](), [], partition.key.topic
+        decode, decode_keyed = self.decoder.message, self.decoder.keyed_message
         totals = {"tombstone": 0, "passed_over": 0}
         for message in messages:
             try:
-                read = decode(value := message.value, message.key, topic)
+                value, key = message.value, message.key
+                read = decode(value) if value and not key else decode_keyed(value, key, topic)
             except UnreadableError as error:
                 position = f"{partition.name}:{message.offset}"
                 dead.append(DeadLetter.of(position, str(error), value, is_message=True, ts=_sent_at(message)))

@@ -50,6 +50,8 @@ class StatedBrand(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     text: str
     in_baseline: bool = False
+    is_coined: bool = False
+    """It can hardly be anything but this brand, so its type binds a model as a person's does."""
 
 
 class StoredTerm(msgspec.Struct, array_like=True, gc=False):
@@ -122,7 +124,10 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
             spellings = tuple(dict.fromkeys((*spellings, mined.text, *sorted(mined.spellings))))
         if self.stated and not (decision and decision.released):
             spellings = tuple(dict.fromkeys((*spellings, self.stated.text)))
-        return Entry(spellings[0], self.state, self.type, bool(decision and decision.type), spellings)
+        is_binding = bool(decision and decision.type) or bool(
+            self.stated and self.stated.is_coined and self.type == "brand"
+        )
+        return Entry(spellings[0], self.state, self.type, is_binding, spellings)
 
 
 class Change(msgspec.Struct, array_like=True, gc=False):

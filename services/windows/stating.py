@@ -1,12 +1,15 @@
 """Making terms and aliases of the brands that records state. Doing so twice changes nothing."""
 
 import zlib
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
 from msgspec.structs import replace
 
-from shengci.lexicon.folding import fold
+from shengci.lexicon.dictionary import base_dictionary
+from shengci.lexicon.folding import Batch, fold
+from shengci.lexicon.segmentation import segment
 from shengci.lexicon.stated_brands import brand_names, is_chinese
 from shengci.miner.aliases import AliasEvidence, alias_key, sample_of
 from shengci.services.lexicon_store.decisions.aliases import Aliases
@@ -18,6 +21,8 @@ from shengci.services.windows.applying import action_of
 from shengci.services.windows.jobs import Job
 from shengci.services.windows.keys import StreamKeys
 from shengci.services.windows.panes import read_rows, sealed_panes
+
+_COINED_LOG_PROBABILITY = -20.0
 
 
 def note_stated_brands(lexicon: Lexicon, keys: StreamKeys, job: Job) -> None:
@@ -37,12 +42,22 @@ def note_stated_brands(lexicon: Lexicon, keys: StreamKeys, job: Job) -> None:
         (key, brand) for key, brand in brands.items() if _stated(stored.get(key), brand, at, review) != stored.get(key)
     )
     while some := dict(islice(news, TERMS_AT_ONCE)):
+        for key, is_coined in zip(list(some), _are_coined(list(some)), strict=True):
+            some[key] = replace(some[key], is_coined=is_coined)
         lexicon.write(partial(_put_terms, lexicon, some, at), replicated=False)
     _note_aliases(Aliases(lexicon), pairs)
 
 
+def _are_coined(keys: list[str]) -> Iterator[bool]:
+    """As 岚朵薇 is. Not 苹果, 时尚女装 or Apple: jieba has those words, or knows nothing of their language."""
+    dictionary = base_dictionary()
+    for key, words in zip(keys, segment(keys), strict=True):
+        by_chance = dictionary.log_probabilities[dictionary.table.get(Batch.of(words))].sum()
+        yield is_chinese(key) and min(map(len, words)) == 1 and bool(by_chance < _COINED_LOG_PROBABILITY)
+
+
 def _joined(earlier: StatedBrand | None, later: StatedBrand) -> StatedBrand:
-    return StatedBrand(earlier.text, earlier.in_baseline or later.in_baseline) if earlier else later
+    return replace(earlier, in_baseline=earlier.in_baseline or later.in_baseline) if earlier else later
 
 
 def _stated(old: StoredTerm | None, brand: StatedBrand, at: float, review: bool) -> StoredTerm:

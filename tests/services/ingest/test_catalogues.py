@@ -180,6 +180,17 @@ def test_a_stated_brand_is_a_term_until_a_person_says_otherwise(stream):
     assert "landovi" not in ours.terms()
 
 
+def test_only_a_coined_brand_binds_the_model(stream):
+    ours = stream()
+    for brand in "岚朵薇", "苹果", "时尚女装", "Fresh":
+        state(ours, brand)
+    assert [key for key, term in ours.terms().items() if term.entry.typed_by_person] == ["岚朵薇"]
+    recognizer = shengci.Recognizer.load("commerce", lexicon=[term.entry for term in ours.terms().values()])
+    found = recognizer.tag_many(["补水的岚朵薇面膜", "山东烟台红富士苹果5斤", "2026春季新款时尚女装连衣裙"])
+    brands = {entity.text for entities in found for entity in entities if entity.type == "brand"}
+    assert brands & ours.terms().keys() == {"岚朵薇"}
+
+
 def test_under_review_a_stated_brand_waits(stream):
     ours = stream(review=True)
     assert state(ours, "岚朵薇") == {"岚朵薇": ("candidate", "brand")}
