@@ -1,25 +1,21 @@
 """A message or a row, as a record."""
 
 import json
-import logging
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy, deepcopy
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 from zoneinfo import ZoneInfo
 
 import msgspec
 
 from shengci.core.columns import named, plain_name, text_candidates
-from shengci.core.errors import ShengciError
 from shengci.lexicon.stated_brands import brand_names
-from shengci.services.records import feed_tables, fields
+from shengci.services.records import fields
 from shengci.services.records.changes import (
     NO_CARRIER,
     Carrier,
-    Kind,
     RowChange,
     changes_in,
     may_be_change,
@@ -27,16 +23,31 @@ from shengci.services.records.changes import (
     unwrapped,
     within_row,
 )
+from shengci.services.records.feeds import FeedReader
+from shengci.services.records.record import (
+    Decoded,
+    Layout,
+    Place,
+    Record,
+    UnreadableError,
+    each,
+    json_kind,
+    label_of,
+    listed,
+    nested,
+    shown,
+)
 from shengci.services.records.times import is_unset, parse_time
 
 if TYPE_CHECKING:
     from shengci.services.settings import ChannelOptions
 
+__all__ = ["Decoded", "Layout", "Record", "RecordDecoder", "UnreadableError", "each", "listed"]
+
 MAX_COUNT = 10**9
 
-_MAX_LABEL = 1024
 _MAX_CATEGORY = 100
-_LAYOUTS_KEPT, _TABLES_KEPT = 256, 2048
+_LAYOUTS_KEPT = 256
 _MAX_FIELDS_KEPT = 512
 
 # [哈哈]好用 and {新品}面膜 are texts. What matches this was meant as JSON, whether or not it parses.
@@ -58,88 +69,7 @@ _CLOCK = re.compile(r"\s*(上午|下午)?\s*\d\d?:")
 _RELATIVE_TIME = re.compile(r"\s*(?:刚刚|[今昨前]天|[\d半]{1,3} ?个?(?:秒|分钟|小时|天|周|月|年)前)")
 _NO_VALUE = frozenset(["", "-", "--", "nan", "nat", "n/a", "#n/a", "na", "null", "none", "\\n", "无"])
 _NUMBERS = re.compile(r"[\d\s.,/>-]*")
-# PostgreSQL leaves a long value out of an update that does not change it.
-_UNAVAILABLE = "__debezium_unavailable_value"
 _decode_json = msgspec.json.Decoder().decode
-
-log = logging.getLogger("shengci")
-
-Place = str | int | tuple[str, ...]
-"""A field's name, a column's index, or the steps of a dotted path."""
-
-
-class Change(msgspec.Struct, gc=False):
-    """What a change feed says of a record."""
-
-    table: str
-    kind: Kind
-    at: float | None
-    former_text: str = ""
-    is_idle: bool = False
-    """It is known to leave the text, the brand and the category as they were."""
-
-
-class Record(msgspec.Struct, gc=False):
-    text: str
-    ts: float | None = None
-    """Epoch seconds."""
-    id: str | None = None
-    author: str | None = None
-    count: int = 1
-    fields: Mapping[str, Any] | None = None
-    """All of its row or object, if the decoder keeps that."""
-    brand: str = ""
-    """As stated, unless it is a filler or an id."""
-    category: str = ""
-    item: str = ""
-    """A feed's primary key, or a baseline's id. `items.followed` makes it a key that is unique across tables."""
-    is_deleted: bool = False
-    is_baseline: bool = False
-    version: int = 0
-    change: Change | None = None
-
-
-Decoded = Record | list[Record]
-"""A change feed's message gives a list: a record for each of its rows, and perhaps none."""
-
-
-def each(decoded: Decoded) -> list[Record]:
-    return decoded if isinstance(decoded, list) else [decoded]
-
-
-class UnreadableError(ShengciError):
-    """One message or row cannot be read. The message is the reason."""
-
-
-class Layout(NamedTuple):
-    """Where rows with one set of field names keep each part of a record."""
-
-    text: Place
-    ts: Place | None
-    day: Place | None
-    id: Place | None
-    author: Place | None
-    repeats: Place | None
-    brand: Place | None = None
-    category: Place | None = None
-
-    def in_columns(self, names: Sequence[str]) -> "Layout":
-        """The same for rows that are lists of cells."""
-        text, *others = (names.index(place) if place in names else None for place in self)
-        if text is None:
-            raise UnreadableError(f"no such column among {listed(names)}; name another with --field")
-        return Layout(text, *others)
-
-
-class _TableLayout(NamedTuple):
-    """Of one table of a change feed."""
-
-    layout: Layout | None
-    """None if it has no text. Its `ts` is unset, since a time here is never a reason to refuse a row."""
-    ts: Place | None
-    key: str | None
-    deleted: str | None
-    may_hold_labels: bool
 
 
 class RecordDecoder:
@@ -169,7 +99,7 @@ class RecordDecoder:
         self.year_first: Callable[[str], str | None] = lambda _: None
         """Rewrites a date such as 05/01/2026. Only a file's reader can know its order."""
         self._layouts: dict[tuple[str, ...], Layout] = {}
-        self._tables: dict[tuple[str, ...], _TableLayout] = {}
+        self._feed: FeedReader | None = None
 
     @classmethod
     def of(cls, options: "ChannelOptions", zone: ZoneInfo, *, is_baseline: bool = False) -> Self:
@@ -190,7 +120,7 @@ class RecordDecoder:
 
     def for_baseline(self) -> Self:
         decoder = copy(self)
-        decoder.reads_baseline, decoder._layouts, decoder._tables = True, {}, {}
+        decoder.reads_baseline, decoder._layouts, decoder._feed = True, {}, None
         return decoder
 
     def keyed_message(self, value: bytes | None, key: bytes | None, topic: str) -> Decoded:
@@ -230,7 +160,7 @@ class RecordDecoder:
 
     def mapping(self, row: Mapping[str, Any], carrier: Carrier | None = None) -> Decoded:
         if type(row) is not dict and not isinstance(row, Mapping):
-            raise UnreadableError(f"a JSON {_kind(row)} is no record; send one object with a text field")
+            raise UnreadableError(f"a JSON {json_kind(row)} is no record; send one object with a text field")
         names = tuple(row)
         layout = self._layouts.get(names)
         if carrier or not layout:
@@ -248,7 +178,7 @@ class RecordDecoder:
         text, ts, day, identity, author, count, brand, category = layout
         record = Record(self.checked_text(self._nested_text(row, text) if type(text) is tuple else row[text]))
         if ts is not None:
-            moment = _nested(row, ts) if type(ts) is tuple else row[ts]
+            moment = nested(row, ts) if type(ts) is tuple else row[ts]
             if day is not None:
                 moment = _on_day(moment, row[day])
             try:
@@ -256,92 +186,25 @@ class RecordDecoder:
             except (ValueError, OverflowError):
                 record.ts = self._unusual_time(moment)
         if identity is not None:
-            record.id = _label(_nested(row, identity) if type(identity) is tuple else row[identity])
+            record.id = label_of(nested(row, identity) if type(identity) is tuple else row[identity])
         if author is not None:
-            record.author = _label(_nested(row, author) if type(author) is tuple else row[author])
+            record.author = label_of(nested(row, author) if type(author) is tuple else row[author])
         if count is not None:
-            record.count = _count(_nested(row, count) if type(count) is tuple else row[count])
+            record.count = _count(nested(row, count) if type(count) is tuple else row[count])
         if brand is not None:
-            record.brand = _brand(_nested(row, brand) if type(brand) is tuple else row[brand])
+            record.brand = _brand(nested(row, brand) if type(brand) is tuple else row[brand])
         if category is not None:
-            record.category = _category(_nested(row, category) if type(category) is tuple else row[category])
+            record.category = _category(nested(row, category) if type(category) is tuple else row[category])
         return record
 
     def _of_changes(self, changes: list[RowChange]) -> list[Record]:
-        return [record for change in changes for record in self._of_change(change)]
-
-    def _of_change(self, change: RowChange) -> list[Record]:
-        row, former, table = change.row, change.former, self._table_layout(change)
-        key_names = list(change.key) or ([table.key] if table.key else [])
-        item, at = _item(change.key or row, key_names), None if self.other_fields[0] == fields.NO_FIELD else change.at
-        record, was = self._table_row(row, table), self._table_row(former, table) if former else None
-        # Many shops delete by setting a flag. Only its turning on is taken for that, since 1 may also mean "on sale".
-        flags = [feed_tables.is_set(each.get(table.deleted or "")) for each in (former or row, row)]
-
-        def deletion(item: str) -> Record:
-            former_text = last.text if (last := was or record) else ""
-            return Record("", at, item=item, is_deleted=True, change=Change(change.table, "delete", at, former_text))
-
-        if change.kind == "delete" or flags == [False, True]:
-            return [deletion(item)]
-        if not record:
-            self._pass_over(change, table)
-            return []
-        former_item = _item(former, key_names) if former else ""
-        gone = [deletion(former_item)] if former_item and former_item != item else []
-        is_idle = bool(was and _content(was) == _content(record) and not gone and flags != [True, False])
-        if self.other_fields[0] != fields.NO_FIELD:
-            record.ts = feed_tables.listing_time(change, table.ts, _cell(row, table.ts), self.zone)
-        if change.kind == "snapshot" and record.ts is None:
-            # It was there before the feed began, and nothing says since when.
-            record.ts, record.is_baseline = at, True
-        record.id, record.item = record.id or item or None, item
-        record.change = Change(change.table, change.kind, at, was.text if was else "", is_idle)
-        record.fields = row if self.keeps_fields else None
-        return [*gone, record]
-
-    def _table_row(self, row: Mapping[str, Any], table: _TableLayout) -> Record | None:
-        """None if it has no text. An update may hold only some of the columns."""
-        if not (layout := table.layout) or not isinstance(text := _cell(row, layout.text), str):
-            return None
-        if not text.strip() or text == _UNAVAILABLE or (table.may_hold_labels and feed_tables.is_label(text)):
-            return None
-        return self.record({place: None for place in layout if type(place) is str} | dict(row), layout)
-
-    def _pass_over(self, change: RowChange, table: _TableLayout) -> None:
-        """A row of goods whose text goes by an unusual name is kept as a dead letter, to be replayed."""
-        if table.layout or change.kind == "update" or not feed_tables.holds_prose(change.row):
-            return
-        error = self._no_text(tuple(change.row))
-        if feed_tables.holds_goods(change.table) and not self.text_field:
-            raise error
-        _warn_once(f"The rows of the table {change.table[:200]!r} are passed over: {error}.")
-
-    def _table_layout(self, change: RowChange) -> _TableLayout:
-        names = tuple(change.row)
-        if known := self._tables.get(key := (change.table, *names)):
-            return known
-        inner, of_goods = copy(self), feed_tables.holds_goods(change.table)
-        inner.text_field, inner._layouts = within_row(self.text_field), {}
-        inner.other_fields = tuple(map(within_row, self.other_fields))
-        inner.stated_fields = tuple(map(within_row, self.stated_fields))
-        layout = None
-        if text := inner.text_field or feed_tables.text_column(names, of_goods=of_goods):
-            with suppress(UnreadableError):
-                layout = inner.layout(names, text)
-        is_listing = of_goods or inner.text_field or (layout and (layout.brand or layout.category or "price" in names))
-        table = _TableLayout(
-            layout and layout._replace(ts=None, day=None),
-            (layout and (layout.day or layout.ts)) or feed_tables.time_column(names),
-            feed_tables.key_column(change.table, names),
-            feed_tables.deleted_column(names),
-            not is_listing and feed_tables.is_doubtful(text or ""),
-        )
-        if len(self._tables) >= _TABLES_KEPT:
-            self._tables = {}
-        if len(names) <= _MAX_FIELDS_KEPT:
-            self._tables[key] = table
-        return table
+        if not self._feed:
+            rows = copy(self)
+            rows.text_field, rows._layouts = within_row(self.text_field), {}
+            rows.other_fields = tuple(map(within_row, self.other_fields))
+            rows.stated_fields = tuple(map(within_row, self.stated_fields))
+            self._feed = FeedReader(rows)
+        return [record for change in changes for record in self._feed.records(change)]
 
     def _unusual_time(self, moment: object) -> float | None:
         if isinstance(moment, str) and (rewritten := self.year_first(moment)):
@@ -356,7 +219,7 @@ class RecordDecoder:
         if not isinstance(text, str):
             if text is None:
                 return ""
-            raise UnreadableError(f"the text is a JSON {_kind(text)}, not a string")
+            raise UnreadableError(f"the text is a JSON {json_kind(text)}, not a string")
         try:
             if len(text.encode()) > self.max_bytes:
                 raise self.too_long()
@@ -396,14 +259,14 @@ class RecordDecoder:
             raise UnreadableError(f"each of {listed(found)} could be the text; choose with --field (text_field)")
         if setting and "." in setting:
             return tuple(setting.split("."))
-        raise self._no_text(names)
+        raise self.no_text(names)
 
     def _nested_text(self, row: Mapping[str, Any], path: tuple[str, ...]) -> object:
-        if (text := _nested(row, path, missing=...)) is ...:
-            raise self._no_text(tuple(row))
+        if (text := nested(row, path, missing=...)) is ...:
+            raise self.no_text(tuple(row))
         return text
 
-    def _no_text(self, names: Sequence[str]) -> UnreadableError:
+    def no_text(self, names: Sequence[str]) -> UnreadableError:
         wanted = f"field {self.text_field!r}" if self.text_field else "text field"
         return UnreadableError(f"no {wanted} among {listed(names)}; name it with --field (text_field)")
 
@@ -417,9 +280,9 @@ def rename_author(value: Any, author_field: str | None, rename: Callable[[str], 
     """A copy of parsed JSON in which the author, if it has one, goes by another name."""
     place = _place(list(value), author_field, fields.AUTHOR_NAMES) if isinstance(value, dict) else None
     path = place if isinstance(place, tuple) else (str(place),)
-    if place is None or not (author := _label(_nested(value, path))):
+    if place is None or not (author := label_of(nested(value, path))):
         return value
-    holder = _nested(value := deepcopy(value), path[:-1])
+    holder = nested(value := deepcopy(value), path[:-1])
     holder[int(path[-1]) if isinstance(holder, list) else path[-1]] = rename(author)
     return value
 
@@ -449,7 +312,7 @@ def _on_day(moment: object, day: object) -> object:
 
 def _no_time(value: object) -> UnreadableError:
     return UnreadableError(
-        f"{_shown(value)} is no time from 1970 to 2199; write the year first, as in 2026-01-05 08:00, "
+        f"{shown(value)} is no time from 1970 to 2199; write the year first, as in 2026-01-05 08:00, "
         "or epoch seconds or milliseconds, or set ts_field (none reads no times)"
     )
 
@@ -474,20 +337,6 @@ def parse_json(text: str | bytes) -> Any:
         raise UnreadableError(f"broken JSON ({error})") from None
 
 
-def listed(names: Sequence[object]) -> str:
-    return ", ".join(map(_shown, names[:12])) + ", ..." * (len(names) > 12) or "no fields"
-
-
-def _shown(value: object) -> str:
-    shown = f"a JSON {_kind(value)}" if isinstance(value, list | dict) else repr(value)
-    return shown if len(shown) <= 40 else shown[:40] + "..."
-
-
-def _kind(value: object) -> str:
-    kinds: dict[type, str] = {dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"}
-    return kinds.get(type(value), "number")
-
-
 def _place(names: Sequence[str], setting: str | None, usual: str) -> Place | None:
     if setting == fields.NO_FIELD:
         return None
@@ -498,36 +347,10 @@ def _place(names: Sequence[str], setting: str | None, usual: str) -> Place | Non
     return tuple(setting.split(".")) if setting and "." in setting else None
 
 
-def _nested(row: Any, path: tuple[str, ...], missing: object = None) -> Any:
-    for step in path:
-        if isinstance(row, list) and step.isdecimal() and int(step) < len(row):
-            row = row[int(step)]
-        elif isinstance(row, dict) and step in row:
-            row = row[step]
-        else:
-            return missing
-    return row
-
-
-def _label(value: object) -> str | None:
-    if isinstance(value, str):
-        label = value[:_MAX_LABEL]
-        return (label if label.isascii() else label.encode(errors="replace").decode()) or None
-    if type(value) is int or (type(value) is float and value.is_integer()):
-        return str(int(value))
-    if isinstance(value, dict) and not isinstance(inner := value.get("id", value.get("name")), dict):
-        return _label(inner)
-    return None
-
-
-def _cell(row: Mapping[str, Any], place: Place | None) -> Any:
-    return _nested(row, place) if isinstance(place, tuple) else row.get(str(place))
-
-
 def _stated(value: object) -> str:
     """A name, or an object that has one. A number is the id of a row in some other table."""
     value = value.get("name", value.get("title")) if isinstance(value, dict) else value
-    return (_label(value.strip()) or "") if isinstance(value, str) else ""
+    return (label_of(value.strip()) or "") if isinstance(value, str) else ""
 
 
 def _brand(value: object) -> str:
@@ -539,27 +362,12 @@ def _category(value: object) -> str:
     return "" if is_missing(stated) or _NUMBERS.fullmatch(stated) else " ".join(stated.split())[:_MAX_CATEGORY]
 
 
-def _content(record: Record) -> tuple[str, str, str]:
-    return record.text.strip(), record.brand, record.category
-
-
-def _item(row: Mapping[str, Any], key_names: Sequence[str]) -> str:
-    """Canal writes the id 7 as "7", and so does a CSV file. A key of several columns has them in order of name."""
-    values = [row.get(name) for name in sorted(key_names)]
-    return "" if None in values else ",".join(_label(value) or str(value)[:_MAX_LABEL] for value in values)
-
-
 def _key_fields(key: bytes) -> Mapping[str, Any]:
     with suppress(UnreadableError):
         parsed = parse_json(key[len(schema_frame(key)) :])
         if isinstance(parsed, dict) and isinstance(columns := unwrapped(parsed), dict):
             return columns
     return {}
-
-
-@lru_cache(_TABLES_KEPT)
-def _warn_once(message: str) -> None:
-    log.warning("%s", message)
 
 
 def _count(value: Any) -> int:
@@ -571,4 +379,4 @@ def _count(value: Any) -> int:
             return int(number)
     except (TypeError, ValueError):
         pass
-    raise UnreadableError(f"the count {_shown(value)} is no whole number from 1 to {MAX_COUNT}; see count_field")
+    raise UnreadableError(f"the count {shown(value)} is no whole number from 1 to {MAX_COUNT}; see count_field")

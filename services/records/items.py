@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from shengci.services.records.decoder import Change, Record
 from shengci.services.records.feed_tables import holds_goods
+from shengci.services.records.record import Change, Record
 
 _DISORDER_SECONDS = 60
 """A binlog's times are those at which statements began, so a later change may bear a slightly earlier time."""

@@ -1,0 +1,113 @@
+"""A record, where a row keeps its parts, and how one is refused."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from shengci.core.errors import ShengciError
+from shengci.services.records.changes import Kind
+
+_MAX_LABEL = 1024
+
+Place = str | int | tuple[str, ...]
+"""A field's name, a column's index, or the steps of a dotted path."""
+
+
+class Change(msgspec.Struct, gc=False):
+    """What a change feed says of a record."""
+
+    table: str
+    kind: Kind
+    at: float | None
+    former_text: str = ""
+    is_idle: bool = False
+    """It is known to leave the text, the brand and the category as they were."""
+
+
+class Record(msgspec.Struct, gc=False):
+    text: str
+    ts: float | None = None
+    """Epoch seconds."""
+    id: str | None = None
+    author: str | None = None
+    count: int = 1
+    fields: Mapping[str, Any] | None = None
+    """All of its row or object, if the decoder keeps that."""
+    brand: str = ""
+    """As stated, unless it is a filler or an id."""
+    category: str = ""
+    item: str = ""
+    """A feed's primary key, or a baseline's id. `items.followed` makes it a key that is unique across tables."""
+    is_deleted: bool = False
+    is_baseline: bool = False
+    version: int = 0
+    change: Change | None = None
+
+
+Decoded = Record | list[Record]
+"""A change feed's message gives a list: a record for each of its rows, and perhaps none."""
+
+
+def each(decoded: Decoded) -> list[Record]:
+    return decoded if isinstance(decoded, list) else [decoded]
+
+
+class UnreadableError(ShengciError):
+    """One message or row cannot be read. The message is the reason."""
+
+
+class Layout(NamedTuple):
+    """Where rows with one set of field names keep each part of a record."""
+
+    text: Place
+    ts: Place | None
+    day: Place | None
+    id: Place | None
+    author: Place | None
+    repeats: Place | None
+    brand: Place | None = None
+    category: Place | None = None
+
+    def in_columns(self, names: Sequence[str]) -> "Layout":
+        """The same for rows that are lists of cells."""
+        text, *others = (names.index(place) if place in names else None for place in self)
+        if text is None:
+            raise UnreadableError(f"no such column among {listed(names)}; name another with --field")
+        return Layout(text, *others)
+
+
+def listed(names: Sequence[object]) -> str:
+    return ", ".join(map(shown, names[:12])) + ", ..." * (len(names) > 12) or "no fields"
+
+
+def shown(value: object) -> str:
+    text = f"a JSON {json_kind(value)}" if isinstance(value, list | dict) else repr(value)
+    return text if len(text) <= 40 else text[:40] + "..."
+
+
+def json_kind(value: object) -> str:
+    kinds: dict[type, str] = {dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"}
+    return kinds.get(type(value), "number")
+
+
+def nested(row: Any, path: tuple[str, ...], missing: object = None) -> Any:
+    for step in path:
+        if isinstance(row, list) and step.isdecimal() and int(step) < len(row):
+            row = row[int(step)]
+        elif isinstance(row, dict) and step in row:
+            row = row[step]
+        else:
+            return missing
+    return row
+
+
+def label_of(value: object) -> str | None:
+    if isinstance(value, str):
+        label = value[:_MAX_LABEL]
+        return (label if label.isascii() else label.encode(errors="replace").decode()) or None
+    if type(value) is int or (type(value) is float and value.is_integer()):
+        return str(int(value))
+    if isinstance(value, dict) and not isinstance(inner := value.get("id", value.get("name")), dict):
+        return label_of(inner)
+    return None
