@@ -85,10 +85,10 @@ def read_records(
     `on_wait` is called before each read, which on a pipe may wait: the time to pass on what has come so far.
     """
     for read in read_in_bulk(path, decoder, encoding=encoding, on_wait=on_wait):
-        for row in map(Record, read) if isinstance(read, list) else [read]:
-            if decoder.reads_baseline and isinstance(row, Record):
-                row.is_baseline, row.item = True, row.item if row.change else row.id or ""
-            yield row
+        if isinstance(read, list):
+            yield from map(Record, read)
+        else:
+            yield read
 
 
 def read_in_bulk(
@@ -103,7 +103,16 @@ def read_in_bulk(
             deque(_records(again, decoder, see_time), maxlen=0)
 
     with open_source(path, encoding, on_wait) as source:
-        yield from _records(source, decoder, DateOrder(look_ahead if source.path else None).year_first)
+        reads = _records(source, decoder, DateOrder(look_ahead if source.path else None).year_first)
+        yield from _as_baseline(reads) if decoder.reads_baseline else reads
+
+
+def _as_baseline(reads: Iterator[Record | BadRow | list[str]]) -> Iterator[Record | BadRow]:
+    for read in reads:
+        for row in map(Record, read) if isinstance(read, list) else [read]:
+            if isinstance(row, Record):
+                row.is_baseline, row.item = True, row.item if row.change else row.id or ""
+            yield row
 
 
 def _records(

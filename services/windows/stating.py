@@ -26,7 +26,8 @@ _COINED_LOG_PROBABILITY = -20.0
 
 
 def note_stated_brands(lexicon: Lexicon, keys: StreamKeys, job: Job) -> None:
-    panes, at = [pane for pane in sealed_panes(keys, job.last) if pane.number >= job.first], job.ts
+    first = max(job.first, job.previewed + 1)
+    panes, at = [pane for pane in sealed_panes(keys, job.last) if pane.number >= first], job.ts
     brands: dict[str, StatedBrand] = {}
     pairs: dict[tuple[str, ...], set[int]] = {}
     stating = [row for rows in read_rows(keys, panes) for row in rows if row.brand]

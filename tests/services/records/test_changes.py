@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from shengci.lexicon.stated_brands import brand_names
 from shengci.recognizer.entities import Entity
+from shengci.services.cli.inputs import rows_of_files
 from shengci.services.files.reader import read_records
 from shengci.services.records.decoder import Record, RecordDecoder, UnreadableError, each
 from shengci.services.records.rows import corpus_of_records, rows_of
@@ -130,6 +131,13 @@ def test_a_flag_or_a_new_key_ends_an_item():
     for row, left in (listed | {"is_deleted": 1}, []), (listed | {"id": 2}, [MASK["title"]]):
         records = read(canal("insert", [listed], at=NOON), canal("update", [row], [listed], at=NOON))
         assert corpus_of_records(records).texts == left
+
+
+def test_files_read_with_no_channel_go_on_from_their_baseline(jsonl, tmp_path):
+    (lines := tmp_path / "known.txt").write_text("云栖鹿面膜\n", "utf-8")
+    feed, known = jsonl([debezium("delete", {"id": 1}, at=NOON)]), [jsonl([{"商品ID": "1", "标题": "岚朵薇"}]), lines]
+    rows = rows_of_files([feed], decoder(), encoding=None, skip_bad=False, show=len, baseline=known)
+    assert [(row.is_baseline, row.item == rows[0].item) for row in rows] == [(True, True), (True, False), (False, True)]
 
 
 def test_one_indented_message_in_a_file_is_no_wrapper(tmp_path):
