@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
 from typing import Any, Literal, NamedTuple
@@ -35,8 +35,8 @@ _NEW_DEVIANCE = 2 * math.log(1 + _BASELINE_PERIODS)
 """What each mention adds to the test when there is no past, and the volume is steady."""
 LEAST_RISE, _LEAST_UNTYPED_INTEREST = 2.0, 2.5
 _UNTYPED, _UNTYPED_IN_LISTINGS, _UNTYPED_KNOWN, _EVERYDAY, _CANDIDATE = 0.8, 0.75, 0.85, 0.6, 0.9
+_ATTRIBUTE = 0.55
 _EVERYDAY_LOG_PROBABILITY = -11.0
-_GOODS = ("brand", "product", "model")
 _SHARE_OF_SMALLER, _SHARE_OF_LARGER, _MOST, _MANY_MORE = 0.5, 0.2, 0.75, 10
 _CONTEXT, _CONTEXTS_SAMPLED, _TEXTS_PER_WORDING, _LEAST_WORDINGS = 4, 64, 3, 2
 _LEAST_WHOLE_SHARE = 0.6
@@ -79,6 +79,8 @@ class Mover:
     """Its distinct texts in the period, and where each has it."""
     examples: list[str] = field(default_factory=list)
     related: list[str] = field(default_factory=list)
+    is_imported: bool = False
+    """Whether a team's list holds it. Such a word may rise, but is never new."""
 
 
 def movers(periods: Periods, vocabulary: Vocabulary, recent_keys: Callable[[], Iterable[str]]) -> list[Mover]:
@@ -223,12 +225,16 @@ def _used_as_words(periods: Periods, moving: list[Mover], snapshot: Snapshot) ->
     return whole
 
 
-def ranked(moving: Sequence[Mover]) -> list[Mover]:
-    """Those worth a reader's glance, best first. The other words of a phrase or a story go under `related`."""
+def ranked(moving: Sequence[Mover], *, shop_types: Collection[str], attributes: Collection[str]) -> list[Mover]:
+    """Those worth a reader's glance, best first. The other words of a phrase or a story go under `related`.
+
+    A word whose type is one of `attributes` only describes goods, and must rise further than a name.
+    """
     kinds = [mover.word.type for mover in moving if mover.word.type]
-    in_listings = sum(kind in _GOODS for kind in kinds) > len(kinds) / 2
+    in_listings = sum(kind in shop_types for kind in kinds) > len(kinds) / 2
     moving = _without_banners(moving) if in_listings else moving
-    weights = _weights([mover.word for mover in moving], in_listings)
+    names = {mover.key for mover in moving if mover.word.type and mover.word.type not in attributes}
+    weights = _weights(moving, names, in_listings)
     interest = {mover.key: mover.rise * weight for mover, weight in zip(moving, weights, strict=True)}
     stories: list[list[Mover]] = []
     stories_of_line: dict[int, list[int]] = {}
@@ -240,11 +246,11 @@ def ranked(moving: Sequence[Mover]) -> list[Mover]:
         )
         if story and interest[mover.key]:
             story.append(mover)
-        elif interest[mover.key] >= (LEAST_RISE if mover.word.type else _LEAST_UNTYPED_INTEREST):
+        elif interest[mover.key] >= (LEAST_RISE if mover.key in names else _LEAST_UNTYPED_INTEREST):
             for line in lines:
                 stories_of_line.setdefault(line, []).append(len(stories))
             stories.append([mover])
-    return list(map(_told, stories))
+    return [_told(story, names) for story in stories]
 
 
 def _without_banners(moving: Sequence[Mover]) -> Sequence[Mover]:
@@ -254,12 +260,14 @@ def _without_banners(moving: Sequence[Mover]) -> Sequence[Mover]:
     return others if other_brands >= brands / 2 else moving
 
 
-def _weights(words: list[Word], in_listings: bool) -> list[float]:
+def _weights(moving: Sequence[Mover], names: set[str], in_listings: bool) -> list[float]:
     """Names count in full. Other words count for less in listings, where they are attributes, and if everyday."""
     dictionary, weights = base_dictionary(), []
-    for word, number in zip(words, dictionary.table.get(Batch.of([word.text for word in words])).tolist(), strict=True):
-        weight = 1.0 if word.type else _UNTYPED_IN_LISTINGS if in_listings else _UNTYPED
-        if word.state == "known" and not word.type and number:
+    numbers = dictionary.table.get(Batch.of([mover.key for mover in moving])).tolist()
+    for mover, number in zip(moving, numbers, strict=True):
+        word, is_name = mover.word, mover.key in names
+        weight = 1.0 if is_name else _ATTRIBUTE if word.type else _UNTYPED_IN_LISTINGS if in_listings else _UNTYPED
+        if word.state == "known" and not is_name and number:
             weight *= dictionary.tag_names[dictionary.tags[number]] in _NAMING_TAGS
             weight *= _EVERYDAY if dictionary.log_probabilities[number] > _EVERYDAY_LOG_PROBABILITY else _UNTYPED_KNOWN
         weights.append(weight * (_CANDIDATE if word.state == "candidate" else 1))
@@ -272,13 +280,17 @@ def _is_one_story(head: Mover, other: Mover, shared: int) -> bool:
     return shared >= _SHARE_OF_SMALLER * smaller and (is_part or shared >= _SHARE_OF_LARGER * larger)
 
 
-def _told(story: list[Mover]) -> Mover:
+def _told(story: list[Mover], names: set[str]) -> Mover:
     """Under its best word, unless a longer one has most of its texts, or a part of it has many more of its own."""
     best = story[0]
-    rivals = [each for each in story if each.word.type or not best.word.type]
+    rivals = [each for each in story if each.key in names or best.key not in names]
     wholes = (each for each in rivals if best.key in each.key and len(each.lines) >= _MOST * len(best.lines))
     parts = (each for each in rivals if each.key in best.key and len(each.lines) >= len(best.lines) + _MANY_MORE)
     head = next(parts, None) or max(wholes, key=lambda each: len(each.key))
+    imported = [each for each in story if each.is_imported and len(each.lines) >= _MOST * len(head.lines)]
+    # Nor is an imported brand new under its other name, or with a word added.
+    if any(each is head or each.word.type == head.word.type == "brand" for each in imported):
+        head.direction = "rising"
     keys = [each.key for each in story]
     # 氮化 adds nothing to 氮化镓.
     head.related = [each.word.text for each in story if each is not head and sum(each.key in key for key in keys) == 1]

@@ -3,27 +3,29 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime, time, tzinfo
-from functools import cache
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from shengci.discovery import DEFAULT_MODELS, discover
+from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import fold
-from shengci.lexicon.terms import Term
+from shengci.lexicon.terms import Entry, Term
 from shengci.miner.personal import masked
 from shengci.miner.rows import Row
 from shengci.miner.settings import Corpus, MiningSettings
 from shengci.miner.trends.archive import Archive
 from shengci.miner.trends.chunks import chunks_of
-from shengci.miner.trends.periods import Periods, TooLittleTextError
+from shengci.miner.trends.periods import MIX, Periods, TooLittleTextError
 from shengci.miner.trends.ranking import LEAST_SCORE, Mover, Vocabulary, Word, movers, ranked
-from shengci.recognizer.entities import BROADER_TYPES
-from shengci.recognizer.model import load_model
+from shengci.recognizer.entities import ATTRIBUTE_TYPES, BROADER_TYPES, COMMERCE_TYPES
+from shengci.recognizer.model import Model, load_model
+from shengci.recognizer.name_finding import find_names
 from shengci.recognizer.voting import vote_types
 from shengci.services.archive.loading import current_archive
-from shengci.services.files.reader import read_dictionary
+from shengci.services.lexicon_store.imported import imported_entries, known_entries
 from shengci.services.lexicon_store.indexes import listing
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.records.times import format_time
@@ -32,24 +34,27 @@ from shengci.services.trends.rows import Question, Report, Trend
 from shengci.services.windows.mine_worker import mining_settings
 
 Models = Sequence[str | Path]
+Words = tuple[Vocabulary, Callable[[], Iterable[str]]]
+"""The words beyond jieba's, and the keys to count even if a sample of the text lacks them."""
 
 _ROWS_AT_ONCE = 50_000
-_MOST_LINES_MINED = 300_000
+_MOST_LINES_MINED, _MOST_LINES_TAGGED = 300_000, 10_000
 _MOST_RECENT_TERMS, _MOST_RELATED = 5000, 5
 _DAY = 86400
 
 
 def channel_report(lexicon: Lexicon, question: Question, zone: tzinfo) -> Report:
-    def find(periods: Periods) -> list[Mover]:
+    def words_of(periods: Periods) -> Words:
         def first_seen_within() -> Iterable[str]:
             start, stop = (datetime.combine(day, time(), zone).timestamp() for day in (periods.start, periods.end))
             index = lexicon.key(listing("newest", "active"))
             return map(bytes.decode, lexicon.redis.zrangebyscore(index, start, stop + _DAY, 0, _MOST_RECENT_TERMS))
 
-        return movers(periods, lexicon_vocabulary(lexicon), first_seen_within)
+        return lexicon_vocabulary(lexicon), first_seen_within
 
     with current_archive(lexicon.store, lexicon.channel) as (archive, is_partial):
-        return _report(archive, question, find, lexicon.channel.models, zone, is_partial)
+        imported = partial(imported_entries, lexicon)
+        return _report(archive, question, words_of, imported, lexicon.channel.models, zone, is_partial)
 
 
 def file_settings(settings: Settings) -> tuple[MiningSettings, Models]:
@@ -68,16 +73,17 @@ def corpus_report(
     dictionaries: tuple[Path, ...] = (),
 ) -> Report:
     """With no lexicon, the unknown words are mined from the texts. The `dictionaries` give known words their types."""
+    known = {fold(text): Entry(text) for text in settings.known} | known_entries(dictionaries)
 
-    def find(periods: Periods) -> list[Mover]:
-        words = {fold(text): Word(text) for text in settings.known} | _known_words(dictionaries)
+    def words_of(periods: Periods) -> Words:
+        words = {key: Word(entry.text, entry.type) for key, entry in known.items()}
         # A short stretch shows its own new words best, and a long one those that are seldom used.
         for count in (periods.count, 1):
             lines = np.concatenate([periods.lines(number) for number in range(count)])[:_MOST_LINES_MINED]
             words |= mined_words(periods.archive.corpus(lines), settings, models, unless=words)
-        return movers(periods, lambda keys: {key: words[key] for key in keys if key in words}, words.keys)
+        return lambda keys: {key: words[key] for key in keys if key in words}, words.keys
 
-    return _report(archive_of(corpus, settings, zone), question, find, models, zone, False)
+    return _report(archive_of(corpus, settings, zone), question, words_of, lambda _: known, models, zone, False)
 
 
 def archive_of(corpus: Corpus, settings: MiningSettings, zone: tzinfo) -> Archive:
@@ -120,8 +126,8 @@ def mined_words(corpus: Corpus, settings: MiningSettings, models: Models, unless
 
 def lexicon_vocabulary(lexicon: Lexicon) -> Vocabulary:
     def vocabulary(keys: list[str]) -> dict[str, Word]:
-        known = _known_words(lexicon.channel.known)
-        words = {key: known[key] for key in keys if key in known}
+        known = known_entries(lexicon.channel.known)
+        words = {key: Word(known[key].text, known[key].type) for key in keys if key in known}
         for key, stored in lexicon.get(keys).items():
             mined = stored.evidence and stored.evidence.term
             if stored.state != "candidate" or (mined and (mined.promoted or mined.score >= LEAST_SCORE)):
@@ -131,15 +137,11 @@ def lexicon_vocabulary(lexicon: Lexicon) -> Vocabulary:
     return vocabulary
 
 
-@cache
-def _known_words(paths: tuple[Path, ...]) -> dict[str, Word]:
-    return {fold(entry.text): Word(entry.text, entry.type) for path in paths for entry in read_dictionary(path)}
-
-
 def _report(
     archive: Archive,
     question: Question,
-    find: Callable[[Periods], list[Mover]],
+    words_of: Callable[[Periods], Words],
+    imported_among: Callable[[list[str]], Collection[str]],
     models: Models,
     zone: tzinfo,
     is_partial: bool,
@@ -149,11 +151,17 @@ def _report(
         periods = Periods(archive, days=question.days, end=question.end, containing=containing, is_partial=is_partial)
     except TooLittleTextError as error:
         return Report(days=question.days, containing=containing, notice=str(error))
-    moving = [mover for mover in find(periods) if mover.key not in fold(containing)]
-    _vote_on_untyped(moving, models)
+    moving = [
+        mover
+        for mover in _typed_movers(periods, *words_of(periods), list(map(load_model, models)))
+        if mover.key not in fold(containing) and _is_of(mover.word.type, question.types)
+    ]
+    imported = imported_among([mover.key for mover in moving])
+    for mover in moving:
+        mover.is_imported = mover.key in imported
     counts: Counter[str] = Counter()
     trends = []
-    for mover in ranked([mover for mover in moving if _is_of(mover.word.type, question.types)]):
+    for mover in ranked(moving, shop_types=COMMERCE_TYPES, attributes=set(ATTRIBUTE_TYPES) - set(question.types)):
         counts[mover.direction] += 1
         if question.limit is None or counts[mover.direction] <= question.limit:
             trends.append(_row(mover, zone, is_partial))
@@ -168,11 +176,32 @@ def _report(
     )
 
 
-def _vote_on_untyped(moving: list[Mover], models: Models) -> None:
+def _typed_movers(
+    periods: Periods, vocabulary: Vocabulary, recent_keys: Callable[[], Iterable[str]], models: list[Model]
+) -> list[Mover]:
+    """A brand that only the recognizer knows, such as a Latin one, counts if the vote on its type confirms it."""
+    brands = _tagged_brands(periods, models)
+    unlisted = {key for key, is_known in zip(brands, base_dictionary().knows(brands), strict=True) if not is_known}
+
+    def with_brands(keys: list[str]) -> dict[str, Word]:
+        words = dict(vocabulary(keys))
+        unlisted.difference_update(words)
+        return words | {key: Word(key) for key in keys if key in unlisted}
+
+    moving = movers(periods, with_brands, lambda: [*recent_keys(), *brands])
     untyped = [mover for mover in moving if not mover.word.type]
     terms = [Term(text=mover.word.text, examples=tuple(mover.examples)) for mover in untyped]
-    for mover, kind in zip(untyped, vote_types(terms, [load_model(name) for name in models]), strict=True):
+    for mover, kind in zip(untyped, vote_types(terms, models), strict=True):
         mover.word = mover.word._replace(type=kind)
+    return [mover for mover in moving if mover.word.type == "brand" or mover.key not in unlisted]
+
+
+def _tagged_brands(periods: Periods, models: list[Model]) -> list[str]:
+    """The keys of those in a sample of the period, which the order of arrival has no effect on."""
+    lines = periods.lines(0)
+    some = lines[np.argsort(periods.archive.lines["identity"][lines] * MIX)[:_MOST_LINES_TAGGED]]
+    names = find_names(periods.archive.corpus(some).texts, (), [model for model in models if "brand" in model.types])
+    return [key for key, reading in names.items() if reading and reading.type == "brand" and reading.agreement]
 
 
 def _is_of(kind: str | None, types: Collection[str]) -> bool:

@@ -1,17 +1,21 @@
 import csv
 import io
 import json
-from datetime import date
+from datetime import UTC, date, datetime
 
 import pandas as pd
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 import shengci
+from shengci.miner.settings import Corpus, MiningSettings
 from shengci.miner.trends import repeats
+from shengci.services.lexicon_store.browsing import Query
 from shengci.services.lexicon_store.curation import Curator
+from shengci.services.lexicon_store.lexicon import STATES
 from shengci.services.trends.digest import as_html, as_markdown
-from shengci.services.trends.reporting import channel_report
+from shengci.services.trends.reporting import channel_report, corpus_report
+from shengci.services.trends.rising_terms import rising_terms
 from shengci.services.trends.rows import Question, Report, Trend
 from tests import support
 from tests.services.ingest.test_inbox import MONDAY
@@ -161,6 +165,52 @@ def test_a_channel_agrees_with_the_file_and_heeds_people_and_old_text(stream, th
     listed = support.shengci("lexicon", "list", "--order", "rising", "--format", "jsonl", "--redis", redis_url).stdout
     rows = {(row["term"], row["state"], row["before"], row["now"]) for row in support.json_lines(listed)}
     assert rows == {("岚朵薇", "active", 0, 14), ("月饼", "known", *expected["月饼"][1:])}
+
+
+def test_a_known_word_may_rise_but_is_never_new_under_either_of_its_names(three_weeks):
+    assert trends(three_weeks, known=["嵐朵薇"])["岚朵薇"].trend == "rising"
+    rows = [*three_weeks, *dated([f"LANDOVI {text}" for text in listings("薇芙岚", 14)], 2)]
+    for known, trend in ([], "new"), (["薇芙岚"], "rising"), (["Landovi"], "rising"):
+        found = trends(rows, known=known)
+        assert [found[name].trend for name in ("薇芙岚", "LANDOVI") if name in found] == [trend]
+
+
+def test_what_a_channel_has_imported_or_knows_is_never_new(stream, three_weeks, tmp_path):
+    (known := tmp_path / "known.txt").write_text("薇芙岚\n")
+    ours = stream(window="7d", hop="7d", algorithm="ranked", models=["commerce"], known=[known])
+    ours.read(write(tmp_path / "weeks.jsonl", [*three_weeks, *dated(listings("薇芙岚", 12), 2)]))
+    ours.mine_all()
+    lexicon, curator = ours.miner.lexicon, Curator(ours.miner.lexicon, by="甲")
+
+    def directions():
+        found = {term.trend.term: term.trend.trend for term in rising_terms(lexicon, Query(states=STATES), zone)[1]}
+        return found["岚朵薇"], found["薇芙岚"]
+
+    zone = ours.inbox.zone
+    assert directions() == ("new", "rising")
+    curator.import_entries([shengci.Entry("岚朵薇", type="brand")])
+    assert directions() == ("rising", "rising")
+    curator.undo_action()
+    assert directions() == ("new", "rising")
+
+
+def test_a_latin_brand_counts_though_it_is_never_mined(three_weeks):
+    kinds = ["显示器 27英寸", "无线鼠标 黑色", "机械键盘 87键", "笔记本电脑 16G", "双肩包 防水", "扩展坞 六合一"]
+    rows = [*three_weeks, *dated([f"DELL {kind} {more}" for kind in kinds for more in ("包邮", "新款")], 2)]
+    row = trends(rows, types=["brand"])["DELL"]
+    assert (row.trend, row.now, row.state) == ("new", 12, "known")
+
+
+def test_an_attribute_must_rise_further_than_a_name_unless_it_is_asked_for(three_weeks, tmp_path):
+    rows = [*three_weeks, *dated(listings("雾屿绒", 5), 2)]
+    corpus = Corpus([text for text, _ in rows], times=[datetime.fromisoformat(day).timestamp() for _, day in rows])
+
+    def is_listed(kind, *types):
+        (known := tmp_path / f"{kind}.csv").write_text(f"term,type\n雾屿绒,{kind}\n")
+        report = corpus_report(corpus, Question(types=types), MiningSettings(), ["commerce"], UTC, (known,))
+        return "雾屿绒" in [row.term for row in report.trends]
+
+    assert [is_listed("brand"), is_listed("material"), is_listed("material", "material")] == [True, False, True]
 
 
 def test_the_command_reads_a_file_with_no_service(three_weeks, tmp_path, monkeypatch):
