@@ -13,7 +13,7 @@ from shengci.lexicon.folding import fold
 MAX_TEXTS = 64
 
 _LEAST_TEXTS = {"stated": 0, "declared": 1, "tagged": 2, "placed": 3}
-_LEAST_SHARE = 0.25
+_LEAST_SHARE, _SAME_START = 0.25, 2
 _MOST_APART, _MOST_APART_IF_MARKED, _SELDOM_APART = 3, 20, 0.5
 """How many texts may hold one name without the other, for each text that holds both."""
 _CODE = re.compile(r"\d\d|\d(?:k?g|m?l|[cm]m)?$|^x+[sl]$", re.IGNORECASE)
@@ -48,8 +48,8 @@ class AliasEvidence(msgspec.Struct, frozen=True, array_like=True, gc=False):
     example: str
     writing: Writing | None = None
     """The highest that was seen."""
-    accessories: Sample = ()
-    """Those of `texts` that go straight on to an accessory, such as a case, which may be made for the second name."""
+    fitting: Sample = ()
+    """Those of `texts` whose goods the model reads as made for one of the names, as a case is for a phone."""
     with_both: Sample = ()
     with_latin: Sample = ()
     with_chinese_inside: Sample = ()
@@ -62,7 +62,7 @@ class AliasEvidence(msgspec.Struct, frozen=True, array_like=True, gc=False):
             basis=min(self.basis, other.basis, key=_LEAST_TEXTS.__getitem__),
             texts=sample_of(self.texts + other.texts),
             writing=max((pair.writing for pair in (self, other) if pair.writing is not None), default=None),
-            accessories=sample_of(self.accessories + other.accessories),
+            fitting=sample_of(self.fitting + other.fitting),
             with_both=sample_of(self.with_both + other.with_both),
             with_latin=sample_of(self.with_latin + other.with_latin),
             with_chinese_inside=sample_of(self.with_chinese_inside + other.with_chinese_inside),
@@ -108,7 +108,29 @@ def promoted_aliases(evidence: Mapping[str, AliasEvidence]) -> set[str]:
             return True
         return all(len(pair.texts) >= _LEAST_SHARE * texts[name] for name in names)
 
-    return {key for key, pair in evidence.items() if len(pair.texts) >= _LEAST_TEXTS[pair.basis] and stands(key, pair)}
+    enough = {key: pair for key, pair in evidence.items() if len(pair.texts) >= _LEAST_TEXTS[pair.basis]}
+    return _without_product_lines({key: pair for key, pair in enough.items() if stands(key, pair)})
+
+
+def _without_product_lines(pairs: Mapping[str, AliasEvidence]) -> set[str]:
+    """What follows a Chinese name with no mark may be a line of its goods, as OpenRun is of 韶音.
+
+    So such a pair gives way to one that is written in a likelier way, unless their names start alike.
+    """
+    likelier: defaultdict[str, set[str]] = defaultdict(set)
+    for pair in pairs.values():
+        if pair.writing or pair.basis == "stated":
+            first, second = map(fold, pair.names)
+            likelier[first].add(second[:_SAME_START])
+            likelier[second].add(first[:_SAME_START])
+
+    def gives_way(pair: AliasEvidence) -> bool:
+        names = list(map(fold, pair.names))
+        return pair.writing is Writing.CHINESE_FIRST and any(
+            name in likelier and other[:_SAME_START] not in likelier[name] for name, other in (names, names[::-1])
+        )
+
+    return {key for key, pair in pairs.items() if not gives_way(pair)}
 
 
 def _is_one_brand(pair: AliasEvidence, chinese_inside: Sample, with_latin: Sample) -> bool:
@@ -128,7 +150,7 @@ def _is_one_brand(pair: AliasEvidence, chinese_inside: Sample, with_latin: Sampl
         return latin_apart <= _MOST_APART
     if any(map(str.isdigit, latin)) and pair.writing is Writing.CHINESE_FIRST:
         return False
-    if 2 * _size(pair.accessories) > min(_size(pair.texts), _size(pair.with_both)):
+    if 2 * _size(pair.fitting) > min(_size(pair.texts), _size(pair.with_both)):
         return pair.writing is Writing.LATIN_FIRST and latin_apart <= _MOST_APART and chinese_apart <= _SELDOM_APART
     return latin_apart <= (_MOST_APART if chinese_apart <= _MOST_APART else _SELDOM_APART)
 

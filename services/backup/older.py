@@ -15,7 +15,7 @@ from shengci.services.lexicon_store.decisions.aliases import Aliases, Pair, Stor
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.releases import Releases
 from shengci.services.lexicon_store.stored import Release, StoredTerm
-from shengci.services.migration.format_3 import add_converted_chunks, masked_alias, masked_terms
+from shengci.services.migration.format_3 import add_converted_chunks, converted_aliases, masked_terms
 from shengci.services.windows.keys import StreamKeys
 
 
@@ -66,7 +66,8 @@ def converted(backup: Iterable[AnyFrame], lexicon: Lexicon, epoch: int) -> Itera
                 active |= {key: term.entry for key, term in terms.items() if term.state == "active"}
                 yield RecordsFrame(channel, "terms", terms)
             case OlderAliasesFrame(channel, aliases):
-                yield RecordsFrame(channel, "aliases", {alias_key(*each.names): masked_alias(each) for each in aliases})
+                stored_aliases = {alias_key(*each.names): each for each in aliases}
+                yield RecordsFrame(channel, "aliases", converted_aliases(stored_aliases))
             case OlderReleaseFrame(channel, release, pinned, entries, pairs):
                 yield ReleaseFrame(channel, release, pinned, {"terms": entries, "aliases": pairs})
             case OlderArchiveFrame(_, chunks, is_partial):

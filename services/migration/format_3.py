@@ -17,8 +17,10 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from shengci.alias_discovery import only_fitting
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Entry, Term
+from shengci.miner.aliases import promoted_aliases
 from shengci.miner.evidence import MinedTerm
 from shengci.miner.personal import MASK, masked
 from shengci.miner.rows import Row
@@ -93,7 +95,19 @@ def masked_terms(terms: Mapping[str, StoredTerm]) -> dict[str, StoredTerm]:
     return copies
 
 
-def masked_alias(alias: StoredAlias) -> StoredAlias | None:
+def converted_aliases(stored: Mapping[str, StoredAlias]) -> dict[str, StoredAlias | None]:
+    """Masked, and judged by today's rules. None for a pair that is to go."""
+    evidence = {key: alias.evidence for key, alias in stored.items() if alias.evidence}
+    wrong = only_fitting(evidence)
+    standing = promoted_aliases({key: pair for key, pair in evidence.items() if key not in wrong})
+    judged = {key: replace(alias, promoted=alias.promoted and key in standing) for key, alias in stored.items()}
+    return {
+        key: replace(alias, evidence=None).decided(alias.decisions) if key in wrong else _masked_alias(alias)
+        for key, alias in judged.items()
+    }
+
+
+def _masked_alias(alias: StoredAlias) -> StoredAlias | None:
     """None for a mined pair of which one name is personal data."""
     if not (pair := alias.evidence):
         return alias
@@ -222,7 +236,7 @@ def _mask_lexicon(lexicon: Lexicon) -> None:
     while some := list(islice(terms, TERMS_AT_ONCE)):
         lexicon.write(partial(rewrite, some))
     lexicon.names.remove(_personal(list(lexicon.names.after(0).verdicts)))
-    Aliases(lexicon).change(lambda stored: {key: masked_alias(alias) for key, alias in stored.items()})
+    Aliases(lexicon).change(converted_aliases)
 
 
 def _index_decisions(lexicon: Lexicon) -> None:

@@ -3,9 +3,10 @@
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, islice, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -24,11 +25,6 @@ _MAY_PAIR = re.compile(f"[{_LETTER}]")
 _PROMOTION = re.compile(r"(?:[^:：]{0,40}[:：]|【[^】]{0,30}】|\s)*")
 _LEADS = [re.compile(rf"{a} ?[/(（]? ?{b}") for a, b in ((_LATIN, _HAN), (_HAN, _LATIN))]
 _MARK = re.compile("[/(（]")
-_ACCESSORY = re.compile(
-    r"[ -~]{0,24}(?:(?!适用)[\u4e00-\u9fff]){0,8} ?"
-    r"(?:壳|[^面眼唇发]膜|(?:保护|手机|皮|胶)套|[表腕]带|贴纸|总成|后盖|排线)"
-)
-"""A model and a few words at most, then goods that are made to fit other goods."""
 _CONTEXT, _CONTEXTS = 16, 3
 _LONGEST_SEARCH, _LONGEST_TITLE = 24, 120
 
@@ -41,6 +37,12 @@ _MOST_ORGS, _EXAMPLE_CHARACTERS = 50, 120
 _TEXTS_AT_ONCE, _TEXTS_SEARCHED_AT_ONCE = 200_000, 5_000
 
 
+class _Title(NamedTuple):
+    text: str
+    lead: re.Match[str]
+    """Its two names, matched in what follows any promotion."""
+
+
 def find_aliases(texts: Iterable[str], models: Sequence[str | Path]) -> dict[str, AliasEvidence]:
     """By key. Each kind is looked for by the first of `models` that knows it."""
     found: dict[str, AliasEvidence] = {}
@@ -51,6 +53,26 @@ def find_aliases(texts: Iterable[str], models: Sequence[str | Path]) -> dict[str
                 pairs = _by_key(find(list(filter(clue.search, some)), Recognizer([model]))).values()
                 found = _by_key([*found.values(), *(_with_uses(list(pairs), some) if kind == "brand" else pairs)])
     return found
+
+
+def only_fitting(pairs: Mapping[str, AliasEvidence]) -> set[str]:
+    """The keys of the brands' pairs whose example is a seller beside the brand that its goods fit.
+
+    Older releases promoted such pairs, and kept nothing but the example to judge them by.
+    """
+    titles = {}
+    for key, pair in pairs.items():
+        start, second = sorted(map(pair.example.find, pair.names))
+        # Sellers of accessories also open with both names of the brand that they fit: Acer宏碁电脑贴纸.
+        is_one_word = pair.example.startswith(pair.names[1] + pair.names[0], start)
+        if pair.type == "brand" and start >= 0 and not (is_one_word or _MARK.search(pair.example, start, second)):
+            titles[key] = pair.example[start:], second - start
+    tagged = Recognizer.load("commerce").tag_many(title for title, _ in titles.values()) if titles else []
+    return {
+        key
+        for (key, (_, second)), entities in zip(titles.items(), tagged, strict=True)
+        if [each.start for each in entities if each.fits][:1] == [second]
+    }
 
 
 def _by_key(pairs: Iterable[AliasEvidence]) -> dict[str, AliasEvidence]:
@@ -104,28 +126,27 @@ def _with_uses(pairs: list[AliasEvidence], texts: list[str]) -> Iterator[AliasEv
 
 def _brand_pairs(texts: list[str], recognizer: Recognizer) -> Iterator[AliasEvidence]:
     """A title starts with its brand, after any promotion. A few titles are tagged for all that start alike."""
-    alike: defaultdict[str, list[re.Match[str]]] = defaultdict(list)
+    alike: defaultdict[str, list[_Title]] = defaultdict(list)
     for text in texts:
-        start = _title_start(text)
-        if lead := _LEADS[0].match(text, start) or _LEADS[1].match(text, start):
-            alike[lead[0]].append(lead)
-    tagged = [lead for leads in alike.values() for lead in leads[:_CONTEXTS]]
-    as_written = recognizer.tag_many(lead.string[lead.start() : lead.end() + _CONTEXT] for lead in tagged)
-    without_latin = recognizer.tag_many(lead["han"] + lead.string[lead.end() :][:_CONTEXT] for lead in tagged)
-    readings = zip(tagged, as_written, without_latin, strict=True)
-    pairs = [(lead, read) for lead, entities, plain in readings if (read := _brand_pair(lead, entities, plain))]
-    whole = recognizer.tag_many(lead.string[:_LONGEST_TITLE] for lead, _ in pairs)
-    for (lead, (names, basis)), entities in zip(pairs, whole, strict=True):
-        # A headline may start with a Chinese and a Latin name too, but it seldom goes on to name goods.
-        after = max(lead.string.find(name, lead.start()) + len(name) for name in names)
-        names_goods = any(each.type == "product" and each.start >= after for each in entities)
+        title = text[_title_start(text) :][:_LONGEST_TITLE]
+        if lead := _LEADS[0].match(title) or _LEADS[1].match(title):
+            alike[lead[0]].append(_Title(text, lead))
+    tagged = [title for titles in alike.values() for title in titles[:_CONTEXTS]]
+    as_written = recognizer.tag_many(lead.string for _, lead in tagged)
+    without_latin = recognizer.tag_many(lead["han"] + lead.string[lead.end() :][:_CONTEXT] for _, lead in tagged)
+    fits: defaultdict[tuple[str, tuple[str, str], Basis], list[bool]] = defaultdict(list)
+    for (text, lead), entities, plain in zip(tagged, as_written, without_latin, strict=True):
         # In a typed search, what follows a brand is mostly its model, as in 大众polo脚垫.
-        is_search = len(lead.string) <= _LONGEST_SEARCH and lead.string.islower()
-        if (names_goods or "product" not in recognizer.types) and not is_search:
-            titles, length = alike[lead[0]], after - lead.start()
-            accessories = [each.string for each in titles if _ACCESSORY.match(each.string, each.start() + length)]
-            pair = _evidence(names, "brand", basis, [each.string for each in titles])
-            yield replace(pair, writing=_writing(lead), accessories=sample_of(map(_checksum, accessories)))
+        is_search = len(text) <= _LONGEST_SEARCH and text.islower()
+        if not is_search and (read := _brand_pair(lead, entities, plain)):
+            after = max(lead.string.find(name) + len(name) for name in read[0])
+            # A headline may start with a Chinese and a Latin name too, but it seldom goes on to name goods.
+            if "product" not in recognizer.types or any(e.type == "product" and e.start >= after for e in entities):
+                fits[lead[0], *read].append(any(each.fits for each in entities if each.start < after))
+    for (opening, names, basis), votes in fits.items():
+        pair = _evidence(names, "brand", basis, [title.text for title in alike[opening]])
+        fitting = pair.texts if 2 * sum(votes) >= len(votes) else ()
+        yield replace(pair, writing=_writing(alike[opening][0].lead), fitting=fitting)
 
 
 def _writing(lead: re.Match[str]) -> Writing:
@@ -138,18 +159,32 @@ def _brand_pair(
     lead: re.Match[str], entities: list[Entity], plain: list[Entity]
 ) -> tuple[tuple[str, str], Basis] | None:
     """The name that comes second may run on into other words, and then a model must say where it ends."""
-    brands = {each.start + lead.start(): each.text for each in entities if each.type == "brand"}
-    latin, han = brands.get(lead.start("latin"), ""), brands.get(lead.start("han"), "")
-    latin_first = lead.start("latin") < lead.start("han")
-    if len(latin) < 2 or not lead["latin"].startswith(latin) or (latin_first and latin != lead["latin"]):
+    latin_first, is_marked = lead.start("latin") < lead.start("han"), _writing(lead) is Writing.MARKED
+    is_closed = lead.string[lead.end() : lead.end() + 1] in (")", "）")
+    latin, han = (_brand_at(lead, name, entities) for name in ("latin", "han"))
+    if latin and (latin_first or is_closed):
+        latin = lead["latin"]
+    if len(latin) < 2 or any(each.type == "origin" and each.text == lead["han"] for each in [*entities, *plain]):
         return None
-    if len(han) > 1 and (han == lead["han"] or (latin_first and lead["han"].startswith(han))):
+    # Two letters that end a brand are no name of their own, as in 芒果TV.
+    if len(latin) == 2 and any(each.text == han + latin for each in entities):
+        return None
+    if len(han) > 1 and (han == lead["han"] or latin_first):
         return (han, latin), "tagged"
+    if is_marked and is_closed:
+        return (lead["han"], latin), "tagged"
     stands_apart = not latin_first or lead.string[lead.end() : lead.end() + 1] in " )）"
     inside = [each for each in plain if each.start < len(lead["han"])]
     if stands_apart and all(each.type == "brand" for each in inside):
         return (lead["han"], latin), "placed"
     return None
+
+
+def _brand_at(lead: re.Match[str], name: str, entities: list[Entity]) -> str:
+    """As much of one name as the brand at its start holds. A model may read both names as one brand."""
+    start, end = lead.span(name)
+    ends = (each.end for each in entities if each.type == "brand" and each.start in (0, start) and each.end > start)
+    return lead.string[start : min(next(ends, start), end)]
 
 
 def _short_forms(texts: list[str], recognizer: Recognizer) -> Iterator[AliasEvidence]:

@@ -5,13 +5,15 @@ import pytest
 
 from shengci import ShengciError
 from shengci.alias_discovery import find_aliases, is_short_form
-from shengci.miner.aliases import AliasEvidence, alias_key, promoted_aliases
+from shengci.miner.aliases import AliasEvidence, Writing, alias_key, promoted_aliases
 from shengci.services.backup.restoring import restore_backup
 from shengci.services.backup.saving import write_backup
 from shengci.services.lexicon_store.curation import Curator
 from shengci.services.lexicon_store.decisions import aliases as alias_store
-from shengci.services.lexicon_store.decisions.aliases import Aliases
+from shengci.services.lexicon_store.decisions.aliases import Aliases, Pair, StoredAlias
 from shengci.services.lexicon_store.releases import Releases
+from shengci.services.lexicon_store.stored import Decision
+from shengci.services.migration.format_3 import converted_aliases
 from tests.caps import cpu_cap
 from tests.support import Service, json_lines, shengci
 
@@ -54,6 +56,7 @@ def phones(brand):
         cases_for("岚朵薇 OPPO"),
         cases_for("岚朵薇vivo"),
         titles("QZMLOO 适用 华为"),
+        [*(f"QZMLOO 苹果{kind}数据线 1m" for kind in ("快充", "编织", "车载")), *(f"{n}米 苹果充电线" for n in "123")],
         [*titles("岚朵薇 OPPO "), *phones("OPPO")],
         [*cases_for("QZMLOO 华为"), *(f"适用华为{goods}" for goods in GOODS)],
         [*titles("QZMLOO 华为 "), *titles("QZMLOO ", 6), *(f"{n}米 适用华为{g}" for g in GOODS for n in "12")],
@@ -101,6 +104,35 @@ def test_later_evidence_retracts_the_wrong_pairs_of_an_older_release(stream):
     assert len(aliases.active()) == 3
     aliases.observe(find_aliases([*cases_for("霏澜朵 OPPO")[:1], *phones("OPPO")], ["commerce"]))
     assert aliases.active() == [("珂缇娅", "KETIYA")]
+
+
+def test_upgrading_retracts_the_wrong_pairs_of_an_older_release_unless_a_person_approved():
+    def older(chinese, latin, example, *decisions):
+        evidence = AliasEvidence((chinese, latin), "brand", "tagged", (1, 2, 3), example)
+        return alias_key(chinese, latin), StoredAlias(Pair(chinese, latin), evidence, True, decisions)
+
+    stored = [
+        older("岚朵薇", "OPPO", cases_for("岚朵薇 OPPO")[1]),
+        older("霏澜朵", "vivo", cases_for("霏澜朵 vivo")[0], Decision("approved", "li", 1.0, "active")),
+        older("沐莱茜", "T500G", titles("T500G沐莱茜")[0]),
+        older("珂缇娅", "KETIYA", cases_for("珂缇娅（KETIYA）")[0]),
+        older("雅璐蒂", "YALUDI", titles("今日特价：YALUDI 雅璐蒂 ")[1]),
+    ]
+    converted = converted_aliases(dict(stored)).values()
+    assert [alias.names[1] for alias in converted if alias and alias.state == "active"] == ["vivo", "KETIYA", "YALUDI"]
+
+
+def test_a_line_of_goods_gives_way_to_the_brands_latin_name():
+    def pair(latin, writing, first):
+        texts = tuple(range(first, first + 4))
+        return alias_key("岚朵薇", latin), AliasEvidence(
+            ("岚朵薇", latin), "brand", "tagged", texts, "", writing, (), texts
+        )
+
+    line, short = pair("AirBloom", Writing.CHINESE_FIRST, 1), pair("Lando", Writing.CHINESE_FIRST, 11)
+    name = pair("LANDOVI", Writing.LATIN_FIRST, 21)
+    assert promoted_aliases(dict([line])) == {line[0]}
+    assert promoted_aliases(dict([line, short, name])) == {short[0], name[0]}
 
 
 def test_headlines_and_typed_searches_give_no_brand_alias():
