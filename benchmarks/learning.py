@@ -19,7 +19,7 @@ from shengci.services.defaults import default_models
 
 FLOORS = {"whole": 0.95, "kept": 0.9, "typed right": 0.85, "type precision": 0.93, "brands and products": 0.9}
 HELD_OUT_YEAR = "2023"
-AS_KINDS = BROADER_TYPES | {"model": "product"}
+AS_KINDS = BROADER_TYPES | {"model": "product", "series": "product"}
 NAMES = ("person", "place", "org", "work", "product")
 PEOPLE_AND_WORKS = {kind: AS_KINDS.get(kind, kind) for kind in ("person", "singer", "work", "song", "album")}
 
