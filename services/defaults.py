@@ -6,7 +6,7 @@ from shengci.core.errors import ShengciError
 
 DEFAULT_ZONE = "Asia/Shanghai"
 
-_MODELS = {"product": ("commerce",), "social": ("general", "org", "music")}
+_MODELS = {"product": ("commerce",), "social": ("general", "org", "music", "commerce")}
 
 
 def default_models(channel: str) -> tuple[str, ...]:

@@ -207,7 +207,9 @@ def test_an_attribute_must_rise_further_than_a_name_unless_it_is_asked_for(three
 
     def is_listed(kind, *types):
         (known := tmp_path / f"{kind}.csv").write_text(f"term,type\n雾屿绒,{kind}\n")
-        report = corpus_report(corpus, Question(types=types), MiningSettings(), ["commerce"], UTC, (known,))
+        report = corpus_report(
+            corpus, Question(types=types), MiningSettings(known=["雾屿绒"]), ["commerce"], UTC, (known,)
+        )
         return "雾屿绒" in [row.term for row in report.trends]
 
     assert [is_listed("brand"), is_listed("material"), is_listed("material", "material")] == [True, False, True]
