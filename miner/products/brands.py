@@ -12,7 +12,7 @@ from shengci.miner.products.words import IS_CHINESE, Hashes, keys_of
 
 _LEAST_PAIRED_SHARE = 0.25
 """Of a Latin name's uses. A seller who writes its name beside vivo has far fewer of them."""
-_LEAST_OWNED_SHARE = 2 / 3
+_LEAST_OWNED_SHARE = 0.6
 _CHINESE_PREFERENCE = 3
 _SPELLINGS = 3
 
@@ -20,7 +20,7 @@ _SPELLINGS = 3
 class Brands:
     """A brand is known by the key of the name that it is shown under: its commonest, and Chinese if that is common."""
 
-    def __init__(self, register: Register, knowledge: Knowledge) -> None:
+    def __init__(self, register: Register, knowledge: Knowledge, *, are_posts: bool) -> None:
         self._register, keys = register, register.keys
         written = keys[: Key.OTHER_BRAND + 1].ravel()
         uses = np.flatnonzero(written)
@@ -48,13 +48,20 @@ class Brands:
         is_found = ~register.has(Flag.GUESSED_BRAND)[places]
         self._found_counts = np.bincount(of_uses[is_found], minlength=len(roots) + 1)
         self._owners = self._line_owners()
+        # A post may leave out the brand of a model that others have named in full.
+        named = np.flatnonzero(~register.has(Flag.GUESSED_BRAND) & (keys[Key.BRAND] != 0) & are_posts)
+        named = named[keys[Key.MODEL, named] != 0]
+        self._model_owners = _owners(keys[Key.MODEL, named], self.root(keys[Key.BRAND, named]))
 
     def root(self, names: Hashes) -> Hashes:
         return self._roots.get(names, names)
 
     def owner(self, lines: Hashes) -> Hashes:
-        """The brand under which nearly all of a line is listed; else 0. It takes roots."""
+        """The brand under which most of a line is listed; else 0. It takes roots."""
         return self._owners.get(lines)
+
+    def model_owner(self, models: Hashes) -> Hashes:
+        return self._model_owners.get(models)
 
     def spellings(self, roots: Hashes) -> Hashes:
         """A row of each one's commonest names."""
@@ -103,12 +110,16 @@ class Brands:
         led, within = (np.flatnonzero(is_found & (keys[key] != 0)) for key in (Key.LEAD, Key.OTHER_BRAND))
         lines = self.root(np.concatenate([keys[Key.LEAD, led], keys[Key.OTHER_BRAND, within]]))
         brands = self.root(keys[Key.BRAND, np.concatenate([led, within])])
-        lines, brands = lines[lines != brands], brands[lines != brands]
-        places, together = commonest(lines, brands)
-        places = places[together >= _LEAST_OWNED_SHARE * counted(lines).get(lines[places])]
+        lines, brands = _owners(lines[lines != brands], brands[lines != brands])
         # A brand of its own is no line of a smaller one that names it.
-        places = places[self.counts(brands[places]) >= self.counts(lines[places])]
-        return Table(lines[places], brands[places])
+        is_line = self.counts(brands) >= self.counts(lines)
+        return Table(lines[is_line], brands[is_line])
+
+
+def _owners(names: Hashes, brands: Hashes) -> Table:
+    places, together = commonest(names, brands)
+    places = places[together >= _LEAST_OWNED_SHARE * counted(names).get(names[places])]
+    return Table(names[places], brands[places])
 
 
 def _components(pairs: Places, size: int) -> Places:

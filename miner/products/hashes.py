@@ -77,7 +77,7 @@ def best(numbers: Places, scores: NDArray[Any], size: int) -> Places:
 
 def tiebreak(hashes: Hashes) -> NDArray[np.float64]:
     """Under a half, to add to whole scores, so that the order of reading settles nothing."""
-    return np.asarray(hashes / 2.0**65)
+    return np.asarray(hashes * _ODD / 2.0**65)
 
 
 def commonest(keys: Hashes, values: Hashes) -> tuple[Places, NDArray[Any]]:

@@ -12,10 +12,10 @@ from shengci.miner.products.names import Key, Names
 from shengci.miner.products.register import Register
 from shengci.miner.products.rulings import Rulings
 from shengci.miner.products.sightings import Flag, last_versions
-from shengci.miner.products.words import IS_CHINESE, Hashes
+from shengci.miner.products.words import Hashes, joined
 
-_LEAST_SHARE_OF_GOODS = 0.4
-"""Of the texts of listings that name a kind of goods. Nine in ten titles do, and under one headline in five."""
+_LEAST_SHARE_OF_TITLES = 0.4
+"""Of listings, that read as titles. Over nine in ten deals do, and under one headline in five."""
 
 
 class Identities(NamedTuple):
@@ -35,11 +35,13 @@ def identities(keys: Hashes, brands: Brands) -> Identities:
     """So 苹果 iPhone 17 is the same product whether iPhone is read as a brand or as a model, and with no 苹果."""
     written, other, lead = (brands.root(keys[key]) for key in (Key.BRAND, Key.OTHER_BRAND, Key.LEAD))
     has_model, owner = keys[Key.MODEL] != 0, brands.owner(lead)
+    owner = np.where(owner, owner, brands.model_owner(keys[Key.MODEL] * (written == 0)))
     makers = np.where(has_model & (other != 0), other, np.where(written, written, owner))
     is_led = (lead != 0) & ((makers == 0) | (makers == lead) | ((makers == owner) & (brands.counts(lead) > 0)))
     makers = np.where(is_led, lead, makers)
     models = np.where(is_led, keys[Key.REST], keys[Key.MODEL])
-    products = paired(makers, np.where(has_model, models, ~keys[Key.KIND]))
+    # Joined, so that Kimi K3 is the same product however KimiK3 is cut.
+    products = np.where(has_model, joined(makers, models), paired(makers, keys[Key.KIND]))
     return Identities(products, np.where(written, written, np.where(owner, owner, makers)), makers, is_led)
 
 
@@ -63,10 +65,13 @@ class Products:
     """The sightings that name a product, numbered by product. Each array but the last three has an entry for each."""
 
     def __init__(self, register: Register, knowledge: Knowledge) -> None:
-        self.brands = Brands(register, knowledge)
         is_first = ~register.has(Flag.FURTHER | Flag.DELETED)
-        of_goods = np.count_nonzero(is_first & (register.keys[Key.KIND] != 0) | register.has(Flag.STATED_BRAND))
-        self.are_posts = of_goods < _LEAST_SHARE_OF_GOODS * np.count_nonzero(is_first) and not register["item"].any()
+        is_name = register.has(Flag.OPENS) & register.has(Flag.MODEL_APART) & ~register.has(Flag.GUESSED_BRAND)
+        is_title = ((register.keys[Key.KIND] != 0) | is_name) & ~register.has(Flag.PROSE)
+        is_title |= register.has(Flag.STATED_BRAND) | (register["item"] != 0)
+        weights = register["weight"] * is_first
+        self.are_posts = bool(np.dot(weights, is_title) < _LEAST_SHARE_OF_TITLES * weights.sum())
+        self.brands = Brands(register, knowledge, are_posts=self.are_posts)
         found = identities(register.keys, self.brands)
         self.places = places = np.flatnonzero(self._are_named(register, found))
         self.found = found.at(places)
@@ -89,12 +94,10 @@ class Products:
         return products
 
     def _are_named(self, register: Register, found: Identities) -> NDArray[np.bool_]:
-        """With no brand, a model must be able to stand alone, as iPhone 17 can and CP13 cannot."""
-        keys = register.keys
-        has_brand, has_rest = keys[Key.BRAND] != 0, keys[Key.REST] != 0
-        is_alone = (keys[Key.LEAD] != 0) & (has_rest | (self.are_posts & (keys[Key.LEAD] & IS_CHINESE == 0)))
+        """In a listing with no brand, a model must be able to stand alone, as iPhone 17 can and CP13 cannot."""
         if self.are_posts:
-            return np.asarray(register.has(Flag.NAMED) & (has_brand | is_alone) & (keys[Key.MODEL] != 0))
+            return register.has(Flag.NAMED)
+        has_brand, is_alone = register.keys[Key.BRAND] != 0, register.keys[[Key.LEAD, Key.REST]].all(axis=0)
         is_alone &= register.has(Flag.OPENS) | (self.brands.counts(found.brands) > 0)
         return np.asarray(~register.has(Flag.FURTHER) & (has_brand | is_alone))
 

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from shengci.core.cache import Arrays, cached_arrays
 from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.folding import code_points
-from shengci.lexicon.prefixes import EMPTY_PREFIX, extend
 from shengci.miner.products.hashes import Places
 from shengci.miner.products.words import (
     CHINESE,
@@ -57,7 +56,7 @@ class Key(IntEnum):
     """Of a Chinese brand."""
 
 
-_SERIES = tuple(map(ord, "系列"))
+_SERIES, _POINT_ZERO = tuple(map(ord, "系列")), tuple(map(ord, ".0"))
 _NETWORKS, _G = tuple(map(ord, "45")), ord("g")
 _VOWELS = tuple(map(ord, "aeiouy"))
 _SHORTEST_LEAD, _SHORTEST_CHINESE_LEAD, _SHORTEST_CODE = 4, 2, 6
@@ -74,7 +73,7 @@ class Names(NamedTuple):
     model_starts: Places
     lead_stops: Places
     model_stops: Places
-    """Of what tells a model from others: without a closing 系列 or 5G, or a Chinese series before a long code."""
+    """Of what tells a model from others: without a closing 系列, .0 or 5G, or a Chinese series before a long code."""
 
     @classmethod
     def of(cls, lines: str) -> "Names":
@@ -108,7 +107,7 @@ def _keys(codes: Codes, marks: Marks, bounds: Places, syllables: NDArray[np.uint
         for part in range(bounds.shape[1] - 1):
             keys[part, line] = key_of(codes, marks, bounds[line, part], bounds[line, part + 1] - 1)
         start, stop = bounds[line, Part.MODEL.value], bounds[line, Part.MODEL.value + 1] - 1
-        if stop - start > 2 and (codes[stop - 2], codes[stop - 1]) == _SERIES:
+        if stop - start > 2 and (codes[stop - 2], codes[stop - 1]) in (_SERIES, _POINT_ZERO):
             stop -= 2
         if stop - start > 3 and codes[stop - 3] == SPACE and codes[stop - 2] in _NETWORKS and codes[stop - 1] == _G:
             stop -= 3
@@ -151,14 +150,14 @@ def _lead_stop(codes: Codes, marks: Marks, start: int, stop: int) -> int:
     return at if at - start >= _SHORTEST_LEAD and vowels else start
 
 
-@inlined
+@kernel
 def _pinyin_key(codes: Codes, marks: Marks, start: int, stop: int, syllables: NDArray[np.uint8]) -> np.uint64:
-    key = EMPTY_PREFIX
+    letters = np.zeros((stop - start, _LONGEST_SYLLABLE), np.uint32)
     for at in range(start, stop):
         if marks[at] == CHINESE and codes[at] < len(syllables):
             for letter in range(_LONGEST_SYLLABLE):
-                if syllables[codes[at], letter]:
-                    key = extend(key, np.uint32(syllables[codes[at], letter]))
+                letters[at - start, letter] = syllables[codes[at], letter]
         elif marks[at]:
-            key = extend(key, codes[at])
-    return key & ~IS_CHINESE
+            letters[at - start, 0] = codes[at]
+    spelled = letters.ravel()
+    return key_of(spelled, (spelled > 0) * np.uint8(INSIDE), 0, len(spelled))

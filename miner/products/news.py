@@ -1,79 +1,23 @@
-"""What is new about each product of a period, and how sure that is."""
-
-from typing import NamedTuple
+"""What is new about each product of a period."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import fold
-from shengci.miner.products.hashes import Places, Table, least, numbered
-from shengci.miner.products.identity import Products
-from shengci.miner.products.knowledge import Knowledge, Lookup
-from shengci.miner.products.names import Key, Names, Part
-from shengci.miner.products.register import Register
-from shengci.miner.products.rows import TYPES
+from shengci.miner.products.candidates import BRAND, KIND, NOTHING, PRODUCT, RISING, Candidates, Mask
+from shengci.miner.products.hashes import Table, least, numbered
+from shengci.miner.products.knowledge import Knowledge
+from shengci.miner.products.names import Key, Part
 from shengci.miner.products.sightings import Flag
 from shengci.miner.products.words import IS_CHINESE, NUMBER, Hashes, keys_of
 
-BRAND, PRODUCT, KIND, RISING = map(TYPES.index, ("brand", "product", "kind", "rising"))
-NOTHING = len(TYPES)
-
-Mask = NDArray[np.bool_]
-
 _LONGEST_BARE_NUMBER = 3
-_SHORTEST_BRAND = 2
+_SHORTEST_BRAND, _WELL_KNOWN = 2, 3
 
 
-class Candidates:
-    """Products, each by the sighting that names it best."""
-
-    def __init__(self, register: Register, products: Products, sightings: Places) -> None:
-        self.register, self.products, self.places = register, products, products.places[sightings]
-        self.found = products.found.at(sightings)
-        self.first_days = products.first_days[products.numbers[sightings]]
-        lines = register.names.joined(self.places)
-        self.names, self.flags = Names.of(lines), register["flags"][self.places]
-        parts = fold(lines).replace("\n", "\t").split("\t")[:-1]
-        self.parts = [parts[part :: len(Part)] for part in Part]
-        """Folded."""
-
-    @property
-    def name_sizes(self) -> NDArray[np.int64]:
-        """The characters of each one's model, or else of its kind."""
-        totals = np.append(0, np.cumsum(self.names.words.marks != 0))
-        starts, stops = np.where(self.has(Key.MODEL), self.names.span(Part.MODEL), self.names.span(Part.KIND))
-        return np.asarray(totals[stops] - totals[starts])
-
-    def has(self, what: Flag | Key) -> Mask:
-        return np.asarray((self.flags & int(what) if isinstance(what, Flag) else self.names.keys[what]) != 0)
-
-    def listed(self, lookup: Lookup, among: Mask, *parts: Part) -> Mask:
-        """Whether a list holds the name that these parts make, with a blank between them or without."""
-        places = np.flatnonzero(among).tolist()
-        found = np.zeros(len(among), np.bool_)
-        for blank in ("", " ")[: len(parts)]:
-            names = list(
-                map(blank.join, zip(*([self.parts[part][at] for at in places] for part in parts), strict=True))
-            )
-            held = lookup(list(set(names) - {""}))
-            found[places] |= np.fromiter(map(held.__contains__, names), np.bool_, len(names))
-        return found
-
-    def held_before(self, start: int, part: Part) -> Mask:
-        """Whether any earlier text held a part, however that text was tagged."""
-        of_goods = not self.products.are_posts
-        return self.register.wording.first_days(self.names.words, *self.names.span(part), of_goods=of_goods) < start
-
-
-class Verdicts(NamedTuple):
-    types: NDArray[np.int64]
-    """Places in TYPES, or NOTHING."""
-    sureness: NDArray[np.float64]
-    """From 0 to 1: about the share of such rows that are whole, rightly named and new."""
-
-
-def verdicts(some: Candidates, start: int, counts: NDArray[np.int64], knowledge: Knowledge) -> Verdicts:
-    """Those that were seen before `start` get RISING: it is for the caller to pass only those that rise."""
+def types_of(some: Candidates, start: int, knowledge: Knowledge) -> NDArray[np.int64]:
+    """Places in TYPES, or NOTHING. Those seen before `start` get RISING: the caller knows whether they rise."""
     has_model, has_kind, is_unseen = some.has(Key.MODEL), some.has(Key.KIND), some.first_days >= start
     is_new_brand, is_misread = _new_brands(some, start, is_unseen, knowledge)
     is_new = is_unseen & (has_model | has_kind) & ~_was_listed(some, start)
@@ -84,8 +28,9 @@ def verdicts(some: Candidates, start: int, counts: NDArray[np.int64], knowledge:
     is_new_kind &= ~some.listed(knowledge.known, is_new_kind, Part.KIND)
     is_rising = ~is_unseen & (has_model | has_kind)
     types = np.select([is_new_brand, is_new_kind, is_new, is_rising], [BRAND, KIND, PRODUCT, RISING], NOTHING)
-    # The word that opens a title is a brand only if a model has read it so elsewhere, or it has never been used.
-    is_brandless = some.has(Flag.GUESSED_BRAND) & ~is_new_brand & (some.products.brands.counts(some.found.brands) == 0)
+    # The word that opens a title is a brand if a model has read it so elsewhere, or if it is no word of the language.
+    is_brandless = some.has(Flag.GUESSED_BRAND) & (some.products.brands.counts(some.found.brands) == 0)
+    is_brandless &= ~is_new_brand | (~some.has(Flag.BRAND_APART) & _are_wording(some.parts[Part.BRAND], is_brandless))
     types[is_brandless | is_misread] = NOTHING
     for part, among in (
         (Part.BRAND, some.has(Key.BRAND)),
@@ -93,11 +38,11 @@ def verdicts(some: Candidates, start: int, counts: NDArray[np.int64], knowledge:
         (Part.KIND, ~has_model | is_new_kind),
     ):
         types[some.listed(knowledge.rejected, (types != NOTHING) & among, part)] = NOTHING
-    return Verdicts(types, _sureness(some, types, counts, start))
+    return types
 
 
 def _new_brands(some: Candidates, start: int, is_unseen: Mask, knowledge: Knowledge) -> tuple[Mask, Mask]:
-    """Also those that only seem new, because a word was read into the name of an old one."""
+    """Also those that only seem new, because an old word was read into an old name, as in 九阳豆浆."""
     brands = some.products.brands
     is_new = is_unseen & some.has(Key.BRAND) & (brands.first_days(some.found.brands) >= start)
     is_new &= ~some.held_before(start, Part.BRAND)
@@ -110,17 +55,27 @@ def _new_brands(some: Candidates, start: int, is_unseen: Mask, knowledge: Knowle
     is_new[places] = ~np.array([name in held for name in names], np.bool_).reshape(spellings.shape).any(axis=1)
     is_new &= ~np.isin(some.found.brands, _known_by_alias(some.found.brands[is_new], some, knowledge))
     places = np.flatnonzero(is_new & ~some.has(Flag.STATED_BRAND) & (some.names.keys[Key.BRAND] & IS_CHINESE != 0))
-    heads = [
-        (place, name[:size])
-        for place in places.tolist()
-        for name in [some.parts[Part.BRAND][place]]
-        for size in range(_SHORTEST_BRAND, len(name))
-    ]
-    roots = brands.root(keys_of([head for _, head in heads]))
-    is_old = (brands.first_days(roots) < start) & (brands.counts(roots) >= 3)
+    written = some.parts[Part.BRAND]
+    cuts = [(place, size) for place in places.tolist() for size in range(_SHORTEST_BRAND, len(written[place]))]
+    places, sizes = np.array(cuts, np.int64).reshape(-1, 2).T
+    heads, (starts, stops) = (
+        brands.root(keys_of([written[at][:size] for at, size in cuts])),
+        some.names.span(Part.BRAND),
+    )
+    tails = some.register.wording.first_days(some.names.words, starts[places] + sizes, stops[places], of_goods=True)
     is_misread = np.zeros(len(is_new), np.bool_)
-    is_misread[np.array([place for place, _ in heads], np.int64)[is_old]] = True
+    is_misread[
+        places[(np.maximum(brands.first_days(heads), tails) < start) & (brands.counts(heads) >= _WELL_KNOWN)]
+    ] = True
     return is_new & ~is_misread, is_misread
+
+
+def _are_wording(names: list[str], among: Mask) -> Mask:
+    """Whether each starts or ends with a word of the dictionary."""
+    places, found = np.flatnonzero(among), np.zeros(len(among), np.bool_)
+    for end in slice(_SHORTEST_BRAND), slice(-_SHORTEST_BRAND, None):
+        found[places] |= base_dictionary().knows([names[place][end] for place in places.tolist()])
+    return found
 
 
 def _known_by_alias(roots: Hashes, some: Candidates, knowledge: Knowledge) -> Hashes:
@@ -152,14 +107,3 @@ def _are_new_kinds(some: Candidates, start: int) -> Mask:
     numbers, firsts = numbered(kinds)
     first_days = Table(kinds[firsts], least(numbers, some.register["day"], len(firsts)))
     return (first_days.get(some.names.keys[Key.KIND]) >= start) & ~some.held_before(start, Part.KIND)
-
-
-def _sureness(some: Candidates, types: NDArray[np.int64], counts: NDArray[np.int64], start: int) -> NDArray[np.float64]:
-    doubts = [
-        (0.7, some.has(Flag.GUESSED_BRAND)),
-        (0.5, ~some.has(Flag.OPENS)),
-        (0.7, ~some.has(Flag.BRAND_APART)),
-        (0.5, ~some.has(Key.KIND)),
-        (0.9, counts == 1),
-    ]
-    return np.prod([np.where(holds, factor, 1) for factor, holds in doubts], axis=0)

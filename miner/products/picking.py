@@ -1,16 +1,20 @@
 """Which of a text's entities name its products.
 
 A text is read in two ways at once, since only a whole channel shows whether its texts are listings or posts. As a
-listing it has one product: its first brand, model and kind. As a post it has one for each model that it names.
+listing it has one product: a brand, a model and a kind. As a post it has one for each model that it names.
 """
 
+from collections import Counter
 from enum import IntEnum
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.folding import code_points, string_of
+from shengci.lexicon.occurrences import find_all, table_of
+from shengci.lexicon.prefixes import PrefixTable
 from shengci.miner.products.hashes import Places
 from shengci.miner.products.sightings import Flag
 from shengci.miner.products.words import (
@@ -28,6 +32,8 @@ from shengci.miner.products.words import (
     key_of,
 )
 
+Mask = NDArray[np.bool_]
+
 
 class Role(IntEnum):
     """Of an entity in the name of a product."""
@@ -42,15 +48,34 @@ class Role(IntEnum):
 _BRAND, _MODEL, _KIND = Role.BRAND.value, Role.MODEL.value, Role.KIND.value
 _FURTHER, _NAMED, _STATED = Flag.FURTHER.value, Flag.NAMED.value, Flag.STATED_BRAND.value
 _GUESSED, _OPENS, _APART = Flag.GUESSED_BRAND.value, Flag.OPENS.value, Flag.BRAND_APART.value
-_SIDE_BY_SIDE = Flag.SIDE_BY_SIDE.value
-_MOST_PRODUCTS = 8
-_WIDEST_GAP, _LONGEST_BANNER, _LONGEST_MODEL = 3, 32, 48
-_LONGEST_GUESS, _LONGEST_LATIN_GUESS = 6, 16
-_SHORTEST_LATIN_HALF, _SHORTEST_CHINESE_HALF = 3, 2
-_COLON, _OPENING_BRACKET, _CLOSING_BRACKET = map(ord, ":【】")
-_STATED_FIELDS = 3
+_SIDE_BY_SIDE, _KIND_APART, _KINDS_DIFFER = Flag.SIDE_BY_SIDE.value, Flag.KIND_APART.value, Flag.KINDS_DIFFER.value
+
+_MODEL_APART = Flag.MODEL_APART.value
+
 _PIECES = 6
-"""The spans that a line of names is made of: one for each part, and a second for the model."""
+_FIRST_BRAND, _OTHER_BRAND, _FIRST_MODEL, _LATER_MODEL, _GOODS, _CATEGORY = range(_PIECES)
+"""The spans that a line of names is made of. One that is missing starts and stops at 0."""
+_STATED_FIELDS, _FILLER_SIZE = 3, 2
+
+_MOST_PRODUCTS = _MOST_KINDS = 8
+_WIDEST_GAP, _LONGEST_BANNER, _LONGEST_NAME = 3, 32, 48
+_LONGEST_GUESS, _LONGEST_LATIN_GUESS = 6, 16
+_SHORTEST_LATIN, _SHORTEST_CHINESE = 3, 2
+_COLON, _BANNER_OPENS, _BANNER_CLOSES, _ASIDE_OPENS, _ASIDE_CLOSES, _PLUS = map(ord, ":【】()+")
+_GIFTS, _CONJUNCTIONS = tuple(map(ord, "赠送")), tuple(map(ord, "与和及或比"))
+
+_TRADE, _VAGUE, _PROSE, _FILLER = 1, 2, 4, 8
+_TRADE_WORDS = """
+发布 上市 发售 开售 预售 首销 首发 上架 下架 停售 售罄 缺货 抢购 售价 起售 定价 价格 降价 涨价 销量 订单 大定 交付 新品
+新款 新机 新车 评测 测评 实测 开箱 上手 试驾 入手 种草 好用 值得买 性价比 配置 配色 续航 芯片 屏幕 影像 机型 车型 口味
+手机 汽车 电脑 平板 耳机 手表 眼镜 相机 模型 开源 软件 系统 用户 功能 安装 卸载 接入 收费 付费 ai app
+"""
+_VAGUE_KINDS = "礼物 礼品 礼盒 套装 水果 干货 零食 食材 生鲜 特产 用品 神器 好物 年货"
+_PROSE_WORDS = "我 你 了 吗 呢 啊 很 。 ?"
+_FILLERS = (
+    "正品 品牌 官方 旗舰 专柜 授权 代购 原创 进口 现货 包邮 特价 清仓 新品 新款 全新 热卖 爆款 女装 男装 童装 大码"
+)
+"""They stand before or after the brand in a title that has no blanks."""
 
 
 def picked(lines: str, stated: str, entities: NDArray[np.int64]) -> tuple[Places, NDArray[np.int64], str]:
@@ -62,71 +87,111 @@ def picked(lines: str, stated: str, entities: NDArray[np.int64]) -> tuple[Places
     written = code_points(lines + stated)
     words = Words.of(written)
     starts = np.concatenate([[0], np.flatnonzero(written[: len(lines)] == LINE_FEED) + 1])
-    spans = np.column_stack([entities[:, 1:3] + starts[entities[:, :1]], entities[:, 3]])
+    cues = find_all(_cues(), words.codes[: len(lines)])
+    ends = entities[:, 2] + starts[entities[:, 0]]
+    is_vague = np.isin(ends, cues[cues[:, 2] & _VAGUE != 0, 1])
+    spans = np.column_stack([entities[:, 1] + starts[entities[:, 0]], ends, entities[:, 3], is_vague])
+    # A cut between two small letters, as in AirPo|ds, is no end of a brand.
+    is_small = (written >= ord("a")) & (written <= ord("z"))
+    is_cut = is_small[ends - 1] & is_small[ends] & ~is_small[spans[:, 0]]
+    spans[is_cut & (spans[:, 2] == _BRAND), 2] = _MODEL
     firsts = np.searchsorted(entities[:, 0], np.arange(len(starts)))
     fields = field_bounds(written[len(lines) :], _STATED_FIELDS) + len(lines)
-    texts, flags, pieces = _pick(*words, starts, fields, spans, firsts)
+    is_filler = np.zeros(len(written), np.bool_)
+    is_filler[cues[cues[:, 2] & _FILLER != 0, 0]] = True
+    texts, flags, pieces = _pick(*words, is_filler, starts, fields, spans, firsts)
+    for cue, flag in (_TRADE, Flag.TRADE), (_PROSE, Flag.PROSE):
+        flags[np.isin(texts, np.searchsorted(starts, cues[cues[:, 2] & cue != 0, 0], "right") - 1)] |= flag
     return texts, flags, string_of(_spelled(written, words.codes, pieces))
+
+
+@cache
+def _cues() -> PrefixTable:
+    values: Counter[str] = Counter()
+    for cue, words in (_TRADE, _TRADE_WORDS), (_VAGUE, _VAGUE_KINDS), (_PROSE, _PROSE_WORDS), (_FILLER, _FILLERS):
+        values.update(dict.fromkeys(words.split(), cue))
+    return table_of(values)
 
 
 @kernel
 def _pick(
-    codes: Codes, marks: Marks, starts: Places, fields: Places, spans: Places, firsts: Places
+    codes: Codes, marks: Marks, is_filler: Mask, starts: Places, fields: Places, spans: Places, firsts: Places
 ) -> tuple[Places, Places, Places]:
     room, count = len(fields) + np.count_nonzero(spans[:, 2] == _MODEL), 0
     texts, flags, pieces = np.zeros(room, np.int64), np.zeros(room, np.int64), np.zeros((room, _PIECES, 2), np.int64)
     for text in range(len(fields)):
-        own, listing = spans[firsts[text] : firsts[text + 1]], count
-        texts[count], opening = text, _after_banner(codes, starts[text], starts[text + 1] - 1)
-        flags[count] = _read_listing(codes, marks, own, opening, pieces[count])
-        flags[count] = _with_stated(codes, marks, fields[text], pieces[count], flags[count])
+        own, listing, listed = spans[firsts[text] : firsts[text + 1]], count, pieces[count]
+        texts[listing], opening = text, _after_banner(codes, starts[text], starts[text + 1] - 1)
+        flags[listing] = _read_listing(codes, marks, is_filler, own, opening, listed)
+        flags[listing] = _with_stated(codes, marks, fields[text], listed, flags[listing])
+        flags[listing] |= _read_kind(codes, marks, own, opening, listed)
         count += 1
-        entity = _next_of(own, _MODEL, 0)
+        entity, brand = _next_of(own, _MODEL, 0), listed[_FIRST_BRAND, 0]
+        # Taggers take a name such as ChatGPT for a brand as often as for a model.
+        is_lone = entity == len(own) and not listed[_GOODS, 1] and not listed[_OTHER_BRAND, 1]
+        if is_lone and listed[_FIRST_BRAND, 1] and marks[brand] == LETTERS and not flags[listing] & _GUESSED:
+            flags[listing] |= _NAMED
         while entity < len(own) and count - listing < _MOST_PRODUCTS:
-            after, start, stop = _model_from(marks, own, entity)
-            first_brand = _brands_before(marks, own, entity)
-            is_listed = start == pieces[listing, 2, 0] and not pieces[listing, 3, 1]
-            if is_listed and pieces[listing, 0, 0] == (own[first_brand, 0] if first_brand < entity else 0):
+            after, start, stop = _model_from(codes, marks, own, entity)
+            first = _brands_before(marks, own, entity)
+            has_its_brand = brand == own[first, 0] if first < entity else not listed[_FIRST_BRAND, 1]
+            if has_its_brand and start == listed[_FIRST_MODEL, 0] and not listed[_LATER_MODEL, 1]:
                 flags[listing] |= _NAMED
-            elif first_brand < entity or marks[start] != NUMBER:
+            elif first < entity or marks[start] != NUMBER:
                 texts[count], flags[count] = text, _FURTHER | _NAMED
-                if first_brand < entity:
-                    flags[count] |= _read_brands(marks, own, first_brand, pieces[count])
-                pieces[count, 2, 0], pieces[count, 2, 1] = start, stop
+                if first < entity:
+                    flags[count] |= _read_brands(marks, own, first, pieces[count])
+                pieces[count, _FIRST_MODEL, 0], pieces[count, _FIRST_MODEL, 1] = start, stop
                 count += 1
             entity = _next_of(own, _MODEL, after)
     return texts[:count], flags[:count], pieces[:count]
 
 
 @kernel
-def _read_listing(codes: Codes, marks: Marks, own: Places, opening: int, pieces: Places) -> int:
-    flags, first = 0, 0
-    while first < len(own) and own[first, 1] <= opening:
-        first += 1
-    brand, guess = _next_of(own, _BRAND, first), _opening_word(codes, marks, opening)
+def _read_listing(codes: Codes, marks: Marks, is_filler: Mask, own: Places, opening: int, pieces: Places) -> int:
+    """Its brand and its model. Where no brand is tagged, the word that opens the title may be one."""
+    while is_filler[opening]:
+        opening += _FILLER_SIZE
+        opening += codes[opening] == SPACE
+    guess = _opening_word(codes, marks, opening)
+    first, later, flags = np.count_nonzero(own[:, 1] <= opening), np.count_nonzero(own[:, 0] < guess), 0
+    brand, has_kind_later = _next_of(own, _BRAND, first), _next_of(own, _KIND, later) < len(own)
     if brand < len(own):
         flags = _read_brands(marks, own, brand, pieces)
-    elif guess > opening and (first == len(own) or own[first, 0] >= guess):
-        flags, pieces[0, 0], pieces[0, 1] = _GUESSED, opening, guess
-    model, kind = _next_of(own, _MODEL, first), _next_of(own, _KIND, first)
-    # A series may stand far from its number, so a second piece is taken if only that has one.
-    for piece in (2, 3):
+        # The tagger has found only a part of the opening word.
+        if brand == first == later - 1 and guess - 1 <= pieces[_FIRST_BRAND, 1] <= guess and marks[opening] == CHINESE:
+            pieces[_FIRST_BRAND, 0], pieces[_FIRST_BRAND, 1] = opening, guess
+    elif guess > opening and (
+        later == first
+        or (has_kind_later and marks[opening] == CHINESE and own[later - 1, 2] != _KIND and own[later - 1, 1] <= guess)
+    ):
+        flags, first, pieces[_FIRST_BRAND, 0], pieces[_FIRST_BRAND, 1] = _GUESSED, later, opening, guess
+    elif has_kind_later:
+        # A series with no brand before it and no number after it is more likely a brand.
+        is_series = (
+            own[first, 2] == _MODEL and own[first, 0] == opening and marks[own[first, 1]] == marks[opening] == CHINESE
+        )
+        stop = _untagged_opening(marks, is_filler, opening, own[first, int(is_series)])
+        if stop > opening:
+            first += is_series
+            flags, pieces[_FIRST_BRAND, 0], pieces[_FIRST_BRAND, 1] = _GUESSED, opening, stop
+    model = _next_of(own, _MODEL, first)
+    # A series may stand far from its number, so a later piece is taken if only that has one.
+    for piece in (_FIRST_MODEL, _LATER_MODEL):
         if model == len(own):
             break
-        after, start, stop = _model_from(marks, own, model)
-        has_number = _holds(marks, start, stop, NUMBER)
-        if piece == 2 or has_number:
+        after, start, stop = _model_from(codes, marks, own, model)
+        has_number = NUMBER in marks[start:stop]
+        if piece == _FIRST_MODEL or has_number:
             pieces[piece, 0], pieces[piece, 1] = start, stop
-        if has_number:
-            break
-        model = _next_of(own, _MODEL, after)
-    if kind < len(own):
-        pieces[4, 0], pieces[4, 1] = own[kind, 0], own[kind, 1]
-    head = 0 if pieces[0, 1] else 2
+        model = len(own) if has_number else _next_of(own, _MODEL, after)
+    head = _FIRST_BRAND if pieces[_FIRST_BRAND, 1] else _FIRST_MODEL
     if pieces[head, 1] and _touch(marks, opening, pieces[head, 0]):
         flags |= _OPENS
-    if pieces[0, 1] and not marks[max(pieces[0, 1], pieces[1, 1])]:
+    if pieces[_FIRST_BRAND, 1] and not marks[max(pieces[_FIRST_BRAND, 1], pieces[_OTHER_BRAND, 1])]:
         flags |= _APART
+    if pieces[_FIRST_MODEL, 1] and marks[pieces[_FIRST_MODEL, 1]] != CHINESE:
+        flags |= _MODEL_APART
     return flags
 
 
@@ -134,42 +199,80 @@ def _read_listing(codes: Codes, marks: Marks, own: Places, opening: int, pieces:
 def _read_brands(marks: Marks, own: Places, entity: int, pieces: Places) -> int:
     """One brand and the one beside it. A tagger may give Midea美的 as one entity, or as two."""
     start, stop = own[entity, 0], own[entity, 1]
-    pieces[0, 0], pieces[0, 1] = start, stop
     is_chinese, middle = marks[start] == CHINESE, start
+    # All the letters before a Chinese brand are its Latin name, however they were tagged.
+    for later in range(entity + 1, entity + 1 if is_chinese else len(own)):
+        between = marks[stop : own[later, 0]]
+        if own[later, 1] - start > _LONGEST_NAME or CHINESE in between or NUMBER in between:
+            break
+        if own[later, 2] == _BRAND and marks[own[later, 0]] == CHINESE and LETTERS in between:
+            stop, entity = own[later, 1], later
+            break
     while middle < stop and (not marks[middle] or (marks[middle] == CHINESE) == is_chinese):
         middle += 1
     end = middle
     while end > start and not marks[end - 1]:
         end -= 1
     chinese, latin = (end - start, stop - middle) if is_chinese else (stop - middle, end - start)
-    is_split = chinese >= _SHORTEST_CHINESE_HALF and latin >= _SHORTEST_LATIN_HALF
-    if is_split and marks[middle if is_chinese else start] == LETTERS:
-        pieces[0, 1], pieces[1, 0], pieces[1, 1] = end, middle, stop
+    if chinese >= _SHORTEST_CHINESE and latin >= _SHORTEST_LATIN and marks[middle if is_chinese else start] == LETTERS:
+        stop, pieces[_OTHER_BRAND, 0], pieces[_OTHER_BRAND, 1] = end, middle, stop
     elif entity + 1 < len(own) and own[entity + 1, 2] == _BRAND and _touch(marks, stop, own[entity + 1, 0]):
-        pieces[1, 0], pieces[1, 1] = own[entity + 1, 0], own[entity + 1, 1]
-    else:
-        return 0
-    return _SIDE_BY_SIDE
+        pieces[_OTHER_BRAND, 0], pieces[_OTHER_BRAND, 1] = own[entity + 1, 0], own[entity + 1, 1]
+    pieces[_FIRST_BRAND, 0], pieces[_FIRST_BRAND, 1] = start, stop
+    return _SIDE_BY_SIDE if pieces[_OTHER_BRAND, 1] else 0
 
 
 @kernel
 def _with_stated(codes: Codes, marks: Marks, fields: Places, pieces: Places, flags: int) -> int:
     """The stated brand comes first. Another in the title may be a brand within it."""
-    pieces[5, 0], pieces[5, 1] = fields[2], fields[3] - 1
+    pieces[_CATEGORY, 0], pieces[_CATEGORY, 1] = fields[2], fields[3] - 1
     if fields[1] - 1 == fields[0]:
         return flags
     names = key_of(codes, marks, fields[0], fields[1] - 1), key_of(codes, marks, fields[1], fields[2] - 1)
     other, matches = (0, 0), 0
-    for piece in range(0 if flags & _GUESSED else 2):
+    for piece in range(0 if flags & _GUESSED else _OTHER_BRAND + 1):
         key = key_of(codes, marks, pieces[piece, 0], pieces[piece, 1])
         if key:
             matches += key in names
             other = other if key in names else (pieces[piece, 0], pieces[piece, 1])
     is_beside = other[1] > 0 and matches > 0
-    if not (is_beside or (other[1] and pieces[2, 1] and _touch(marks, other[1], pieces[2, 0]))):
+    if not (is_beside or (other[1] and pieces[_FIRST_MODEL, 1] and _touch(marks, other[1], pieces[_FIRST_MODEL, 0]))):
         other, is_beside = (fields[1], fields[2] - 1), names[1] != 0
-    pieces[0, 0], pieces[0, 1], pieces[1, 0], pieces[1, 1] = fields[0], fields[1] - 1, other[0], other[1]
+    pieces[_FIRST_BRAND, 0], pieces[_FIRST_BRAND, 1] = fields[0], fields[1] - 1
+    pieces[_OTHER_BRAND, 0], pieces[_OTHER_BRAND, 1] = other
     return _STATED | _OPENS | _APART | (_SIDE_BY_SIDE if is_beside else 0)
+
+
+@kernel
+def _read_kind(codes: Codes, marks: Marks, own: Places, opening: int, pieces: Places) -> int:
+    """The kind that ends as the stated category does; else one that ends a phrase, and ends as other kinds do."""
+    kinds, at, is_aside, is_extra = own[(own[:, 2] == _KIND) & (own[:, 0] >= opening)][:_MOST_KINDS], opening, 0, 0
+    leaf, category_stop = pieces[_CATEGORY, 1], pieces[_CATEGORY, 1]
+    while leaf > pieces[_CATEGORY, 0] and marks[leaf - 1]:
+        leaf -= 1
+    highest, flags = -1, 0
+    if leaf < category_stop and marks[category_stop - 1] == CHINESE:
+        pieces[_GOODS, 0], pieces[_GOODS, 1] = leaf, category_stop
+    for kind in range(len(kinds)):
+        start, stop, is_vague = kinds[kind, 0], kinds[kind, 1], kinds[kind, 3]
+        while at < start:
+            is_aside = int(codes[at] == _ASIDE_OPENS or (is_aside and codes[at] != _ASIDE_CLOSES))
+            is_extra |= kind > 0 and (codes[at] in _GIFTS or codes[at] == _PLUS)
+            at += 1
+        agreeing = differing = 0
+        for other in range(len(kinds)):
+            is_alike = codes[kinds[other, 1] - 1] == codes[stop - 1]
+            agreeing += is_alike
+            # The 牛肉 of 牛肉丸子 is no other kind.
+            differing += not is_alike and kinds[other, 1] != start and not kinds[other, 3]
+        is_apart, is_last = marks[stop] != CHINESE, kind + 1 == len(kinds) or kinds[kind + 1, 0] > stop
+        is_stated = leaf < category_stop and codes[stop - 1] == codes[category_stop - 1]
+        score = 0 if is_aside or is_extra or is_vague else 8 * is_stated + 2 * is_apart + is_last + min(agreeing, 3)
+        if score > highest:
+            highest, pieces[_GOODS, 0], pieces[_GOODS, 1] = score, start, stop
+            is_doubtful = not score or (differing > 0 and not is_stated)
+            flags = _KIND_APART * (is_apart or is_stated) + _KINDS_DIFFER * is_doubtful
+    return flags
 
 
 @inlined
@@ -180,18 +283,21 @@ def _next_of(own: Places, role: int, entity: int) -> int:
 
 
 @kernel
-def _model_from(marks: Marks, own: Places, entity: int) -> tuple[int, int, int]:
+def _model_from(codes: Codes, marks: Marks, own: Places, entity: int) -> tuple[int, int, int]:
     """The entity after a run of series and models, and the run's span, which ends where a word does."""
     start, stop = own[entity, 0], own[entity, 1]
     entity += 1
-    while entity < len(own) and own[entity, 2] == _MODEL and own[entity, 1] - start <= _LONGEST_MODEL:
+    while entity < len(own) and own[entity, 2] == _MODEL and own[entity, 1] - start <= _LONGEST_NAME:
         if not _touch(marks, stop, own[entity, 0]):
             break
         stop, entity = own[entity, 1], entity + 1
-    while stop - start < _LONGEST_MODEL and (
-        marks[stop] == INSIDE or (not marks[stop] and marks[min(stop + 1, len(marks) - 1)] == INSIDE)
+    while stop - start < _LONGEST_NAME and (
+        marks[stop] == INSIDE or (codes[stop] == SPACE and marks[stop + 1] == INSIDE)
     ):
         stop += 1
+    for at in range(start + 1, stop - 1):
+        if codes[at] in _CONJUNCTIONS and min(marks[at - 1], marks[at + 1]) > CHINESE:
+            return entity, start, at
     return entity, start, stop
 
 
@@ -209,18 +315,7 @@ def _brands_before(marks: Marks, own: Places, entity: int) -> int:
 @kernel
 def _touch(marks: Marks, stop: int, start: int) -> bool:
     """Whether only a little punctuation lies between the end of one span and the start of the next."""
-    is_clear = 0 <= start - stop <= _WIDEST_GAP
-    for at in range(stop, start if is_clear else stop):
-        is_clear &= not marks[at]
-    return is_clear
-
-
-@inlined
-def _holds(marks: Marks, start: int, stop: int, mark: int) -> bool:
-    at = start
-    while at < stop and marks[at] != mark:
-        at += 1
-    return at < stop
+    return 0 <= start - stop <= _WIDEST_GAP and not marks[stop:start].any()
 
 
 @kernel
@@ -231,11 +326,8 @@ def _after_banner(codes: Codes, start: int, stop: int) -> int:
         if codes[at] == SPACE and at > opening:
             break
         is_time = ord("0") <= codes[at - 1] <= ord("9") and ord("0") <= codes[at + 1] <= ord("9")
-        if (
-            codes[at] == SPACE
-            or (codes[at] == _COLON and not is_time)
-            or (codes[at] == _CLOSING_BRACKET and codes[opening] == _OPENING_BRACKET)
-        ):
+        is_closed = codes[at] == _BANNER_CLOSES and codes[opening] == _BANNER_OPENS
+        if codes[at] == SPACE or is_closed or (codes[at] == _COLON and not is_time):
             opening = at + 1
     return opening
 
@@ -246,8 +338,21 @@ def _opening_word(codes: Codes, marks: Marks, start: int) -> int:
     stop, is_chinese = start, marks[start] == CHINESE
     while marks[stop] == (CHINESE if is_chinese else LETTERS if stop == start else INSIDE):
         stop += 1
-    fits = 2 <= stop - start <= _LONGEST_GUESS if is_chinese else 3 <= stop - start <= _LONGEST_LATIN_GUESS
-    return stop if fits and codes[stop] == SPACE else start
+    fewest, most = (_SHORTEST_CHINESE, _LONGEST_GUESS) if is_chinese else (_SHORTEST_LATIN, _LONGEST_LATIN_GUESS)
+    return stop if fewest <= stop - start <= most and codes[stop] == SPACE else start
+
+
+@kernel
+def _untagged_opening(marks: Marks, is_filler: Mask, start: int, first_entity: int) -> int:
+    """The same where there is no blank: the word ends at the first entity, or at a filler."""
+    stop, is_chinese = start, marks[start] == CHINESE
+    while marks[stop] == (CHINESE if is_chinese else LETTERS if stop == start else INSIDE):
+        if stop >= first_entity or is_filler[stop]:
+            break
+        stop += 1
+    return (
+        stop if _SHORTEST_CHINESE <= stop - start <= (_LONGEST_GUESS if is_chinese else _LONGEST_LATIN_GUESS) else start
+    )
 
 
 @kernel
@@ -261,7 +366,7 @@ def _spelled(written: Codes, codes: Codes, pieces: Places) -> Codes:
                 if codes[at] > SPACE or (at > start and codes[at - 1] > SPACE):
                     lines[size] = written[at] if codes[at] > SPACE else SPACE
                     size += 1
-            if piece != 2 or pieces[sighting, 3, 1]:
-                lines[size] = SPACE if piece == 2 else LINE_FEED if piece == _PIECES - 1 else TAB
+            if piece != _FIRST_MODEL or pieces[sighting, _LATER_MODEL, 1]:
+                lines[size] = SPACE if piece == _FIRST_MODEL else LINE_FEED if piece == _CATEGORY else TAB
                 size += 1
     return lines[:size]

@@ -17,7 +17,7 @@ _COLUMNS = {
     "day": (Column.DAY, np.int32),
     "item": (Column.ITEM, np.uint64),
     "version": (Column.VERSION, np.int32),
-    "flags": (Column.FLAGS, np.int16),
+    "flags": (Column.FLAGS, np.int32),
 }
 
 

@@ -6,23 +6,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.miner.products import filters
+from shengci.miner.products.candidates import BRAND, NOTHING, RISING, Candidates
 from shengci.miner.products.hashes import Places, best, numbered, paired, tiebreak
 from shengci.miner.products.identity import Products
 from shengci.miner.products.knowledge import Knowledge
 from shengci.miner.products.names import Key
-from shengci.miner.products.news import BRAND, NOTHING, RISING, Candidates, Verdicts, verdicts
+from shengci.miner.products.news import types_of
 from shengci.miner.products.period import ADD_PAST, Period, period_of
 from shengci.miner.products.register import Register
 from shengci.miner.products.rows import TYPES, ProductQuestion, ProductReport
 from shengci.miner.products.sightings import PAST, Flag
 from shengci.miner.products.spelling import rows_of
+from shengci.miner.products.sureness import SURE, Sureness, of_listings, of_posts
+from shengci.miner.trends.periods import LEAST_VOLUME_SHARE
 from shengci.miner.trends.ranking import LEAST_RISE, rise
 from shengci.miner.trends.repeats import LEAST_COUNT, LEAST_GROWTH
 
-_PERIODS = 5
+_PAST_PERIODS = 4
 _SHARES = np.array([0.4, 0.4, 0.1, 0.1, 1])
 """Of the top of a report, for each of TYPES."""
-_SURE, _FURTHER_OF_BRAND = 0.6, 0.97
+_FURTHER_OF_BRAND = 0.95
 _MOST_NEW_BRANDS, _BRANDS_TO_JUDGE = 0.6, 100
 
 
@@ -40,16 +43,17 @@ def product_report(register: Register, question: ProductQuestion, knowledge: Kno
         report.code, report.notice = notice
         return report
     period = period or Period(PAST + 1, PAST + 1, PAST + 1, 0, False)
-    counts = _counts(register, products, period)
+    periods, volumes = _past_periods(register, period)
+    counts = _counts(register, products, period, [0, 1, *periods])
     is_moving = (counts[0] > 0) & (products.first_days >= period.start) & (not notice)
-    rises = _rises(register, counts, ~is_moving & (not notice), period)
+    rises = _rises(counts, period.texts, volumes, ~is_moving & (not notice))
     is_moving |= rises > 0
     is_wanted = filters.searched(register, products, question.search) if question.search else is_moving
     numbers, sightings = _best_sightings(register, products, is_wanted, period)
     some = Candidates(register, products, sightings)
-    judged = verdicts(some, period.start, counts[0, numbers], knowledge)
-    types = judged.types
-    types[~is_moving[numbers]] = NOTHING
+    types, now = types_of(some, period.start, knowledge), counts[0, numbers]
+    sureness = of_posts(some, now) if products.are_posts else of_listings(some, types, now, period.start)
+    types[~is_moving[numbers] | (sureness == 0)] = NOTHING
     if not question.search and _is_mostly_new(register, some, types, period):
         report.code = "short_past"
         report.notice = (
@@ -61,7 +65,7 @@ def product_report(register: Register, question: ProductQuestion, knowledge: Kno
     report.counts = dict(zip(TYPES, np.bincount(types[matches], minlength=NOTHING).tolist(), strict=False))
     if question.types:
         matches &= np.isin(types, [TYPES.index(name) for name in question.types])
-    order = _ranked(judged, some, np.where(types == RISING, rises[numbers], counts[0, numbers]), matches)
+    order = _ranked(some, types, sureness, np.where(types == RISING, rises[numbers], now), np.flatnonzero(matches))
     if question.search:
         order = order[np.argsort(some.name_sizes[order], kind="stable")]
     shown = order[question.offset :][: question.limit]
@@ -70,31 +74,38 @@ def product_report(register: Register, question: ProductQuestion, knowledge: Kno
     return report
 
 
-def _counts(register: Register, products: Products, period: Period) -> NDArray[np.int64]:
-    """A row for each period, the newest first. As in trends, a text counts once for each day on which it came."""
+def _past_periods(register: Register, period: Period) -> tuple[Places, NDArray[np.float64]]:
+    """The numbers and the volumes of the last few whole periods that have text enough to compare with."""
+    periods, held = (period.end - register["day"]) // period.days, (period.end - period.since + 1) // period.days
+    is_text = (periods > 0) & (periods < held) & ~register.has(Flag.FURTHER | Flag.DELETED)
+    volumes = np.bincount(periods[is_text], register["weight"][is_text])
+    periods = np.flatnonzero(volumes > LEAST_VOLUME_SHARE * period.texts)[:_PAST_PERIODS]
+    return periods, volumes[periods].astype(np.float64)
+
+
+def _counts(register: Register, products: Products, period: Period, wanted: list[int]) -> NDArray[np.int64]:
+    """A row for each wanted period. As in trends, a text counts once for each day on which it came."""
     periods, size = (period.end - products.days) // period.days, len(products.first_days)
-    some = np.flatnonzero(products.is_counted & (periods >= 0) & (periods < _PERIODS) & (products.days != PAST))
+    distinct, rows = np.unique(wanted, return_inverse=True)
+    some = np.flatnonzero(products.is_counted & np.isin(periods, distinct) & (products.days != PAST))
     if register.counting != "messages":
         on_day = (products.numbers[some] << 20 | products.days[some]).view(np.uint64)
         some = some[numbered(paired(register["identity"][products.places[some]], on_day))[1]]
-    cells = periods[some].astype(np.int64) * size + products.numbers[some]
-    counts = np.bincount(cells, register["weight"][products.places[some]], _PERIODS * size)
-    return counts.astype(np.int64).reshape(_PERIODS, size)
+    cells = np.searchsorted(distinct, periods[some]) * size + products.numbers[some]
+    counts = np.bincount(cells, register["weight"][products.places[some]], len(distinct) * size)
+    return counts.astype(np.int64).reshape(len(distinct), size)[rows]
 
 
 def _rises(
-    register: Register, counts: NDArray[np.int64], is_old: NDArray[np.bool_], period: Period
+    counts: NDArray[np.int64], volume: int, past_volumes: NDArray[np.float64], is_old: NDArray[np.bool_]
 ) -> NDArray[np.float64]:
     """By the test of trends; 0 for a product that does not rise."""
-    held = min((period.end - period.since + 1) // period.days, _PERIODS)
-    periods = (period.end - register["day"]) // period.days
-    is_text = (periods >= 0) & (periods < held) & ~register.has(Flag.FURTHER | Flag.DELETED)
-    volumes, rises = np.bincount(periods[is_text], register["weight"][is_text], held), np.zeros(len(is_old))
-    if held > 1:
+    rises = np.zeros(len(is_old))
+    if len(past_volumes):
         some = np.flatnonzero(is_old & (counts[0] >= np.maximum(LEAST_COUNT, LEAST_GROWTH * counts[1])))
         # Few series are distinct, since most counts are small.
-        series, inverse = np.unique(counts[:held, some].T, axis=0, return_inverse=True)
-        rises[some] = np.array([rise(each[0], volumes[0], each[1:], volumes[1:]) for each in series])[inverse.ravel()]
+        series, inverse = np.unique(counts[:, some].T, axis=0, return_inverse=True)
+        rises[some] = np.array([rise(each[0], volume, each[2:], past_volumes) for each in series])[inverse.ravel()]
     return rises * (rises >= LEAST_RISE)
 
 
@@ -115,6 +126,10 @@ def _best_sightings(
         keys[Key.KIND],
         flags & Flag.OPENS,
         flags & Flag.BRAND_APART,
+        flags & Flag.NAMED,
+        flags & Flag.KIND_APART,
+        ~flags & Flag.KINDS_DIFFER,
+        flags & Flag.TRADE,
     ]
     scores = np.zeros(len(some))
     for merit in merits:
@@ -132,18 +147,17 @@ def _is_mostly_new(register: Register, some: Candidates, types: NDArray[np.int64
     return not period.has_baseline and brands >= _BRANDS_TO_JUDGE and new_brands > _MOST_NEW_BRANDS * brands
 
 
-def _ranked(judged: Verdicts, some: Candidates, sizes: NDArray[np.float64], matches: NDArray[np.bool_]) -> Places:
+def _ranked(some: Candidates, types: Places, sureness: Sureness, sizes: NDArray[np.float64], places: Places) -> Places:
     """The types take turns while they have rows that are sure, and no one brand fills the top."""
-    places = np.flatnonzero(matches)
-    types, sureness, ties = judged.types[places], judged.sureness[places], some.found.products[places]
+    types, sureness, ties = types[places], sureness[places], some.found.products[places]
     order = np.lexsort((ties, -sizes[places], -sureness))
     brands = numbered(paired(some.found.brands[places], types.view(np.uint64)))[0]
     further = _ranks_within(brands, order)
     # One row is enough to announce a brand.
-    sureness = sureness * np.where((types == BRAND) & (further > 0), _SURE, 1)
+    sureness = sureness * np.where((types == BRAND) & (further > 0), SURE, 1)
     order = np.lexsort((ties, -sizes[places], -sureness * _FURTHER_OF_BRAND**further))
     turns = (_ranks_within(types, order) + 0.5) / _SHARES[types]
-    return places[np.lexsort((types, turns, -np.minimum(sureness, _SURE + 1e-9)))]
+    return places[np.lexsort((types, turns, -np.minimum(sureness, SURE + 1e-9)))]
 
 
 def _ranks_within(groups: Places, order: Places) -> Places:

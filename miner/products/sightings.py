@@ -61,6 +61,18 @@ class Flag(IntFlag):
     """A blank or a mark follows its brand."""
     SIDE_BY_SIDE = 512
     """Its two brands were written together."""
+    KIND_APART = 1024
+    """Its kind ends a phrase."""
+    KINDS_DIFFER = 2048
+    """Its title names another kind of goods too."""
+    TRADE = 4096
+    """Its text has a word of trade, such as 售价."""
+    PROSE = 8192
+    """Its text has a word that titles lack, such as 我, or came by a channel for posts."""
+    MODEL_APART = 16384
+    """Its model ends a phrase."""
+    FAMILIAR = 32768
+    """Its brand was one in the tagger's training."""
 
 
 class Sightings(msgspec.Struct, array_like=True, gc=False):

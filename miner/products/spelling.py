@@ -1,5 +1,6 @@
 """The rows of a report, as a person reads them."""
 
+import re
 from collections import Counter, defaultdict
 from datetime import datetime, tzinfo
 from typing import cast
@@ -8,16 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.lexicon.folding import fold
+from shengci.miner.products.candidates import RISING
 from shengci.miner.products.hashes import Places, best, tiebreak
 from shengci.miner.products.identity import Products, key_of
-from shengci.miner.products.names import Key, Names
-from shengci.miner.products.news import RISING
+from shengci.miner.products.names import Key, Names, Part
 from shengci.miner.products.register import Register
 from shengci.miner.products.rows import TYPES, News, Product
 from shengci.miner.products.sightings import PAST
 
 _SIGHTINGS_READ, _MOST_SPELLINGS = 50, 8
 _LONGEST_EXAMPLE = 120
+_LETTER_OR_DIGIT = re.compile(r"[A-Za-z\d]")
 
 
 def rows_of(
@@ -45,8 +47,9 @@ def rows_of(
     for row, line in zip(rows[order].tolist(), register.names.at(places[order]), strict=True):
         seen[row].append(line.split("\t"))
     found, own = [], products.places[sightings]
+    own_lines = [_usual(line.split("\t"), seen[row]) for row, line in enumerate(register.names.at(own))]
     for row, ((brand, name), line, text) in enumerate(
-        zip(_names(register, products, sightings), register.names.at(own), register.texts.at(own), strict=True)
+        zip(_names(own_lines, products, sightings), own_lines, register.texts.at(own), strict=True)
     ):
         _, _, model, kind, category = line.split("\t")
         spellings = Counter(_joined(*parts[:2], parts[2] or parts[3]) for parts in seen[row])
@@ -69,22 +72,37 @@ def rows_of(
     return found
 
 
-def _names(register: Register, products: Products, sightings: Places) -> list[tuple[str, str]]:
+def _usual(parts: list[str], others: list[list[str]]) -> str:
+    """A line of names, with its model in the commonest case and spacing."""
+
+    def plain(model: str) -> str:
+        return fold(model).replace(" ", "").removesuffix("系列")
+
+    models = Counter(
+        other[Part.MODEL] for other in [*others, parts] if plain(other[Part.MODEL]) == plain(parts[Part.MODEL])
+    )
+    parts[Part.MODEL] = max(models, key=lambda model: (models[model], model.count(" "), model != model.lower(), model))
+    return "\t".join(parts)
+
+
+def _names(lines: list[str], products: Products, sightings: Places) -> list[tuple[str, str]]:
     """Each one's brand and name. The brand is under its usual name, and only once."""
-    lines, roots = register.names.joined(products.places[sightings]), products.found.brands[sightings]
-    names, brands = Names.of(lines), products.brands
+    names, roots, brands = Names.of("\n".join([*lines, ""])), products.found.brands[sightings], products.brands
     has_other = (brands.root(names.keys[Key.OTHER_BRAND]) != roots) & (names.keys[Key.MODEL] != 0)
     repeats = (brands.root(names.keys[Key.LEAD]) == roots) & (names.model_starts == names.bounds[:, Key.MODEL])
     found = []
     for line, brand, keeps_other, cut in zip(
-        lines.split("\n"),
+        lines,
         brands.written(roots),
         has_other.tolist(),
         ((names.lead_stops - names.model_starts) * repeats).tolist(),
-        strict=False,
+        strict=True,
     ):
         _, other, model, kind, _ = line.split("\t")
-        found.append((brand, _joined(brand, other * keeps_other, model[cut * bool(brand) :].strip() or kind)))
+        model = model[cut * bool(brand) :].strip()
+        # 雪吻 alone would tell a reader little.
+        is_telling = products.are_posts or _LETTER_OR_DIGIT.search(model) or kind in model
+        found.append((brand, _joined(brand, other * keeps_other, model, kind * (not (model and is_telling)))))
     return found
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.folding import BOUNDARY, DIGIT, HAN, LETTER, class_table, code_points, fold_table
-from shengci.lexicon.prefixes import EMPTY_PREFIX, extend, hash_of
+from shengci.lexicon.prefixes import hash_of
 
 Codes = NDArray[np.uint32]
 Marks = NDArray[np.uint8]
@@ -25,6 +25,8 @@ IS_CHINESE = np.uint64(1)
 """This bit is set in the key of a name that has a Chinese character."""
 
 _VARIANTS = ("pro", "max", "promax", "plus", "proplus", "ultra", "mini", "air", "lite", "se", "fe", "ti", "turbo")
+_BASE, _SIZE_SHIFT, _TOTAL = np.uint64(0x9E3779B97F4A7C15), np.uint64(57), np.uint64((1 << 57) - 2)
+_POWERS = _BASE ** np.arange(1 << 7, dtype=np.uint64)
 _PLUS, _POINT = map(ord, "+.")
 
 
@@ -44,6 +46,13 @@ def keys_of(names: list[str]) -> Hashes:
     """The hash that the spellings of each name share; 0 for one with no word."""
     words = Words.of(code_points("\n".join([*(name.replace("\n", " ") for name in names), ""])))
     return _keys(*words, np.flatnonzero(words.codes == LINE_FEED))
+
+
+def joined(first: Hashes, second: Hashes) -> Hashes:
+    """The key of each two names written as one."""
+    sizes = second >> _SIZE_SHIFT
+    total = (first & _TOTAL) * _POWERS[sizes] + (second & _TOTAL)
+    return np.asarray((first >> _SIZE_SHIFT) + sizes << _SIZE_SHIFT | total & _TOTAL | (first | second) & IS_CHINESE)
 
 
 def field_bounds(codes: Codes, fields: int) -> NDArray[np.int64]:
@@ -93,12 +102,13 @@ def _marks(codes: Codes, classes: Marks, variants: Hashes) -> Marks:
 
 @inlined
 def key_of(codes: Codes, marks: Marks, start: int, stop: int) -> np.uint64:
-    key, is_chinese = EMPTY_PREFIX, np.uint64(0)
+    """From the high bits down: the number of its characters, a polynomial of them, and IS_CHINESE."""
+    size = total = is_chinese = np.uint64(0)
     for at in range(start, stop):
         if marks[at]:
-            key = extend(key, codes[at])
+            size, total = size + np.uint64(1), total * _BASE + np.uint64(codes[at])
             is_chinese |= np.uint64(marks[at] == CHINESE)
-    return np.uint64(0) if key == EMPTY_PREFIX else key & ~IS_CHINESE | is_chinese
+    return size << _SIZE_SHIFT | total << np.uint64(1) & _TOTAL | is_chinese
 
 
 @kernel

@@ -6,29 +6,41 @@ from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from shengci.lexicon.folding import joined_code_points
+from shengci.lexicon.folding import Batch, code_points, fold_table, joined_code_points
 from shengci.lexicon.stated_brands import brand_names
+from shengci.miner.products.names import Part
 from shengci.miner.products.picking import Role, picked
 from shengci.miner.products.sightings import PAST, Column, Flag, Sightings
+from shengci.miner.products.words import field_bounds
 from shengci.miner.rows import Row
 from shengci.miner.texts import fingerprints
 from shengci.miner.trends.chunks import author_number, days_of, lines_of
 from shengci.recognizer.api import Recognizer
-from shengci.recognizer.model import load_model
+from shengci.recognizer.evidence import BORROWED_SHIFT
+from shengci.recognizer.model import Model, load_model
 
 _ROLES = {"brand": Role.BRAND, "series": Role.MODEL, "model": Role.MODEL, "product": Role.KIND}
-_LONGEST_CATEGORY = 200
+_LONGEST_CATEGORY, _SHARE_BITS = 200, 3
 
 
 def read_products(rows: Sequence[Row], models: Sequence[str | Path], zone: tzinfo) -> Sightings:
     """Each row is read on its own and with no lexicon, so how rows are split into lots has no effect.
 
-    It is tagged by the first of `models` that knows brands and kinds of goods, or else by `commerce`.
+    The tagger is the first of `models` that knows brands and kinds of goods. Models with none such are those of a
+    channel for posts, whose rows `commerce` then tags.
     """
-    lines = lines_of(rows)
-    return sightings_of(rows, lines, _entities(lines, models), zone) if rows else Sightings()
+    if not rows:
+        return Sightings()
+    lines, loaded = lines_of(rows), [load_model(name) for name in (*models, "commerce")]
+    model = next(each for each in loaded if {"brand", "product"} <= set(each.types))
+    lot = sightings_of(rows, lines, _entities(lines, model), zone)
+    columns = lot.columns.copy()
+    columns[Column.FLAGS] |= _are_familiar(lot.names, model) * Flag.FAMILIAR
+    columns[Column.FLAGS] |= (bool(models) and model not in loaded[:-1]) * Flag.PROSE
+    return replace(lot, numbers=columns.tobytes())
 
 
 def sightings_of(rows: Sequence[Row], lines: list[str], entities: NDArray[np.int64], zone: tzinfo) -> Sightings:
@@ -41,10 +53,16 @@ def sightings_of(rows: Sequence[Row], lines: list[str], entities: NDArray[np.int
     return Sightings(columns.tobytes(), names, "\n".join([*map(lines.__getitem__, texts.tolist()), ""]))
 
 
-def _entities(lines: list[str], models: Sequence[str | Path]) -> NDArray[np.int64]:
+def _are_familiar(names: str, model: Model) -> NDArray[np.bool_]:
+    codes = fold_table()[code_points(names)]
+    parts = Batch(codes, np.append(field_bounds(codes, len(Part))[:, :-1], len(codes)))
+    kinds = (model.evidence.names.get(parts)[Part.BRAND :: len(Part)] & (1 << BORROWED_SHIFT) - 1) >> _SHARE_BITS
+    return np.asarray(kinds == model.types.index("brand") + 1)
+
+
+def _entities(lines: list[str], model: Model) -> NDArray[np.int64]:
     """What the goods are made for has no part in their name."""
-    of_goods = (model for model in map(load_model, [*models, "commerce"]) if {"brand", "product"} <= set(model.types))
-    recognizer = Recognizer([next(of_goods)])
+    recognizer = Recognizer([model])
     spans = recognizer.spans(lines)
     spans[:, 3] = np.array([_ROLES.get(kind, Role.NONE) for kind in recognizer.types])[spans[:, 3]] * (spans[:, 4] == 0)
     return spans[:, :4]

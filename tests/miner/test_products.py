@@ -186,7 +186,14 @@ def test_decisions_hold_after_an_alias_is_learned():
 
 def test_posts_name_several_products_and_only_by_their_models():
     past = lot(*((PAST, text) for text in ["今天下雨", "[b小米]回应", "[b苹果]回应[miPhone 16]发热", "问界M9交付"]))
-    posts = "[b小米][m17]对比[miPhone17]", "[b小米]的[k电饭煲]好用", "航班[mMU5735]", "[b问界][mM9]降价", "周末 去哪"
+    posts = (
+        "[b小米][m17]对比[miPhone17]价格",
+        "[b周深][mMoon]舞台",
+        "[b小米]的[k电饭煲]好用",
+        "航班[mMU5735]",
+        "[b问界][mM9]降价",
+        "周末 去哪",
+    )
     assert news(past, now(*posts)) == {"小米 17": "product", "苹果 iPhone17": "product"}
 
 

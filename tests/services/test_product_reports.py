@@ -47,7 +47,7 @@ def test_with_no_past_it_raises_and_a_baseline_is_one():
 
 def test_headlines_need_no_flag():
     old = ["今天全国大部降温", "小米回应汽车交付", "这届年轻人不爱换工作了", "春运抢票攻略"]
-    new = ["小米19Pro正式发布", "台风海燕登陆", "小米19Pro售价4999元起", "周末去哪儿"]
+    new = ["小米19Pro正式发布", "台风海燕登陆", "小米19Pro售价4999元起", "航班MU5101备降", "周末去哪儿"]
     rows = shengci.products([(text, "2026-03-01") for text in old] + [(text, "2026-03-20") for text in new])
     assert [(row.name, row.new, row.now) for row in rows] == [("小米 19Pro", "product", 2)]
 

@@ -1,0 +1,66 @@
+"""The products that a report looks into."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.lexicon.folding import fold
+from shengci.miner.products.hashes import Places
+from shengci.miner.products.identity import Products
+from shengci.miner.products.knowledge import Lookup
+from shengci.miner.products.names import Key, Names, Part
+from shengci.miner.products.register import Register
+from shengci.miner.products.rows import TYPES
+from shengci.miner.products.sightings import Flag
+
+BRAND, PRODUCT, KIND, RISING = map(TYPES.index, ("brand", "product", "kind", "rising"))
+NOTHING = len(TYPES)
+
+Mask = NDArray[np.bool_]
+
+
+class Candidates:
+    """Products, each by the sighting that names it best."""
+
+    def __init__(self, register: Register, products: Products, sightings: Places) -> None:
+        self.register, self.products, self.places = register, products, products.places[sightings]
+        self.numbers = products.numbers[sightings]
+        self.found = products.found.at(sightings)
+        self.first_days = products.first_days[products.numbers[sightings]]
+        lines = register.names.joined(self.places)
+        self.names, self.flags = Names.of(lines), register["flags"][self.places]
+        parts = fold(lines).replace("\n", "\t").split("\t")[:-1]
+        self.parts = [parts[part :: len(Part)] for part in Part]
+        """Folded."""
+
+    @property
+    def name_sizes(self) -> NDArray[np.int64]:
+        """The characters of each one's model, or else of its kind."""
+        totals = np.append(0, np.cumsum(self.names.words.marks != 0))
+        starts, stops = np.where(self.has(Key.MODEL), self.names.span(Part.MODEL), self.names.span(Part.KIND))
+        return np.asarray(totals[stops] - totals[starts])
+
+    def model_holds(self, mark: int) -> NDArray[np.int64]:
+        """How many words of a sort each one's model has."""
+        totals = np.append(0, np.cumsum(self.names.words.marks == mark))
+        starts, stops = self.names.span(Part.MODEL)
+        return np.asarray(totals[stops] - totals[starts])
+
+    def has(self, what: Flag | Key) -> Mask:
+        return np.asarray((self.flags & int(what) if isinstance(what, Flag) else self.names.keys[what]) != 0)
+
+    def listed(self, lookup: Lookup, among: Mask, *parts: Part) -> Mask:
+        """Whether a list holds the name that these parts make, with a blank between them or without."""
+        places = np.flatnonzero(among).tolist()
+        found = np.zeros(len(among), np.bool_)
+        for blank in ("", " ")[: len(parts)]:
+            names = list(
+                map(blank.join, zip(*([self.parts[part][at] for at in places] for part in parts), strict=True))
+            )
+            held = lookup(list(set(names) - {""}))
+            found[places] |= np.fromiter(map(held.__contains__, names), np.bool_, len(names))
+        return found
+
+    def held_before(self, start: int, part: Part) -> Mask:
+        """Whether any earlier text held a part, however that text was tagged."""
+        of_goods = not self.products.are_posts
+        return self.register.wording.first_days(self.names.words, *self.names.span(part), of_goods=of_goods) < start
