@@ -81,7 +81,10 @@ def products(
         decoder = dated_decoder(counting, zone, **fields)
         if not (isinstance(baseline, str | Path) or hasattr(baseline, "columns")):
             baseline = [(each, None) if isinstance(each, str) else each for each in baseline]
-        listed = (replace(record, is_baseline=True) for record in records_of(baseline, decoder.for_baseline()))
+        listed = (
+            replace(each, is_baseline=True, item=each.item or each.id or "")
+            for each in records_of(baseline, decoder.for_baseline())
+        )
         rows = rows_of(chain(listed, records_of(source, decoder)))
         report = rows_products(rows, question, models, decoder.zone, counting=counting, known=terms_of(known))
     if report.notice:

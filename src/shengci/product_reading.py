@@ -29,8 +29,8 @@ _LONGEST_CATEGORY, _SHARE_BITS = 200, 3
 def read_products(rows: Sequence[Row], models: Sequence[str | Path], zone: tzinfo) -> Sightings:
     """Each row is read on its own and with no lexicon, so how rows are split into lots has no effect.
 
-    The tagger is the first of `models` that knows brands and kinds of goods. Models with none such are those of a
-    channel for posts, whose rows `commerce` then tags.
+    The tagger is the first of `models` that knows brands and kinds of goods, or else `commerce`. If the first of them
+    is `general`, as the social channel's is, the rows are posts.
     """
     if not rows:
         return Sightings()
@@ -39,7 +39,7 @@ def read_products(rows: Sequence[Row], models: Sequence[str | Path], zone: tzinf
     lot = sightings_of(rows, lines, _entities(lines, model), zone)
     columns = lot.columns.copy()
     columns[Column.FLAGS] |= _are_familiar(lot.names, model) * Flag.FAMILIAR
-    columns[Column.FLAGS] |= (bool(models) and model not in loaded[:-1]) * Flag.PROSE
+    columns[Column.FLAGS] |= loaded[0].is_general * Flag.PROSE
     return replace(lot, numbers=columns.tobytes())
 
 
