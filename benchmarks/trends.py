@@ -98,9 +98,9 @@ class Channel:
     @contextmanager
     def _timing(self, parts):
         def timed(function):
-            def call(*arguments):
+            def call(*arguments, **options):
                 started = time.process_time()
-                result = function(*arguments)
+                result = function(*arguments, **options)
                 self.cpu["history"] += time.process_time() - started
                 return result
 
