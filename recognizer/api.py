@@ -87,7 +87,8 @@ class Recognizer:
         entities: list[list[Entity]] = []
         for some in in_batches(texts_of(texts)):
             found, types = self._tag_batch(some, lexicon)
-            entities += (own := [[] for _ in some])
+            own: list[list[Entity]] = [[] for _ in some]
+            entities += own
             for owner, start, end, kind, fits in zip(*found.T.tolist(), strict=True):
                 own[owner].append(Entity(start, end, types[kind], some[owner][start:end], fits == 1))
         return entities
