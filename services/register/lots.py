@@ -71,7 +71,7 @@ def row_numbers(sightings: Sightings) -> NDArray[np.int64]:
     """For each sighting, which of the lot's rows it is of."""
     # Compacting may have parted a further sighting from the first of its row.
     lines = sightings.columns[Column.LINE]
-    return np.cumsum(~sightings.has(Flag.FURTHER) | (np.diff(lines, prepend=~lines[:1]) != 0)) - 1
+    return np.asarray(np.cumsum(~sightings.has(Flag.FURTHER) | (np.diff(lines, prepend=~lines[:1]) != 0)) - 1)
 
 
 def _rows_and_authors(chunk: chunks.Chunk) -> Iterator[tuple[Row, int]]:

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import redis
 
+from shengci.services.archive.chunk_store import ChunkStore
 from shengci.services.backup.restoring import restore_backup
 from shengci.services.ingest.file_ingest import FileIngest
 from shengci.services.runtime import Runtime
@@ -94,7 +95,8 @@ def test_queued_text_is_mined_and_an_older_reading_of_a_file_can_be_corrected(ru
 def test_the_goods_of_an_older_archive_are_not_new_and_count_once_when_their_file_is_read_again(store, redis_url):
     def brands():
         rows = printed_rows("products", "--channel", "shop", "--redis", redis_url, env={"SHENGCI_COUNTING": "messages"})
-        return {row["key"]: (row["brand"], row["new"], row["now"]) for row in rows}
+        # The release archived a text with personal data otherwise than today's code, so it is not known again.
+        return {row["key"]: (row["brand"], row["new"], "*" in row["example"] or row["now"]) for row in rows}
 
     runtime = Runtime(settings := load_settings(once=True, algorithm="mc"), store)
     restore_backup(KEPT / "backup.gz", store, settings, only="shop", replace=False, by="甲")
@@ -102,13 +104,16 @@ def test_the_goods_of_an_older_archive_are_not_new_and_count_once_when_their_fil
     new_brands = {brand for brand, new, _ in from_archive.values() if new == "brand"}
     assert "飞利浦" in new_brands
     assert "岚朵薇" not in new_brands
+    sighted = sum(chunk.texts for chunk in ChunkStore(store, settings.for_channel("shop")).index())
     ingest = FileIngest(runtime, channel := settings.for_channel("shop"), [KEPT / "shop.jsonl"])
     while not ingest.done:
         ingest.step()
     miner = ChannelMiner(runtime, channel)
     while miner.mine_next():
         miner.commit_ready()
-    assert miner.committer.lots.index().lots[-1].last > 0
+    lots = miner.committer.lots.index().lots
+    assert lots[-1].last > 0
+    assert sighted <= sum(lot.sightings for lot in lots) < 1.1 * sighted
     assert brands() == from_archive
 
 
