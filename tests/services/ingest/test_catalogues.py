@@ -130,7 +130,7 @@ def test_nothing_in_a_baseline_is_new_even_if_it_was_read_as_news_first(stream, 
     ours.read_and_mine(jsonl([*PAST, *later]), dated)
     brands = ["岚朵薇", "琦芙栖", "云栖鹿", "蔻澜娅"]
     assert [trends_of(ours)[brand][0] for brand in brands] == ["new"] * 4
-    undated = jsonl([{"id": 1, "title": "琦芙栖洁面乳"}, {"id": 2, "title": "云栖鹿保湿面膜", "brand": "云栖鹿"}])
+    undated = jsonl([{"id": 1, "title": "琦芙栖洁面乳"}, {"id": 2, "title": "保湿面膜", "brand": "云栖鹿"}])
     ours.read_and_mine(dated, undated, is_baseline=True)
     assert [term for term, (trend, _) in trends_of(ours).items() if trend == "new"] == ["蔻澜娅"]
     assert ours.terms()["岚朵薇"].counts.support == 14
