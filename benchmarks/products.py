@@ -10,12 +10,13 @@ import re
 import resource
 import time
 from datetime import date, datetime
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import command_line, corpus_rows, corpus_texts, invented_terms, megabytes, print_table
-from shengci.discovery import discover
+from benchmarks.common import command_line, corpus_rows, corpus_texts, invented_terms, print_table
 from shengci.lexicon.folding import fold
 from shengci.lexicon.stated_brands import brand_names
 from shengci.miner.products.knowledge import Knowledge
@@ -24,8 +25,8 @@ from shengci.miner.products.report import product_report
 from shengci.miner.products.rows import ProductQuestion
 from shengci.miner.products.sightings import AT_ONCE, Flag
 from shengci.miner.rows import Row
-from shengci.miner.settings import Corpus, MiningSettings
-from shengci.product_reading import read_products
+from shengci.product_reading import entities_of, read_products, sightings_of
+from shengci.recognizer.model import load_model
 from shengci.services.defaults import DEFAULT_ZONE, time_zone
 
 ZONE = time_zone(DEFAULT_ZONE)
@@ -142,40 +143,35 @@ def catalogues(options):
 
 def cpu(action):
     started = time.process_time()
-    action()
-    return time.process_time() - started
+    result = action()
+    return time.process_time() - started, result
 
 
 def cost(options):
+    """Each product has a code of its own and one of 50,000 brands, before a real title."""
     titles = corpus_texts(options.data, "shop_titles")
-    rows, size = [Row(1.75e9, title) for title in titles], megabytes(titles)
-    Register().add(read_products(rows[:100], (), ZONE))
     rng, brands, start = random.Random(0), invented_terms(50_000, length=3), midnight(date(2025, 1, 1))
-    before, register, adding, stored = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, Register(), 0, 0
-    for first in range(0, options.products, AT_ONCE):
-        some = [
-            Row(start + 365 * DAY * number / options.products, f"{brand} KX{number} {rng.choice(titles)}", brand=brand)
-            for number in range(first, first + AT_ONCE)
-            for brand in [rng.choice(brands)]
-        ]
-        lot = read_products(some, (), ZONE)
-        adding, stored = adding + cpu(lambda lot=lot: register.add(lot)), stored + len(lot.pack())
-    product_report(register_of(rows[:100]), ProductQuestion(search="a"), Knowledge(), ZONE)
-    table = []
-    for days in 7, 7, 30:
-        register.memo = (None, None) if len(table) != 1 else register.memo
-        started = time.process_time()
-        report = product_report(register, ProductQuestion(days=days), Knowledge(), ZONE)
-        table.append((f"{days}d" + ", again" * (len(table) == 1), report.total, f"{time.process_time() - started:.2f}"))
-    memory = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1000
-    print(
-        f"{report.known:,} products: {stored / 1e6:.0f} MB packed, {adding:.1f} CPU s to add, {memory:.0f} MB at peak"
+    product_report(
+        register_of([Row(start, title) for title in titles[:100]]), ProductQuestion(search="a"), Knowledge(), ZONE
     )
+    tails = rng.sample(titles, AT_ONCE)
+    entities = entities_of([f"某某牌 KX0000000 {tail}" for tail in tails], load_model("commerce"))
+    before, register, adding = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, Register(), 0
+    for first in range(0, options.products, AT_ONCE):
+        rows = [
+            Row(start + 365 * DAY * number / options.products, f"{brand} KX{number:07} {tail}", brand=brand)
+            for number, brand, tail in zip(count(first), rng.choices(brands, k=AT_ONCE), tails)
+        ]
+        lot = sightings_of(rows, [row.text for row in rows], entities, ZONE)
+        adding += cpu(partial(register.add, lot))[0]
+    table = []
+    for name, days, is_changed in ("7d", 7, True), ("7d, nothing read since", 7, False), ("30d", 30, True):
+        register.memo = (None, None) if is_changed else register.memo
+        seconds, report = cpu(partial(product_report, register, ProductQuestion(days=days), Knowledge(), ZONE))
+        table.append((name, report.total, f"{seconds:.2f}"))
+    memory = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1000
+    print(f"{report.known:,} products: {adding:.1f} CPU s to add, {memory:.0f} MB at the peak")
     print_table(("Period", "Rows", "CPU s"), table)
-    discover(Corpus(titles[:2000]), MiningSettings(threads=1), models=["commerce"])
-    reading = min(cpu(lambda: read_products(rows, (), ZONE).pack()) for _ in range(3))
-    mining = cpu(lambda: discover(Corpus(titles), MiningSettings(threads=1), models=["commerce"]))
-    print_table(("CPU s a MB: reading products", "mining"), [(f"{reading / size:.2f}", f"{mining / size:.2f}")])
 
 
 def main():

@@ -60,7 +60,8 @@ class Candidates:
             found[places] |= np.fromiter(map(held.__contains__, names), np.bool_, len(names))
         return found
 
-    def held_before(self, start: int, part: Part) -> Mask:
+    def held_before(self, start: int, part: Part, among: Mask) -> Mask:
         """Whether any earlier text held a part, however that text was tagged."""
-        of_goods = not self.products.are_posts
-        return self.register.wording.first_days(self.names.words, *self.names.span(part), of_goods=of_goods) < start
+        (starts, stops), of_goods = self.names.span(part), not self.products.are_posts
+        stops = np.where(among, stops, starts)
+        return among & (self.register.wording.first_days(self.names.words, starts, stops, of_goods=of_goods) < start)

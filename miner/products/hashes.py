@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.core.kernels import kernel
+from shengci.core.kernels import inlined, kernel
+from shengci.core.lanes import prefetch
 from shengci.miner.products.words import Hashes
 
 Places = NDArray[np.int64]
 
+_AHEAD = 16
 _ODD, _OTHER_ODD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xD6E8FEB86659FD93)
 
 
@@ -22,22 +24,50 @@ def paired(first: Hashes, second: Hashes) -> Hashes:
 @kernel
 def numbered(hashes: Hashes) -> tuple[Places, Places]:
     """A number for each hash, from 0 in the order of first appearance; and where each number first appears."""
-    bits = 4
-    while 1 << bits < 2 * len(hashes):
-        bits += 1
-    slots, count = np.zeros(1 << bits, np.int32), 0
-    numbers, firsts = np.empty(len(hashes), np.int64), np.empty(len(hashes), np.int64)
+    slots, shift = _slots_for(len(hashes))
+    numbers, firsts, count = np.empty(len(hashes), np.int64), np.empty(len(hashes), np.int64), 0
     distinct = np.empty(len(hashes), np.uint64)
     for place, each in enumerate(hashes):
-        slot = np.int64(each * _ODD >> np.uint64(64 - bits))
-        while slots[slot] and distinct[slots[slot] - 1] != each:
-            slot = (slot + 1) & (len(slots) - 1)
+        prefetch(slots, np.int64(hashes[min(place + _AHEAD, len(hashes) - 1)] * _ODD >> shift))
+        slot = _slot_of(slots, shift, distinct, each)
         if not slots[slot]:
             distinct[count], firsts[count] = each, place
             count += 1
             slots[slot] = count
         numbers[place] = slots[slot] - 1
     return numbers, firsts[:count].copy()
+
+
+@kernel
+def _places(keys: Hashes, asked: Hashes) -> Places:
+    """-1 for one that is not there, and for 0."""
+    slots, shift = _slots_for(len(keys))
+    for place, each in enumerate(keys):
+        slot = _slot_of(slots, shift, keys, each)
+        slots[slot] = place + 1
+    places = np.full(len(asked), -1)
+    for place, each in enumerate(asked):
+        if each:
+            slot = _slot_of(slots, shift, keys, each)
+            places[place] = slots[slot] - 1
+    return places
+
+
+@kernel
+def _slots_for(size: int) -> tuple[NDArray[np.int32], np.uint64]:
+    """Empty, and at most half full later; and the shift that takes a mixed hash to a slot."""
+    bits = 4
+    while 1 << bits < 2 * size:
+        bits += 1
+    return np.zeros(1 << bits, np.int32), np.uint64(64 - bits)
+
+
+@inlined
+def _slot_of(slots: NDArray[np.int32], shift: np.uint64, keys: Hashes, key: np.uint64) -> np.int64:
+    slot = np.int64(key * _ODD >> shift)
+    while slots[slot] and keys[slots[slot] - 1] != key:
+        slot = (slot + 1) & (len(slots) - 1)
+    return slot
 
 
 class Table(NamedTuple):
@@ -48,10 +78,9 @@ class Table(NamedTuple):
 
     def get(self, asked: Hashes, default: Any = 0) -> NDArray[Any]:
         """`default` is one value, or one for each that is asked."""
-        found, some = np.full(len(asked), default, self.values.dtype), np.flatnonzero(asked)
-        numbers = numbered(np.concatenate([self.keys, asked[some]]))[0][len(self.keys) :]
-        is_held = numbers < len(self.keys)
-        found[some[is_held]] = self.values[numbers[is_held]]
+        places = _places(np.ascontiguousarray(self.keys), np.ascontiguousarray(asked))
+        found = np.append(self.values, np.zeros(1, self.values.dtype))[places]
+        np.copyto(found, default, "unsafe", places < 0)
         return found
 
 

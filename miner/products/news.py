@@ -21,10 +21,7 @@ def types_of(some: Candidates, start: int, knowledge: Knowledge) -> NDArray[np.i
     has_model, has_kind, is_unseen = some.has(Key.MODEL), some.has(Key.KIND), some.first_days >= start
     is_new_brand, is_misread = _new_brands(some, start, is_unseen, knowledge)
     is_new = is_unseen & (has_model | has_kind) & ~_was_listed(some, start)
-    is_new &= ~some.listed(knowledge.known, is_new & has_model, Part.MODEL)
-    for part, among in (Part.MODEL, has_model), (Part.KIND, ~has_model):
-        is_new &= ~some.listed(knowledge.known, is_new & among, Part.BRAND, part)
-    is_new_kind = is_new & has_kind & _are_new_kinds(some, start) & (not some.products.are_posts)
+    is_new_kind = _are_new_kinds(some, start, is_new & has_kind & (not some.products.are_posts))
     is_new_kind &= ~some.listed(knowledge.known, is_new_kind, Part.KIND)
     is_rising = ~is_unseen & (has_model | has_kind)
     types = np.select([is_new_brand, is_new_kind, is_new, is_rising], [BRAND, KIND, PRODUCT, RISING], NOTHING)
@@ -32,20 +29,27 @@ def types_of(some: Candidates, start: int, knowledge: Knowledge) -> NDArray[np.i
     is_brandless = some.has(Flag.GUESSED_BRAND) & (some.products.brands.counts(some.found.brands) == 0)
     is_brandless &= ~is_new_brand | (~some.has(Flag.BRAND_APART) & _are_wording(some.parts[Part.BRAND], is_brandless))
     types[is_brandless | is_misread] = NOTHING
-    for part, among in (
-        (Part.BRAND, some.has(Key.BRAND)),
-        (Part.MODEL, has_model),
-        (Part.KIND, ~has_model | is_new_kind),
-    ):
-        types[some.listed(knowledge.rejected, (types != NOTHING) & among, part)] = NOTHING
     return types
+
+
+def are_barred(some: Candidates, types: NDArray[np.int64], among: Mask, knowledge: Knowledge) -> Mask:
+    """Whether a list already holds a new product's name, or a person has rejected a part of a name."""
+    has_model, is_new = some.has(Key.MODEL), among & ((types == PRODUCT) | (types == KIND))
+    return (
+        some.listed(knowledge.known, is_new & has_model, Part.MODEL)
+        | some.listed(knowledge.known, is_new & has_model, Part.BRAND, Part.MODEL)
+        | some.listed(knowledge.known, is_new & ~has_model, Part.BRAND, Part.KIND)
+        | some.listed(knowledge.rejected, among, Part.BRAND)
+        | some.listed(knowledge.rejected, among, Part.MODEL)
+        | some.listed(knowledge.rejected, among & (~has_model | (types == KIND)), Part.KIND)
+    )
 
 
 def _new_brands(some: Candidates, start: int, is_unseen: Mask, knowledge: Knowledge) -> tuple[Mask, Mask]:
     """Also those that only seem new, because an old word was read into an old name, as in 九阳豆浆."""
     brands = some.products.brands
     is_new = is_unseen & some.has(Key.BRAND) & (brands.first_days(some.found.brands) >= start)
-    is_new &= ~some.held_before(start, Part.BRAND)
+    is_new &= ~some.held_before(start, Part.BRAND, is_new)
     # A brand that had gone by its other name is not new.
     is_new &= ~(some.has(Key.OTHER_BRAND) & (brands.first_days(brands.root(some.names.keys[Key.OTHER_BRAND])) < start))
     places = np.flatnonzero(is_new)
@@ -98,12 +102,14 @@ def _was_listed(some: Candidates, start: int) -> Mask:
     is_held = ~is_number & (wording.first_days_with(names.words, starts, stops, owners) < start)
     brand_starts = names.bounds[np.arange(len(starts)), some.has(Key.OTHER_BRAND).astype(np.int64)]
     starts = np.where(some.has(Key.REST) & some.has(Key.LEAD) & ~some.has(Key.BRAND), starts, brand_starts)
+    stops = np.where(has_model & ~is_held, stops, starts)
     is_held[has_model & (wording.first_days(names.words, starts, stops, of_goods=of_goods) < start)] = True
     return np.asarray(is_held)
 
 
-def _are_new_kinds(some: Candidates, start: int) -> Mask:
+def _are_new_kinds(some: Candidates, start: int, among: Mask) -> Mask:
     kinds = some.register.keys[Key.KIND]
     numbers, firsts = numbered(kinds)
     first_days = Table(kinds[firsts], least(numbers, some.register["day"], len(firsts)))
-    return (first_days.get(some.names.keys[Key.KIND]) >= start) & ~some.held_before(start, Part.KIND)
+    is_new = among & (first_days.get(some.names.keys[Key.KIND]) >= start)
+    return is_new & ~some.held_before(start, Part.KIND, is_new)

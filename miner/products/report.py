@@ -11,7 +11,7 @@ from shengci.miner.products.hashes import Places, best, numbered, paired, tiebre
 from shengci.miner.products.identity import Products
 from shengci.miner.products.knowledge import Knowledge
 from shengci.miner.products.names import Key
-from shengci.miner.products.news import types_of
+from shengci.miner.products.news import are_barred, types_of
 from shengci.miner.products.period import ADD_PAST, Period, period_of
 from shengci.miner.products.register import Register
 from shengci.miner.products.rows import TYPES, ProductQuestion, ProductReport
@@ -22,7 +22,7 @@ from shengci.miner.trends.periods import LEAST_VOLUME_SHARE
 from shengci.miner.trends.ranking import LEAST_RISE, rise
 from shengci.miner.trends.repeats import LEAST_COUNT, LEAST_GROWTH
 
-_PAST_PERIODS = 4
+_PAST_PERIODS, _ROWS_CHECKED = 4, 2000
 _SHARES = np.array([0.4, 0.4, 0.1, 0.1, 1])
 """Of the top of a report, for each of TYPES."""
 _FURTHER_OF_BRAND = 0.95
@@ -62,12 +62,17 @@ def product_report(register: Register, question: ProductQuestion, knowledge: Kno
         return report
     matches = filters.matching(register, products, question, period)[numbers]
     matches &= (types != NOTHING) | bool(question.search)
-    report.counts = dict(zip(TYPES, np.bincount(types[matches], minlength=NOTHING).tolist(), strict=False))
-    if question.types:
-        matches &= np.isin(types, [TYPES.index(name) for name in question.types])
     order = _ranked(some, types, sureness, np.where(types == RISING, rises[numbers], now), np.flatnonzero(matches))
+    is_asked = np.isin(types, [TYPES.index(name) for name in question.types]) | (not question.types)
+    # A channel's lists are in Redis, so they are asked only about the rows that may be shown.
+    is_near = np.zeros(len(types), np.bool_)
+    is_near[order[is_asked[order]][: question.limit and question.offset + question.limit + _ROWS_CHECKED]] = True
+    is_near[order[:_ROWS_CHECKED]] = True
+    types[are_barred(some, types, is_near, knowledge)] = NOTHING
+    report.counts = dict(zip(TYPES, np.bincount(types[order], minlength=NOTHING).tolist(), strict=False))
     if question.search:
         order = order[np.argsort(some.name_sizes[order], kind="stable")]
+    order = order[(is_asked & ((types != NOTHING) | bool(question.search)))[order]]
     shown = order[question.offset :][: question.limit]
     report.total = len(order)
     report.products = rows_of(register, products, sightings[shown], types[shown], counts[:2, numbers[shown]], zone)

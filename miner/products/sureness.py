@@ -32,7 +32,7 @@ def of_listings(some: Candidates, types: NDArray[np.int64], counts: NDArray[np.i
     kind_counts = counted(register.keys[Key.KIND]).get(names.keys[Key.KIND])
     # The last two characters of a kind are most often its head: the 啤酒 of 精酿啤酒.
     starts, stops = names.span(Part.KIND)
-    heads = names.words, np.maximum(starts, stops - _HEAD), stops
+    heads = names.words, np.where(has_model & (types != KIND), stops, np.maximum(starts, stops - _HEAD)), stops
     has_old_head = register.wording.first_days(*heads, of_goods=True) < start
     had_such_goods = register.wording.first_days_with(*heads, brands.spellings(some.found.brands)) < start
     return _product(

@@ -1,7 +1,7 @@
 """What is remembered of wording: a hash of each run of up to three words, with the first day on which it was seen.
 
 So a name is not new merely because a tagger passed over it before, even if that text has left the archive. Each run is
-remembered for the channel, and for the brand of its text.
+remembered for the channel, and those of one or two words also for the brand of their text.
 """
 
 import numpy as np
@@ -59,7 +59,7 @@ class Wording:
     def add(self, traces: Traces) -> None:
         traces = earliest(traces)
         while self._levels and len(self._levels[-1]) < _LEAST_RATIO * len(traces):
-            traces = earliest(np.concatenate([self._levels.pop(), traces]))
+            traces = _merged(self._levels.pop(), traces)
         if len(traces):
             self._levels.append(traces)
 
@@ -70,7 +70,8 @@ class Wording:
 
     def first_days_with(self, words: Words, starts: Places, stops: Places, brands: Hashes) -> NDArray[np.int64]:
         """The same, in the texts of a brand. `brands` has a row of names for each span, filled up with 0."""
-        runs, spans, _ = _runs(*words, starts, stops, starts)
+        runs, spans, is_triple = _runs(*words, starts, stops, starts)
+        runs, spans = runs[~is_triple], spans[~is_triple]
         days = np.full(len(runs), NEVER)
         for names in brands.T:
             some = np.flatnonzero(names[spans])
@@ -103,10 +104,22 @@ def _latest(spans: Places, days: NDArray[np.int64], size: int) -> NDArray[np.int
 
 
 @kernel
+def _merged(first: Traces, second: Traces) -> Traces:
+    """`earliest` of two such arrays, in linear time and with no further copy."""
+    merged, count, left, right = np.empty(len(first) + len(second), np.uint64), 0, 0, 0
+    for _ in range(len(merged)):
+        is_left = right == len(second) or (left < len(first) and first[left] < second[right])
+        merged[count] = first[left] if is_left else second[right]
+        left, right = left + is_left, right + (not is_left)
+        count += count == 0 or merged[count] ^ merged[count - 1] > _DAY
+    return merged[:count]
+
+
+@kernel
 def _runs(
     codes: Codes, marks: Marks, starts: Places, stops: Places, triple_stops: Places
 ) -> tuple[Hashes, Places, NDArray[np.bool_]]:
-    """Each run's hash and span, and whether it is three Chinese characters. One such character is no run."""
+    """Each run's hash and span, and whether it is of three words. One Chinese character is no run."""
     room, count = _LONGEST_RUN * (stops - starts).sum(), 0
     runs, spans, is_triple = np.empty(room, np.uint64), np.empty(room, np.int64), np.empty(room, np.bool_)
     for span in range(len(starts)):
@@ -119,7 +132,7 @@ def _runs(
             if is_over or marks[at] != INSIDE or not words:
                 for size, run in ((1, one), (2, two), (3, three)):
                     if size <= words and (chinese < size or size == 2 or (size == 3 and at <= triple_stops[span])):
-                        runs[count], spans[count], is_triple[count] = run, span, size == 3 and chinese >= 3
+                        runs[count], spans[count], is_triple[count] = run, span, size == 3
                         count += 1
                 if is_over:
                     break

@@ -36,7 +36,7 @@ def read_products(rows: Sequence[Row], models: Sequence[str | Path], zone: tzinf
         return Sightings()
     lines, loaded = lines_of(rows), [load_model(name) for name in (*models, "commerce")]
     model = next(each for each in loaded if {"brand", "product"} <= set(each.types))
-    lot = sightings_of(rows, lines, _entities(lines, model), zone)
+    lot = sightings_of(rows, lines, entities_of(lines, model), zone)
     columns = lot.columns.copy()
     columns[Column.FLAGS] |= _are_familiar(lot.names, model) * Flag.FAMILIAR
     columns[Column.FLAGS] |= loaded[0].is_general * Flag.PROSE
@@ -60,7 +60,7 @@ def _are_familiar(names: str, model: Model) -> NDArray[np.bool_]:
     return np.asarray(kinds == model.types.index("brand") + 1)
 
 
-def _entities(lines: list[str], model: Model) -> NDArray[np.int64]:
+def entities_of(lines: list[str], model: Model) -> NDArray[np.int64]:
     """What the goods are made for has no part in their name."""
     recognizer = Recognizer([model])
     spans = recognizer.spans(lines)
