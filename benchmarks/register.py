@@ -3,14 +3,16 @@
 python -m benchmarks.register --data DIR [--only share million years] [--years 2]
 """
 
+import os
 import random
 import re
 import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import median
 
-from benchmarks.common import command_line, corpus_texts, invented_terms, megabytes, print_table, spliced, timings
+from benchmarks.common import command_line, corpus_texts, invented_terms, megabytes, print_table, spliced
 from benchmarks.hops import START, cpu_of
 from shengci.miner.rows import Row
 from shengci.services.ingest.inbox import Inbox
@@ -111,27 +113,36 @@ def million(_):
             def ask(**asked):
                 return api.get("/products", params=asked, timeout=600).raise_for_status().json()
 
+            def cpu():
+                ticks = Path(f"/proc/{service.process.pid}/stat").read_text().split()[13:15]
+                return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+            def cost(**asked):
+                before = cpu()
+                ask(**asked)
+                return cpu() - before
+
             idle, _ = service.wait_until_ready() and resident()
-            [first], again = timings(ask, 1), timings(ask, 5)[2]
+            first, again = cost(), median(cost() for _ in range(3))
             after_hops = []
-            for pane in range(101, 106):
+            for pane in range(101, 104):
                 add(runtime, pane, listings(99, 100))
-                after_hops += timings(ask, 1)
-            filtered = timings(lambda: ask(kind=GOODS[0], period="30d"), 3)[1]
+                after_hops.append(cost())
+            filtered = cost(kind=GOODS[0], period="30d")
             known, (held, peak) = ask()["known"], resident()
     print_table(
         [
             "Products",
             "Redis, MB",
             "Server, MB more (peak)",
-            "First report, s",
+            "First report, CPU seconds",
             "Again",
             "After a hop",
             "30 days of a kind",
         ],
         [
             [f"{known:,}", f"{stored:.0f}", f"{held - idle} ({peak - idle})"]
-            + [f"{seconds:.2f}" for seconds in (first, again, sorted(after_hops)[2], filtered)]
+            + [f"{seconds:.2f}" for seconds in (first, again, median(after_hops), filtered)]
         ],
     )
 

@@ -12,7 +12,7 @@ from shengci.services.register.reporting import channel_products
 
 NEWS: tuple[str, ...] = get_args(News)
 
-_REST_PER_SECOND_OF_WORK = 50
+_REST_PER_SECOND_OF_WORK, _LONGEST_REST = 20, 60
 
 
 class ProductCounter:
@@ -31,5 +31,7 @@ class ProductCounter:
             report = channel_products(self.lexicon, ProductQuestion(limit=1), self.zone)
             counts = {"source": source, "known": report.known} | {news: report.counts.get(news, 0) for news in NEWS}
             self.lots.note_counts(counts)
-            self._due = time.monotonic() + _REST_PER_SECOND_OF_WORK * (time.thread_time() - started)
+            # The first count also loads the kernels and the register, which says nothing of what the next will cost.
+            work = time.thread_time() - started if self._due else 0
+            self._due = time.monotonic() + min(_REST_PER_SECOND_OF_WORK * work, _LONGEST_REST)
         return {name: counts.get(name, 0) for name in ("known", *NEWS)}
