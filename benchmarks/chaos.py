@@ -44,8 +44,8 @@ SETTINGS = {
     "SHENGCI_WINDOW": "12h",
     "SHENGCI_HOP": "1h",
     "SHENGCI_THREADS": "1",
-    # One remembers names, and the other finds brands' aliases.
-    "SHENGCI_MODELS": "general,commerce",
+    # The first finds brands' aliases, and has the texts read as listings. The other remembers names.
+    "SHENGCI_MODELS": "commerce,general",
     "SHENGCI_JOB_TIMEOUT": f"{TIMEOUT}s",
     "SHENGCI_KAFKA_SESSION_TIMEOUT": f"{TIMEOUT}s",
     # Keep every pane for the count. Merge no window, and never take a pause in our sending for the stream's end.
