@@ -9,6 +9,7 @@ import { aliasesView } from "./views/aliases.js";
 import { cancelConfirmation, confirmation } from "./views/confirming.js";
 import { dictionaryView } from "./views/dictionary.js";
 import { act, button, empty, failureNote, menu } from "./views/parts.js";
+import { productsView } from "./views/products.js";
 import { releasesView } from "./views/releases.js";
 import { searchView } from "./views/search.js";
 import { signInView } from "./views/sign-in.js";
@@ -21,6 +22,7 @@ import { settled, undo, undoable, writes } from "./writing.js";
 
 const VIEWS = {
   terms: termsView,
+  products: productsView,
   trends: trendsView,
   aliases: aliasesView,
   search: searchView,

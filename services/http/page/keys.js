@@ -1,7 +1,7 @@
 // Shortcuts. They act only while the focus is plainly not on anything that one types into.
 import { focus, focusList, mayBeTyping, redraw } from "./dom.js";
 import { filter, place } from "./place.js";
-import { decideVisible } from "./views/list.js";
+import { actionsOf, decideVisible } from "./views/list.js";
 import { worklist } from "./worklist.js";
 import { undo, writes } from "./writing.js";
 
@@ -16,8 +16,6 @@ const ONCE = {
   arrowleft: (list) => list.previousPage(),
   x: (list, event) => list.tick(event.shiftKey ? list.rows : list.rows.filter((row) => row === list.current)),
   f: (list) => list.tick(list.familyOf(list.current)),
-  a: (list) => decideVisible(list, "approve"),
-  r: (list) => decideVisible(list, "reject"),
   u: undo,
   n: (list) => list.reload(),
   o: (list) => {
@@ -50,6 +48,7 @@ export function onKey(event) {
   const isComposing = event.isComposing || event.keyCode === 229;
   if (!list || isComposing || event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog")) return;
   const isTyping = mayBeTyping(target) && !(target === document.body && key?.startsWith("arrow"));
+  const action = actionsOf(list).find((each) => each.key.toLowerCase() === key);
   if (key === "escape") {
     if (target.id === "search") filter({ search: "" });
     else if (!isTyping) stepBack(list);
@@ -58,6 +57,8 @@ export function onKey(event) {
     focusList();
   } else if (!isTyping && Object.hasOwn(MOVES, key)) {
     MOVES[key](list, event);
+  } else if (!isTyping && action) {
+    if (!event.repeat) decideVisible(list, action);
   } else if (!isTyping && Object.hasOwn(ONCE, key)) {
     if (!event.repeat) ONCE[key](list, event);
   } else {

@@ -4,6 +4,7 @@ export const KNOWN_TYPES = [
   "brand",
   "product",
   "model",
+  "series",
   "person",
   "place",
   "org",

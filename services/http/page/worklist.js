@@ -10,14 +10,23 @@ import { noteConflicts, settled, tell, write, writes } from "./writing.js";
 
 export const PAGE_SIZE = 50;
 
-const EXPECTED = { approve: { state: "active" }, reject: { state: "rejected" }, mend: { state: "rejected" } };
+const EXPECTED_STATES = {
+  approve: "active",
+  reject: "rejected",
+  mend: "rejected",
+  merge: "merged",
+  reinstate: "reinstated",
+};
+
+const idOf = (conflict) => conflict.id ?? conflict.term;
 
 /**
- * A `source` has: `key`, which names its filters; `id(data)`; `fits(data)`; `page(offset)`, which gives
- * `{rows, total, next}`; `lookUp(ids)`; and `decide(call, rows, decision)`.
+ * A `source` has: `key`, which names its filters; `id(data)`; `fits(data)`; `page(offset, {isRefresh})`, which gives
+ * `{rows, total, next}`; `lookUp(ids)`; and `decide(call, rows, decision)`. It may have `name(data)`, if people know
+ * a row by something else than its id, and `actions`, if they are not those of terms.
  */
 export class Worklist {
-  /** Each is `{id, data, seen, saving}`. `seen` names the last decision that the person knows of. */
+  /** Each is `{id, name, data, seen, saving}`. `seen` names the last decision that the person knows of. */
   rows = [];
   cursor = null;
   ticked = new Set();
@@ -47,6 +56,10 @@ export class Worklist {
     this.#onCursor = onCursor;
     this.key = source.key;
     this.#load(this.#offset, { wanted: place.term });
+  }
+
+  get source() {
+    return this.#source;
   }
 
   get first() {
@@ -86,6 +99,7 @@ export class Worklist {
       const extra = named && !holds(wanted) ? [named] : [];
       this.rows = [...extra, ...page.rows].map((data) => ({
         id: this.#source.id(data),
+        name: (this.#source.name ?? this.#source.id)(data),
         data,
         seen: data.decision?.at ?? 0,
       }));
@@ -123,7 +137,7 @@ export class Worklist {
   async #refresh() {
     const [{ rows }, { epoch }] = [this, writes];
     const [page, found] = await Promise.all([
-      this.#source.page(this.#offset),
+      this.#source.page(this.#offset, { isRefresh: true }),
       this.#source.lookUp(rows.map((row) => row.id)),
     ]);
     if (epoch !== writes.epoch || rows !== this.rows) return null;
@@ -190,9 +204,10 @@ export class Worklist {
     return this.rows.filter((each) => each === row || (row?.data.family && each.data.family === row.data.family));
   }
 
-  /** Acts on the chosen rows, and moves on at once, so that keys can follow quickly. */
-  decideChosen(action, isMeant) {
-    const { chosen, cursor, ticked } = this;
+  /** Acts on the chosen rows, and moves on at once, so that keys can follow quickly. A merge spares the row `into`. */
+  decideChosen(action, isMeant, { into } = {}) {
+    const { cursor, ticked } = this;
+    const chosen = this.chosen.filter((row) => row.id !== into?.key);
     if (!chosen.length) return;
     this.ticked = new Set();
     const onward = this.rows.slice(this.rows.indexOf(this.current)).find((row) => !chosen.includes(row));
@@ -204,17 +219,19 @@ export class Worklist {
       this.ticked = ticked;
       this.#putCursor(cursor);
     };
-    this.decide(chosen, { action }, giveBack, isMeant);
+    this.decide(chosen, { action, into }, giveBack, isMeant);
   }
 
   /** `giveBack` restores the person's choice if nothing came of it. `isMeant` is as in `write`. */
   decide(rows, decision, giveBack, isMeant) {
     const expected =
-      decision.action === "retype" ? { type: decision.type } : { ...EXPECTED[decision.action], decided_by: person() };
+      decision.action === "retype"
+        ? { type: decision.type }
+        : { state: EXPECTED_STATES[decision.action], decided_by: person(), into: decision.into?.name };
     const end = () => rows.forEach((row) => row.saving === expected && (row.saving = null));
     for (const row of rows) row.saving = expected;
     const overrule = (conflicts) => {
-      const seen = new Map(conflicts.map(({ term, at }) => [term, at]));
+      const seen = new Map(conflicts.map((conflict) => [idOf(conflict), conflict.at]));
       const contested = rows.filter((row) => seen.has(row.id) || decision.action === "mend");
       for (const row of contested) {
         row.seen = seen.get(row.id) ?? row.seen;
@@ -228,7 +245,7 @@ export class Worklist {
     };
     const seen = { ...decision.seen, ...Object.fromEntries(rows.map((row) => [row.id, row.seen])) };
     write((call) => this.#source.decide(call, rows, { ...decision, seen }), {
-      about: () => say("done", say(decision.action), some(rows.map((row) => row.id))),
+      about: () => say("done", say(decision.action), some(rows.map((row) => row.name))),
       channel: this.#channel,
       retry,
       isMeant,
@@ -242,7 +259,7 @@ export class Worklist {
       },
       done: (outcome) => {
         end();
-        const contested = new Set(outcome.conflicts.map(({ term }) => term));
+        const contested = new Set(outcome.conflicts.map(idOf));
         const isVoid = contested.size >= rows.length;
         for (const row of rows) if (!isVoid && !contested.has(row.id)) row.data = { ...row.data, ...expected };
         if (isVoid) giveBack?.(false);

@@ -11,6 +11,8 @@ const ACTIONS = [
   "rejected",
   "added",
   "retyped",
+  "merged",
+  "reinstated",
   "imported",
   "undone",
   "rolled_back",
@@ -22,7 +24,12 @@ const ACTIONS = [
 const TERMS_SHOWN = 12;
 const TYPING_MILLISECONDS = 200;
 
-const aliasLink = (pair) => link({ view: "aliases", search: pair.split(" = ")[0], term: pair });
+function linkTo(label, subject, action) {
+  if (subject === "terms") return termLink(label);
+  if (subject === "aliases") return link({ view: "aliases", search: label.split(" = ")[0], term: label });
+  const isHidden = action === "rejected" || label.includes(" → ");
+  return link({ view: "products", tab: isHidden && "decided", search: [...label.split(" → ")[0]].slice(0, 64).join("") });
+}
 
 function changes({ action, subject, count, terms }, version) {
   const opened = draft("activity", new Set());
@@ -33,7 +40,7 @@ function changes({ action, subject, count, terms }, version) {
     h("span.standing", { class: `did-${action}` }, say(`action ${action}`), count > 1 && ` ${say("count", count)}`),
     h(
       "span.terms",
-      shown.map((term) => h("a", { href: subject === "aliases" ? aliasLink(term) : termLink(term), lang: "zh" }, term)),
+      shown.map((term) => h("a", { href: linkTo(term, subject, action), lang: "zh" }, term)),
       shown.length < terms.length
         ? button(say("more", count - shown.length), () => opened.add(key), { class: "quiet" })
         : count > shown.length && h("small", say("more", count - shown.length)),

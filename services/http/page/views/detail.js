@@ -4,11 +4,9 @@ import { focus, focusList, h, redraw } from "../dom.js";
 import { read } from "../reading.js";
 import { day, KNOWN_TYPES, language, minute, say } from "../words.js";
 import { periodOf, sparkline } from "./charts.js";
-import { standing } from "./list.js";
+import { detailCard, detailTitle } from "./list.js";
 import {
   act,
-  button,
-  empty,
   facts,
   failureNote,
   field,
@@ -139,20 +137,10 @@ function describe(list, row) {
     reasons = [],
     decisions = [],
   } = reading.data ?? {};
-  const back = () => {
-    list.isOpen = false;
-    list.moveTo(row.id);
-    focusList();
-  };
   const decision = ({ action, by, ts }) =>
     h("li", say("decidedBy", by, say(`action ${action}`)), h("time", minute(ts)));
   return [
-    h(
-      "div.title",
-      button(say("back"), back, { class: "narrow quiet" }),
-      h("h2", { lang: "zh" }, row.id),
-      standing(row),
-    ),
+    detailTitle(list, row),
     retyping(list, row),
     data.support > 0 &&
       facts(
@@ -187,12 +175,7 @@ function describe(list, row) {
   ];
 }
 
-export function detailCard(list) {
-  const row = list.current;
-  if (edits.id !== row?.id) edits = { id: row?.id };
-  return h(
-    "aside.card.detail",
-    { id: "detail", tabindex: 0, "aria-label": say("detail") },
-    row ? h("div", { key: row.id }, describe(list, row)) : empty(say("chooseTerm")),
-  );
+export function termDetail(list) {
+  if (edits.id !== list.current?.id) edits = { id: list.current?.id };
+  return detailCard(list, describe, "chooseTerm");
 }

@@ -7,6 +7,14 @@ import { showWorklist } from "../worklist.js";
 import { tell } from "../writing.js";
 import { act, awaited, button, empty, failureNote, field, pager } from "./parts.js";
 
+/** Each is decided at once, unless it has a question to `ask` first. */
+const USUAL_ACTIONS = [
+  { name: "approve", key: "A", class: "yes" },
+  { name: "reject", key: "R", class: "no" },
+];
+
+export const actionsOf = (list) => list.source.actions ?? USUAL_ACTIONS;
+
 const cursorRow = () => document.querySelector("#rows [aria-current=true]");
 
 function revealCursor() {
@@ -24,10 +32,11 @@ function isCursorInSight() {
 
 /** Ticks are named in the bar. A cursor that has been scrolled away is brought back, and nothing is decided. */
 export function decideVisible(list, action, isMeant) {
-  if (list.ticked.size || !list.current || isCursorInSight()) return list.decideChosen(action, isMeant);
-  const { id } = list.current;
+  if (action.ask) return action.ask(list);
+  if (list.ticked.size || !list.current || isCursorInSight()) return list.decideChosen(action.name, isMeant);
+  const { name } = list.current;
   revealCursor();
-  tell(() => say("wasOutOfSight", id));
+  tell(() => say("wasOutOfSight", name));
 }
 
 export const openList = (source) => showWorklist(source, revealCursor);
@@ -60,12 +69,12 @@ function checkbox(list, rows, label) {
 
 /** Says how a row stands, where its tab does not. */
 export function standing({ data, saving, seen }, usual) {
-  const { state, decided_by: by } = { ...data, ...saving };
+  const { state, decided_by: by, into } = { ...data, ...saving };
   const rival = !saving && data.decision && data.decision.at !== seen && data.decision.by !== person() && data.decision;
   if (rival) return h("small.standing.rival", say("decidedBy", rival.by, say(`action ${rival.action}`)));
   return (
     (state !== usual || (by && !data.imported)) &&
-    h("small.standing", { class: state }, say(`state ${state}`), by && ` · ${by}`)
+    h("small.standing", { class: state }, say(`state ${state}`, into), by && ` · ${by}`)
   );
 }
 
@@ -90,7 +99,7 @@ function rowsOf(list, cells, width) {
       h(
         "tr.item",
         { key: row.id, class: classes, "aria-current": row.id === list.cursor, onclick },
-        h("td", checkbox(list, [row], row.id)),
+        h("td", checkbox(list, [row], row.name)),
         cells(row),
       ),
     ].filter(Boolean);
@@ -164,19 +173,17 @@ export function listCard(list, { top, filters, columns, cells, whyEmpty, keys })
 }
 
 export function decisionBar(list) {
-  const names = list.chosen.map((row) => row.id);
+  const names = list.chosen.map((row) => row.name);
   const untick = () => {
     list.tick(list.chosen);
     focusList();
   };
-  const deciding = (action) => (isMeant) => decideVisible(list, action, isMeant);
-  const decide = (action, key, className) =>
-    act([say(action), list.ticked.size > 0 && ` ${names.length}`, h("kbd", key)], deciding(action), {
-      atOnce: true,
-      id: action,
-      class: className,
-      off: !names.length,
-    });
+  const decide = (action) =>
+    act(
+      [say(action.name), list.ticked.size > 0 && ` ${names.length}`, h("kbd", action.key)],
+      (isMeant) => decideVisible(list, action, isMeant),
+      { atOnce: true, id: action.name, class: action.class, off: !names.length },
+    );
   return h(
     "div.decision",
     h(
@@ -186,7 +193,30 @@ export function decisionBar(list) {
       names.length ? h("b", { lang: "zh" }, some(names, names.length, 8)) : h("small", say("noneChosen")),
     ),
     list.ticked.size > 0 && button(say("untick"), untick, { class: "quiet" }),
-    decide("approve", "A", "yes"),
-    decide("reject", "R", "no"),
+    actionsOf(list).map(decide),
+  );
+}
+
+export function detailTitle(list, row, usual) {
+  const back = () => {
+    list.isOpen = false;
+    list.moveTo(row.id);
+    focusList();
+  };
+  return h(
+    "div.title",
+    button(say("back"), back, { class: "narrow quiet" }),
+    h("h2", { lang: "zh" }, row.name),
+    standing(row, usual),
+  );
+}
+
+/** What `describe` makes of the cursor's row, or the phrase `whyEmpty`. */
+export function detailCard(list, describe, whyEmpty) {
+  const row = list.current;
+  return h(
+    "aside.card.detail",
+    { id: "detail", tabindex: 0, "aria-label": say("detail") },
+    row ? h("div", { key: row.id }, describe(list, row)) : empty(say(whyEmpty)),
   );
 }

@@ -120,6 +120,8 @@ export const tint = (type) => (KNOWN_TYPES.includes(type) ? `tint-${type}` : "ti
 
 export const chip = (type) => type && h("span.chip", { class: tint(type) }, typeName(type));
 
+export const counts = ({ before, now }) => h("span.counts", `${number(before)} → `, h("b", number(now)));
+
 export const facts = (...pairs) =>
   h(
     "dl.facts",
@@ -226,8 +228,17 @@ export const entities = (text, found) =>
     { lang: "zh" },
     marked(
       text,
-      found.map(({ start, end, type }) => [start, end, type]),
-      (part, [, , type]) => h("mark", { class: tint(type), "data-type": typeName(type) }, part),
+      found.map((entity) => [entity.start, entity.end, entity]),
+      (part, [, , { type, fits }]) =>
+        h(
+          "mark",
+          {
+            class: [tint(type), fits && "fits"],
+            "data-type": fits ? say("fitsType", typeName(type)) : typeName(type),
+            title: fits && say("fitsHelp"),
+          },
+          part,
+        ),
     ),
   );
 

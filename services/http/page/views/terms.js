@@ -6,7 +6,7 @@ import { summary } from "../session.js";
 import { day, number, say } from "../words.js";
 import { closeWorklist, PAGE_SIZE } from "../worklist.js";
 import { periodOf, sparkline } from "./charts.js";
-import { detailCard } from "./detail.js";
+import { termDetail } from "./detail.js";
 import { decisionBar, listCard, openList, searchBox, standing, tabs } from "./list.js";
 import { chip, menu, typeOptions } from "./parts.js";
 import { firstRun, isFirstRun } from "./texts.js";
@@ -118,6 +118,6 @@ export function termsView() {
       keys,
     }),
     decisionBar(list),
-    detailCard(list),
+    termDetail(list),
   );
 }

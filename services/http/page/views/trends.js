@@ -3,12 +3,12 @@ import { route, SLOW } from "../api.js";
 import { h } from "../dom.js";
 import { filter, place, termLink } from "../place.js";
 import { read } from "../reading.js";
-import { language, number, say } from "../words.js";
+import { language, say } from "../words.js";
 import { barChart } from "./charts.js";
 import {
-  button,
   card,
   chip,
+  counts,
   download,
   empty,
   field,
@@ -19,18 +19,14 @@ import {
   staleNotice,
   typeOptions,
 } from "./parts.js";
+import { daysAfter, periodControls, periodDays, periodName } from "./period.js";
 
-const PERIODS = [1, 7, 14, 28];
 const LEADERS = 4;
 const TYPING_MILLISECONDS = 250;
 const DIGESTS = { html: "HTML", markdown: "Markdown", csv: "CSV" };
 
-const daysAfter = (day, days) => new Date(Date.parse(day) + days * 864e5).toISOString().slice(0, 10);
-
 const name = ({ term, state }) =>
   state === "known" ? h("b.name", { lang: "zh" }, term) : h("a.name", { lang: "zh", href: termLink(term) }, term);
-
-const counts = ({ before, now }) => h("span.counts", `${number(before)} → `, h("b", number(now)));
 
 /** It gets one line, so it starts a little before the term. */
 function example({ example: text, term }, lead) {
@@ -89,7 +85,7 @@ function report({ notice, days, start, end, since, texts, trends }, question) {
       "div.headline",
       h(
         "div",
-        h("h2", start === end ? end : say("period", start, end)),
+        h("h2", periodName({ start, end })),
         note(say("volume", texts.at(-1), texts.at(-2))),
       ),
       h("div.row", h("small", say("digest")), Object.entries(DIGESTS).map(digest)),
@@ -115,42 +111,18 @@ function report({ notice, days, start, end, since, texts, trends }, question) {
 }
 
 export function trendsView() {
-  const days = parseInt(place.days) || 7;
-  const question = { period: `${days}d`, end: place.end, type: place.type, containing: place.containing?.trim() };
+  const question = { period: `${periodDays()}d`, end: place.end, type: place.type, containing: place.containing?.trim() };
   const reading = read(route("/trends", question), {
     follows: "nothing",
     delay: question.containing ? TYPING_MILLISECONDS : 0,
     ...SLOW,
   });
   if (reading.data?.notice && reading.isStale && !reading.isLoading) reading.reload();
-  const end = Date.parse(place.end) ? place.end : reading.data?.end;
-  const step = (label, sign, text) =>
-    button(text, () => filter({ end: daysAfter(end, sign * days) }), {
-      "aria-label": say(label),
-      off: !end || (sign > 0 && !place.end),
-    });
   return h(
     "div.sheet",
     h(
       "div.toolbar",
-      menu(
-        say("periodLength"),
-        [...new Set([...PERIODS, days])].map((each) => [String(each), say("days", each)]),
-        String(days),
-        (chosen) => filter({ days: chosen }),
-      ),
-      h(
-        "div.row",
-        step("earlier", -1, "‹"),
-        h("input", {
-          type: "date",
-          "aria-label": say("endDay"),
-          value: end ?? "",
-          onchange: ({ target }) => filter({ end: target.value }),
-        }),
-        step("later", 1, "›"),
-        place.end && button(say("latest"), () => filter({ end: "" })),
-      ),
+      periodControls(reading.data?.end),
       menu(say("type"), typeOptions(say("allTypes"), place.type), place.type, (type) => filter({ type })),
       field(say("containing"), place.containing, (containing) => filter({ containing }), {
         type: "search",
