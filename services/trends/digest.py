@@ -1,4 +1,4 @@
-"""A trend report as rows, as one HTML page that needs no other file, or as Markdown. Users' text stays text."""
+"""A trend report as rows; or, led by new products, as one HTML page or as Markdown. Users' text stays text."""
 
 import re
 from collections import Counter
@@ -9,22 +9,28 @@ from pathlib import Path
 from typing import Literal
 
 from shengci.lexicon.folding import fold
+from shengci.miner.products.rows import Product, ProductReport
 from shengci.services.lexicon_store.reports import render_structs
 from shengci.services.settings import Language
 from shengci.services.tables import TableFormat, harmless, render
+from shengci.services.trends.new_products import without_repeats
 from shengci.services.trends.rows import Report, Trend
-from shengci.services.trends.wording import leaders, say, sections, summary
+from shengci.services.trends.wording import leaders, method, product_count, say, sections, summary
 
 _CHART_WIDTH, _CHART_HEIGHT, _BAR_PITCH = 96, 26, 12
+_MOST_SPELLINGS = 3
 _BLOCKS = "▁▂▃▄▅▆▇█"
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&#!$]")
 
 
-def render_report(
-    report: Report, format: TableFormat | Literal["html", "markdown"], name: str, language: Language
-) -> Iterator[bytes]:
-    if format == "html" or format == "markdown":
-        return iter([(as_html if format == "html" else as_markdown)(report, name, language).encode(errors="replace")])
+def render_digest(
+    report: Report, products: ProductReport, format: Literal["html", "markdown"], name: str, language: Language
+) -> bytes:
+    write = as_html if format == "html" else as_markdown
+    return write(without_repeats(report, products), products, name, language).encode(errors="replace")
+
+
+def render_trends(report: Report, format: TableFormat) -> Iterator[bytes]:
     if format != "table":
         return render_structs(Trend, report.trends, format)
     rows = (
@@ -38,11 +44,24 @@ def sparkline(series: list[int]) -> str:
     return "".join(_BLOCKS[-(-count * (len(_BLOCKS) - 1) // max(*series, 1))] for count in series)
 
 
-def as_markdown(report: Report, name: str, language: Language) -> str:
+def as_markdown(report: Report, products: ProductReport, name: str, language: Language) -> str:
     def plain(text: str) -> str:
         return _MARKDOWN.sub(r"\\\g<0>", harmless(text))
 
-    lines = [f"# {plain(say(language, 'title', name))}", "", " · ".join(map(plain, summary(report, language)))]
+    lines = [f"# {plain(say(language, 'title', name))}", ""]
+    lines.append(" · ".join(map(plain, summary(report, products, language))))
+    if products.total:
+        header = [
+            say(language, "new products"),
+            "",
+            *(say(language, each) for each in ("first seen", "count", "example")),
+        ]
+        lines += "", f"## {say(language, 'new products')} ({product_count(products, language)})", ""
+        lines += f"| {' | '.join(header)} |", "|---|---|---|--:|---|"
+    for row in products.products:
+        about, news = _about(row, language), say(language, f"new {row.new}")
+        product = f"**{plain(row.name)}**" + f" ({plain(about)})" * bool(about)
+        lines.append(f"| {product} | {news} | {_first_day(row)} | {row.now:,} | {plain(row.example or '')} |")
     if words := [f"**{plain(trend.term)}** {trend.before:,} → {trend.now:,}" for trend in leaders(report)]:
         lines += "", say(language, "leaders", say(language, "comma").join(words))
     for title, trends in sections(report, language):
@@ -53,27 +72,28 @@ def as_markdown(report: Report, name: str, language: Language) -> str:
             term = f"**{plain(trend.term)}**" + f" ({plain(_related(trend, language))})" * bool(trend.related)
             cells = term, say(language, trend.trend), sparkline(trend.series), f"{trend.before:,} → {trend.now:,}"
             lines.append(f"| {' | '.join(cells)} | {plain(trend.example)} |")
-    if not report.notice:
-        lines += "", say(language, "method", report.days, report.since)
+    if footer := method(report, products, language):
+        lines += "", footer
     return "\n".join([*lines, ""])
 
 
-def as_html(report: Report, name: str, language: Language) -> str:
+def as_html(report: Report, products: ProductReport, name: str, language: Language) -> str:
     title, counts = _text(say(language, "title", name)), Counter(trend.trend for trend in report.trends)
-    facts = summary(report, language) + [
-        say(language, f"{kind} words", count) for kind, count in sorted(counts.items())
-    ]
+    facts, footer = summary(report, products, language), method(report, products, language)
+    facts += [say(language, "product count", products.total)] * bool(products.total)
+    facts += [say(language, f"{kind} words", count) for kind, count in sorted(counts.items())]
     return "\n".join(
         [
             f'<!doctype html><html lang="{language}"><head><meta charset="utf-8">',
             '<meta name="viewport" content="width=device-width, initial-scale=1">',
             """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">""",
-            f"<title>{title} {report.end or ''}</title>",
+            f"<title>{title} {report.end or products.end or ''}</title>",
             f"<style>{Path(__file__).with_name('digest.css').read_text('utf-8')}</style></head><body>",
             f"<header><h1>{title}</h1><p>{''.join(f'<span>{_text(fact)}</span>' for fact in facts)}</p></header>",
+            *(_product_section(products, language) if products.total else ()),
             _cards(report),
             *(line for section in sections(report, language) for line in _section(*section, report, language)),
-            "" if report.notice else f"<footer>{say(language, 'method', report.days, report.since)}</footer>",
+            footer and f"<footer>{footer}</footer>",
             "</body></html>\n",
         ]
     )
@@ -85,6 +105,33 @@ def _text(text: str) -> str:
 
 def _related(trend: Trend, language: Language) -> str:
     return say(language, "related", say(language, "comma").join(trend.related))
+
+
+def _about(product: Product, language: Language) -> str:
+    """Its kind and its other spellings, where they add to its name."""
+    others = say(language, "comma").join([each for each in product.spellings if each != product.name][:_MOST_SPELLINGS])
+    kind = product.kind if product.kind and product.kind not in product.name else ""
+    return " · ".join(filter(None, [kind, others and say(language, "also written", others)]))
+
+
+def _first_day(product: Product) -> str:
+    return (product.first_seen or "")[:10]
+
+
+def _product_section(products: ProductReport, language: Language) -> Iterator[str]:
+    yield (
+        f'<section class="products"><div class="legend"><h2>{say(language, "new products")}'
+        f"<small>{product_count(products, language)}</small></h2>"
+        f'<div>{say(language, "first seen")}</div><div class="counts">{say(language, "count")}</div>'
+        f'<div class="example">{say(language, "example")}</div></div><ol>'
+    )
+    for row in products.products:
+        yield (
+            f'<li class="new"><div class="term"><b>{_text(row.name)}</b><i>{say(language, f"new {row.new}")}</i>'
+            f"<small>{_text(_about(row, language))}</small></div><time>{_first_day(row)}</time>"
+            f'<div class="counts"><b>{row.now:,}</b></div><div class="example">{_text(row.example or "")}</div></li>'
+        )
+    yield "</ol></section>"
 
 
 def _cards(report: Report) -> str:

@@ -9,11 +9,13 @@ import logging
 from bisect import bisect_left
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, get_args
 
 import msgspec
 
 from shengci.lexicon.folding import fold
+from shengci.miner.products.rows import News, Product, ProductReport
 from shengci.miner.trends.periods import dated_span
 from shengci.miner.trends.surges import DAY, Surge, surges_of
 from shengci.services.archive.chunk_store import ChunkStore
@@ -21,13 +23,15 @@ from shengci.services.archive.loading import current_archive
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.monitoring.metrics import start_at_zero
 from shengci.services.records.times import format_time
+from shengci.services.register.reporting import channel_products
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 from shengci.services.store.lease import Lease
+from shengci.services.trends.new_products import new_products, without_repeats
 from shengci.services.trends.posting import TIMEOUT_SECONDS, Message, WebhookError, fits, post
 from shengci.services.trends.reporting import channel_report
-from shengci.services.trends.rows import Question, Report
-from shengci.services.trends.wording import say, sections, summary
+from shengci.services.trends.rows import Question, Report, Trend
+from shengci.services.trends.wording import product_count, say, sections, summary
 from shengci.services.windows.keys import FILE_PANES, StreamKeys
 from shengci.services.windows.mine_worker import MineRole
 from shengci.services.windows.progress import Progress
@@ -42,7 +46,7 @@ _FAILURES, _SLOT, _END, _DIGEST_WORD = "failures", "digest_slot", "digest_end", 
 log = logging.getLogger("shengci")
 
 Marks = dict[str, int]
-"""What has been sent: the day and the end of the last digest, the words so far of a digest that takes several
+"""What has been sent: the day and the end of the last digest, the rows so far of a digest that takes several
 messages, and when each word last surged. Saving a mark of 0 removes it."""
 
 
@@ -110,25 +114,38 @@ class Webhook:
         end = min(span[1], now.date() - timedelta(1))
         if end.toordinal() <= marks.get(_END, 0):
             return None
-        report = channel_report(self.lexicon, Question(days=self.channel.digest_days, end=end), self.zone)
-        if report.notice:
+        question = Question(days=self.channel.digest_days, end=end)
+        report = channel_report(self.lexicon, question, self.zone)
+        products = new_products(question, report, partial(channel_products, self.lexicon, zone=self.zone))
+        if report.notice and not products.total:
             log.info("No digest of %s yet. %s", self.channel.name, report.notice)
             return None
-        unsent = [row for row in report.trends if marks.get(_DIGEST_WORD + row.term) != slot]
-        sent_before = len(report.trends) - len(unsent)
+        rows: dict[str, Product | Trend] = {f"{_DIGEST_WORD}product:{row.key}": row for row in products.products}
+        rows |= {_DIGEST_WORD + row.term: row for row in without_repeats(report, products).trends}
+        unsent = [mark for mark in rows if marks.get(mark) != slot]
+        sent_before = len(rows) - len(unsent)
         name = self._id("digest", (slot, sent_before) if sent_before else slot)
 
         def first(count: int) -> _Due:
-            message = self._digest_message(name, report, msgspec.structs.replace(report, trends=unsent[:count]))
+            message = self._digest_message(name, report, products, [rows[mark] for mark in unsent[:count]])
             if count < len(unsent):
-                return _Due(message, {_DIGEST_WORD + row.term: slot for row in unsent[:count]})
+                return _Due(message, dict.fromkeys(unsent[:count], slot))
             cleared = {mark: 0 for mark in marks if mark.startswith(_DIGEST_WORD)}
             return _Due(message, cleared | {_SLOT: slot, _END: end.toordinal()})
 
         return self._most_that_fit(first, len(unsent))
 
-    def _digest_message(self, name: str, whole: Report, part: Report) -> Message:
-        language, lines = self.channel.digest_language, summary(whole, self.channel.digest_language)
+    def _digest_message(
+        self, name: str, report: Report, products: ProductReport, rows: list[Product | Trend]
+    ) -> Message:
+        """Its text lists only these `rows`."""
+        language = self.channel.digest_language
+        lines, listed = summary(report, products, language), [row for row in rows if isinstance(row, Product)]
+        lines += [f"{say(language, 'new products')} ({product_count(products, language)})"] * bool(listed)
+        for news in get_args(News):
+            if names := [row.name for row in listed if row.new == news]:
+                lines.append(f"【{say(language, f'new {news}').capitalize()}】{say(language, 'comma').join(names)}")
+        part = msgspec.structs.replace(report, trends=[row for row in rows if isinstance(row, Trend)])
         for title, trends in sections(part, language):
             words = (
                 f"{row.term} ({say(language, 'new')} {row.now})"
@@ -137,7 +154,7 @@ class Webhook:
                 for row in trends
             )
             lines.append(f"【{title}】{say(language, 'comma').join(words)}")
-        fields = {"event": "digest", "channel": self.channel.name, "report": whole}
+        fields = {"event": "digest", "channel": self.channel.name, "report": report, "products": products}
         return Message(name, say(language, "title", self.channel.name), lines, fields)
 
     def _surges(self, marks: Marks, now: datetime) -> _Due | None:

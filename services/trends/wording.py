@@ -1,18 +1,34 @@
 """The digest's phrases, in Chinese and in English, and the order of its sections."""
 
+from shengci.miner.products.rows import ProductReport
 from shengci.services.settings import Language
 from shengci.services.trends.rows import Report, Trend
 
 _LEADERS = 4
 _PHRASES = {
-    "title": ("{} 新词与上升词", "New and rising in {}"),
+    "title": ("{} 新品、新词与上升词", "New and rising in {}"),
     "period": ("{} 至 {}", "{} to {}"),
     "texts": ("本期 {:,} 条文本，上期 {:,} 条", "{:,} texts, against {:,} in the period before"),
     "containing": ("只统计含“{}”的文本", "Only texts that hold “{}”"),
     "new": ("新", "new"),
     "rising": ("上升", "rising"),
-    "new words": ("{} 个新词", "{} new"),
-    "rising words": ("{} 个上升词", "{} rising"),
+    "new words": ("{} 个新词", "New words: {}"),
+    "rising words": ("{} 个上升词", "Rising words: {}"),
+    "new products": ("新品", "New products"),
+    "product count": ("{:,} 件新品", "New products: {:,}"),
+    "some of": ("前 {:,} 件，共 {:,} 件", "{:,} of {:,}"),
+    "new brand": ("新品牌", "new brand"),
+    "new product": ("新商品", "new product"),
+    "new kind": ("新品类", "new kind"),
+    "first seen": ("首次出现", "First seen"),
+    "count": ("文本数", "Texts"),
+    "also written": ("又作 {}", "Also {}"),
+    "short past": ("历史太短，还无法判断哪些商品是新的。", "There is too little past to tell which products are new."),
+    "no words": ("历史太短，还无法比较词语。", "There is too little past to compare words."),
+    "product method": (
+        "新品：该品牌、商品或品类在本期之前从未出现。",
+        "A new product is one whose brand, model or kind was never seen before the period. ",
+    ),
     "leaders": ("涨幅最显著：{}", "Most striking: {}"),
     "term": ("词语", "Term"),
     "series": ("近 {} 期", "Last {} periods"),
@@ -39,9 +55,20 @@ _PHRASES = {
     ),
 }
 _TYPES = {
-    "product": ("商品", "Products"),
+    "product": ("品类", "Kinds of goods"),
     "brand": ("品牌", "Brands"),
     "model": ("型号", "Models"),
+    "series": ("系列", "Series"),
+    "spec": ("规格", "Specifications"),
+    "material": ("材质", "Materials"),
+    "colour": ("颜色", "Colours"),
+    "audience": ("人群", "Audiences"),
+    "style": ("风格", "Styles"),
+    "function": ("功能", "Functions"),
+    "use": ("用途", "Uses"),
+    "form": ("形态", "Forms"),
+    "flavour": ("口味", "Flavours"),
+    "origin": ("产地", "Origins"),
     "person": ("人物", "People"),
     "singer": ("歌手", "Singers"),
     "band": ("乐队", "Bands"),
@@ -75,13 +102,25 @@ def leaders(report: Report) -> list[Trend]:
     return sorted(report.trends, key=lambda trend: -trend.score)[:_LEADERS] if len(report.trends) > 2 * _LEADERS else []
 
 
-def summary(report: Report, language: Language) -> list[str]:
-    """What stands under the title."""
-    if report.notice:
+def summary(report: Report, products: ProductReport, language: Language) -> list[str]:
+    """What stands under the title. With a baseline, products can be new before words can be compared."""
+    if report.notice and not products.total:
         return [say(language, "notice", report.notice)]
+    period = products if report.notice else report
     return [
-        say(language, "period", report.start, report.end),
-        say(language, "texts", report.texts[-1], report.texts[-2]),
+        say(language, "period", period.start, period.end),
+        say(language, "no words") if report.notice else say(language, "texts", report.texts[-1], report.texts[-2]),
         *[say(language, "containing", report.containing)] * bool(report.containing),
-        *[say(language, "nothing")] * (not report.trends),
+        *[say(language, "short past")] * (products.code == "short_past"),
+        *[say(language, "nothing")] * (not report.trends and not products.total),
     ]
+
+
+def product_count(products: ProductReport, language: Language) -> str:
+    shown = len(products.products)
+    return say(language, "some of", shown, products.total) if shown < products.total else str(shown)
+
+
+def method(report: Report, products: ProductReport, language: Language) -> str:
+    of_words = "" if report.notice else say(language, "method", report.days, report.since)
+    return (say(language, "product method") * bool(products.total) + of_words).strip()
