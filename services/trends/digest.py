@@ -15,7 +15,16 @@ from shengci.services.settings import Language
 from shengci.services.tables import TableFormat, harmless, render
 from shengci.services.trends.new_products import without_repeats
 from shengci.services.trends.rows import Report, Trend
-from shengci.services.trends.wording import leaders, method, product_count, say, sections, summary
+from shengci.services.trends.wording import (
+    leaders,
+    method,
+    news_of,
+    product_count,
+    products_title,
+    say,
+    sections,
+    summary,
+)
 
 _CHART_WIDTH, _CHART_HEIGHT, _BAR_PITCH = 96, 26, 12
 _MOST_SPELLINGS = 3
@@ -26,6 +35,7 @@ _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&#!$]")
 def render_digest(
     report: Report, products: ProductReport, format: Literal["html", "markdown"], name: str, language: Language
 ) -> bytes:
+    """With a `report` that has nothing but its question, the digest is of products alone."""
     write = as_html if format == "html" else as_markdown
     return write(without_repeats(report, products), products, name, language).encode(errors="replace")
 
@@ -52,14 +62,14 @@ def as_markdown(report: Report, products: ProductReport, name: str, language: La
     lines.append(" · ".join(map(plain, summary(report, products, language))))
     if products.total:
         header = [
-            say(language, "new products"),
+            products_title(products, language),
             "",
             *(say(language, each) for each in ("first seen", "count", "example")),
         ]
-        lines += "", f"## {say(language, 'new products')} ({product_count(products, language)})", ""
+        lines += "", f"## {products_title(products, language)} ({product_count(products, language)})", ""
         lines += f"| {' | '.join(header)} |", "|---|---|---|--:|---|"
     for row in products.products:
-        about, news = _about(row, language), say(language, f"new {row.new}")
+        about, news = _about(row, language), news_of(row, language)
         product = f"**{plain(row.name)}**" + f" ({plain(about)})" * bool(about)
         lines.append(f"| {product} | {news} | {_first_day(row)} | {row.now:,} | {plain(row.example or '')} |")
     if words := [f"**{plain(trend.term)}** {trend.before:,} → {trend.now:,}" for trend in leaders(report)]:
@@ -80,7 +90,6 @@ def as_markdown(report: Report, products: ProductReport, name: str, language: La
 def as_html(report: Report, products: ProductReport, name: str, language: Language) -> str:
     title, counts = _text(say(language, "title", name)), Counter(trend.trend for trend in report.trends)
     facts, footer = summary(report, products, language), method(report, products, language)
-    facts += [say(language, "product count", products.total)] * bool(products.total)
     facts += [say(language, f"{kind} words", count) for kind, count in sorted(counts.items())]
     return "\n".join(
         [
@@ -120,14 +129,15 @@ def _first_day(product: Product) -> str:
 
 def _product_section(products: ProductReport, language: Language) -> Iterator[str]:
     yield (
-        f'<section class="products"><div class="legend"><h2>{say(language, "new products")}'
+        f'<section class="products"><div class="legend"><h2>{products_title(products, language)}'
         f"<small>{product_count(products, language)}</small></h2>"
         f'<div>{say(language, "first seen")}</div><div class="counts">{say(language, "count")}</div>'
         f'<div class="example">{say(language, "example")}</div></div><ol>'
     )
     for row in products.products:
         yield (
-            f'<li class="new"><div class="term"><b>{_text(row.name)}</b><i>{say(language, f"new {row.new}")}</i>'
+            f'<li class="{"new" if row.new else "rising"}"><div class="term"><b>{_text(row.name)}</b>'
+            f"<i>{news_of(row, language)}</i>"
             f"<small>{_text(_about(row, language))}</small></div><time>{_first_day(row)}</time>"
             f'<div class="counts"><b>{row.now:,}</b></div><div class="example">{_text(row.example or "")}</div></li>'
         )

@@ -1,12 +1,12 @@
 """The digest's phrases, in Chinese and in English, and the order of its sections."""
 
-from shengci.miner.products.rows import ProductReport
+from shengci.miner.products.rows import Product, ProductReport
 from shengci.services.settings import Language
 from shengci.services.trends.rows import Report, Trend
 
 _LEADERS = 4
 _PHRASES = {
-    "title": ("{} 新品、新词与上升词", "New and rising in {}"),
+    "title": ("{} 新品与趋势", "New and rising in {}"),
     "period": ("{} 至 {}", "{} to {}"),
     "texts": ("本期 {:,} 条文本，上期 {:,} 条", "{:,} texts, against {:,} in the period before"),
     "containing": ("只统计含“{}”的文本", "Only texts that hold “{}”"),
@@ -15,7 +15,10 @@ _PHRASES = {
     "new words": ("{} 个新词", "New words: {}"),
     "rising words": ("{} 个上升词", "Rising words: {}"),
     "new products": ("新品", "New products"),
-    "product count": ("{:,} 件新品", "New products: {:,}"),
+    "products": ("商品", "Products"),
+    "texts now": ("本期 {:,} 条文本", "{:,} texts"),
+    "no products": ("本期没有符合条件的商品。", "No product is listed for this period."),
+    "product notice": ("无法判断哪些商品是新的。({})", "{}"),
     "some of": ("前 {:,} 件，共 {:,} 件", "{:,} of {:,}"),
     "new brand": ("新品牌", "new brand"),
     "new product": ("新商品", "new product"),
@@ -104,16 +107,31 @@ def leaders(report: Report) -> list[Trend]:
 
 def summary(report: Report, products: ProductReport, language: Language) -> list[str]:
     """What stands under the title. With a baseline, products can be new before words can be compared."""
-    if report.notice and not products.total:
-        return [say(language, "notice", report.notice)]
-    period = products if report.notice else report
+    if report.start:
+        return [
+            say(language, "period", report.start, report.end),
+            say(language, "texts", report.texts[-1], report.texts[-2]),
+            *[say(language, "containing", report.containing)] * bool(report.containing),
+            *[say(language, "short past")] * (products.code == "short_past"),
+            *[say(language, "nothing")] * (not report.trends and not products.total),
+        ]
+    if not products.total and (notice := report.notice or products.notice):
+        return [say(language, "notice" if report.notice else "product notice", notice)]
     return [
-        say(language, "period", period.start, period.end),
-        say(language, "no words") if report.notice else say(language, "texts", report.texts[-1], report.texts[-2]),
+        *[say(language, "period", products.start, products.end)] * bool(products.start),
+        say(language, "texts now", products.texts),
         *[say(language, "containing", report.containing)] * bool(report.containing),
-        *[say(language, "short past")] * (products.code == "short_past"),
-        *[say(language, "nothing")] * (not report.trends and not products.total),
+        *[say(language, "no words")] * bool(report.notice),
+        *[say(language, "no products")] * (not products.total),
     ]
+
+
+def products_title(products: ProductReport, language: Language) -> str:
+    return say(language, "new products" if all(row.new for row in products.products) else "products")
+
+
+def news_of(product: Product, language: Language) -> str:
+    return say(language, f"new {product.new}") if product.new else f"{product.before:,} → {product.now:,}"
 
 
 def product_count(products: ProductReport, language: Language) -> str:
@@ -122,5 +140,5 @@ def product_count(products: ProductReport, language: Language) -> str:
 
 
 def method(report: Report, products: ProductReport, language: Language) -> str:
-    of_words = "" if report.notice else say(language, "method", report.days, report.since)
+    of_words = say(language, "method", report.days, report.since) if report.start else ""
     return (say(language, "product method") * bool(products.total) + of_words).strip()

@@ -183,13 +183,18 @@ export const PHRASES = {
   ],
   "notice short_past": ["历史太短，无法判断什么是新的", "There is too little past to tell what is new"],
   "remedy short_past": [
-    "带日期的文本始于 {1}。请添加更早的文本，或请运维用 shengci run --baseline 读入现有商品目录。",
-    "Dated text starts on {1}. Add older text, or ask an operator to read the present catalogue with shengci run --baseline.",
+    "带日期的文本始于 {1}，本期之前的部分还不足以说明哪些早已存在。请缩短每期天数、添加更早的文本，或请运维用 shengci run --baseline 读入现有商品目录。",
+    "Dated text starts on {1}, and what came before this period does not show what was there already. Shorten the period, add older text, or ask an operator to read your catalogue with shengci run --baseline.",
   ],
   "notice no_text": ["这一期没有文本", "This period has no text"],
   "remedy no_text": [
     "截至 {2} 的 {0} 天内没有文本。请更改截止日期，或加长每期天数。",
     "No text is dated in the {0} {0|day|days} to {2}. Choose another last day, or a longer period.",
+  ],
+  "notice only_baseline": ["读入现有目录之后，还没有新的文本", "Nothing has been read since the catalogue"],
+  "remedy only_baseline": [
+    "现有目录中的商品都算已知。此后上架的商品会显示在这里；也可以在“文本”中添加带日期的文件。",
+    "All that it holds counts as known. Later listings will show here, or you can add a dated file under Texts.",
   ],
   "notice no_products": ["这些文本没有提到商品", "These texts name no product"],
   "remedy no_products": [

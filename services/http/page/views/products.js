@@ -159,7 +159,8 @@ function describe(list, row) {
 
 function whyEmpty({ report, query }) {
   if (report.code) {
-    const { code, days, since, end } = report;
+    const { days, since, end } = report;
+    const code = report.code === "no_text" && !end ? "only_baseline" : report.code;
     return [h("h2", say(`notice ${code}`)), h("p", say(`remedy ${code}`, days, since, end))];
   }
   if (![...FILTERS, "search", "type"].some((name) => query[name])) return say("noProducts");
