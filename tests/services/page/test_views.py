@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 import pytest
@@ -12,6 +13,9 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import shengci
+from shengci.miner.products.rows import NoticeCode
+from shengci.recognizer.entities import COMMERCE_TYPES
+from shengci.services.lexicon_store.stored import RequestedAction
 from shengci.services.search.check import QueryEffect
 from shengci.services.search.delivery_store import DeliveryProgress, DeliveryStore, HeldWord, IndexState
 from shengci.services.search.reports import DryRun, HeldRow
@@ -295,7 +299,7 @@ def test_aliases_are_added_decided_in_conflict_undone_and_shown_in_activity(api,
         ("api", "added", theirs),
     ]
     tab.visit("Activity")
-    tab.page.get_by_label("Term or alias").fill("landovie")
+    tab.page.get_by_label("Term, alias or product").fill("landovie")
     expect(tab.page.locator("#activity .terms a")).to_have_text([ours] * 3)
     tab.page.get_by_role("link", name=ours).first.click()
     expect(tab.cursor).to_have_text(ours)
@@ -389,6 +393,9 @@ def test_every_phrase_and_error_code_has_both_languages():
     used = {
         *re.findall(r'\bsay\("([^"]+)"', scripts),
         *(f"error {code}" for code in re.findall(r'\bcode="(\w+)"', server)),
+        *(f"{part} {code}" for code in get_args(NoticeCode) for part in ("notice", "remedy")),
+        *(f"action {action}" for action in get_args(RequestedAction)),
+        *(f"type {kind}" for kind in COMMERCE_TYPES),
     }
     assert len(used) > 100
     assert used <= {name for name, _, _ in pairs}

@@ -33,6 +33,25 @@ def weeks_of_listings():
     return random.Random(0).sample(rows, len(rows))
 
 
+def appliances(new_models=3):
+    """Three weeks of a catalogue. In the last, 美的 has new models, and the brand 岚朵薇 is new."""
+    kinds = ["电饭煲", "电风扇", "吸尘器", "洗衣机", "热水器"]
+    goods = [(brand, f"KD-{100 + at}", kind) for brand in ("美的", "海尔", "格力") for at, kind in enumerate(kinds)]
+    listed = [(*each, week) for week in range(3) for each in goods * 3]
+    listed += [("美的", f"MB-{700 + at}", "电饭煲", 2) for at in range(new_models)] + [
+        ("岚朵薇", "LD-900", "吸尘器", 2)
+    ]
+    return [
+        {
+            "title": f"{brand} {model} {kind} {QUALITIES[at % 20]}" + " <img src=x>" * (brand == "岚朵薇"),
+            "brand": brand,
+            "category": "厨房" if kind == "电饭煲" else "生活",
+            "ts": str(FIRST_DAY + timedelta(7 * week + at % 7)),
+        }
+        for at, (brand, model, kind, week) in enumerate(listed)
+    ]
+
+
 @pytest.fixture(scope="session")
 def three_weeks():
     return weeks_of_listings()
