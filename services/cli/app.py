@@ -19,6 +19,7 @@ _COMMANDS = {
     "run": "run:run",
     "status": "operations:status",
     "lexicon": "lexicon:app",
+    "product": "product:app",
     "alias": "alias:app",
     "search": "search:app",
     "jobs": "operations:jobs",

@@ -84,7 +84,7 @@ def too_large(limit: int) -> ShengciError:
     )
 
 
-def _in_memory(
+def read_into_memory(
     paths: list[Path], decoder: "RecordDecoder", encoding: str | None, skip_bad: bool, show: Callable[[str], object]
 ) -> Iterator["Record | list[str]"]:
     """As `read_in_bulk`, within the decoder's limit. A pipe or a gzipped file shows its size only as it is read."""
@@ -125,11 +125,14 @@ def rows_of_files(
     baseline: Sequence[Path] = (),
 ) -> list["Row"]:
     """As a channel would store them, after it has read the `baseline`."""
+    known = read_into_memory(list(baseline), decoder.for_baseline(), encoding, skip_bad, show)
+    return rows_of_reads(chain(known, read_into_memory(paths, decoder, encoding, skip_bad, show)))
+
+
+def rows_of_reads(reads: Iterable["Record | list[str]"]) -> list["Row"]:
     from shengci.services.records.decoder import Record
     from shengci.services.records.rows import rows_of
 
-    known = _in_memory(list(baseline), decoder.for_baseline(), encoding, skip_bad, show)
-    reads = chain(known, _in_memory(paths, decoder, encoding, skip_bad, show))
     return rows_of(each for read in reads for each in (map(Record, read) if isinstance(read, list) else [read]))
 
 
@@ -138,7 +141,7 @@ def corpus_of_files(
 ) -> Corpus:
     from shengci.services.records.rows import corpus_of_records
 
-    return corpus_of_records(_in_memory(paths, decoder, encoding, skip_bad, show))
+    return corpus_of_records(read_into_memory(paths, decoder, encoding, skip_bad, show))
 
 
 def read_texts(files: list[Path], chosen: dict[str, Any], *, skip_bad: bool, show: Callable[[str], object]) -> Corpus:

@@ -14,6 +14,7 @@ from shengci.services.cli.printing import print_chunks, progress
 
 if TYPE_CHECKING:
     from shengci.miner.products.rows import ProductQuestion, ProductReport
+    from shengci.miner.rows import Row
     from shengci.services.settings import Settings
 
 log = logging.getLogger("shengci")
@@ -95,7 +96,6 @@ def files_products(
 ) -> "ProductReport":
     from shengci.discovery import MAX_MEGABYTES
     from shengci.services.files.reader import expand
-    from shengci.services.products.reporting import rows_products
     from shengci.services.records.decoder import RecordDecoder
 
     options = settings.for_channel(settings.channel)
@@ -104,5 +104,12 @@ def files_products(
         rows = inputs.rows_of_files(
             expand(files), decoder, encoding=settings.encoding, skip_bad=skip_bad, show=show, baseline=expand(baseline)
         )
+    return products_of_rows(rows, question, settings)
+
+
+def products_of_rows(rows: "list[Row]", question: "ProductQuestion", settings: "Settings") -> "ProductReport":
+    from shengci.services.products.reporting import rows_products
+
+    options = settings.for_channel(settings.channel)
     known = [entry.text for entry in inputs.dictionary_entries(options.known)]
     return rows_products(rows, question, options.models, settings.zone, counting=options.counting, known=known)

@@ -13,9 +13,11 @@ from shengci.services.cli import inputs
 from shengci.services.cli.options import RowFormat
 from shengci.services.cli.place import Place
 from shengci.services.cli.printing import print_chunks, progress
+from shengci.services.cli.products import products_of_rows
 
 if TYPE_CHECKING:
-    from shengci.miner.settings import Corpus
+    from shengci.miner.products.rows import ProductQuestion, ProductReport
+    from shengci.services.records.decoder import Record
     from shengci.services.settings import Settings
     from shengci.services.trends.failed_queries import Catalogue
 
@@ -54,23 +56,37 @@ def trends(
 ) -> None:
     """Show the words that are new or rising, known ones too, the most striking first."""
     from shengci.services.lexicon_store.lexicon import Lexicon
+    from shengci.services.records.rows import corpus_of_records
+    from shengci.services.register.reporting import channel_products
     from shengci.services.trends import reporting
-    from shengci.services.trends.digest import render_report
+    from shengci.services.trends.digest import render_digest, render_trends
+    from shengci.services.trends.new_products import new_products
     from shengci.services.trends.rows import Question
 
     question = Question.of(period, end, kind or (), containing, limit)
     flags = {"known": known, "models": model, "text_field": field, "ts_field": ts_field, "encoding": encoding}
     settings = place.settings(counting=counting, digest_language=language, **flags)
     options = settings.for_channel(settings.channel)
-    if files:
-        corpus, (mining, models) = _corpus(files, settings, skip_bad), reporting.file_settings(settings)
-        report = reporting.corpus_report(corpus, question, mining, models, settings.zone, options.known)
-    else:
-        with place.open() as (lexicon, _):
-            report = reporting.channel_report(Lexicon(lexicon.store, options), question, settings.zone)
     name = ", ".join(path.name for path in files[:3]) if files else options.name
-    if format in ("html", "markdown") or not report.notice:
-        print_chunks(render_report(report, format, name, options.digest_language))
+    with ExitStack() as stack:
+        if files:
+            reads, (mining, models) = _reads(files, settings, skip_bad), reporting.file_settings(settings)
+            corpus = corpus_of_records(reads)
+            report = reporting.corpus_report(corpus, question, mining, models, settings.zone, options.known)
+        else:
+            lexicon = Lexicon(stack.enter_context(place.open())[0].store, options)
+            report = reporting.channel_report(lexicon, question, settings.zone)
+
+        def ask(asked: "ProductQuestion") -> "ProductReport":
+            if files:
+                return products_of_rows(inputs.rows_of_reads(reads), asked, settings)
+            return channel_products(lexicon, asked, settings.zone)
+
+        if format == "html" or format == "markdown":
+            products = new_products(question, report, ask)
+            print_chunks([render_digest(report, products, format, name, options.digest_language)])
+        elif not report.notice:
+            print_chunks(render_trends(report, format))
     if report.notice:
         log.warning("%s", report.notice)
     elif format == "table" or not report.trends:
@@ -104,6 +120,7 @@ def queries(
     from shengci.services.lexicon_store.reports import render_structs
     from shengci.services.records.decoder import Record
     from shengci.services.records.fields import NO_FIELD
+    from shengci.services.records.rows import corpus_of_records
     from shengci.services.trends import failed_queries, reporting
 
     settings = place.settings(known=known, models=model, encoding=encoding)
@@ -136,7 +153,7 @@ def queries(
         held: Catalogue | None
         if catalogue:
             held = failed_queries.corpus_catalogue(
-                _corpus(catalogue, settings, skip_bad, dated=False), mining, options.models
+                corpus_of_records(_reads(catalogue, settings, skip_bad, dated=False)), mining, options.models
             )
         else:
             lexicon, _ = stack.enter_context(place.open(may_be_new=True))
@@ -153,7 +170,10 @@ def queries(
         log.info("No unknown word is behind the %d failed searches.", searched.failed.total())
 
 
-def _corpus(files: list[Path], settings: "Settings", skip_bad: bool, *, dated: bool = True) -> "Corpus":
+def _reads(
+    files: list[Path], settings: "Settings", skip_bad: bool, *, dated: bool = True
+) -> list["Record | list[str]"]:
+    """A pipe can be read only once, and a digest needs its records for words and for products."""
     from shengci.discovery import MAX_MEGABYTES
     from shengci.services.files.reader import expand
     from shengci.services.records.decoder import RecordDecoder
@@ -162,4 +182,4 @@ def _corpus(files: list[Path], settings: "Settings", skip_bad: bool, *, dated: b
     unread = {"id_field": NO_FIELD, "max_message": MAX_MEGABYTES * 10**6} | ({} if dated else {"ts_field": NO_FIELD})
     decoder = RecordDecoder.of(settings.for_channel(settings.channel).model_copy(update=unread), settings.zone)
     with progress() as show:
-        return inputs.corpus_of_files(expand(files), decoder, encoding=settings.encoding, skip_bad=skip_bad, show=show)
+        return list(inputs.read_into_memory(expand(files), decoder, settings.encoding, skip_bad, show))

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from shengci.core.errors import ShengciError
 from shengci.miner.products.rows import RISING, Product, ProductQuestion, ProductReport
 from shengci.services.lexicon_store.reports import render_structs
 from shengci.services.settings import Language
 from shengci.services.tables import TableFormat, render
+from shengci.services.trends.digest import render_digest
+from shengci.services.trends.rows import Report
 
 _IN_TERMINAL = ("name", "new", "kind", "first_seen", "now", "before", "example")
 _COUNTS = {"brand": "of new brands", "product": "new products", "kind": "of new kinds", RISING: "rising"}
@@ -18,8 +19,8 @@ def render_products(
 ) -> Iterator[bytes]:
     if format == "table":
         return render(_IN_TERMINAL, map(_terminal_cells, report.products), format)
-    if format in ("html", "markdown"):
-        raise ShengciError("The digest is that of `shengci trends`, and leads with products.")
+    if format == "html" or format == "markdown":
+        return iter([render_digest(Report(days=report.days), report, format, name, language)])
     return iter(()) if report.notice else render_structs(Product, report.products, format)
 
 

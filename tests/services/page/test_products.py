@@ -51,7 +51,7 @@ def test_a_buyer_pages_filters_and_exports_and_is_told_why_there_is_no_report(ap
 
     page.get_by_label("What is new").select_option(label="New brand (1)")
     expect(tab.rows).to_have_count(1)
-    expect(page.locator("#detail")).to_contain_text("<img src=x>")
+    expect(page.locator("#detail")).to_contain_text("The brand was never seen before")
     page.get_by_label("Category").fill("厨房")
     tab.button("Clear the filters").click()
     page.get_by_label("Brand").fill("岚朵薇")
@@ -60,6 +60,10 @@ def test_a_buyer_pages_filters_and_exports_and_is_told_why_there_is_no_report(ap
     expect(page.locator("#empty")).to_contain_text("too little past to tell what is newDated text starts on 2026-01-05")
     page.get_by_label("Last day").fill("2027-01-01")
     expect(page.locator("#empty")).to_contain_text("No text is dated in the 28 days to 2027-01-01")
+    markup = {"key": "<b>", "name": "<img src=x>"}
+    api.post("products/decisions", json={"action": "reject", "products": [markup]}).raise_for_status()
+    page.get_by_role("link", name="Rejected or merged").click()
+    expect(tab.cursor).to_have_text(markup["name"])
 
 
 def test_rows_are_rejected_and_merged_in_place_and_taken_back(api, open_tab):

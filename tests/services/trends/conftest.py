@@ -43,7 +43,7 @@ def appliances(new_models=3):
     ]
     return [
         {
-            "title": f"{brand} {model} {kind} {QUALITIES[at % 20]}" + " <img src=x>" * (brand == "岚朵薇"),
+            "title": f"{brand} {model} {kind} {QUALITIES[at % 20]}",
             "brand": brand,
             "category": "厨房" if kind == "电饭煲" else "生活",
             "ts": str(FIRST_DAY + timedelta(7 * week + at % 7)),

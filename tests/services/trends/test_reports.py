@@ -8,6 +8,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 import shengci
+from shengci.miner.products.rows import Product, ProductReport
 from shengci.miner.settings import Corpus, MiningSettings
 from shengci.miner.trends import repeats
 from shengci.services.lexicon_store.browsing import Query
@@ -228,9 +229,11 @@ def test_users_text_stays_text_in_a_digest():
     row = Trend(text, "new", text, 3, 0, [0, 3], f"看{text}", [text], 3, None, None, False, 3.0, "active")
     day = date(2026, 1, 5)
     report = Report(days=1, start=day, end=day, since=day, texts=[9, 9], containing=text, trends=[row] * 9)
-    page = LexborHTMLParser(as_html(report, text, "zh"))
+    product = Product(text, [f"{text}2"], text, f"{text}3", text, "brand", str(day), 1, 0, text, text)
+    products = ProductReport(days=1, total=1, products=[product])
+    page = LexborHTMLParser(as_html(report, products, text, "zh"))
     assert page.css("script, link, img, a, [src], [href]") == []
     assert page.css_first("li mark").text() == text.replace("\x1b", "\\x1b")
     assert len(page.css("li svg rect")) == 18
-    markdown = as_markdown(report, text, "en")
+    markdown = as_markdown(report, products, text, "en")
     assert [piece for piece in ("<script>", "[点我]", ">|", "\x1b") if piece in markdown] == []
