@@ -246,7 +246,7 @@ def test_a_digest_that_does_not_fit_gives_each_word_once(stream, receiver, three
     # Each attempt is by another worker.
     eventually(lambda: Webhook(ours.runtime, ours.channel).step())
     first, _refused, *rest = texts_of(receiver.bodies())
-    assert ["".join([first, *rest]).count(word) for word in ("岚朵薇", "琦芙栖", "月饼")] == [1, 1, 1]
+    assert ["".join([first, *rest]).count(f"{word} (") for word in ("岚朵薇", "琦芙栖", "月饼")] == [1, 1, 1]
     assert sorted(ours.keys.redis.hkeys(ours.runtime.store.key("product", "webhook:sent"))) == [
         b"digest_end",
         b"digest_slot",
