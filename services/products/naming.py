@@ -3,11 +3,11 @@
 from datetime import tzinfo
 
 from shengci.core.errors import ShengciError
-from shengci.lexicon.folding import fold
 from shengci.miner.products.rows import ProductQuestion
 from shengci.services.lexicon_store.decisions.products import NamedProduct, ProductDecisions
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.register.reporting import channel_products
+from shengci.services.trends.new_products import plain_name
 
 _SUGGESTED = 5
 
@@ -16,7 +16,7 @@ def product_named(lexicon: Lexicon, name: str, zone: tzinfo) -> NamedProduct:
     """By its whole name, a spelling or its key. Decided ones go first, since no report holds them."""
 
     def is_meant(key: str, *names: str) -> bool:
-        return key == name or _plain(name) in map(_plain, names)
+        return key == name or plain_name(name) in map(plain_name, names)
 
     decided = (record.product for record in ProductDecisions(lexicon).standing())
     rows = channel_products(lexicon, ProductQuestion(search=name), zone).products if name.strip() else []
@@ -31,7 +31,3 @@ def product_named(lexicon: Lexicon, name: str, zone: tzinfo) -> NamedProduct:
     similar = ", ".join(repr(row.name) for row in rows[:_SUGGESTED])
     remedy = f"give a whole name, as in {similar}" if rows else "`shengci products --search PART` finds names"
     raise ShengciError(f"No product of {lexicon.name} is named {name[:80]!r}: {remedy}.")
-
-
-def _plain(name: str) -> str:
-    return "".join(fold(name).split())

@@ -37,15 +37,22 @@ def new_products(question: Question, report: Report, ask: Callable[[ProductQuest
 
 
 def without_repeats(report: Report, products: ProductReport) -> Report:
-    """A known brand that rises keeps its row, since a new product of that brand does not say so."""
+    """A brand or a kind keeps its row unless it is what is new about a product, since its count is another."""
     names = "\n".join(fold(name) for row in products.products for name in (row.name, *row.spellings))
-    news = {"".join(fold(name).split()) for row in products.products for name in _news_of(row)}
+    news = {plain_name(name) for row in products.products for name in _news_of(row)}
+    groups = {plain_name(name) for row in products.products for name in (row.brand, row.kind) if name}
 
     def is_repeat(trend: Trend) -> bool:
-        term = "".join(fold(trend.term).split())
-        return term in news or (trend.trend == "new" and bool(re.search(_as_a_word(term), names)))
+        term = plain_name(trend.term)
+        is_part = trend.trend == "new" and term not in groups and bool(re.search(_as_a_word(term), names))
+        return term in news or is_part
 
     return replace(report, trends=[trend for trend in report.trends if not is_repeat(trend)])
+
+
+def plain_name(name: str) -> str:
+    """Folded, and without spaces."""
+    return "".join(fold(name).split())
 
 
 def _news_of(product: Product) -> list[str]:

@@ -166,6 +166,8 @@ export const PHRASES = {
   "about new kind": ["本期之前从未见过这个品类。", "This kind of goods was never seen before this period."],
   searchProducts: ["搜索全部商品（/）", "Find any product (/)"],
   productsAmong: ["{0} 件商品，来自 {1} 条文本", "{0} {0|product|products} in {1} {1|text|texts}"],
+  productsFound: ["找到 {0} 件商品", "{0} {0|product|products} found"],
+  besideDecided: ["，另有 {0} 件已处理", ", and {0} decided"],
   beforeAndNow: ["上期 → 本期", "Before → now"],
   textsNow: ["本期文本数", "Texts now"],
   textsBefore: ["上期文本数", "Texts before"],

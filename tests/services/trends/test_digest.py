@@ -41,7 +41,7 @@ def report_of(*rows):
 
 def test_words_that_a_product_announces_are_not_repeated_and_others_are_kept():
     repeated = [("17ProMax", "new", "model"), ("X300", "new", "model"), ("小米17 pro max", "rising", "model")]
-    kept = [("X3", "new", "model"), ("小米", "rising", "brand")]
+    kept = [("X3", "new", "model"), ("小米", "new", "brand")]
     page = LexborHTMLParser(render_digest(report_of(*repeated, *kept), PRODUCTS, "html", "shop", "en"))
     assert [name.text() for name in page.css(".term b")] == [PHONE.name, "X3", "小米"]
     assert page.css_first(".products h2 small").text() == "1 of 52"

@@ -102,21 +102,24 @@ function decidedSource() {
   };
 }
 
+const linkWith = (changes) => link({ ...place, from: "", term: "", ...changes });
+
 function tabs(current) {
   const tab = (name) =>
-    h(
-      "a",
-      { href: link({ ...place, tab: name, search: "", from: "", term: "" }), "aria-current": name === current && "page" },
-      say(`tab ${name}`),
-    );
+    h("a", { href: linkWith({ tab: name, search: "" }), "aria-current": name === current && "page" }, say(`tab ${name}`));
   return h("nav.tabs", { "aria-label": say("lists") }, tab("news"), tab("decided"));
 }
 
-const nameCell = (row, ...under) =>
+const nameCell = (row, spellings, example) =>
   h(
     "td.term",
-    h("p", h("span.name", { lang: "zh", title: row.name }, row.name), standing(row, "listed")),
-    under.map((line) => h("p.sample", { lang: "zh", title: line }, line)),
+    h(
+      "p",
+      h("span.name", { lang: "zh", title: row.name }, row.name),
+      standing(row, "listed"),
+      spellings && h("small.standing", { title: spellings }, say("alsoWritten", spellings)),
+    ),
+    example && h("p.sample", { lang: "zh", title: example }, example),
   );
 
 /** A search also finds products that are neither new nor rising. */
@@ -127,9 +130,8 @@ const otherSpellings = ({ spellings, name }) => spellings.filter((spelling) => s
 
 function reportCells(list, row) {
   const { data } = row;
-  const others = otherSpellings(data).join(say("comma"));
   return [
-    nameCell(row, [others && say("alsoWritten", others), data.example].filter(Boolean).join(" · ")),
+    nameCell(row, otherSpellings(data).join(say("comma")), data.example),
     h("td.type", newsChip(list, data)),
     h("td.kind", { lang: "zh", title: data.kind }, data.kind),
     h("td.number", counts(data)),
@@ -140,7 +142,7 @@ function reportCells(list, row) {
 function describe(list, row) {
   const { data } = row;
   const narrowing = (name) =>
-    data[name] && [say(name), h("a", { lang: "zh", href: link({ ...place, [name]: data[name], from: "", term: "" }) }, data[name])];
+    data[name] && [say(name), h("a", { lang: "zh", href: linkWith({ [name]: data[name] }) }, data[name])];
   const spellings = otherSpellings(data);
   return [
     detailTitle(list, row, "listed"),
@@ -168,13 +170,18 @@ function whyEmpty({ report, query }) {
   return [h("p", say("noMatches")), button(say("clearFilters"), clear)];
 }
 
-function headline({ report, query }) {
+function headline({ source: { report, query }, rows }) {
   const isReady = report && !report.code;
-  const file = (label, path, more) => download(label, route(path, { ...query, ...more }));
+  // These stay on screen, and in the pager's count, until the page is turned.
+  const decided = rows.filter((row) => !isListed(row.data)).length;
+  const amount = () => [
+    query.search ? say("productsFound", report.total) : say("productsAmong", report.total, report.texts),
+    decided > 0 && say("besideDecided", decided),
+  ];
   return h(
     "div.summary",
-    h("p", { id: "summary" }, isReady && [h("b", periodName(report)), h("small", say("productsAmong", report.total, report.texts))]),
-    isReady && report.total > 0 && file(say("exportCsv"), "/products/export", { format: "csv" }),
+    h("p", { id: "summary" }, isReady && [report.end && h("b", periodName(report)), h("small", amount())]),
+    isReady && report.total > 0 && download(say("exportCsv"), route("/products/export", query)),
   );
 }
 
@@ -205,7 +212,7 @@ function reportView() {
     "div.workbench.products",
     { class: list.isOpen && list.current && "open" },
     listCard(list, {
-      top: [tabs("news"), headline(source)],
+      top: [tabs("news"), headline(list)],
       filters: filters(source),
       columns: [["product"], ["whatIsNew", "type"], ["kind", "kind"], ["beforeAndNow", "number"], ["firstSeen", "date"]],
       cells: (row) => reportCells(list, row),
