@@ -153,7 +153,8 @@ function describe(list, row) {
       [say("textsBefore"), data.before],
       [say("firstSeen"), day(data.first_seen) || say("alreadyKnown")],
     ),
-    spellings.length > 0 && [h("h3", say("spellings")), spellings.map((spelling) => h("p.example", { lang: "zh" }, spelling))],
+    spellings.length > 0 && h("h3", say("spellings")),
+    spellings.map((spelling) => h("p.example", { lang: "zh" }, spelling)),
     h("h3", say("example")),
     data.example ? h("p.example", { lang: "zh" }, data.example) : note(say("exampleGone")),
   ];
@@ -185,7 +186,7 @@ function headline({ source: { report, query }, rows }) {
   );
 }
 
-function filters({ report }) {
+function filters({ report, query }) {
   const counted = (label, count) => (report && !report.code ? `${label} (${number(count)})` : label);
   const count = (type) => report?.counts[type] ?? 0;
   const types = [
@@ -198,7 +199,7 @@ function filters({ report }) {
     h("div.row.period", periodControls(report?.end)),
     h(
       "div.row.narrowing",
-      menu(say("whatIsNew"), types, TYPES.includes(place.new) ? place.new : "", (type) => filter({ new: type }), { id: "new" }),
+      menu(say("whatIsNew"), types, query.type, (type) => filter({ new: type }), { id: "new" }),
       FILTERS.map(narrowing),
       searchBox(say("searchProducts")),
     ),
