@@ -9,15 +9,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import shengci
-from benchmarks.common import command_line, corpus_rows, print_table
+from benchmarks.common import command_line, corpus_rows, corpus_texts, print_table
 from benchmarks.recognition_accuracy import MOST_LOST
 from shengci.core.corpora import Corpora, Label, Labelled
 from shengci.lexicon.folding import fold
-from shengci.recognizer.entities import BROADER_TYPES
+from shengci.recognizer.entities import BROADER_TYPES, COMMERCE_TYPES
 from shengci.recognizer.evaluation import ALL_TYPES, score_spans
 from shengci.services.defaults import default_models
 
 FLOORS = {"whole": 0.95, "kept": 0.9, "typed right": 0.85, "type precision": 0.93, "brands and products": 0.9}
+FLOORS |= {"all of a shop's types": 0.9, "typed in deals": 0.8}
 HELD_OUT_YEAR = "2023"
 AS_KINDS = BROADER_TYPES | {"model": "product", "series": "product"}
 NAMES = ("person", "place", "org", "work", "product")
@@ -39,6 +40,10 @@ def having_read(rows, channel, *options):
         terms = map(json.loads, run("lexicon", "export", "--format", "jsonl").splitlines())
         with shengci.LiveLexicon(f"{name}/data", channel) as lexicon:
             yield {fold(term["term"]): term.get("type") for term in terms}, lexicon
+
+
+def mined_types(texts):
+    return {fold(term.text): term.type for term in shengci.mine(texts)}
 
 
 def before_and_after(texts, channel, lexicon, types):
@@ -64,8 +69,8 @@ def verdict_scores(types, judged):
     }
 
 
-def typed_as_labelled(types, titles):
-    """Over the terms that are labelled three times, and in two thirds of those as a brand or as a product."""
+def typed_as_labelled(types, titles, kinds):
+    """Over the terms that are labelled three times, and in two thirds of those as one of `kinds`."""
     labels = defaultdict(Counter)
     for title in titles:
         for each in title.entities:
@@ -74,7 +79,7 @@ def typed_as_labelled(types, titles):
         types[term] == kind
         for term in types.keys() & labels.keys()
         for kind, count in labels[term].most_common(1)
-        if labels[term].total() >= 3 and 3 * count >= 2 * labels[term].total() and kind in ("brand", "product")
+        if labels[term].total() >= 3 and 3 * count >= 2 * labels[term].total() and kind in kinds
     )
 
 
@@ -102,7 +107,10 @@ def main():
         with having_read(({"text": title.text} for title in titles), "product") as (types, lexicon):
             gains[name] = list(before_and_after(titles, "product", lexicon, {kind: kind for kind in kinds}))
             if name == "alibaba_titles":
-                figures["brands and products"] = typed_as_labelled(types, titles)
+                figures["brands and products"] = typed_as_labelled(types, titles, kinds)
+    titles = Corpora(arguments.data).labelled("jd_test_fine")
+    figures["all of a shop's types"] = typed_as_labelled(mined_types(t.text for t in titles), titles, COMMERCE_TYPES)
+    figures["typed in deals"] = share(map(bool, mined_types(corpus_texts(arguments.data, "deals_2025")).values()))
     print_table(list(figures), [[f"{figure:.3f}" for figure in figures.values()]])
     print_table(["F1", "Before", "After"], [[name, *(f"{f1:.3f}" for f1 in both)] for name, both in gains.items()])
     failed = [name for name, figure in figures.items() if figure < FLOORS[name]]
