@@ -188,7 +188,10 @@ def _read_listing(codes: Codes, marks: Marks, is_filler: Mask, own: Places, open
     head = _FIRST_BRAND if pieces[_FIRST_BRAND, 1] else _FIRST_MODEL
     if pieces[head, 1] and _touch(marks, opening, pieces[head, 0]):
         flags |= _OPENS
-    if pieces[_FIRST_BRAND, 1] and not marks[max(pieces[_FIRST_BRAND, 1], pieces[_OTHER_BRAND, 1])]:
+    end = max(pieces[_FIRST_BRAND, 1], pieces[_OTHER_BRAND, 1])
+    # A Latin name may go on after a blank.
+    is_open = end == pieces[_FIRST_BRAND, 1] and marks[end - 1] == INSIDE and end + 1 != pieces[_FIRST_MODEL, 0]
+    if end and not marks[end] and not (is_open and codes[end] == SPACE and marks[end + 1] == LETTERS):
         flags |= _APART
     if pieces[_FIRST_MODEL, 1] and marks[pieces[_FIRST_MODEL, 1]] != CHINESE:
         flags |= _MODEL_APART
@@ -257,7 +260,7 @@ def _read_kind(codes: Codes, marks: Marks, own: Places, opening: int, pieces: Pl
         start, stop, is_vague = kinds[kind, 0], kinds[kind, 1], kinds[kind, 3]
         while at < start:
             is_aside = int(codes[at] == _ASIDE_OPENS or (is_aside and codes[at] != _ASIDE_CLOSES))
-            is_extra |= kind > 0 and (codes[at] in _GIFTS or codes[at] == _PLUS)
+            is_extra |= (codes[at] in _GIFTS and (kind > 0 or not marks[at - 1])) or (kind > 0 and codes[at] == _PLUS)
             at += 1
         agreeing = differing = 0
         for other in range(len(kinds)):
