@@ -87,7 +87,9 @@ def right_at_top(data, name, report):
 
 def save(lists, name, lines):
     if lists:
-        (lists / f"{name}.tsv").write_text("".join("\t".join(map(str, line)) + "\n" for line in lines))
+        (lists / f"{name}.tsv").write_text(
+            "".join("\t".join(" ".join(str(cell).split()) for cell in line) + "\n" for line in lines)
+        )
 
 
 def deals(options):
@@ -110,9 +112,9 @@ def deals(options):
 def headlines(options):
     rows = dated_rows(options.data, "hot_searches", "hot_searches_2026")
     report = report_on(rows, date(2026, 1, 1), date(2026, 3, 31))
-    lines = [line.split("\t") for line in (options.data / "new_names_2026.tsv").read_text().splitlines()]
-    listed = {plain(name) for row in report.products for name in (row.name, *row.spellings)}
-    found = {line[0]: plain(line[0]) in listed for line in lines if "product" in line[1:]}
+    names = dict(line.split("\t") for line in (options.data / "new_names_2026.tsv").read_text().splitlines())
+    listed = {plain(name).removesuffix("系列") for row in report.products for name in (row.name, *row.spellings)}
+    found = {name: plain(name) in listed for name in names["product"].split()}
     table = [(report.total, share(list(found.values())), right_at_top(options.data, "2026", report))]
     print_table(("Rows", "Products listed by their exact names", "First 100 right"), table)
     print("Missed:", *(name for name, is_listed in found.items() if not is_listed), "\n")

@@ -56,7 +56,7 @@ class Key(IntEnum):
     """Of a Chinese brand."""
 
 
-_SERIES, _POINT_ZERO = tuple(map(ord, "系列")), tuple(map(ord, ".0"))
+_SERIES = tuple(map(ord, "系列"))
 _NETWORKS, _G = tuple(map(ord, "45")), ord("g")
 _VOWELS = tuple(map(ord, "aeiouy"))
 _SHORTEST_LEAD, _SHORTEST_CHINESE_LEAD, _SHORTEST_CODE = 4, 2, 6
@@ -73,7 +73,7 @@ class Names(NamedTuple):
     model_starts: Places
     lead_stops: Places
     model_stops: Places
-    """Of what tells a model from others: without a closing 系列, .0 or 5G, or a Chinese series before a long code."""
+    """Of what tells a model from others: without a closing 系列 or 5G, or a Chinese series before a long code."""
 
     @classmethod
     def of(cls, lines: str) -> "Names":
@@ -107,7 +107,7 @@ def _keys(codes: Codes, marks: Marks, bounds: Places, syllables: NDArray[np.uint
         for part in range(bounds.shape[1] - 1):
             keys[part, line] = key_of(codes, marks, bounds[line, part], bounds[line, part + 1] - 1)
         start, stop = bounds[line, Part.MODEL.value], bounds[line, Part.MODEL.value + 1] - 1
-        if stop - start > 2 and (codes[stop - 2], codes[stop - 1]) in (_SERIES, _POINT_ZERO):
+        if stop - start > 2 and (codes[stop - 2], codes[stop - 1]) == _SERIES:
             stop -= 2
         if stop - start > 3 and codes[stop - 3] == SPACE and codes[stop - 2] in _NETWORKS and codes[stop - 1] == _G:
             stop -= 3
@@ -127,6 +127,9 @@ def _keys(codes: Codes, marks: Marks, bounds: Places, syllables: NDArray[np.uint
 def _code_start(marks: Marks, start: int, stop: int) -> int:
     """Where MB-RE529 starts in 鲜呼吸 MB-RE529, since sellers leave out the series of such a code at will."""
     first = start
+    for at in range(start, stop - 1):
+        if marks[at] == CHINESE and marks[stop - 1] != CHINESE:
+            first = at
     while first < stop and marks[first] <= CHINESE:
         first += 1
     size = numbers = 0

@@ -52,6 +52,9 @@ def _new_brands(some: Candidates, start: int, is_unseen: Mask, knowledge: Knowle
     is_new &= ~some.held_before(start, Part.BRAND, is_new)
     # A brand that had gone by its other name is not new.
     is_new &= ~(some.has(Key.OTHER_BRAND) & (brands.first_days(brands.root(some.names.keys[Key.OTHER_BRAND])) < start))
+    starts, stops = some.names.span(Part.OTHER_BRAND)
+    is_distinct = (some.names.keys[Key.OTHER_BRAND] & IS_CHINESE != 0) & (stops - starts > _SHORTEST_BRAND)
+    is_new &= ~some.held_before(start, Part.OTHER_BRAND, is_new & is_distinct)
     places = np.flatnonzero(is_new)
     spellings = brands.spellings(some.found.brands[places])
     names = [fold(name) for name in brands.written(spellings.ravel())]

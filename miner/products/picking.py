@@ -19,6 +19,7 @@ from shengci.miner.products.hashes import Places
 from shengci.miner.products.sightings import Flag
 from shengci.miner.products.words import (
     CHINESE,
+    HYPHEN,
     INSIDE,
     LETTERS,
     LINE_FEED,
@@ -295,11 +296,11 @@ def _model_from(codes: Codes, marks: Marks, own: Places, entity: int) -> tuple[i
             break
         stop, entity = own[entity, 1], entity + 1
     while stop - start < _LONGEST_NAME and (
-        marks[stop] == INSIDE or (codes[stop] == SPACE and marks[stop + 1] == INSIDE)
+        marks[stop] == INSIDE or (codes[stop] in (SPACE, HYPHEN) and marks[stop + 1] == INSIDE)
     ):
         stop += 1
     for at in range(start + 1, stop - 1):
-        if codes[at] in _CONJUNCTIONS and min(marks[at - 1], marks[at + 1]) > CHINESE:
+        if codes[at] in _CONJUNCTIONS and marks[at - 1] > CHINESE:
             return entity, start, at
     return entity, start, stop
 

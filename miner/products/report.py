@@ -23,7 +23,7 @@ from shengci.miner.trends.ranking import LEAST_RISE, rise
 from shengci.miner.trends.repeats import LEAST_COUNT, LEAST_GROWTH
 
 _PAST_PERIODS, _ROWS_CHECKED = 4, 2000
-_SHARES = np.array([0.4, 0.4, 0.1, 0.1, 1])
+_SHARES = np.array([0.45, 0.45, 0.1, 1, 1])
 """Of the top of a report, for each of TYPES."""
 _FURTHER_OF_BRAND = 0.95
 _MOST_NEW_BRANDS, _BRANDS_TO_JUDGE = 0.6, 100
@@ -153,7 +153,7 @@ def _is_mostly_new(register: Register, some: Candidates, types: NDArray[np.int64
 
 
 def _ranked(some: Candidates, types: Places, sureness: Sureness, sizes: NDArray[np.float64], places: Places) -> Places:
-    """The types take turns while they have rows that are sure, and no one brand fills the top."""
+    """The types of news take turns while they have rows that are sure, and no one brand fills the top."""
     types, sureness, ties = types[places], sureness[places], some.found.products[places]
     order = np.lexsort((ties, -sizes[places], -sureness))
     brands = numbered(paired(some.found.brands[places], types.view(np.uint64)))[0]
@@ -161,6 +161,7 @@ def _ranked(some: Candidates, types: Places, sureness: Sureness, sizes: NDArray[
     # One row is enough to announce a brand.
     sureness = sureness * np.where((types == BRAND) & (further > 0), SURE, 1)
     order = np.lexsort((ties, -sizes[places], -sureness * _FURTHER_OF_BRAND**further))
+    sureness = np.where(types == RISING, np.minimum(sureness, SURE), sureness)
     turns = (_ranks_within(types, order) + 0.5) / _SHARES[types]
     return places[np.lexsort((types, turns, -np.minimum(sureness, SURE + 1e-9)))]
 

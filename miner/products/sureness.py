@@ -79,6 +79,7 @@ def of_posts(some: Candidates, counts: NDArray[np.int64]) -> Sureness:
     is_bare_code = (
         ~some.has(Key.LEAD) & (some.found.brands == 0) & ~_open_with(some.names.words, starts, LETTER, _SHORTEST_LINE)
     )
+    is_bare_code |= ~some.has(Key.BRAND) & (some.names.words.marks[starts] == NUMBER)
     is_year = _open_with(some.names.words, starts, DIGIT, _YEAR)
     has_lines = counted(products.found.brands[register.keys[Key.REST, products.places] != 0]).get(some.found.brands) > 0
     return _product(

@@ -20,14 +20,14 @@ Hashes = NDArray[np.uint64]
 
 SKIPPED, CHINESE, LETTERS, NUMBER, INSIDE = range(5)
 """A character is in no word, opens one of three sorts, or goes on with the word before it."""
-TAB, LINE_FEED, SPACE = map(ord, "\t\n ")
+TAB, LINE_FEED, SPACE, HYPHEN = map(ord, "\t\n -")
 IS_CHINESE = np.uint64(1)
 """This bit is set in the key of a name that has a Chinese character."""
 
 _VARIANTS = ("pro", "max", "promax", "plus", "proplus", "ultra", "mini", "air", "lite", "se", "fe", "ti", "turbo")
 _BASE, _SIZE_SHIFT, _TOTAL = np.uint64(0x9E3779B97F4A7C15), np.uint64(57), np.uint64((1 << 57) - 2)
 _POWERS = _BASE ** np.arange(1 << 7, dtype=np.uint64)
-_PLUS, _POINT = map(ord, "+.")
+_PLUS, _POINT, _ZERO = map(ord, "+.0")
 
 
 class Words(NamedTuple):
@@ -73,9 +73,11 @@ def _hash(codes: Codes) -> np.uint64:
 
 @kernel
 def _marks(codes: Codes, classes: Marks, variants: Hashes) -> Marks:
-    marks, last = np.zeros(len(codes), np.uint8), BOUNDARY
+    marks, last, zero = np.zeros(len(codes), np.uint8), BOUNDARY, -1
     for at in range(len(codes) - 1):
         own, after = classes[codes[at]], classes[codes[at + 1]]
+        if at == zero:
+            continue
         if own == HAN:
             marks[at] = CHINESE
         elif own == DIGIT:
@@ -84,7 +86,7 @@ def _marks(codes: Codes, classes: Marks, variants: Hashes) -> Marks:
             marks[at] = INSIDE
         elif own == LETTER:
             marks[at] = LETTERS
-            if at > 1 and codes[at - 1] == SPACE and marks[at - 2] >= LETTERS:
+            if at > 1 and codes[at - 1] in (SPACE, HYPHEN) and (marks[at - 2] >= LETTERS or at - 2 == zero):
                 stop = at
                 while classes[codes[stop]] == LETTER:
                     stop += 1
@@ -93,7 +95,9 @@ def _marks(codes: Codes, classes: Marks, variants: Hashes) -> Marks:
                     if word == variant:
                         marks[at] = INSIDE
         elif codes[at] == _POINT and last == DIGIT and after == DIGIT:
-            marks[at], own = INSIDE, DIGIT
+            # 3.0 is 3.
+            is_whole = codes[at + 1] == _ZERO and classes[codes[at + 2]] != DIGIT and codes[at + 2] != _POINT
+            marks[at], own, zero = SKIPPED if is_whole else INSIDE, DIGIT, at + 1 if is_whole else zero
         elif codes[at] == _PLUS and last >= LETTER and after < LETTER:
             marks[at] = INSIDE
         last = own

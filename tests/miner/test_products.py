@@ -115,6 +115,21 @@ def test_what_a_tagger_missed_before_is_not_new(keeps_text):
     }
 
 
+@pytest.mark.parametrize(
+    ("before", "model"),
+    [
+        ("山岚3.0冲锋衣", "山岚3.0"),
+        ("山岚3冲锋衣", "山岚3.0"),
+        ("65Q7 Pro 电视", "65Q7-PRO"),
+        ("JQ31-16FU1", "K7系列 JQ31-16FU1"),
+    ],
+)
+def test_a_model_that_was_written_a_little_otherwise_is_not_new(before, model):
+    assert news(shop(f"[b伊利] {before}"), now(f"[b伊利] [m{model}] [k纯牛奶]", "[b伊利] [m山岚3.5] [k纯牛奶]")) == {
+        "伊利 山岚3.5": "product"
+    }
+
+
 def test_stated_fields_outrank_the_tagger():
     stated = {"brand": "Josiny/卓诗尼", "category": "女鞋 > 单鞋"}
     fresh = lot((NOW, "[b秋季]新款[k纯牛奶]", stated), (NOW, "[bJOSINY] [k纯牛奶]"))
