@@ -31,7 +31,7 @@ accuracy: .venv/installed-dev
 	$(BIN)/python -m benchmarks.recognition_accuracy --data $(DATA) --check $(if $(QUICK),--no-folds)
 	$(if $(QUICK),,$(BIN)/python -m benchmarks.learning --data $(DATA) --check)
 
-BENCHMARKS ?= mining hops register tagging stream serving page interfaces trends search delivery aliases
+BENCHMARKS ?= mining hops register tagging stream serving page interfaces trends products search delivery aliases
 bench: .venv/installed-dev redis
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name --data $(DATA) || exit; done
 

@@ -91,7 +91,7 @@ def picked(lines: str, stated: str, entities: NDArray[np.int64]) -> tuple[Places
     cues = find_all(_cues(), words.codes[: len(lines)])
     ends = entities[:, 2] + starts[entities[:, 0]]
     is_vague = np.isin(ends, cues[cues[:, 2] & _VAGUE != 0, 1])
-    spans = np.column_stack([entities[:, 1] + starts[entities[:, 0]], ends, entities[:, 3], is_vague])
+    spans = np.column_stack([entities[:, 1] + starts[entities[:, 0]], ends, entities[:, 3], is_vague]).astype(np.int64)
     # A cut between two small letters, as in AirPo|ds, is no end of a brand.
     is_small = (written >= ord("a")) & (written <= ord("z"))
     is_cut = is_small[ends - 1] & is_small[ends] & ~is_small[spans[:, 0]]
@@ -155,7 +155,7 @@ def _read_listing(codes: Codes, marks: Marks, is_filler: Mask, own: Places, open
         opening += _FILLER_SIZE
         opening += codes[opening] == SPACE
     guess = _opening_word(codes, marks, opening)
-    first, later, flags = np.count_nonzero(own[:, 1] <= opening), np.count_nonzero(own[:, 0] < guess), 0
+    first, later, flags = int((own[:, 1] <= opening).sum()), int((own[:, 0] < guess).sum()), 0
     brand, has_kind_later = _next_of(own, _BRAND, first), _next_of(own, _KIND, later) < len(own)
     if brand < len(own):
         flags = _read_brands(marks, own, brand, pieces)

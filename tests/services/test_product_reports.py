@@ -63,3 +63,22 @@ def test_the_command_reads_stated_fields_against_a_baseline(tmp_path):
         "brand",
         "'=1+1 秋季新款单鞋",
     )
+
+
+def test_odd_texts_and_fields_are_read():
+    odd = [
+        "",
+        " ",
+        "：",
+        "正品",
+        "【",
+        "3.0",
+        "\x00\r小米\x0b17\x85手机",
+        "Pro " * 3000,
+        "小米17 " * 3000,
+        "a." * 20_000,
+    ]
+    rows = [{"text": text, "ts": "2026-03-20", "brand": "岚\t朵\n薇", "category": "美妆\t>\n面膜"} for text in odd]
+    found = shengci.products([*rows, *({"text": text, "ts": day} for text, day in listings())], brand="岚朵薇")
+    assert ("面膜", "美妆 > 面膜") in [(row.kind, row.category) for row in found]
+    assert max(len(text or "") for row in found for text in (row.name, row.example, row.key)) <= 300
