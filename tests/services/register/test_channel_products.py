@@ -136,6 +136,24 @@ def test_one_listing_shows_after_its_preview_and_no_row_is_read_twice(shop, prev
     assert rows_stored(ours) == len(read)
 
 
+def test_three_workers_that_finish_in_any_order_give_the_report_of_one(shop, previews):
+    found, rng = [], random.Random(0)
+    for count in (1, 3):
+        (ours := shop()).keys.redis.flushall()
+        with_past(ours)
+        for number in range(1, 7):
+            hop(ours, f"{[KETTLE, DRYER][number % 2]} {number}号店", number)
+        ours.sealer.seal_live()
+        miners = [shop().miner for _ in range(count)]
+        while taken := [(miner, job[0]) for miner in miners if (job := miner.queue.take(60))]:
+            for miner, job in rng.sample(taken, len(taken)):
+                miner.queue.finish(job, miner.mine(job))
+                rng.choice(miners).commit_ready()
+        found.append((report(ours), stored(ours)))
+        assert news(ours) == {"九阳": 3, "松下": 3}
+    assert found[0] == found[1]
+
+
 def test_a_commit_that_dies_after_any_step_and_is_repeated_stores_each_row_once(shop, monkeypatch):
     ours = with_past(shop())
     post(ours, [KETTLE], TODAY + DAY)
