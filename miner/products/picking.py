@@ -130,6 +130,7 @@ def _pick(
         entity, brand = _next_of(own, _MODEL, 0), listed[_FIRST_BRAND, 0]
         # Taggers take a name such as ChatGPT for a brand as often as for a model.
         is_lone = entity == len(own) and not listed[_GOODS, 1] and not listed[_OTHER_BRAND, 1]
+        is_lone = is_lone and CHINESE not in marks[brand : listed[_FIRST_BRAND, 1]]
         if is_lone and listed[_FIRST_BRAND, 1] and marks[brand] == LETTERS and not flags[listing] & _GUESSED:
             flags[listing] |= _NAMED
         while entity < len(own) and count - listing < _MOST_PRODUCTS:
@@ -298,6 +299,8 @@ def _model_from(codes: Codes, marks: Marks, own: Places, entity: int) -> tuple[i
     while stop - start < _LONGEST_NAME and (
         marks[stop] == INSIDE or (codes[stop] in (SPACE, HYPHEN) and marks[stop + 1] == INSIDE)
     ):
+        stop += 1
+    if codes[stop] == _ASIDE_CLOSES and _ASIDE_OPENS in codes[start:stop]:
         stop += 1
     for at in range(start + 1, stop - 1):
         if codes[at] in _CONJUNCTIONS and marks[at - 1] > CHINESE:

@@ -17,7 +17,7 @@ from shengci.miner.products.register import Register
 from shengci.miner.products.rows import TYPES, ProductQuestion, ProductReport
 from shengci.miner.products.sightings import PAST, Flag
 from shengci.miner.products.spelling import rows_of
-from shengci.miner.products.sureness import SURE, Sureness, of_listings, of_posts
+from shengci.miner.products.sureness import SURE, Sureness, after_thin_past, of_listings, of_posts
 from shengci.miner.trends.periods import LEAST_VOLUME_SHARE
 from shengci.miner.trends.ranking import LEAST_RISE, rise
 from shengci.miner.trends.repeats import LEAST_COUNT, LEAST_GROWTH
@@ -26,7 +26,7 @@ _PAST_PERIODS, _ROWS_CHECKED = 4, 2000
 _SHARES = np.array([0.45, 0.45, 0.1, 1, 1])
 """Of the top of a report, for each of TYPES."""
 _FURTHER_OF_BRAND = 0.95
-_MOST_NEW_BRANDS, _BRANDS_TO_JUDGE = 0.6, 100
+_MANY_NEW_BRANDS, _MOST_NEW_BRANDS, _BRANDS_TO_JUDGE = 0.2, 0.6, 100
 
 
 def product_report(register: Register, question: ProductQuestion, knowledge: Knowledge, zone: tzinfo) -> ProductReport:
@@ -52,9 +52,12 @@ def product_report(register: Register, question: ProductQuestion, knowledge: Kno
     numbers, sightings = _best_sightings(register, products, is_wanted, period)
     some = Candidates(register, products, sightings)
     types, now = types_of(some, period.start, knowledge), counts[0, numbers]
+    unseen = _share_of_new_brands(some, types, period)
     sureness = of_posts(some, now) if products.are_posts else of_listings(some, types, now, period.start)
+    if unseen > _MANY_NEW_BRANDS:
+        sureness *= after_thin_past(some, types)
     types[~is_moving[numbers] | (sureness == 0)] = NOTHING
-    if not question.search and _is_mostly_new(register, some, types, period):
+    if not question.search and unseen > _MOST_NEW_BRANDS:
         report.code = "short_past"
         report.notice = (
             f"The past is too short to tell what is new: most brands are first seen in this period. {ADD_PAST}."
@@ -144,12 +147,12 @@ def _best_sightings(
     return products.numbers[chosen], chosen
 
 
-def _is_mostly_new(register: Register, some: Candidates, types: NDArray[np.int64], period: Period) -> bool:
-    """Then the past has not shown what the shop sells, however long it is."""
+def _share_of_new_brands(some: Candidates, types: NDArray[np.int64], period: Period) -> float:
+    """The higher, the less the past has shown of what the shop sells, however long it is. 0 if that is no concern."""
     products = some.products
     brands = len(numbered(products.found.brands[(products.days >= period.start) & (products.days <= period.end)])[1])
     new_brands = len(numbered(some.found.brands[types == BRAND])[1])
-    return not period.has_baseline and brands >= _BRANDS_TO_JUDGE and new_brands > _MOST_NEW_BRANDS * brands
+    return new_brands / brands if brands >= _BRANDS_TO_JUDGE and not period.has_baseline else 0.0
 
 
 def _ranked(some: Candidates, types: Places, sureness: Sureness, sizes: NDArray[np.float64], places: Places) -> Places:

@@ -97,6 +97,12 @@ def of_posts(some: Candidates, counts: NDArray[np.int64]) -> Sureness:
     )
 
 
+def after_thin_past(some: Candidates, types: NDArray[np.int64]) -> Sureness:
+    """A household name or an everyday kind is then more likely to have been missing from the past than to be new."""
+    brands, kinds = (base_dictionary().knows(some.parts[part]) for part in (Part.BRAND, Part.KIND))
+    return _product((0.5, (types == BRAND) & (some.has(Flag.FAMILIAR) | brands)), (0.5, (types == KIND) & kinds))
+
+
 def _open_with(words: Words, starts: NDArray[np.int64], of_class: int, size: int) -> Mask:
     openings = words.codes[np.minimum(starts[:, None] + range(size), len(words.codes) - 1)]
     return np.asarray((class_table()[openings] == of_class).all(axis=1))

@@ -180,6 +180,12 @@ def test_a_past_that_shows_few_of_the_brands_is_too_short():
     )
 
 
+def test_after_a_thin_past_a_household_name_ranks_low():
+    old, fresh = ([f"[b{name}{number}x] [k纯牛奶]" for number in range(60)] for name in ("Old", "New"))
+    rows = report(shop(*old), now(*old, *fresh, "[b松下] [k纯牛奶] 1L", "[b松下] [k纯牛奶] 2L")).products
+    assert [row.brand for row in rows if row.new].index("松下") == 60
+
+
 def test_what_is_learned_later_reaches_earlier_sightings():
     lots = shop("[bPhilips] [mS5000] [k剃须刀]"), now("[b飞利浦] [mS5000] [k剃须刀]", "[b岚朵薇] [k纯牛奶]")
     assert news(*lots) == {"飞利浦 S5000": "brand", "岚朵薇 纯牛奶": "brand"}
@@ -227,7 +233,7 @@ def test_filters_and_search():
 def test_each_type_is_near_the_top_of_a_long_report():
     old = [f"[bOld{number}x] [k纯牛奶]" for number in range(200)]
     fresh = [f"[bNew{number}x] [k纯牛奶]" for number in range(100)] + [text.replace("纯牛奶", "花生油") for text in old]
-    found = report(shop(*old), now(*fresh, "[b伊利] [k奶皮子]"), limit=10)
+    found = report(shop(*old), now(*fresh, "[b伊利] [k云酪冻]"), limit=10)
     assert {row.new for row in found.products} == {"brand", "product", "kind"}
     assert (found.total, found.counts) == (301, {"brand": 100, "product": 200, "kind": 1, "rising": 0})
 
