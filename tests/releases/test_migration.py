@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 import redis
 
-from shengci.services.archive.chunk_store import ChunkStore
 from shengci.services.backup.restoring import restore_backup
 from shengci.services.ingest.file_ingest import FileIngest
 from shengci.services.runtime import Runtime
@@ -92,11 +91,10 @@ def test_queued_text_is_mined_and_an_older_reading_of_a_file_can_be_corrected(ru
     assert (corrected["support"], corrected["first_seen"][:10], corrected["on_or_before"]) == (30, "2026-01-09", False)
 
 
-def test_the_goods_of_an_older_archive_are_not_new_and_count_once_when_their_file_is_read_again(store, redis_url):
+def test_the_goods_of_an_older_archive_are_not_new_and_count_once_when_read_again(store, redis_url, tmp_path):
     def brands():
         rows = printed_rows("products", "--channel", "shop", "--redis", redis_url, env={"SHENGCI_COUNTING": "messages"})
-        # The release archived a text with personal data otherwise than today's code, so it is not known again.
-        return {row["key"]: (row["brand"], row["new"], "*" in row["example"] or row["now"]) for row in rows}
+        return {row["key"]: (row["brand"], row["new"], row["now"]) for row in rows}
 
     runtime = Runtime(settings := load_settings(once=True, algorithm="mc"), store)
     restore_backup(KEPT / "backup.gz", store, settings, only="shop", replace=False, by="甲")
@@ -104,16 +102,17 @@ def test_the_goods_of_an_older_archive_are_not_new_and_count_once_when_their_fil
     new_brands = {brand for brand, new, _ in from_archive.values() if new == "brand"}
     assert "飞利浦" in new_brands
     assert "岚朵薇" not in new_brands
-    sighted = sum(chunk.texts for chunk in ChunkStore(store, settings.for_channel("shop")).index())
-    ingest = FileIngest(runtime, channel := settings.for_channel("shop"), [KEPT / "shop.jsonl"])
+    # The release archived a text with personal data otherwise than today's code, so it would not be known again.
+    lines = (KEPT / "shop.jsonl").read_text("utf-8").splitlines(keepends=True)
+    (again := tmp_path / "again.jsonl").write_text("".join(line for line in lines if CUSTOMER not in line), "utf-8")
+    ingest = FileIngest(runtime, channel := settings.for_channel("shop"), [again])
     while not ingest.done:
         ingest.step()
     miner = ChannelMiner(runtime, channel)
     while miner.mine_next():
         miner.commit_ready()
-    lots = miner.committer.lots.index().lots
-    assert lots[-1].last > 0
-    assert sighted <= sum(lot.sightings for lot in lots) < 1.1 * sighted
+    read_again = [lot.sightings for lot in miner.committer.lots.index().lots if lot.first > 0]
+    assert set(read_again) == {0}
     assert brands() == from_archive
 
 
