@@ -42,11 +42,12 @@ def period_of(register: Register, question: ProductQuestion) -> tuple[Period | N
     has_own_time, has_baseline = ~register.has(Flag.UNDATED)[is_text], bool(register.has(Flag.BASELINE).any())
     # Beside a baseline every dated listing is news, with a time of its own or not.
     if not (span := span_of(days[days != PAST], has_own_time[days != PAST] | has_baseline)):
-        if has_baseline:
+        if has_baseline and register.has(Flag.BASELINE)[is_text].all():
             return None, ("no_text", "Nothing has been read since the baseline.")
         return None, (
             "undated",
-            "There is no dated text: to tell what is new, each record needs a time, in `ts_field`.",
+            "There is no dated text: to tell what is new, each record needs a time, in `ts_field`. "
+            "Or compare a whole file with a catalogue: `shengci products FILE --baseline FILE`, with no period.",
         )
     since, newest = _with_sparse_ends(days[days != PAST], *(day.toordinal() for day in span))
     end = question.end.toordinal() if question.end else newest

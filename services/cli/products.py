@@ -23,10 +23,13 @@ log = logging.getLogger("shengci")
 def products(
     place: Place,
     files: Annotated[
-        list[Path] | None, Argument(help="Dated files, to read with no service.", show_default="the channel")
+        list[Path] | None, Argument(help="Listings or posts, to read with no service.", show_default="the channel")
     ] = None,
     *,
-    period: Annotated[str, Option(help="Whole days. What was never seen before them is new.")] = "7d",
+    period: Annotated[
+        str | None,
+        Option(help="Whole days. What was never seen before them is new.", show_default="7d; all with --baseline"),
+    ] = None,
     end: Annotated[
         str | None, Option(metavar="DAY", help="The period's last day.", show_default="that of the newest text")
     ] = None,
@@ -76,7 +79,8 @@ def products(
     )
     options = settings.for_channel(settings.channel)
     if files:
-        report = files_products(files, baseline or [], question, settings, skip_bad=skip_bad)
+        rows = _rows_of(files, baseline or [], settings, skip_bad=skip_bad)
+        report = products_of_rows(rows, question, settings, as_one_period=bool(baseline) and period is None)
     else:
         from shengci.services.lexicon_store.lexicon import Lexicon
         from shengci.services.register.reporting import channel_products
@@ -91,9 +95,7 @@ def products(
         log.info("%s", summary(report, question))
 
 
-def files_products(
-    files: list[Path], baseline: list[Path], question: "ProductQuestion", settings: "Settings", *, skip_bad: bool
-) -> "ProductReport":
+def _rows_of(files: list[Path], baseline: list[Path], settings: "Settings", *, skip_bad: bool) -> "list[Row]":
     from shengci.discovery import MAX_MEGABYTES
     from shengci.services.files.reader import expand
     from shengci.services.records.decoder import RecordDecoder
@@ -101,15 +103,24 @@ def files_products(
     options = settings.for_channel(settings.channel)
     decoder = RecordDecoder.of(options.model_copy(update={"max_message": MAX_MEGABYTES * 10**6}), settings.zone)
     with progress() as show:
-        rows = inputs.rows_of_files(
+        return inputs.rows_of_files(
             expand(files), decoder, encoding=settings.encoding, skip_bad=skip_bad, show=show, baseline=expand(baseline)
         )
-    return products_of_rows(rows, question, settings)
 
 
-def products_of_rows(rows: "list[Row]", question: "ProductQuestion", settings: "Settings") -> "ProductReport":
+def products_of_rows(
+    rows: "list[Row]", question: "ProductQuestion", settings: "Settings", *, as_one_period: bool = False
+) -> "ProductReport":
     from shengci.services.products.reporting import rows_products
 
     options = settings.for_channel(settings.channel)
     known = [entry.text for entry in inputs.dictionary_entries(options.known)]
-    return rows_products(rows, question, options.models, settings.zone, counting=options.counting, known=known)
+    return rows_products(
+        rows,
+        question,
+        options.models,
+        settings.zone,
+        counting=options.counting,
+        known=known,
+        as_one_period=as_one_period,
+    )

@@ -10,25 +10,25 @@ from shengci.core.errors import ShengciError
 from shengci.miner.products.rows import DEFAULT_LIMIT, Product, ProductQuestion, ProductReport
 from shengci.services.http.wire import Existing, reply, shapes
 from shengci.services.lexicon_store.reports import render_structs
-from shengci.services.products.questions import question_of
+from shengci.services.products.questions import LONGEST_NAME, question_of
 from shengci.services.register.reporting import channel_products
 from shengci.services.tables import MEDIA_TYPES
 from shengci.services.trends.rows import DEFAULT_PERIOD, LONGEST_FILTER, MOST_ROWS
 
 router = APIRouter(prefix="/api/channels", tags=["products"])
 
-_Filter = Annotated[str, Query(max_length=LONGEST_FILTER)]
+_Filter = Annotated[str, Query(max_length=LONGEST_NAME)]
 
 
 def _question(
     period: Annotated[str, Query(description="Whole days, as in 1d or 4w.")] = DEFAULT_PERIOD,
     end: Annotated[date | None, Query(description="By default, the day of the newest text.")] = None,
     types: Annotated[list[str] | None, Query(alias="type", description="brand, product, kind or rising.")] = None,
-    containing: _Filter = "",
+    containing: Annotated[str, Query(max_length=LONGEST_FILTER)] = "",
     brand: _Filter = "",
     kind: _Filter = "",
     category: _Filter = "",
-    search: Annotated[str, Query(max_length=LONGEST_FILTER, description="Any known product, by its name.")] = "",
+    search: Annotated[str, Query(max_length=LONGEST_NAME, description="Any known product, by its name.")] = "",
 ) -> ProductQuestion:
     return question_of(
         period, end, types or (), containing, None, brand=brand, kind=kind, category=category, search=search
@@ -45,7 +45,7 @@ def list_products(
     limit: Annotated[int, Query(ge=1, le=MOST_ROWS)] = DEFAULT_LIMIT,
     offset: Annotated[int, Query(ge=0)] = 0,
 ) -> Response:
-    """The products that are new or rising, the most striking first; or a `notice` of why there can be no list."""
+    """The products that are new or rising, the surest first; or a `notice` of why there can be no list."""
     page = replace(question, limit=limit, offset=offset)
     return reply(channel_products(served.lexicon, page, served.runtime.settings.zone))
 

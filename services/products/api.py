@@ -1,6 +1,6 @@
 """`shengci.products`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from itertools import chain
 from pathlib import Path
@@ -15,9 +15,10 @@ from shengci.services.client.remote import HttpLexicon
 from shengci.services.defaults import DEFAULT_ZONE
 from shengci.services.products.questions import question_of
 from shengci.services.products.reporting import rows_products
+from shengci.services.records.decoder import Record, RecordDecoder
 from shengci.services.records.rows import rows_of
 from shengci.services.trends.api import DatedTexts, check_lists, dated_decoder, records_of
-from shengci.services.trends.rows import DEFAULT_PERIOD, MOST_ROWS
+from shengci.services.trends.rows import MOST_ROWS
 
 
 class _Server(HttpLexicon):
@@ -36,9 +37,9 @@ class _Server(HttpLexicon):
 
 
 def products(
-    source: DatedTexts,
+    source: DatedTexts | Iterable[str],
     *,
-    period: str = DEFAULT_PERIOD,
+    period: str | None = None,
     end: date | str | None = None,
     types: Sequence[str] = (),
     containing: str = "",
@@ -50,7 +51,7 @@ def products(
     channel: str = "product",
     token: str | None = None,
     counting: Counting = "texts",
-    baseline: DatedTexts | Iterable[str] = (),
+    baseline: DatedTexts | Iterable[str] | None = None,
     known: Iterable[str] = (),
     models: Sequence[str | Path] = (),
     text_field: str | None = None,
@@ -61,15 +62,18 @@ def products(
 ) -> list[Product]:
     """The products that are new or rising, the surest first. Raises ShengciError if the past is too short.
 
-    `source` is a server's address, with its `channel` and perhaps its `token`. Or it is dated records, to which
-    `counting` and what follows it apply: a file, a DataFrame, dicts, or pairs of a text and its time. `baseline` is a
-    catalogue of what is already known, in any of those forms or as bare titles.
+    `source` is a server's address, with its `channel` and perhaps its `token`. Or it is records, to which
+    `counting` and what follows it apply: a file, a DataFrame, dicts, pairs of a text and its time, or bare titles.
+    `baseline` is a catalogue of what is already known, in any of those forms. The `period` is 7d unless it is given;
+    with a baseline it is then all of `source`, which needs no dates.
     """
     check_lists(types=types, known=known, models=models)
     question = question_of(
         period, end, types, containing, limit, brand=brand, kind=kind, category=category, search=search
     )
     if isinstance(source, str) and "://" in source:
+        if baseline is not None:
+            raise ShengciError("`baseline` goes with records. A channel reads one with `shengci run --baseline FILE`.")
         report = _Server(source, channel, token).report(question)
     else:
         fields = {
@@ -79,14 +83,26 @@ def products(
             "category_field": category_field,
         }
         decoder = dated_decoder(counting, zone, **fields)
-        if not (isinstance(baseline, str | Path) or hasattr(baseline, "columns")):
-            baseline = [(each, None) if isinstance(each, str) else each for each in baseline]
         listed = (
             replace(each, is_baseline=True, item=each.item or each.id or "")
-            for each in records_of(baseline, decoder.for_baseline())
+            for each in _records(() if baseline is None else baseline, decoder.for_baseline())
         )
-        rows = rows_of(chain(listed, records_of(source, decoder)))
-        report = rows_products(rows, question, models, decoder.zone, counting=counting, known=terms_of(known))
+        rows = rows_of(chain(listed, _records(source, decoder)))
+        report = rows_products(
+            rows,
+            question,
+            models,
+            decoder.zone,
+            counting=counting,
+            known=terms_of(known),
+            as_one_period=baseline is not None and period is None,
+        )
     if report.notice:
         raise ShengciError(report.notice)
     return report.products
+
+
+def _records(source: DatedTexts | Iterable[str], decoder: RecordDecoder) -> Iterator[Record]:
+    if isinstance(source, str | Path) or hasattr(source, "columns"):
+        return records_of(source, decoder)
+    return records_of(((each, None) if isinstance(each, str) else each for each in source), decoder)

@@ -5,13 +5,14 @@ from datetime import date
 
 from shengci.core.errors import ShengciError
 from shengci.miner.products.rows import ProductQuestion
-from shengci.services.trends.rows import Question
+from shengci.services.trends.rows import DEFAULT_PERIOD, Question
 
-LONGEST_FILTER = 300
+LONGEST_NAME = 300
+"""Room for a row's key."""
 
 
 def question_of(
-    period: str,
+    period: str | None,
     end: str | date | None,
     types: Iterable[str],
     containing: str,
@@ -24,11 +25,11 @@ def question_of(
     offset: int = 0,
 ) -> ProductQuestion:
     """With no limit, it asks for every row."""
-    asked = Question.of(period, end, types, containing.strip(), 1)
+    asked = Question.of(DEFAULT_PERIOD if period is None else period, end, types, containing.strip(), 1)
     words = {"brand": brand.strip(), "kind": kind.strip(), "category": category.strip(), "search": search.strip()}
     for name, word in words.items():
-        if len(word) > LONGEST_FILTER:
-            raise ShengciError(f"`{name}` is over {LONGEST_FILTER} characters; give one name.")
+        if len(word) > LONGEST_NAME:
+            raise ShengciError(f"`{name}` is over {LONGEST_NAME} characters; give one name.")
     return ProductQuestion(
         days=asked.days,
         end=asked.end,

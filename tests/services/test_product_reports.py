@@ -2,6 +2,7 @@
 
 import csv
 import io
+from pathlib import Path
 
 import pytest
 
@@ -45,6 +46,22 @@ def test_with_no_past_it_raises_and_a_baseline_is_one():
     assert [row.brand for row in shengci.products(fresh, baseline=OLD, types=["brand"])] == ["岚朵薇"]
 
 
+def test_all_of_a_list_is_compared_with_a_baseline_unless_a_period_is_given():
+    spread = list(zip(NEW, ["2026-03-20", None, "2026-01-05", "2025-11-11", "2026-02-01", None], strict=True))
+    expected = sorted((row.name, row.new, row.now) for row in shengci.products(listings()))
+    for source in NEW, spread:
+        assert sorted((row.name, row.new, row.now) for row in shengci.products(source, baseline=OLD)) == expected
+    assert [row.brand for row in shengci.products(spread, baseline=OLD, period="1d", end="2026-02-01")] == ["岚朵薇"]
+
+
+def test_the_samples_show_each_type_of_news():
+    samples = Path(__file__).parents[2] / "samples"
+    rows = shengci.products(samples / "arrivals.csv", baseline=samples / "catalogue.csv")
+    assert sorted((row.brand, row.new, row.now) for row in rows) == sorted(
+        [("沐果仕", "brand", 1), ("诺维岚", "product", 2), ("澜拓", "product", 2), ("岚朵薇", "kind", 1)]
+    )
+
+
 def test_headlines_need_no_flag():
     old = ["今天全国大部降温", "小米回应汽车交付", "这届年轻人不爱换工作了", "春运抢票攻略"]
     new = ["小米19Pro正式发布", "台风海燕登陆", "小米19Pro售价4999元起", "航班MU5101备降", "周末去哪儿"]
@@ -54,7 +71,7 @@ def test_headlines_need_no_flag():
 
 def test_the_command_reads_stated_fields_against_a_baseline(tmp_path):
     (tmp_path / "old.csv").write_text("商品名称,品牌\n" + "".join(f"{title},\n" for title in OLD))
-    (tmp_path / "new.csv").write_text("商品名称,品牌,类目,上架时间\n=1+1 秋季新款单鞋,Josiny/卓诗尼,女鞋,2026-03-20\n")
+    (tmp_path / "new.csv").write_text("商品名称,品牌,类目\n=1+1 秋季新款单鞋,Josiny/卓诗尼,女鞋\n")
     printed = command("products", tmp_path / "new.csv", "--baseline", tmp_path / "old.csv", "--format", "csv")
     [row] = csv.DictReader(io.StringIO(printed.stdout.lstrip("\ufeff")))
     assert (row["brand"], row["category"], row["new"], row["example"]) == (
