@@ -48,15 +48,20 @@ class Candidates:
     def has(self, what: Flag | Key) -> Mask:
         return np.asarray((self.flags & int(what) if isinstance(what, Flag) else self.names.keys[what]) != 0)
 
-    def listed(self, lookup: Lookup, among: Mask, *parts: Part) -> Mask:
-        """Whether a list holds the name that these parts make, with a blank between them or without."""
+    def listed(self, lookup: Lookup, among: Mask, part: Part, *, with_brand: bool = False) -> Mask:
+        """Whether a list holds a part. `with_brand` puts the brand before it, as it is written or as it is shown."""
         places = np.flatnonzero(among).tolist()
-        found = np.zeros(len(among), np.bool_)
-        for blank in ("", " ")[: len(parts)]:
-            names = list(
-                map(blank.join, zip(*([self.parts[part][at] for at in places] for part in parts), strict=True))
-            )
-            held = lookup(list(set(names) - {""}))
+        forms = [[self.parts[part][at] for at in places]]
+        if with_brand:
+            written = [self.parts[Part.BRAND][at] for at in places]
+            shown = list(map(fold, self.products.brands.written(self.found.brands[among])))
+            forms = [
+                list(map(blank.join, zip(brands, forms[0], strict=True)))
+                for brands in (written, shown)
+                for blank in ("", " ")
+            ]
+        held, found = lookup(list(set().union(*forms) - {""})), np.zeros(len(among), np.bool_)
+        for names in forms:
             found[places] |= np.fromiter(map(held.__contains__, names), np.bool_, len(names))
         return found
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.lexicon.folding import code_points, fold, fold_table, string_of
+from shengci.lexicon.stated_brands import brand_names
 from shengci.miner.products.hashes import Places, numbered
 from shengci.miner.products.identity import Products, products_of
 from shengci.miner.products.names import Part
@@ -55,13 +56,15 @@ def searched(register: Register, products: Products, name: str) -> Mask:
 
 
 def _are_of(products: Products, sightings: Places, brand: str) -> Mask:
-    [root] = products.brands.root(keys_of([brand]))
-    return np.asarray((products.found.brands[sightings] == root) | (products.found.makers[sightings] == root))
+    """It may be written as a catalogue states it, with both of its names."""
+    roots = products.brands.root(keys_of([brand, *brand_names(brand)]))
+    return np.isin(products.found.brands[sightings], roots) | np.isin(products.found.makers[sightings], roots)
 
 
 def _hold(lines: Lines, places: Places, word: str) -> Mask:
-    """Whatever its case, and its blanks."""
-    pattern = re.compile(r"[ \t-]{0,3}".join(map(re.escape, "".join(fold(word).split()))) + r".*\n")
+    """Whatever its case, its blanks and the hyphens within it."""
+    letters = re.sub(r"\s|(?<=.)-(?=.)", "", fold(word))
+    pattern = re.compile(r"[ \t-]{0,3}".join(map(re.escape, letters)) + r".*\n")
     holds = np.zeros(len(places), np.bool_)
     for first in range(0, len(places), _LINES_AT_ONCE):
         codes = fold_table()[code_points(lines.joined(places[first : first + _LINES_AT_ONCE]))]

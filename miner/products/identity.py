@@ -16,6 +16,8 @@ from shengci.miner.products.words import Hashes, joined
 
 _LEAST_SHARE_OF_TITLES = 0.4
 """Of listings, that read as titles. Over nine in ten deals do, and under one headline in five."""
+_BASELINE_AS_TITLES = 3
+"""However large it is, since posts may be compared with a catalogue. It only settles how the first few texts read."""
 
 
 class Identities(NamedTuple):
@@ -65,12 +67,13 @@ class Products:
     """The sightings that name a product, numbered by product. Each array but the last three has an entry for each."""
 
     def __init__(self, register: Register, knowledge: Knowledge) -> None:
-        is_first = ~register.has(Flag.FURTHER | Flag.DELETED)
+        is_first = ~register.has(Flag.FURTHER | Flag.DELETED | Flag.BASELINE)
         is_name = register.has(Flag.OPENS) & register.has(Flag.MODEL_APART) & ~register.has(Flag.GUESSED_BRAND)
         is_title = ((register.keys[Key.KIND] != 0) | is_name) & ~register.has(Flag.PROSE)
         is_title |= register.has(Flag.STATED_BRAND) | (register["item"] != 0)
         weights = register["weight"] * is_first
-        self.are_posts = bool(np.dot(weights, is_title) < _LEAST_SHARE_OF_TITLES * weights.sum())
+        prior = _BASELINE_AS_TITLES * register.has(Flag.BASELINE).any()
+        self.are_posts = bool(np.dot(weights, is_title) + prior < _LEAST_SHARE_OF_TITLES * (weights.sum() + prior))
         self.brands = Brands(register, knowledge, are_posts=self.are_posts)
         found = identities(register.keys, self.brands)
         self.places = places = np.flatnonzero(self._are_named(register, found))

@@ -37,8 +37,8 @@ def are_barred(some: Candidates, types: NDArray[np.int64], among: Mask, knowledg
     has_model, is_new = some.has(Key.MODEL), among & ((types == PRODUCT) | (types == KIND))
     return (
         some.listed(knowledge.known, is_new & has_model, Part.MODEL)
-        | some.listed(knowledge.known, is_new & has_model, Part.BRAND, Part.MODEL)
-        | some.listed(knowledge.known, is_new & ~has_model, Part.BRAND, Part.KIND)
+        | some.listed(knowledge.known, is_new & has_model, Part.MODEL, with_brand=True)
+        | some.listed(knowledge.known, is_new & ~has_model, Part.KIND, with_brand=True)
         | some.listed(knowledge.rejected, among, Part.BRAND)
         | some.listed(knowledge.rejected, among, Part.MODEL)
         | some.listed(knowledge.rejected, among & (~has_model | (types == KIND)), Part.KIND)

@@ -63,7 +63,8 @@ def of_posts(some: Candidates, counts: NDArray[np.int64]) -> Sureness:
     register, products = some.register, some.products
     is_trade, makers = register.has(Flag.TRADE), products.brands.root(register.keys[Key.BRAND])
     makers[products.places] = products.found.brands
-    of_maker, trade_of_maker = (counted(each).get(some.found.brands) for each in (makers, makers[is_trade]))
+    is_post = ~register.has(Flag.BASELINE)
+    of_maker, trade_of_maker = (counted(makers[each]).get(some.found.brands) for each in (is_post, is_post & is_trade))
     is_maker = trade_of_maker >= np.maximum(_LEAST_TRADE_TEXTS, _LEAST_TRADE_SHARE * of_maker)
     posts, trade = (np.bincount(products.numbers, each)[some.numbers] for each in (None, is_trade[products.places]))
     is_traded = trade >= _LEAST_TRADE_SHARE * posts

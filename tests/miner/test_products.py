@@ -169,6 +169,8 @@ def test_too_little_past_is_said_but_a_baseline_is_enough():
     fresh = now("[b岚朵薇] [k面膜]", "[b鲁花] [k花生油]")
     assert report(lot((NOW - 8, "[b鲁花] [k花生油]")), fresh).code == "short_past"
     assert report(lot((None, "[b鲁花] [k花生油]"))).code == report().code == "undated"
+    catalogue = lot((None, "[b鲁花] [k花生油]", {"is_baseline": True}))
+    assert (report(catalogue).code, report(catalogue, lot((None, "[k面膜]"))).code) == ("no_text", "undated")
     assert report(shop(), fresh, end=date(2026, 4, 30)).code == "no_text"
     assert news(lot((NOW, "[b鲁花] [k花生油]", {"is_baseline": True})), fresh) == {"岚朵薇 面膜": "brand"}
 
@@ -216,6 +218,38 @@ def test_posts_name_several_products_and_only_by_their_models():
         "周末 去哪",
     )
     assert news(past, now(*posts)) == {"小米 17": "product", "苹果 iPhone17": "product"}
+
+
+def test_posts_stay_posts_beside_a_larger_catalogue():
+    stated = {"is_baseline": True, "brand": "岚朵薇"}
+    catalogue = lot(*((None, f"[b岚朵薇] [mL{number}] [k风筒]", stated) for number in range(60)))
+    posts = (
+        "[b岚朵薇][mL1]降价",
+        "[b岚朵薇][mL2]评测",
+        "[b岚朵薇][mL80]发布",
+        "[b岚朵薇][mL90]来袭",
+        "[b周深][mMoon]舞台",
+    )
+    chat = "[b小米]的[k电饭煲]好用", "今天下雨", "周末去哪"
+    assert news(catalogue, now(*posts, *chat)) == {"岚朵薇 L80": "product", "岚朵薇 L90": "product"}
+    assert news(catalogue, now("[b沐果仕]云酪冻")) == {"沐果仕": "brand"}
+
+
+def test_a_known_name_may_have_the_brand_that_a_report_shows():
+    lots = shop("[bBOSCH] [b博世] [k角磨机]"), now("[bBOSCH] [mGSB185] [k角磨机]", "[bBOSCH] [k纯牛奶]")
+    assert set(news(*lots)) == {"博世 GSB185", "博世 纯牛奶"}
+    assert not news(*lots, knowledge=Knowledge(known={"博世 gsb185", "博世纯牛奶"}.intersection))
+
+
+def test_filters_take_names_as_a_person_has_them():
+    lots = shop("[bBOSCH] [b博世] [k角磨机]"), now("[b博世] [mGSB 185LI] [k角磨机]", "[b鲁花] [k纯牛奶]")
+    for asked in (
+        {"brand": "BOSCH/博世"},
+        {"brand": "博世（BOSCH）"},
+        {"search": "gsb-185-li"},
+        {"containing": "185-LI"},
+    ):
+        assert list(news(*lots, **asked)) == ["博世 GSB 185LI"]
 
 
 def test_filters_and_search():
