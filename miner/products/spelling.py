@@ -78,9 +78,8 @@ def _usual(parts: list[str], others: list[list[str]]) -> str:
     def plain(model: str) -> str:
         return fold(model).replace(" ", "").removesuffix("系列")
 
-    models = Counter(
-        other[Part.MODEL] for other in [*others, parts] if plain(other[Part.MODEL]) == plain(parts[Part.MODEL])
-    )
+    models = Counter(other[Part.MODEL] for other in others if plain(other[Part.MODEL]) == plain(parts[Part.MODEL]))
+    models.setdefault(parts[Part.MODEL], 1)
     parts[Part.MODEL] = max(models, key=lambda model: (models[model], model.count(" "), model != model.lower(), model))
     return "\t".join(parts)
 

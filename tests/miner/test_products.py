@@ -82,6 +82,10 @@ def test_how_a_name_was_split_has_no_effect(texts):
     assert [row.now for row in report(past, now(*texts)).products] == [3]
 
 
+def test_of_equally_common_spellings_the_tidiest_is_shown():
+    assert list(news(shop(), now("[b鲁花] [mx30pro] [k花生油]", "[b鲁花] [mX30 Pro]"))) == ["鲁花 X30 Pro"]
+
+
 def test_a_seller_beside_a_brand_is_not_that_brand():
     past = shop(*(f"[bvivo] [mX{number}0] [k手机]" for number in range(5, 10)))
     assert news(past, now("[b欣岚斯] [bvivo] [k手机壳]", "[bvivo] [mX300] [k手机]"))["vivo X300"] == "product"
