@@ -14,9 +14,10 @@ _NOT_WORDING = re.compile(r"[\W_]+")
 # What sellers write where a form demands a brand and the goods have none, or they will not say.
 _FILLER = re.compile(
     r"""(?:其[他它]|[无無沒没]有?|暂无|未知|不详|不限|默认|通用|中性|国[产内外]|进口|自[主有营制创家]|[韩日美中英法德泰][国本]
-        |[杂白贴]牌|工厂|厂[家牌]|原厂|[定订][制做]|代工|现货|散装|非|多|各种?|任意|随机|未注册|待定|测试|知名|一线|小众|oem|odm)*
-        (?:品牌|牌子?|商标|标)?(?:名称?|信息|直[销供营])?
-    |(?:具体|请)?(?:[详参]?见|如|看|参[考照]|以|按)
+        |[杂白贴]牌|工厂|厂[家牌]|原厂|[定订][制做]|代工|现货|散装|非|多|各种?|任意|随机|未?注册|未(?:填写?|设置|标注)|待定|测试|知名|一线|小众|oem|odm)*
+        (?:品牌|牌子?|商标|标)?(?:名称?|信息|数据|直[销供营]|研发|生产|设计)?
+    |其[他它]家|(?:详情)?请?(?:咨询|联系)客服
+    |(?:具体|详情)?请?(?:[详参]?见|如|看|参[考照]|以|按)
         (?:商品|产品|宝贝|实物|外)?(?:描述|详情页?|图片?|包装|标题|标签|吊牌|实物|说明|介绍|页面)(?:所示|为准)?
     |others?(?:brands?)?|no(?:ne|t?brand(?:ed)?|name|tapplicable|tspecified)?|un(?:known|branded|defined)|generic
     |doesnotapply|brand|default|test|null|nil|nan?|n|true|false""",

@@ -7,7 +7,7 @@ from shengci.services.records.decoder import Record
 from shengci.services.records.items import ItemState, followed, keys_of
 from shengci.services.windows.keys import StreamKeys
 
-_STATE = struct.Struct("<QQIqQ")
+_STATE = struct.Struct("<QQIIQ?3x")
 _ABSENT = bytes(_STATE.size)
 _KEYS_AT_ONCE = 5000
 

@@ -73,6 +73,14 @@ def unwrapped(message: Fields) -> Any:
     return message["payload"] if "payload" in message and message.keys() <= {"schema", "payload"} else message
 
 
+def rows_in(message: Fields) -> list[Any]:
+    """The objects in which an envelope keeps its rows, as they were and as they are."""
+    if not isinstance(body := unwrapped(message), Mapping) or not may_be_change(message):
+        return []
+    parts = [body, *(body.get(name) for name in ("data", "old", "before", "after"))]
+    return [row for part in parts for row in _list(part) or [part] if row is not message]
+
+
 def changes_in(message: Fields, carrier: Carrier) -> list[RowChange] | None:
     """None if it is not of a feed. DDL, truncates, heartbeats and other markers hold no change."""
     schema, body = message.get("schema"), unwrapped(message)

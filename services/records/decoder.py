@@ -19,6 +19,7 @@ from shengci.services.records.changes import (
     RowChange,
     changes_in,
     may_be_change,
+    rows_in,
     tombstone,
     unwrapped,
     within_row,
@@ -278,12 +279,15 @@ def schema_frame(message: bytes) -> bytes:
 
 def rename_author(value: Any, author_field: str | None, rename: Callable[[str], str]) -> Any:
     """A copy of parsed JSON in which the author, if it has one, goes by another name."""
-    place = _place(list(value), author_field, fields.AUTHOR_NAMES) if isinstance(value, dict) else None
-    path = place if isinstance(place, tuple) else (str(place),)
-    if place is None or not (author := label_of(nested(value, path))):
+    if not isinstance(value, dict):
         return value
-    holder = nested(value := deepcopy(value), path[:-1])
-    holder[int(path[-1]) if isinstance(holder, list) else path[-1]] = rename(author)
+    value = deepcopy(value)
+    for row, setting in [(value, author_field), *((row, within_row(author_field)) for row in rows_in(value))]:
+        place = _place(list(row), setting, fields.AUTHOR_NAMES) if isinstance(row, dict) else None
+        path = place if isinstance(place, tuple) else (str(place),)
+        if place is not None and (author := label_of(nested(row, path))):
+            holder = nested(row, path[:-1])
+            holder[int(path[-1]) if isinstance(holder, list) else path[-1]] = rename(author)
     return value
 
 

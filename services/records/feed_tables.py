@@ -8,14 +8,19 @@ from functools import lru_cache
 from shengci.core.columns import TEXT_NAMES, named, plain_name, text_candidates
 from shengci.services.records import fields
 from shengci.services.records.changes import Fields, RowChange
-from shengci.services.records.times import parse_time
+from shengci.services.records.times import is_unset, parse_time
 
 _GOODS = "(?:goods?|item|product|prod|sku|spu|ware|commodit(?:y|ie)|catalog(?:ue)?|listing|offer|商品|产品)s?"
 _TABLE_OF_GOODS = re.compile(rf"(?!.*(?:order|cart)).*{_GOODS}(?:info|main|base|basic|master|表)?\d*")
 _NAME_OF_GOODS = re.compile(f"{_GOODS}(?:name|title)")
+_TABLE_OF_PEOPLE = re.compile(
+    r".*(?:user|member|customer|account|admin|employee|staff|contact|address|consignee|receiver|用户|会员|客户|地址)"
+    r"(?:e?s)?(?:info|base|profile|表)?\d*"
+)
+_SHADOW_TABLE = re.compile(r"_.+_(?:gho|ghc|del|new|old)")
 _HEADING = re.compile("title|name|标题|名")
 _CREATED = "gmtcreate gmtcreated createdate created ctime addtime createat createdon listedat listtime onshelftime"
-_DELETED = ("isdeleted", "isdelete", "isdel", "deleted", "delflag", "deleteflag", "deletedat", "deletetime")
+_DELETED = "isdeleted isdelete isdel deleted delflag deleteflag deletestatus deletedat deletetime"
 _UNSET = (None, "", 0, "0", "false", "N")
 _PROSE = re.compile("[\u3400-\u9fff]{6}")
 _SHORTEST_NAMED_TEXT = 5
@@ -27,6 +32,16 @@ _MOST_DAYS, _FIRST_MILLISECONDS = 10**5, 10**11
 def holds_goods(table: str) -> bool:
     """By its name: `shop.t_goods_03` and `product_info` do, and `goods_stock` and `order_item` do not."""
     return bool(_TABLE_OF_GOODS.fullmatch(plain_name(table.rpartition(".")[2])))
+
+
+def holds_people(table: str) -> bool:
+    """By its name: `ums_member` and `user_addresses` do, and `user_review` does not."""
+    return bool(_TABLE_OF_PEOPLE.fullmatch(plain_name(table.rpartition(".")[2])))
+
+
+def is_shadow(table: str) -> bool:
+    """To alter a table, gh-ost and pt-online-schema-change insert all its rows into one such as `_goods_new`."""
+    return bool(_SHADOW_TABLE.fullmatch(table.rpartition(".")[2]))
 
 
 def text_column(names: Sequence[str], *, of_goods: bool) -> str | None:
@@ -62,11 +77,12 @@ def time_column(names: Sequence[str]) -> str | None:
 
 
 def deleted_column(names: Sequence[str]) -> str | None:
-    return next(iter(named(names, _DELETED)), None)
+    """Not `__deleted`, which is Debezium's own."""
+    return next((name for name in named(names, _DELETED.split()) if name != "__deleted"), None)
 
 
 def is_set(flag: object) -> bool:
-    return flag not in _UNSET
+    return flag not in _UNSET and not (isinstance(flag, str) and is_unset(flag))
 
 
 def key_column(table: str, names: Sequence[str]) -> str | None:

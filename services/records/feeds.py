@@ -50,16 +50,23 @@ class FeedReader:
 
     def records(self, change: RowChange) -> list[Record]:
         """None for a row with no text; two where the primary key has changed, which deletes the old item."""
+        if feed_tables.is_shadow(change.table):
+            return []
         row, former, table = change.row, change.former, self._table(change)
         key_names = list(change.key) or ([table.key] if table.key else [])
         item, at = _item(change.key or row, key_names), change.at if self._reads_times else None
         record, was = self._record(row, table), self._record(former, table) if former else None
         # Many shops delete by setting a flag. Only its turning on is taken for that, since 1 may also mean "on sale".
         flags = [feed_tables.is_set(each.get(table.deleted or "")) for each in (former or row, row)]
+        # A tombstone, which has no row, follows the deletes of every table.
+        may_have_text = bool(table.layout or (row and row.keys() <= set(key_names)))
+        is_of_goods = may_have_text and feed_tables.holds_goods(change.table)
 
         def deletion(item: str) -> Record:
             former_text = last.text if (last := was or record) else ""
-            return Record("", at, item=item, is_deleted=True, change=Change(change.table, "delete", at, former_text))
+            is_flagged = flags == [False, True]
+            ending = Change(change.table, "delete", at, former_text, is_of_goods=is_of_goods, is_flagged=is_flagged)
+            return Record("", at, item=item, is_deleted=True, change=ending)
 
         if change.kind == "delete" or flags == [False, True]:
             return [deletion(item)]
@@ -75,7 +82,7 @@ class FeedReader:
             # It was there before the feed began, and nothing says since when.
             record.ts, record.is_baseline = at, True
         record.id, record.item = record.id or item or None, item
-        record.change = Change(change.table, change.kind, at, was.text if was else "", is_idle)
+        record.change = Change(change.table, change.kind, at, was.text if was else "", is_idle, is_of_goods, flags[1])
         record.fields = row if self._decoder.keeps_fields else None
         return [*gone, record]
 
@@ -89,7 +96,8 @@ class FeedReader:
 
     def _pass_over(self, change: RowChange, table: _Table) -> None:
         """A row of goods whose text goes by an unusual name is kept as a dead letter, to be replayed."""
-        if table.layout or change.kind == "update" or not feed_tables.holds_prose(change.row):
+        changed = {name: cell for name, cell in change.row.items() if cell != (change.former or {}).get(name)}
+        if table.layout or not feed_tables.holds_prose(changed) or feed_tables.holds_people(change.table):
             return
         error = self._decoder.no_text(tuple(change.row))
         if feed_tables.holds_goods(change.table) and not self._decoder.text_field:
@@ -101,7 +109,8 @@ class FeedReader:
         if known := self._tables.get(key := (change.table, *names)):
             return known
         layout, of_goods = None, feed_tables.holds_goods(change.table)
-        if text := setting or feed_tables.text_column(names, of_goods=of_goods):
+        text = setting or feed_tables.text_column(names, of_goods=of_goods)
+        if text and not (feed_tables.is_doubtful(text) and feed_tables.holds_people(change.table)):
             with suppress(UnreadableError):
                 layout = self._decoder.layout(names, text)
         is_listing = of_goods or setting or (layout and (layout.brand or layout.category or "price" in names))

@@ -16,8 +16,8 @@ COUNT_NAMES = "count 次数 搜索次数"
 BRAND_NAMES = "brandname 品牌名称 品牌名 商品品牌 产品品牌 品牌名稱 brandcn brandtitle brand 品牌 牌子"
 CATEGORY_NAMES = (
     "categoryname catename catname 类目名称 分类名称 品类名称 叶子类目 末级类目 三级类目 三级分类 商品类目 商品分类 "
-    "商品类别 产品分类 产品类别 productcategory category categorypath categories 类目 品类 分类 类别 類目 分類 "
-    "二级类目 二级分类 一级类目 一级分类"
+    "商品类别 产品分类 产品类别 productcategoryname productcategory category categorypath categories "
+    "类目 品类 分类 类别 類目 分類 二级类目 二级分类 一级类目 一级分类"
 )
 ITEM_NAMES = "skuid itemid goodsid productid spuid numiid 商品id 宝贝id 产品id 商品编号 商品编码"
 """In a list of goods these are its ids. Elsewhere they say which goods a review or an order is about."""

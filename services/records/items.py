@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from shengci.services.records.feed_tables import holds_goods
 from shengci.services.records.record import Change, Record
 
 _DISORDER_SECONDS = 60
@@ -25,6 +24,8 @@ class ItemState(NamedTuple):
     """The time of its last change, in epoch seconds."""
     table: int = 0
     """A digest. It is 0 for a baseline's item until a feed's row is found to be the same item."""
+    is_flagged: bool = False
+    """A message need not give the row before an update, and only a flag's turning on is a delete."""
 
 
 States = MutableMapping[str, ItemState]
@@ -77,23 +78,25 @@ def _of_feed(record: Record, change: Change, states: States) -> Record | None:
     if not (state := states.get(key)):
         if record.is_deleted:
             return None
-        states[key] = ItemState(text, stated, 0, at, table)
+        states[key] = ItemState(text, stated, 0, at, table, change.is_flagged)
         return replace(record, item=key)
     if change.at and change.at < state.changed - _DISORDER_SECONDS:
         return None
+    if change.is_flagged and state.table and not (state.is_flagged and state.text):
+        record, text, stated = Record("", record.ts, is_deleted=True, change=change), 0, 0
     # An export and its table seldom state the same fields.
     if text == state.text and (stated == state.stated or not state.table):
-        states[key] = state._replace(stated=stated, table=table)
+        states[key] = state._replace(stated=stated, table=table, is_flagged=change.is_flagged)
         return None
-    states[key] = ItemState(text, stated, state.version + 1, max(at, state.changed), table)
+    states[key] = ItemState(text, stated, state.version + 1, max(at, state.changed), table, change.is_flagged)
     return replace(record, item=key, version=state.version + 1, ts=change.at or record.ts)
 
 
 def _is_same_item(listed: ItemState, text: int, change: Change) -> bool:
-    """Whether a row is the baseline's item of that id. A review or a user may have the id too."""
+    """Whether a row is the baseline's item of that id. A review, a user or a SKU may have the id too."""
     if listed.text in (text, _digest(change.former_text.strip())):
         return True
-    return change.kind != "insert" and holds_goods(change.table)
+    return change.kind in ("update", "delete") and change.is_of_goods and not change.former_text
 
 
 def _digests(record: Record) -> tuple[int, int]:

@@ -23,6 +23,10 @@ class Change(msgspec.Struct, gc=False):
     former_text: str = ""
     is_idle: bool = False
     """It is known to leave the text, the brand and the category as they were."""
+    is_of_goods: bool = False
+    """Its table's name says goods, and its columns do not show a table with no text, such as one of SKUs."""
+    is_flagged: bool = False
+    """A flag such as `is_deleted` is set in the row."""
 
 
 class Record(msgspec.Struct, gc=False):

@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shengci.lexicon.stated_brands import brand_names
+from shengci.miner.rows import current_rows
 from shengci.recognizer.entities import Entity
 from shengci.services.cli.inputs import rows_of_files
 from shengci.services.files.reader import read_records
-from shengci.services.records.decoder import Record, RecordDecoder, UnreadableError, each
+from shengci.services.records.decoder import Record, RecordDecoder, UnreadableError, each, rename_author
 from shengci.services.records.rows import corpus_of_records, rows_of
 from shengci.services.tagging.stated import with_stated_brand
 from tests.services.records.feeds import WRITERS, canal, debezium, maxwell
@@ -66,6 +67,14 @@ def test_an_item_is_followed_from_its_listing_to_its_delete(write):
         {"status": "END", "id": "571", "event_count": 2, "data_collections": []},
         canal("insert", [{"id": 1, "goods_id": 1, "left": 3}], at=NOON, table="goods_stock"),
         canal("insert", [{"id": 1, "name": "王小明"}], at=NOON, table="users"),
+        canal("insert", [{"id": 1, "name": "阿依古丽·买买提明"}], at=NOON, table="user_addresses"),
+        canal("insert", [MASK], at=NOON, table="_goods_gho"),
+        canal(
+            "update",
+            [{"id": 1, "spmc": MASK["title"], "stock": 4}],
+            [{"id": 1, "spmc": MASK["title"], "stock": 5}],
+            at=NOON,
+        ),
         debezium("update", MASK | {"title": "__debezium_unavailable_value"}, at=NOON),
         canal("update", [MASK], [MASK | {"stock": 9}], at=NOON),
     ],
@@ -74,8 +83,12 @@ def test_what_lists_nothing_is_no_row_and_no_error(message):
     assert rows_of(read(message)) == []
 
 
-def test_goods_under_an_unusual_name_are_kept_to_be_replayed():
-    message = canal("insert", [{"id": 1, "spmc": MASK["title"]}], at=NOON)
+@pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
+@pytest.mark.parametrize("kind", ["insert", "update"])
+def test_goods_under_an_unusual_name_are_kept_to_be_replayed(write, kind):
+    message = write(
+        kind, {"id": 1, "spmc": MASK["title"]}, {"id": 1, "spmc": "面膜"} if kind == "update" else None, at=NOON
+    )
     with pytest.raises(UnreadableError, match="--field"):
         read(message)
     assert [record.text for record in read(message, text_field="spmc")] == [MASK["title"]]
@@ -133,6 +146,39 @@ def test_a_flag_or_a_new_key_ends_an_item():
         assert corpus_of_records(records).texts == left
 
 
+@pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
+@pytest.mark.parametrize(
+    ("flag", "off", "on"), [("is_deleted", 0, 1), ("deleted_at", "0000-00-00 00:00:00", "2026-01-05 12:00:00")]
+)
+def test_an_item_is_gone_while_a_flag_that_was_off_is_on(write, flag, off, on):
+    listed, hidden, edited = MASK | {flag: off}, MASK | {flag: on}, MASK | {flag: on, "title": "云栖鹿面膜"}
+    changes = [("insert", listed), ("update", hidden, listed), ("update", edited, hidden), ("update", listed, edited)]
+    messages = [write(*change, at=NOON + day * DAY) for day, change in enumerate(changes)]
+    left = [corpus_of_records(read(*messages[:count])).texts for count in (2, 3, 4)]
+    assert left == [[], [], [MASK["title"]]]
+    always_on = write("insert", hidden, at=NOON), write("update", edited, hidden, at=NOON)
+    assert corpus_of_records(read(*always_on)).texts == [edited["title"]]
+
+
+def test_a_sku_with_the_same_id_leaves_a_baselines_item_alone():
+    sku, named = {"id": 1, "goods_id": 7, "stock": 3}, {"id": 1, "sku_name": "云栖鹿精华 30ml"}
+    for messages in (
+        [debezium("delete", sku, at=NOON, table="goods_sku"), None],
+        [canal("delete", [named], at=NOON, table="sku")],
+        [canal("update", [named | {"sku_name": "云栖鹿精华"}], [named], at=NOON, table="sku")],
+        [debezium("snapshot", named, at=NOON, table="sku")],
+    ):
+        rows = rows_of([Record(MASK["title"], item="1", is_baseline=True), *read(*messages, key={"id": 1})])
+        assert current_rows(rows)[0].text == MASK["title"]
+
+
+@pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
+def test_an_author_is_renamed_in_every_row_of_an_envelope(write):
+    message = write("update", MASK | {"username": "ann"}, MASK | {"username": "bob"}, at=NOON)
+    renamed = json.dumps(rename_author(message, None, str.upper))
+    assert renamed == json.dumps(message).replace("ann", "ANN").replace("bob", "BOB")
+
+
 def test_files_read_with_no_channel_go_on_from_their_baseline(jsonl, tmp_path):
     (lines := tmp_path / "known.txt").write_text("云栖鹿面膜\n", "utf-8")
     feed, known = jsonl([debezium("delete", {"id": 1}, at=NOON)]), [jsonl([{"商品ID": "1", "标题": "岚朵薇"}]), lines]
@@ -171,6 +217,10 @@ def test_a_damaged_message_is_read_or_refused(write, damage):
         *(
             (filler, ())
             for filler in ("其他", "other/其它", "无品牌", "OEM", "见描述", "详见包装", "N/A", "-", "", "1042")
+        ),
+        *(
+            (filler, ())
+            for filler in ("无品牌/无注册商标", "OTHER/其他家", "咨询客服", "自主研发", "详情见描述", "未填写")
         ),
     ],
 )
