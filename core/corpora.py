@@ -45,6 +45,7 @@ class CorpusLine(msgspec.Struct, gc=False):
     text: str
     ts: datetime | None = None
     type: str = ""
+    brand: str = ""
     entities: list[Label] | None = None
     tokens: list[str | tuple[str, str | None]] | None = None
 
@@ -72,7 +73,6 @@ class CorpusLine(msgspec.Struct, gc=False):
 
 class CatalogueLine(CorpusLine, rename={"text": "title"}):
     text: str
-    brand: str = ""
     model: str = ""
     attributes: dict[str, list[str]] = {}
 

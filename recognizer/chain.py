@@ -126,7 +126,7 @@ def _viterbi(
     # One line at a time. Row 1 is what comes before it, and row 0 a margin for the shifted reads.
     lattice = np.full((longest + 3, width), IMPOSSIBLE, np.float32)
     lattice[1, 0] = 0
-    path: NDArray[np.int32] = np.zeros(len(codes), np.int32)
+    path = np.zeros(len(codes), np.int32)
     rivals, start = np.empty(width, np.int64), 0
     for end in ends:
         for position in range(end - start):

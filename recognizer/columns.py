@@ -61,6 +61,8 @@ class Column(IntEnum):
     CORE_AHEAD = 36
     CORE_SCORE = 37
     CLUSTER = 38
+    COVERAGE = 39
+    """How much of its line lies in strings that are mostly entities. That tells a shop's title from prose."""
 
 
 _COLUMNS = len(Column)

@@ -18,7 +18,7 @@ BORROWED_SHIFT, LIBRARY_SHIFT, CUE_SHIFT = 9, 18, 24
 # A word's value: its share inside entities (3 bits), its share as their last word (3 bits), and its kind and share
 # as a left rule and as a right rule (9 bits each).
 CORE_SHIFT, LEFT_SHIFT, RIGHT_SHIFT = 3, 6, 15
-_LEAST_CORE_BUCKET = 3
+_LEAST_CORE_BUCKET, _LEAST_COVERING_BUCKET = 3, 5
 _LONGEST_CANDIDATE = 12
 _CUES, _LIBRARY_NAMES = range(2)
 
@@ -38,7 +38,7 @@ class Evidence(NamedTuple):
 
 @kernel
 def _mark_names(columns: Columns, codes: NDArray[np.uint32], found: Spans, clusters: NDArray[np.uint8]) -> None:
-    longest = np.zeros(len(codes), np.int64)
+    longest, is_covered = np.zeros(len(codes), np.int64), np.zeros(len(codes), np.bool_)
     # For cues and for the library's names: the kind of the one that ends, and that starts, at each character.
     ends, starts = np.zeros((2, len(codes)), np.uint8), np.zeros((2, len(codes)), np.uint8)
     for match in range(len(found)):
@@ -52,6 +52,7 @@ def _mark_names(columns: Columns, codes: NDArray[np.uint32], found: Spans, clust
             columns[Column.NAME_STARTS.value, start + 1] = name
             columns[Column.NAME_ENDS.value, end] = columns[Column.NAME_ENDS.value, end] or name
             for position in range(start, end):
+                is_covered[position] |= value & 7 >= _LEAST_COVERING_BUCKET
                 if end - start >= longest[position]:
                     longest[position] = end - start
                     columns[Column.NAME.value, position + 1] = name * 4 + place_in(position, start, end)
@@ -65,9 +66,11 @@ def _mark_names(columns: Columns, codes: NDArray[np.uint32], found: Spans, clust
             _mark_nearest(columns, Column.CUE_AFTER.value, starts, _CUES, stop - 1, first - 1, -1)
             _mark_nearest(columns, Column.NAME_BEFORE.value, ends, _LIBRARY_NAMES, first, stop, 1)
             _mark_nearest(columns, Column.NAME_AFTER.value, starts, _LIBRARY_NAMES, stop - 1, first - 1, -1)
-            cues = 1
+            cues, covered = 1, 0
             for position in range(first, stop):
                 cues |= 1 << (ends[_CUES, position] & 31)
+                covered += is_covered[position]
+            columns[Column.COVERAGE.value, first + 1 : stop + 1] = 1 + 6 * covered // (stop - first + 4)
             columns[Column.CUES.value, first + 1 : stop + 1] = cues
             first = stop + 1
 

@@ -25,10 +25,12 @@ from shengci.recognizer.training.role_fitting import fit_roles
 from shengci.recognizer.training.sentences import (
     Fills,
     invented,
+    led_by,
     listed_brands,
     retyped,
     strings_of,
     with_names_swapped,
+    without_marks,
     written_lines,
 )
 from shengci.recognizer.training.shop_labels import ShopLabels
@@ -67,7 +69,7 @@ _COMMERCE_TEMPLATES = (
     *("char_2_before char-1", "char+1 char_2_after", "class-1 class class+1", "cluster-1 cluster", "cluster cluster+1"),
     *("word place", "word_before place", "word_after place", "tag place suffix", "shape place", "shape word_before"),
     *("name", "name-1 name name+1", "name_ends-1 name_starts", "name_ends name_starts+1", "from_start name"),
-    *("repeats char", "bracket", "phrase class"),
+    *("repeats char", "bracket", "phrase class", "coverage from_start place", "coverage name"),
 )
 _MUSIC_TEMPLATES = (
     *("bracket", "bracket_before bracket", "bracket_after bracket", "bracket cue_before", "bracket cue_after"),
@@ -136,6 +138,10 @@ def commerce_model(shop: ShopLabels, mine: Miner) -> Model:
     listings, posts = shop.taught_listings(), shop.taught_posts()
     brands = {"brand": listed_brands(corpora)}
     swapped = [with_names_swapped(title, brands, random) for title in shop.titles + labelled + listings[::3]]
+    # Many shops set nothing apart with spaces, and put their own brand first.
+    unspaced = [without_marks(title, " ") for title in labelled + swapped[::2] if _is_parted_by_han(title)]
+    unbranded = [title for title in shop.titles + labelled + listings if not strings_of([title], "brand")]
+    unspaced += [led_by(random.choice(brands["brand"]), "brand", title) for title in unbranded if len(title.text) > 15]
     # In a post, a launch must be told by its context, since its name is new.
     names = {kind: strings_of(shop.posts + shop.deals, kind) for kind in ("series", "model")}
     renamed = [with_names_swapped(post, names, random) for post in (shop.posts * 3 + posts) if post.entities]
@@ -159,7 +165,7 @@ def commerce_model(shop: ShopLabels, mine: Miner) -> Model:
             *titles,
             TrainingSet(shop.posts, visits=2),
             TrainingSet(posts, visits=0.7),
-            TrainingSet(swapped, visits=0.2, counted=False),
+            TrainingSet(swapped + unspaced, visits=0.2, counted=False),
             TrainingSet(renamed, visits=0.3, counted=False),
             TrainingSet(retyped(about_people, {}) + _bare(corpora, "daily_train", 1000), visits=0.3, counted=False),
             TrainingSet(_bare(corpora, "music_commands_train", 1000) + _chat(600), visits=0.3, counted=False),
@@ -278,6 +284,11 @@ def _clusters(corpora: Corpora) -> NDArray[np.uint8]:
 def _bare(corpora: Corpora, name: str, count: int, unless: str = "(?!)") -> list[Labelled]:
     """Some texts that are taken to hold no entity."""
     return [Labelled(text) for text in unscored(corpora, name) if not re.search(unless, text)][:count]
+
+
+def _is_parted_by_han(title: Labelled) -> bool:
+    """It has spaces, and none of them is all that keeps two Latin words or numbers apart."""
+    return " " in title.text and not re.search("[A-Za-z0-9] +[A-Za-z0-9]", title.text)
 
 
 def _only_of(text: Labelled, *types: str) -> bool:

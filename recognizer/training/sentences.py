@@ -7,6 +7,8 @@ from functools import cache
 from pathlib import Path
 from random import Random
 
+from msgspec.structs import replace
+
 from shengci.core.corpora import Corpora, Label, Labelled
 
 _HERE = Path(__file__).parent
@@ -66,6 +68,11 @@ def with_names_swapped(text: Labelled, pools: Mapping[str, Sequence[str]], rando
     return Labelled(swapped + text.text[end:], labels)
 
 
+def led_by(name: str, kind: str, text: Labelled) -> Labelled:
+    moved = [replace(each, start=each.start + len(name), end=each.end + len(name)) for each in text.entities]
+    return Labelled(name + text.text, [Label(0, len(name), kind), *moved])
+
+
 def retyped(texts: Iterable[Labelled], names: Mapping[str, str]) -> list[Labelled]:
     """With only the types in `names`, called as it says."""
     return [
@@ -80,5 +87,5 @@ def without_marks(text: Labelled, marks: str) -> Labelled:
     """The text without these characters, wherever they are outside its entities."""
     inside = {position for label in text.entities for position in range(label.start, label.end)}
     kept = [position for position, mark in enumerate(text.text) if mark not in marks or position in inside]
-    labels = [Label(bisect_left(kept, each.start), bisect_left(kept, each.end), each.type) for each in text.entities]
+    labels = [replace(e, start=bisect_left(kept, e.start), end=bisect_left(kept, e.end)) for e in text.entities]
     return Labelled("".join(text.text[position] for position in kept), labels)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from shengci.core.corpora import Corpora, Example, Label, Labelled
 from shengci.lexicon.folding import fold
+from shengci.lexicon.stated_brands import brand_names
 from shengci.recognizer.entities import COMMERCE_TYPES
 from shengci.recognizer.roles import MAIN, ROLES
 from shengci.recognizer.training.distillation import Labeller, Report
@@ -25,6 +26,7 @@ _LABELS = Path(__file__).with_name("labels")
 _TASKS = {"types": COMMERCE_TYPES, "roles": ROLES[1:]}
 # How many texts of each corpus the teacher labels.
 _LISTINGS = {"deals_2025": 14_000, "shop_titles": 14_000, "shop_queries": 10_000, "catalogue_office": 2000}
+_LISTINGS |= {"catalogue_clothes": 1000}
 _POSTS = {"hot_searches": 16_000, "shop_reviews": 2000}
 _STREAMED, _STREAMED_AND_LABELLED = 8000, 1000
 
@@ -43,7 +45,9 @@ class ShopLabels:
     def __init__(self, corpora: Corpora, *, pretrained: str, work: Path, report: Report) -> None:
         self.corpora = corpora
         scored = [text.text for text in model_labelled(corpora, "deals_2025", (DEAL_SPLITS[0], "9999"))]
-        self._scored_runs = {run for text in scored + corpora.texts("catalogue_clothes") for run in runs_of(text)}
+        # Titles with a stated brand are scored on finding it. The rest are the only real titles of clothes at hand.
+        scored += [line.text for line in corpora.records("catalogue_clothes") if brand_names(line.brand)]
+        self._scored_runs = {run for text in scored for run in runs_of(text)}
         lists = dict(
             line.split("\t") for line in (corpora.folder / "new_names_2026.tsv").read_text("utf-8").splitlines()
         )
