@@ -128,7 +128,8 @@ def _viterbi(
     lattice[1, 0] = 0
     path = np.zeros(len(codes), np.int32)
     rivals, start = np.empty(width, np.int64), 0
-    for end in ends:
+    for line in range(len(ends)):
+        end = int(ends[line])
         for position in range(end - start):
             for state in range(states):
                 lattice[np.uint64(position + 2), np.uint64(state)] = emissions[np.uint64(start + position), state]
