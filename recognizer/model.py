@@ -72,7 +72,10 @@ class Model:
                 add_term_weights(emissions, term_features(terms[learned]), self.term_weights)
                 terms, nats = terms[~learned], nats[~learned]
             _add_bias(emissions, terms, nats, self._nat)
-        return spans_of(self._chain.decode(emissions, description.codes), len(self.types))
+        return self.best_spans(emissions, description.codes)
+
+    def best_spans(self, emissions: NDArray[np.float32], codes: NDArray[np.uint32]) -> Spans:
+        return spans_of(self._chain.decode(emissions, codes), len(self.types))
 
 
 def table_arrays(name: str, table: PrefixTable) -> Arrays:

@@ -1,18 +1,25 @@
-"""Denoising a teacher's labels by what it said of the same string elsewhere."""
+"""Denoising a teacher's labels: by what it said of the same string elsewhere, or by a second model's opinion."""
 
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from shengci.core.corpora import Label, Labelled
 from shengci.lexicon.folding import Batch, fold
 from shengci.lexicon.occurrences import find_all, table_of
+from shengci.recognizer.chain import Spans, states_of
+from shengci.recognizer.columns import Description
 from shengci.recognizer.matching import without_overlaps
+from shengci.recognizer.model import Model
 from shengci.recognizer.training.counts import gold_spans
 
 _LEAST_USES = 3
 _NAME_SHARE, _STRAY_SHARE = 0.5, 0.2
+_LEANING = 1.0
+"""In nats for each character."""
+_TEXTS_AT_ONCE = 1000
 
 
 def by_consensus(texts: Sequence[Labelled]) -> list[Labelled]:
@@ -33,7 +40,30 @@ def by_consensus(texts: Sequence[Labelled]) -> list[Labelled]:
     agreed[:, 2] = tally.argmax(axis=1)[agreed[:, 2]]
     spans = np.concatenate([agreed, given[shares[given_names] >= _STRAY_SHARE]])
     spans = without_overlaps(spans[np.argsort(spans[:, 0] - spans[:, 1], kind="stable")], len(batch.codes))
+    return _labelled_with(spans, texts, batch, types)
 
+
+def with_second_opinion(texts: Sequence[Labelled], model: Model) -> list[Labelled]:
+    """As the model reads them when it leans towards their labels. Together, the two err less than either."""
+    relabelled = []
+    for first in range(0, len(texts), _TEXTS_AT_ONCE):
+        some = texts[first : first + _TEXTS_AT_ONCE]
+        batch = Batch.of([text.text for text in some])
+        emissions = model.emissions(Description.of(batch))
+        given = states_of(gold_spans(some, batch, model.types), len(emissions))
+        emissions[np.arange(len(given)), given] += _LEANING * model.arrays["unit"]
+        relabelled += _labelled_with(model.best_spans(emissions, batch.codes), some, batch, model.types)
+    roles = ([replace(each, type=each.role) for each in text.entities] for text in texts)
+    return list(map(with_roles, relabelled, roles))
+
+
+def with_roles(text: Labelled, roles: Sequence[Label]) -> Labelled:
+    """Each entity takes the role at its middle character. A role is given as a label's type."""
+    at = {position: label.type for label in roles for position in range(label.start, label.end)}
+    return Labelled(text.text, [replace(e, role=at.get((e.start + e.end) // 2, e.role)) for e in text.entities])
+
+
+def _labelled_with(spans: Spans, texts: Sequence[Labelled], batch: Batch, types: Sequence[str]) -> list[Labelled]:
     relabelled, starts = [Labelled(text.text, []) for text in texts], batch.starts.tolist()
     owners = np.searchsorted(batch.starts, spans[:, 0], "right") - 1
     for owner, (start, end, kind) in zip(owners.tolist(), spans.tolist(), strict=True):

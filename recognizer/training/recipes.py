@@ -17,6 +17,7 @@ from shengci.recognizer.paper.music import RULES_FILE
 from shengci.recognizer.paper.rules import TYPES as MUSIC_TYPES
 from shengci.recognizer.paper.rules import write_rules
 from shengci.recognizer.training.clusters import character_clusters
+from shengci.recognizer.training.consensus import with_second_opinion
 from shengci.recognizer.training.crf import Descent
 from shengci.recognizer.training.distillation import Labeller, Report
 from shengci.recognizer.training.fitting import TEMPLATES, Recipe, TrainingSet, fit_model
@@ -133,48 +134,49 @@ def general_model(true: TrueLabels, taught: TeacherLabels, mine: Miner) -> Model
 
 
 def commerce_model(shop: ShopLabels, mine: Miner) -> Model:
-    corpora, random = shop.corpora, Random(0)
-    labelled = shop.deals + shop.other_listings
-    listings, posts = shop.taught_listings(), shop.taught_posts()
-    brands = {"brand": listed_brands(corpora)}
-    swapped = [with_names_swapped(title, brands, random) for title in shop.titles + labelled + listings[::3]]
-    # Many shops set nothing apart with spaces, and put their own brand first.
-    unspaced = [without_marks(title, " ") for title in labelled + swapped[::2] if _is_parted_by_han(title)]
-    unbranded = [title for title in shop.titles + labelled + listings if not strings_of([title], "brand")]
-    unspaced += [led_by(random.choice(brands["brand"]), "brand", title) for title in unbranded if len(title.text) > 15]
-    # In a post, a launch must be told by its context, since its name is new.
-    names = {kind: strings_of(shop.posts + shop.deals, kind) for kind in ("series", "model")}
-    renamed = [with_names_swapped(post, names, random) for post in (shop.posts * 3 + posts) if post.entities]
-    # Nor is a person or a work one, though it is as new and stands in the same places.
-    short = retyped([text for name in SHORT_TEXTS for text in written_words(name)], AS_GENERAL)
-    about_people = [text for text in short if _only_of(text, "person", "work")]
-    works = {"work": known_works()}
-    about_people += [with_names_swapped(text, works, random) for text in about_people]
-    renamed = [post for post in renamed if shop.is_allowed(post.text)]
     recipe = Recipe(
         types=COMMERCE_TYPES,
         templates=_COMMERCE_TEMPLATES,
-        clusters=_clusters(corpora),
+        clusters=_clusters(shop.corpora),
         # The same string is a product in one title and a use in the next: 手机, 适用手机.
         trust_in_votes=0.3,
         descent=Descent(epochs=10, most_features=170_000),
     )
-    titles = [TrainingSet(shop.titles, visits=2), TrainingSet(labelled, visits=2), TrainingSet(listings, visits=0.7)]
-    model = fit_model(
-        [
-            *titles,
-            TrainingSet(shop.posts, visits=2),
-            TrainingSet(posts, visits=0.7),
-            TrainingSet(swapped + unspaced, visits=0.2, counted=False),
-            TrainingSet(renamed, visits=0.3, counted=False),
-            TrainingSet(retyped(about_people, {}) + _bare(corpora, "daily_train", 1000), visits=0.3, counted=False),
-            TrainingSet(_bare(corpora, "music_commands_train", 1000) + _chat(600), visits=0.3, counted=False),
-        ],
-        recipe,
-    )
-    model = Model(model.arrays | fit_roles([*titles, TrainingSet(shop.posts)]))
+    untaught = fit_model(_commerce_sets(shop, [], []), recipe)
+    listings, posts = (with_second_opinion(texts, untaught) for texts in (shop.taught_listings(), shop.taught_posts()))
+    sets = _commerce_sets(shop, listings, posts)
+    model = Model(fit_model(sets, recipe).arrays | fit_roles([each for each in sets if each.counted]))
     streams = [Stream(stream, with_voted_types(mine(stream), model), some) for some, stream in shop.unseen_listings()]
     return with_term_weights(model, learn_term_weights(model, recipe, streams))
+
+
+def _commerce_sets(shop: ShopLabels, listings: list[Labelled], posts: list[Labelled]) -> list[TrainingSet]:
+    """`listings` and `posts` are labelled by the teacher."""
+    corpora, random, brands = shop.corpora, Random(0), listed_brands(shop.corpora)
+    labelled = shop.deals + shop.other_listings
+    titles = shop.titles + labelled + listings[::3]
+    swapped = [with_names_swapped(title, {"brand": brands}, random) for title in titles]
+    # Many shops set nothing apart with spaces, and put their own brand first.
+    swapped += [without_marks(title, " ") for title in labelled + swapped[::2] if _is_parted_by_han(title)]
+    unbranded = [title for title in shop.titles + labelled + listings if not strings_of([title], "brand")]
+    swapped += [led_by(random.choice(brands), "brand", title) for title in unbranded if len(title.text) > 15]
+    # In a post, a launch must be told by its context, since its name is new. So must a person or a work.
+    names = {kind: strings_of(shop.posts + shop.deals, kind) for kind in ("series", "model")}
+    renamed = [with_names_swapped(post, names, random) for post in shop.posts * 3 + posts if post.entities]
+    short = retyped([text for name in SHORT_TEXTS for text in written_words(name)], AS_GENERAL)
+    about_people, works = [text for text in short if _only_of(text, "person", "work")], {"work": known_works()}
+    about_people += [with_names_swapped(text, works, random) for text in about_people]
+    no_goods = retyped(about_people, {}) + _chat(600)
+    no_goods += _bare(corpora, "daily_train", 1000) + _bare(corpora, "music_commands_train", 1000)
+    return [
+        TrainingSet(shop.titles, visits=2.5),
+        TrainingSet(labelled, visits=2),
+        TrainingSet(shop.posts, visits=2),
+        TrainingSet(listings, visits=0.6),
+        TrainingSet(posts, visits=0.6),
+        TrainingSet(swapped, visits=0.2, counted=False),
+        TrainingSet([post for post in renamed if shop.is_allowed(post.text)] + no_goods, visits=0.3, counted=False),
+    ]
 
 
 def organisation_model(corpora: Corpora, general: Model, mine: Miner) -> Model:

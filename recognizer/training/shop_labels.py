@@ -6,13 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from random import Random
 
-from msgspec.structs import replace
-
 from shengci.core.corpora import Corpora, Example, Label, Labelled
 from shengci.lexicon.folding import fold
 from shengci.lexicon.stated_brands import brand_names
 from shengci.recognizer.entities import COMMERCE_TYPES
 from shengci.recognizer.roles import MAIN, ROLES
+from shengci.recognizer.training.consensus import with_roles
 from shengci.recognizer.training.distillation import Labeller, Report
 from shengci.recognizer.training.sentences import listed_brands, retyped, with_names_swapped
 from shengci.recognizer.training.teacher_labels import HEADLINE_SPLITS, short_reviews
@@ -73,11 +72,14 @@ class ShopLabels:
         return [(self.taught(texts[:_STREAMED_AND_LABELLED]), texts) for texts in streams]
 
     def _taught_from(self, counts: Mapping[str, int]) -> list[Labelled]:
-        return [text for name, count in counts.items() for text in self.taught(self.unlabelled(name)[:count])]
+        texts = [text for name, count in counts.items() for text in self.taught(self.unlabelled(name)[:count])]
+        # Training counts names in folds of consecutive texts, so each fold must have texts of every kind.
+        return Random(0).sample(texts, len(texts))
 
     def taught(self, texts: Sequence[str]) -> list[Labelled]:
         """As the teacher labels them."""
-        return list(map(_with_roles, self._labeller.label_all_tasks(texts)))
+        examples = self._labeller.label_all_tasks(texts)
+        return [with_roles(Labelled(each.text, each.labels["types"]), each.labels["roles"]) for each in examples]
 
     def unlabelled(self, name: str) -> list[str]:
         """A corpus's other texts that may be learned from, shuffled."""
@@ -114,12 +116,3 @@ class ShopLabels:
 def _as_example(text: Labelled) -> Example:
     roles = [Label(label.start, label.end, label.role) for label in text.entities if label.role != ROLES[MAIN]]
     return Example(text.text, {"types": text.entities, "roles": roles})
-
-
-def _with_roles(example: Example) -> Labelled:
-    """An entity takes the role of its middle character."""
-    roles = {at: label.type for label in example.labels["roles"] for at in range(label.start, label.end)}
-    return Labelled(
-        example.text,
-        [replace(each, role=roles.get((each.start + each.end) // 2, ROLES[MAIN])) for each in example.labels["types"]],
-    )
