@@ -71,6 +71,7 @@ _COMMERCE_TEMPLATES = (
     *("word place", "word_before place", "word_after place", "tag place suffix", "shape place", "shape word_before"),
     *("name", "name-1 name name+1", "name_ends-1 name_starts", "name_ends name_starts+1", "from_start name"),
     *("repeats char", "bracket", "phrase class", "coverage from_start place", "coverage name"),
+    *("tag_before tag place", "tag tag_after place", "shares place", "name_ends"),
 )
 _MUSIC_TEMPLATES = (
     *("bracket", "bracket_before bracket", "bracket_after bracket", "bracket cue_before", "bracket cue_after"),
@@ -140,7 +141,7 @@ def commerce_model(shop: ShopLabels, mine: Miner) -> Model:
         clusters=_clusters(shop.corpora),
         # The same string is a product in one title and a use in the next: 手机, 适用手机.
         trust_in_votes=0.3,
-        descent=Descent(epochs=10, most_features=170_000),
+        descent=Descent(epochs=12, most_features=250_000),
     )
     untaught = fit_model(_commerce_sets(shop, [], []), recipe)
     listings, posts = (with_second_opinion(texts, untaught) for texts in (shop.taught_listings(), shop.taught_posts()))
@@ -153,7 +154,10 @@ def commerce_model(shop: ShopLabels, mine: Miner) -> Model:
 def _commerce_sets(shop: ShopLabels, listings: list[Labelled], posts: list[Labelled]) -> list[TrainingSet]:
     """`listings` and `posts` are labelled by the teacher."""
     corpora, random, brands = shop.corpora, Random(0), listed_brands(shop.corpora)
-    labelled = shop.deals + shop.other_listings
+    # JD's labels divide the names of what goods fit differently, and have far more of them.
+    others = [title for title in shop.other_listings if all(label.role != "fits" for label in title.entities)]
+    written = shop.written_titles()
+    labelled = shop.deals + others + written
     titles = shop.titles + labelled + listings[::3]
     swapped = [with_names_swapped(title, {"brand": brands}, random) for title in titles]
     # Many shops set nothing apart with spaces, and put their own brand first.
@@ -170,7 +174,8 @@ def _commerce_sets(shop: ShopLabels, listings: list[Labelled], posts: list[Label
     no_goods += _bare(corpora, "daily_train", 1000) + _bare(corpora, "music_commands_train", 1000)
     return [
         TrainingSet(shop.titles, visits=2.5),
-        TrainingSet(labelled, visits=2),
+        *(TrainingSet(texts, visits=2) for texts in (shop.deals, others, written)),
+        TrainingSet(retyped(written_words("shop_reviews"), {kind: kind for kind in COMMERCE_TYPES})),
         TrainingSet(shop.posts, visits=2),
         TrainingSet(listings, visits=0.6),
         TrainingSet(posts, visits=0.6),

@@ -21,7 +21,7 @@ _TEMPLATES = (
     *("last_product type", "usual_product type", "usual_ending type", "usual_ending text", "text-1 type"),
     *("text+1 type", "text next_ending", "usual_ending ending type"),
 )
-_DESCENT = crf.Descent(epochs=10, margin=1.0, most_features=60_000)
+_DESCENT = crf.Descent(epochs=10, margin=1.0, miss=1.0, most_features=60_000)
 
 
 def fit_roles(sources: Sequence[TrainingSet]) -> Arrays:

@@ -6,10 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from random import Random
 
+from msgspec.structs import replace
+
 from shengci.core.corpora import Corpora, Example, Label, Labelled
 from shengci.lexicon.folding import fold
 from shengci.lexicon.stated_brands import brand_names
-from shengci.recognizer.entities import COMMERCE_TYPES
+from shengci.recognizer.entities import COMMERCE_TYPES, NAMING_TYPES
 from shengci.recognizer.roles import MAIN, ROLES
 from shengci.recognizer.training.consensus import with_roles
 from shengci.recognizer.training.distillation import Labeller, Report
@@ -22,6 +24,7 @@ DEAL_SPLITS = ("2025-07", "2025-09")
 """Months. Deals before the first are learned from, those up to the second choose settings, and the rest are scored."""
 
 _LABELS = Path(__file__).with_name("labels")
+_AS_WRITTEN = {kind: kind for kind in NAMING_TYPES}
 _TASKS = {"types": COMMERCE_TYPES, "roles": ROLES[1:]}
 # How many texts of each corpus the teacher labels.
 _LISTINGS = {"deals_2025": 14_000, "shop_titles": 14_000, "shop_queries": 10_000, "catalogue_office": 2000}
@@ -55,13 +58,17 @@ class ShopLabels:
         self.titles = corpora.labelled("jd_train_fine")
         self.deals = self._allowed(model_labelled(corpora, "deals_2025", ("", DEAL_SPLITS[0])))
         self.other_listings = self._model_labelled("shop_titles", "catalogue_office", "shop_queries")
-        written = retyped(written_words("launches"), {kind: kind for kind in COMMERCE_TYPES})
+        written = retyped(written_words("launches"), _AS_WRITTEN)
         self.posts = self._model_labelled("hot_searches", "shop_reviews") + self._allowed(written)
         self._labeller = Labeller(self._teacher_stages(), _TASKS, pretrained, work, report)
 
     def taught_listings(self) -> list[Labelled]:
-        written = [text.text for text in written_words("shop_titles")]
-        return self._taught_from(_LISTINGS) + self.taught(list(filter(self.is_allowed, written)))
+        return self._taught_from(_LISTINGS)
+
+    def written_titles(self) -> list[Labelled]:
+        """They were written with brands, kinds and models. The teacher adds the attributes, and tells series apart."""
+        written = self._allowed(retyped(written_words("shop_titles"), _AS_WRITTEN))
+        return list(map(_completed, written, self.taught([text.text for text in written])))
 
     def taught_posts(self) -> list[Labelled]:
         return self._taught_from(_POSTS)
@@ -111,6 +118,19 @@ class ShopLabels:
         brands = {"brand": listed_brands(self.corpora)}
         swapped = [with_names_swapped(text, brands, random) for text in self.deals[::2] + self.other_listings[::2]]
         return [list(map(_as_example, texts)) for texts in (titles + others, titles + others + swapped + self.posts)]
+
+
+def _completed(written: Labelled, taught: Labelled) -> Labelled:
+    labels = []
+    for own in written.entities:
+        other = next((each for each in taught.entities if (each.start, each.end) == (own.start, own.end)), own)
+        is_series = other.type == "series" and own.type != "product"
+        labels.append(other if is_series else replace(own, role=other.role))
+    taken = {position for own in labels for position in range(own.start, own.end)}
+    labels += [
+        each for each in taught.entities if each.type != "product" and taken.isdisjoint(range(each.start, each.end))
+    ]
+    return Labelled(written.text, sorted(labels))
 
 
 def _as_example(text: Labelled) -> Example:
