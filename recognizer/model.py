@@ -37,7 +37,7 @@ class Model:
         self.types: list[str] = arrays["types"].tolist()
         self._templates = parse_templates(arrays["templates"].tolist())
         self._weights = Weights.of(arrays["keys"], arrays["rows"])
-        self._chain = Chain.of(arrays["transitions"])
+        self.chain = Chain.of(arrays["transitions"])
         self.trust_in_votes = float(arrays["trust_in_votes"])
         self.term_weights = arrays.get("term_weights")
         self.is_general = tuple(self.types) == GENERAL_TYPES
@@ -72,10 +72,7 @@ class Model:
                 add_term_weights(emissions, term_features(terms[learned]), self.term_weights)
                 terms, nats = terms[~learned], nats[~learned]
             _add_bias(emissions, terms, nats, self._nat)
-        return self.best_spans(emissions, description.codes)
-
-    def best_spans(self, emissions: NDArray[np.float32], codes: NDArray[np.uint32]) -> Spans:
-        return spans_of(self._chain.decode(emissions, codes), len(self.types))
+        return spans_of(self.chain.decode(emissions, description.codes), len(self.types))
 
 
 def table_arrays(name: str, table: PrefixTable) -> Arrays:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from shengci.core.corpora import Label, Labelled
 from shengci.lexicon.folding import Batch, fold
 from shengci.lexicon.occurrences import find_all, table_of
-from shengci.recognizer.chain import Spans, states_of
+from shengci.recognizer.chain import Spans, spans_of, states_of
 from shengci.recognizer.columns import Description
 from shengci.recognizer.matching import without_overlaps
 from shengci.recognizer.model import Model
@@ -43,16 +43,17 @@ def by_consensus(texts: Sequence[Labelled]) -> list[Labelled]:
     return _labelled_with(spans, texts, batch, types)
 
 
-def with_second_opinion(texts: Sequence[Labelled], model: Model) -> list[Labelled]:
+def with_second_opinion(texts: Sequence[Labelled], model: Model, types: Sequence[str]) -> list[Labelled]:
     """As the model reads them when it leans towards their labels. Together, the two err less than either."""
     relabelled = []
     for first in range(0, len(texts), _TEXTS_AT_ONCE):
         some = texts[first : first + _TEXTS_AT_ONCE]
         batch = Batch.of([text.text for text in some])
         emissions = model.emissions(Description.of(batch))
-        given = states_of(gold_spans(some, batch, model.types), len(emissions))
+        given = states_of(gold_spans(some, batch, types), len(emissions))
         emissions[np.arange(len(given)), given] += _LEANING * model.arrays["unit"]
-        relabelled += _labelled_with(model.best_spans(emissions, batch.codes), some, batch, model.types)
+        spans = spans_of(model.chain.decode(emissions, batch.codes), len(types))
+        relabelled += _labelled_with(spans, some, batch, types)
     roles = ([replace(each, type=each.role) for each in text.entities] for text in texts)
     return list(map(with_roles, relabelled, roles))
 

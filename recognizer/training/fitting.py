@@ -61,6 +61,8 @@ class Recipe:
     types: Sequence[str]
     hidden_types: Sequence[str] = ()
     """Learned, because they mark the others' edges, but never reported."""
+    main_types: int = 0
+    """If set, the model is averaged with one that takes all but so many first types for one, and finds those better."""
     templates: Sequence[str] = TEMPLATES
     library: Mapping[str, str] = field(default_factory=dict)
     """Strings with their types. One whose type the model lacks is a cue, as 专辑 is."""
@@ -93,7 +95,13 @@ def fit_model(sources: Sequence[TrainingSet], recipe: Recipe, progress: Callable
     starts = np.append(0, np.cumsum(np.concatenate(lengths)))
     lines = crf.Lines(np.hstack(keys), np.hstack(states), starts, np.hstack(conventions), np.hstack(visits))
     keys.clear()
-    fitted = crf.fit(lines, allowed_steps(len(recipe.all_types)), recipe.descent, progress)
+    learned = crf.fit(lines, allowed_steps(len(recipe.all_types)), recipe.descent, progress)
+    if recipe.main_types:
+        kinds, places = np.divmod(np.arange(4 * len(recipe.all_types), dtype=np.int32), 4)
+        merged = np.append(np.int32(0), 1 + 4 * np.minimum(kinds, recipe.main_types) + places)
+        coarse_lines, allowed = lines._replace(states=merged[lines.states]), allowed_steps(recipe.main_types + 1)
+        learned = learned.averaged_with(crf.fit(coarse_lines, allowed, recipe.descent, progress), merged)
+    fitted = learned.quantised(recipe.descent.most_features)
     evidence = fold_counts.evidence(without=None)
     about = {"types": recipe.types, "templates": recipe.templates, "clusters": recipe.clusters, **fitted._asdict()}
     about["trust_in_votes"] = recipe.trust_in_votes

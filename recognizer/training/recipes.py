@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from random import Random
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from shengci.core.corpora import Corpora, Label, Labelled
 from shengci.recognizer.api import Recognizer
-from shengci.recognizer.entities import COMMERCE_TYPES, GENERAL_TYPES
+from shengci.recognizer.entities import COMMERCE_TYPES, GENERAL_TYPES, NAMING_TYPES, RANKER_SHOP_TYPES
 from shengci.recognizer.model import Model
 from shengci.recognizer.paper.music import RULES_FILE
 from shengci.recognizer.paper.rules import TYPES as MUSIC_TYPES
@@ -86,6 +87,7 @@ _TRADES = (
 _LEGAL_FORMS = ("有限公司", "有限公司", "股份有限公司", "管理有限公司", "合伙企业", "产业基金", "研究院")
 _AS_ORG = {label: kind for label, kind in AS_GENERAL.items() if kind != "work" and label not in ("scene", "LOC.NAM")}
 _CLUSTERED = ("hot_searches", "shop_titles", "shop_queries", "shop_reviews", "msra_train", "cluener")
+_PART = "part"
 _OF_MUSIC = "[歌唱曲乐]|专辑"
 _OF_ORGANISATIONS = "公司|大学|集团|[厂院局社队部]"
 
@@ -137,17 +139,26 @@ def general_model(true: TrueLabels, taught: TeacherLabels, mine: Miner) -> Model
 def commerce_model(shop: ShopLabels, mine: Miner) -> Model:
     recipe = Recipe(
         types=COMMERCE_TYPES,
+        hidden_types=[_PART],
+        main_types=len(RANKER_SHOP_TYPES),
         templates=_COMMERCE_TEMPLATES,
         clusters=_clusters(shop.corpora),
         # The same string is a product in one title and a use in the next: 手机, 适用手机.
         trust_in_votes=0.3,
         descent=Descent(epochs=12, most_features=250_000),
     )
-    untaught = fit_model(_commerce_sets(shop, [], []), recipe)
-    listings, posts = (with_second_opinion(texts, untaught) for texts in (shop.taught_listings(), shop.taught_posts()))
-    sets = _commerce_sets(shop, listings, posts)
-    model = Model(fit_model(sets, recipe).arrays | fit_roles([each for each in sets if each.counted]))
-    streams = [Stream(stream, with_voted_types(mine(stream), model), some) for some, stream in shop.unseen_listings()]
+
+    def fit(sets: list[TrainingSet]) -> Model:
+        return fit_model([replace(each, texts=_with_parts_typed(each.texts)) for each in sets], recipe)
+
+    untaught = fit(_commerce_sets(shop, [], []))
+    taught = map(_with_parts_typed, (shop.taught_listings(), shop.taught_posts()))
+    sets = _commerce_sets(shop, *(with_second_opinion(texts, untaught, recipe.all_types) for texts in taught))
+    model = Model(fit(sets).arrays | fit_roles([each for each in sets if each.counted]))
+    streams = [
+        Stream(stream, with_voted_types(mine(stream), model), _with_parts_typed(some))
+        for some, stream in shop.unseen_listings()
+    ]
     return with_term_weights(model, learn_term_weights(model, recipe, streams))
 
 
@@ -291,6 +302,15 @@ def _clusters(corpora: Corpora) -> NDArray[np.uint8]:
 def _bare(corpora: Corpora, name: str, count: int, unless: str = "(?!)") -> list[Labelled]:
     """Some texts that are taken to hold no entity."""
     return [Labelled(text) for text in unscored(corpora, name) if not re.search(unless, text)][:count]
+
+
+def _with_parts_typed(texts: Sequence[Labelled]) -> list[Labelled]:
+    """The name of a part or a gift is of a type of its own, which is not reported."""
+
+    def typed(label: Label) -> Label:
+        return Label(label.start, label.end, _PART) if label.role == _PART and label.type in NAMING_TYPES else label
+
+    return [Labelled(text.text, list(map(typed, text.entities))) for text in texts]
 
 
 def _is_parted_by_han(title: Labelled) -> bool:

@@ -31,12 +31,15 @@ def fit_roles(sources: Sequence[TrainingSet]) -> Arrays:
         batch = Batch.of([text.text for text in source.texts])
         spans = gold_spans(source.texts, batch, COMMERCE_TYPES)
         features, _, rows = entity_features(Description.of(batch), spans, templates)
-        roles = [ROLES.index(label.role) for text in source.texts for label in text.entities]
+        roles = [
+            ROLES.index(label.role) for text in source.texts for label in text.entities if label.type in COMMERCE_TYPES
+        ]
         keys.append(features)
         states.append(np.array([*roles, MAIN], np.int32)[rows])
         lengths.append(np.diff(np.flatnonzero(rows < 0), prepend=-1))
         visits.append(np.full(len(lengths[-1]), source.visits, np.float64))
     starts = np.append(0, np.cumsum(np.concatenate(lengths)))
     lines = crf.Lines(np.hstack(keys), np.hstack(states), starts, np.zeros(len(starts), np.uint32), np.hstack(visits))
-    fitted = crf.fit(lines, np.ones((len(ROLES), len(ROLES)), np.bool_), _DESCENT, lambda: None)
+    learned = crf.fit(lines, np.ones((len(ROLES), len(ROLES)), np.bool_), _DESCENT, lambda: None)
+    fitted = learned.quantised(_DESCENT.most_features)
     return {f"roles.{name}": np.asarray(value) for name, value in {"templates": _TEMPLATES, **fitted._asdict()}.items()}
