@@ -27,9 +27,9 @@ _LABELS = Path(__file__).with_name("labels")
 _AS_WRITTEN = {kind: kind for kind in NAMING_TYPES}
 _TASKS = {"types": COMMERCE_TYPES, "roles": ROLES[1:]}
 # How many texts of each corpus the teacher labels.
-_LISTINGS = {"deals_2025": 14_000, "shop_titles": 14_000, "shop_queries": 10_000, "catalogue_office": 2000}
+_LISTINGS = {"deals_2025": 10_000, "shop_titles": 9000, "shop_queries": 18_000, "catalogue_office": 2000}
 _LISTINGS |= {"catalogue_clothes": 1000}
-_POSTS = {"hot_searches": 16_000, "shop_reviews": 2000}
+_POSTS = {"hot_searches": 14_000, "shop_reviews": 1000}
 _STREAMED, _STREAMED_AND_LABELLED = 8000, 1000
 
 
