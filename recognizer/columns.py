@@ -46,7 +46,7 @@ class Column(IntEnum):
     BRACKET_AFTER = 23
     PHRASE = 24
     """Its place in the text between two spaces, that text's length, and its number since the last colon."""
-    # The rest differ from model to model: see evidence.py.
+    # The rest differ from model to model: see gazetteer.py.
     NAME_STARTS = 25
     NAME_ENDS = 26
     NAME = 27

@@ -14,8 +14,8 @@ from shengci.lexicon.prefixes import PrefixTable
 from shengci.recognizer.chain import FIRST, LAST, MIDDLE, WHOLE, Chain, Spans, spans_of, state_of
 from shengci.recognizer.columns import Description
 from shengci.recognizer.entities import GENERAL_TYPES, SHIPPED_MODELS
-from shengci.recognizer.evidence import Evidence
 from shengci.recognizer.features import Weights, feature_keys, parse_templates
+from shengci.recognizer.gazetteer import Gazetteer
 from shengci.recognizer.roles import Roles
 from shengci.recognizer.term_features import add_term_weights, term_features
 from shengci.recognizer.unigram import Unigram
@@ -43,7 +43,7 @@ class Model:
         self.is_general = tuple(self.types) == GENERAL_TYPES
         self._nat = float(arrays["unit"])
         self.roles = Roles(arrays) if "roles.keys" in arrays else None
-        self.evidence = Evidence(self.table("names"), self.table("words"), arrays["clusters"])
+        self.gazetteer = Gazetteer(self.table("names"), self.table("words"), arrays["clusters"])
 
     def table(self, name: str) -> PrefixTable:
         return PrefixTable(self.arrays[f"{name}.hashes"], self.arrays[f"{name}.values"])
@@ -57,7 +57,7 @@ class Model:
         write_model(path, _KIND, _FORMAT, self.arrays)
 
     def emissions(self, description: Description) -> NDArray[np.float32]:
-        self.evidence.fill(description)
+        self.gazetteer.fill(description)
         return self._weights.emissions(feature_keys(description.columns, self._templates))
 
     def decode(self, description: Description, terms: Spans, nats: NDArray[np.float32]) -> Spans:

@@ -14,16 +14,16 @@ from shengci.lexicon.folding import Batch, fold
 from shengci.lexicon.occurrences import find_all, table_of
 from shengci.recognizer.chain import LINE_FEED, allowed_steps, states_of
 from shengci.recognizer.columns import Description
-from shengci.recognizer.evidence import (
+from shengci.recognizer.features import feature_keys, parse_templates
+from shengci.recognizer.gazetteer import (
     BORROWED_SHIFT,
     CORE_SHIFT,
     CUE_SHIFT,
     LEFT_SHIFT,
     LIBRARY_SHIFT,
     RIGHT_SHIFT,
-    Evidence,
+    Gazetteer,
 )
-from shengci.recognizer.features import feature_keys, parse_templates
 from shengci.recognizer.model import Model, table_arrays
 from shengci.recognizer.training import crf
 from shengci.recognizer.training.counts import WordCounts, gold_spans
@@ -53,7 +53,7 @@ class TrainingSet:
     convention: int = 0
     """Other than 0 for text that was labelled by other rules than the model is to follow."""
     counted: bool = True
-    """Whether its names and words become evidence. Those of invented text should not."""
+    """Whether its names and words go into the gazetteer. Those of invented text should not."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,12 +81,12 @@ def fit_model(sources: Sequence[TrainingSet], recipe: Recipe, progress: Callable
     fold_counts, templates = _FoldCounts(sources, recipe), parse_templates(recipe.templates)
     keys, states, lengths, conventions, visits = [], [], [], [], []
     for number in range(_FOLDS):
-        evidence = fold_counts.evidence(without=number)
+        gazetteer = fold_counts.gazetteer(without=number)
         for source in sources:
             if texts := _fold_of(source, number):
                 batch = Batch.of([text.text for text in texts])
                 description = Description.of(batch)
-                evidence.fill(description)
+                gazetteer.fill(description)
                 keys.append(feature_keys(description.columns, templates))
                 states.append(states_of(gold_spans(texts, batch, recipe.all_types), len(batch.codes)))
                 lengths.append(np.diff(np.flatnonzero(batch.codes == LINE_FEED), prepend=-1))
@@ -102,10 +102,10 @@ def fit_model(sources: Sequence[TrainingSet], recipe: Recipe, progress: Callable
         coarse_lines, allowed = lines._replace(states=merged[lines.states]), allowed_steps(recipe.main_types + 1)
         learned = learned.averaged_with(crf.fit(coarse_lines, allowed, recipe.descent, progress), merged)
     fitted = learned.quantised(recipe.descent.most_features)
-    evidence = fold_counts.evidence(without=None)
+    gazetteer = fold_counts.gazetteer(without=None)
     about = {"types": recipe.types, "templates": recipe.templates, "clusters": recipe.clusters, **fitted._asdict()}
     about["trust_in_votes"] = recipe.trust_in_votes
-    tables = table_arrays("names", evidence.names) | table_arrays("words", evidence.words)
+    tables = table_arrays("names", gazetteer.names) | table_arrays("words", gazetteer.words)
     return Model({name: np.asarray(value) for name, value in about.items()} | tables)
 
 
@@ -143,7 +143,7 @@ class _FoldCounts:
                 if label.type in kinds and label.end - label.start > 1:
                     yield fold(text.text[label.start : label.end]), kinds[label.type]
 
-    def evidence(self, without: int | None) -> Evidence:
+    def gazetteer(self, without: int | None) -> Gazetteer:
         seen = [_sum(side, without) for side in self._seen]
         own, borrowed = map(_commonest_kinds, [_sum(side, without) for side in self._labelled], seen)
         names = Counter(own)
@@ -167,7 +167,7 @@ class _FoldCounts:
             for word, total in counts.total.items()
             if total > 2 or word in counts.inside
         }
-        return Evidence(table_of(names), table_of(words), self._recipe.clusters)
+        return Gazetteer(table_of(names), table_of(words), self._recipe.clusters)
 
 
 def _sum(parts: Sequence[Counter[Key]], without: int | None) -> Counter[Key]:

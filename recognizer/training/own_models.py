@@ -21,7 +21,7 @@ def own_recipe(texts: Sequence[Labelled], epochs: int) -> Recipe:
     types = sorted({label.type for text in texts for label in text.entities})
     if not 0 < len(types) <= MAX_TYPES:
         raise ShengciError(f"The texts have {len(types)} entity types; a model needs 1 to {MAX_TYPES}.")
-    return Recipe(types=types, clusters=load_model("org").evidence.clusters, descent=Descent(epochs=epochs))
+    return Recipe(types=types, clusters=load_model("org").gazetteer.clusters, descent=Descent(epochs=epochs))
 
 
 def fit_own(sets: Sequence[TrainingSet], recipe: Recipe, report: Report) -> Model:

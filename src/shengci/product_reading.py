@@ -19,7 +19,7 @@ from shengci.miner.rows import Row
 from shengci.miner.texts import fingerprints
 from shengci.miner.trends.chunks import author_number, days_of, lines_of
 from shengci.recognizer.api import Recognizer
-from shengci.recognizer.evidence import BORROWED_SHIFT
+from shengci.recognizer.gazetteer import BORROWED_SHIFT
 from shengci.recognizer.model import Model, load_model
 
 _ROLES = {"brand": Role.BRAND, "series": Role.MODEL, "model": Role.MODEL, "product": Role.KIND}
@@ -56,7 +56,7 @@ def sightings_of(rows: Sequence[Row], lines: list[str], entities: NDArray[np.int
 def _are_familiar(names: str, model: Model) -> NDArray[np.bool_]:
     codes = fold_table()[code_points(names)]
     parts = Batch(codes, np.append(field_bounds(codes, len(Part))[:, :-1], len(codes)))
-    kinds = (model.evidence.names.get(parts)[Part.BRAND :: len(Part)] & (1 << BORROWED_SHIFT) - 1) >> _SHARE_BITS
+    kinds = (model.gazetteer.names.get(parts)[Part.BRAND :: len(Part)] & (1 << BORROWED_SHIFT) - 1) >> _SHARE_BITS
     return np.asarray(kinds == model.types.index("brand") + 1)
 
 

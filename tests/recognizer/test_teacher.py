@@ -76,7 +76,7 @@ def test_a_student_learns_from_unlabelled_text(tiny_bert, tmp_path):
     student = load_model(model)
     assert [entity.text for entity in Recognizer([student]).tag(f"请问{NAMES[-1]}有副作用吗")] == [NAMES[-1]]
     assert student.term_weights is not None
-    assert student.evidence.names.get(Batch.of(NAMES[1200:1250])).astype(bool).sum() > 35, "only the teacher labelled"
+    assert student.gazetteer.names.get(Batch.of(NAMES[1200:1250])).astype(bool).sum() > 35, "only the teacher labelled"
 
 
 def test_a_missing_bert_is_named(tmp_path):

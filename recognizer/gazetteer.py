@@ -23,7 +23,7 @@ _LONGEST_CANDIDATE = 12
 _CUES, _LIBRARY_NAMES = range(2)
 
 
-class Evidence(NamedTuple):
+class Gazetteer(NamedTuple):
     names: PrefixTable
     words: PrefixTable
     clusters: NDArray[np.uint8]
