@@ -19,6 +19,8 @@ FOLDS = 5
 FLOORS = {"daily_test": 0.86, "msra_train, last tenth": 0.64, "jd_test": 0.82, "music_commands_test": 0.855}
 FLOORS |= {"music_news, five folds": 0.8, "alibaba_titles": 0.66, "msra_train, last tenth: general": 0.7}
 LEAST_FOR_A_MUSIC_TYPE = 0.65
+SHOP_FLOORS = {("jd_test_fine", "six attributes"): 0.81, ("jd_test_fine", "series or model"): 0.66}
+SHOP_FLOORS |= {("jd_test_fine", "fits"): 0.67, ("deals_2025", "six attributes"): 0.83}
 SIX_ATTRIBUTES = ("spec", "material", "colour", "audience", "style", "function")
 MOST_LOST = 0.005
 PERFORMERS = {"song": "song", "singer": "singer", "band": "singer"}
@@ -124,6 +126,7 @@ def main():
             checks[name] = overall["f1"] >= FLOORS[name]
             if name.startswith("music_news"):
                 checks["each music type"] = min(score["f1"] for score in scores.values()) >= LEAST_FOR_A_MUSIC_TYPE
+    checks |= {", ".join(key): figures[key]["f1"] >= floor for key, floor in SHOP_FLOORS.items()}
     print_table(["Set", "Method", "Precision", "Recall", "F1", "F1 by type"], rows)
     for name, before, after, measure in (stage for stage in STAGE_GAINS if (stage[0], "best") in figures):
         gain = figures[name, f"paper: {after}"][measure] - figures[name, f"paper: {before}"][measure]
