@@ -4,11 +4,11 @@ python -m benchmarks.products --data DIR [--only deals headlines catalogues cost
 """
 
 import calendar
-import csv
 import random
 import re
 import resource
 import time
+import zlib
 from datetime import date, datetime
 from functools import partial
 from itertools import count
@@ -69,20 +69,25 @@ def new_openings(rows, first, last):
     return {word: text for word, text in openings.items() if word not in earlier}
 
 
-def labels_of(data, name):
-    """Lines of a report's name, a string and 1 or 0."""
-    path = data / f"{name}.tsv"
-    lines = csv.reader(path.open(), delimiter="\t", quoting=csv.QUOTE_NONE) if path.exists() else ()
-    return {(report, string): label == "1" for report, string, label in lines}
+def digest(name):
+    """Labels are kept by this, so that their files hold no words of a corpus."""
+    return f"{zlib.crc32(plain(name).encode()):08x}"
+
+
+def labels_of(name):
+    lines = Path(__file__).with_name(f"{name}.tsv").read_text().splitlines()
+    return {(report, key): label == "1" for report, key, label in map(str.split, lines[1:])}
 
 
 def share(found):
     return f"{np.mean(found):.2f} of {len(found)}" if found else "none labelled"
 
 
-def right_at_top(data, name, report):
-    labels = labels_of(data, "product_rows")
-    return share([labels[name, row.name] for row in report.products[:TOP] if (name, row.name) in labels])
+def right_at_top(name, report):
+    """A row with no label counts as wrong."""
+    labels = labels_of("product_rows")
+    found = [labels.get((name, digest(row.name))) for row in report.products[:TOP]]
+    return f"{share(list(map(bool, found)))}; {found.count(None)} with no label"
 
 
 def save(lists, name, lines):
@@ -93,15 +98,15 @@ def save(lists, name, lines):
 
 
 def deals(options):
-    rows, labels, table = dated_rows(options.data, "deals_2025"), labels_of(options.data, "new_brands"), []
+    rows, labels, table = dated_rows(options.data, "deals_2025"), labels_of("new_brands"), []
     for month in options.months:
         first = date.fromisoformat(f"{month}-01")
         last = first.replace(day=calendar.monthrange(first.year, first.month)[1])
         report, openings = report_on(rows, first, last), new_openings(rows, first, last)
         named = [(row.brand or "", *row.spellings) for row in report.products if row.new == "brand"]
         listed = {plain(part) for names in named for name in names for part in (name, *name.split()[:2])}
-        brands = [word in listed for word in openings if labels.get((month, word))]
-        found = share([word in listed for word in openings]), share(brands), right_at_top(options.data, month, report)
+        brands = [word in listed for word in openings if labels.get((month, digest(word)))]
+        found = share([word in listed for word in openings]), share(brands), right_at_top(month, report)
         table.append((month, report.texts, *report.counts.values(), *found))
         save(options.lists, month, [(row.name, row.new, row.kind, row.now, row.example) for row in report.products])
         save(options.lists, f"{month}-openings", [(word, int(word in listed), text) for word, text in openings.items()])
@@ -115,7 +120,7 @@ def headlines(options):
     names = dict(line.split("\t") for line in (options.data / "new_names_2026.tsv").read_text().splitlines())
     listed = {plain(name).removesuffix("系列") for row in report.products for name in (row.name, *row.spellings)}
     found = {name: plain(name) in listed for name in names["product"].split()}
-    table = [(report.total, share(list(found.values())), right_at_top(options.data, "2026", report))]
+    table = [(report.total, share(list(found.values())), right_at_top("2026", report))]
     print_table(("Rows", "Products listed by their exact names", "First 100 right"), table)
     print("Missed:", *(name for name, is_listed in found.items() if not is_listed), "\n")
     save(options.lists, "2026", [(row.name, row.new, row.now, row.example) for row in report.products])
