@@ -23,6 +23,12 @@ _FILLER = re.compile(
     |doesnotapply|brand|default|test|null|nil|nan?|n|true|false""",
     re.VERBOSE,
 )
+# A brand's range or outlet, as in Nike(儿童).
+_RANGE = re.compile(
+    "[男女童][装鞋包士款]|[儿男女婴]童|[母孕]婴|婴儿|成人|运动|户外|家电|官方|自营|国际|海外购?|正品|.*店"
+    "|kids?|baby|(?:wo)?men|official",
+    re.IGNORECASE,
+)
 _ID = re.compile(r"[\d\s.,+-]+|(?=.*\d)[0-9a-f-]{16,}|(?:b|br|brand|pp)[_-]?\d{3,}", re.IGNORECASE)
 
 
@@ -34,7 +40,7 @@ def brand_names(stated: str) -> tuple[str, ...]:
     visible = "".join(each for each in " ".join(stated.split()) if each.isprintable() and each not in "®™©")
     names = [name for part in _parts(unicodedata.normalize("NFKC", visible).strip()) if _is_name(name := part.strip())]
     # In 耐克(儿童) and 华为/荣耀 the second is no other name for the first.
-    others = (name for name in names[1:] if is_chinese(name) != is_chinese(names[0]))
+    others = (name for name in names[1:] if is_chinese(name) != is_chinese(names[0]) and not _RANGE.fullmatch(name))
     return (*names[:1], *filter(None, [next(others, None)]))
 
 

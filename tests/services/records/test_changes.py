@@ -213,6 +213,7 @@ def test_a_damaged_message_is_read_or_refused(write, damage):
         (" 云栖鹿（CLOUD/DEER） ", ("云栖鹿", "CLOUD/DEER")),
         ("Landovi 岚朵薇", ("Landovi", "岚朵薇")),
         *((whole, (whole,)) for whole in ("L/D", "MK小鹿", "无印鹿", "中华鹿", "361°", "3M", "Mother Deer")),
+        *((stated, ("Landow",)) for stated in ("Landow（儿童）", "Landow/女装", "Landow(官方旗舰店)")),
         *((stated, ("岚朵薇",)) for stated in ("岚朵薇（无）", "岚朵薇（儿童）", "other/岚朵薇", "岚朵薇®")),
         *(
             (filler, ())
