@@ -44,6 +44,8 @@ class Role(IntEnum):
     MODEL = 2
     """Or series: taggers tell the two apart badly, and sellers do not."""
     KIND = 3
+    FITTED = 4
+    """A brand, series or model that the goods are only made for."""
 
 
 _BRAND, _MODEL, _KIND = Role.BRAND.value, Role.MODEL.value, Role.KIND.value

@@ -14,7 +14,7 @@ from shengci.lexicon.folding import code_points
 from shengci.miner.products.hashes import Places, best, numbered, paired
 from shengci.miner.products.names import Key, Names, Part
 from shengci.miner.products.traces import Traces, earliest, traces_of, without_word
-from shengci.miner.products.words import Hashes, Words
+from shengci.miner.products.words import LINE_FEED, SPACE, Hashes, Words
 
 PAST = 0
 """The day of a baseline's rows and of a file's undated ones."""
@@ -41,6 +41,9 @@ class Column(IntEnum):
     """Of its item."""
     TEXTS = 8
     """1, unless the sightings of several texts have been folded into it."""
+    FITTED_START = 9
+    FITTED_END = 10
+    """The stretch of its text that names what the goods are made for."""
 
 
 class Flag(IntFlag):
@@ -175,9 +178,17 @@ class Sightings(msgspec.Struct, array_like=True, gc=False):
         return np.where(item, item, paired(line, author >> np.uint64(32)))
 
     def text_traces(self, keys: Hashes) -> Traces:
-        """Of the texts that it still has. It takes the keys of its names."""
+        """Of the texts that it still has. It takes the keys of its names.
+
+        What the goods are made for leaves none, or a case that is listed first would keep its phone out of the news.
+        """
+        codes = code_points(self.lines).copy()
+        bounds = np.append(0, np.flatnonzero(codes == LINE_FEED) + 1)
+        starts, ends = self.columns[[Column.FITTED_START, Column.FITTED_END]] + bounds[:-1]
+        for number in np.flatnonzero((starts < ends) & (ends < bounds[1:])).tolist():
+            codes[starts[number] : ends[number]] = SPACE
         of_goods = (keys[Key.BRAND] | keys[Key.KIND]) != 0
-        return traces_of(Words.of(code_points(self.lines)), keys[Key.BRAND], self.columns[Column.DAY], of_goods)
+        return traces_of(Words.of(codes), keys[Key.BRAND], self.columns[Column.DAY], of_goods)
 
 
 def last_versions(items: NDArray[Any], versions: NDArray[Any], times: NDArray[np.int64]) -> Places:

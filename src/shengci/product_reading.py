@@ -48,7 +48,11 @@ def sightings_of(rows: Sequence[Row], lines: list[str], entities: NDArray[np.int
     stated = list(map(attrgetter("brand", "category"), rows))
     stated_lines = {each: _stated_line(*each) for each in set(stated)}
     texts, flags, names = picked("\n".join([*lines, ""]), "".join(map(stated_lines.__getitem__, stated)), entities)
-    columns = _columns(rows, lines, zone)[:, texts]
+    columns, fitted = _columns(rows, lines, zone), entities[entities[:, 3] == Role.FITTED]
+    # Of several values for one text, the last stays.
+    columns[Column.FITTED_START, fitted[::-1, 0]] = fitted[::-1, 1]
+    columns[Column.FITTED_END, fitted[:, 0]] = fitted[:, 2]
+    columns = columns[:, texts]
     columns[Column.FLAGS] |= flags
     return Sightings(columns.tobytes(), names, "\n".join([*map(lines.__getitem__, texts.tolist()), ""]))
 
@@ -64,7 +68,8 @@ def entities_of(lines: list[str], model: Model) -> NDArray[np.int64]:
     """What the goods are made for has no part in their name."""
     recognizer = Recognizer([model])
     spans = recognizer.spans(lines)
-    spans[:, 3] = np.array([_ROLES.get(kind, Role.NONE) for kind in recognizer.types])[spans[:, 3]] * (spans[:, 4] == 0)
+    roles = np.array([_ROLES.get(kind, Role.NONE) for kind in recognizer.types])[spans[:, 3]]
+    spans[:, 3] = np.where(spans[:, 4], np.isin(roles, (Role.BRAND, Role.MODEL)) * Role.FITTED, roles)
     return spans[:, :4]
 
 

@@ -17,8 +17,8 @@ from shengci.miner.products.sightings import Sightings
 from shengci.miner.rows import Row
 from shengci.product_reading import sightings_of
 
-ROLES = {"b": Role.BRAND, "m": Role.MODEL, "k": Role.KIND, "o": Role.NONE}
-MARK = re.compile(r"\[([bmko])([^]]+)]")
+ROLES = {"b": Role.BRAND, "m": Role.MODEL, "k": Role.KIND, "o": Role.NONE, "f": Role.FITTED}
+MARK = re.compile(r"\[([bmkof])([^]]+)]")
 PAST, NOW = 1, 20
 
 
@@ -57,6 +57,14 @@ def news(*lots, **asked):
 
 def everything(sightings):
     return np.ones(len(sightings), np.bool_)
+
+
+@pytest.mark.parametrize("keeps_texts", [True, False])
+def test_a_case_that_is_listed_first_does_not_hide_its_phone(keeps_texts):
+    past = shop("[b华为] [mP60] [k手机]", "[b岚朵] 适用[f华为][fMate 90 Pro][k手机壳]", "[b华为] [fPura 99] [k保护膜]")
+    past = past if keeps_texts else past.without_texts(everything(past))
+    launches = now("[b华为] [mMate 90 Pro] [k手机]", "[b华为] [mPura 99] [k手机]", "[b岚朵] [k手机壳]")
+    assert news(past, launches) == {"华为 Mate 90 Pro": "product", "华为 Pura 99": "product"}
 
 
 def test_spellings_of_a_product_are_one_and_its_variant_is_another():
