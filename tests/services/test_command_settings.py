@@ -58,7 +58,7 @@ def test_mine_types_with_all_models_until_a_channel_is_named(texts, config):
         return terms[COMMON]["type"] == "brand", terms["恒驰科技"]["type"] == "org"
 
     assert types() == types("--config", config('window = "1d"')) == (True, True)
-    assert types("--channel", "social") == types("--config", config('channel = "social"')) == (False, True)
+    assert types("--channel", "product") == types("--config", config('channel = "product"')) == (True, False)
 
 
 def test_every_command_reads_files_as_the_settings_say(tmp_path, config, redis_url):

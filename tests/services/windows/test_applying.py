@@ -8,6 +8,7 @@ from shengci.lexicon.terms import Term
 from shengci.services.lexicon_store.curation import Curator
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE
 from shengci.services.records.decoder import Record
+from shengci.services.register.lots import lots_of_rows
 from shengci.services.store.client import RedisOutageError
 from shengci.services.windows.applying import SHORTEST_CANDIDATE_LIFE, WindowApplier
 from shengci.services.windows.jobs import Result
@@ -24,7 +25,8 @@ def finish_window(ours, day, terms):
     ours.inbox.post([Record("字", MONDAY + day * DAY)] * 10, f"day {day}")
     ours.sealer.seal_live()
     job, _ = ours.miner.queue.take(60)
-    ours.miner.queue.finish(job, Result(terms))
+    lots = lots_of_rows([], job.first, job.last, ours.miner.channel, ours.miner.settings.zone)
+    ours.miner.queue.finish(job, Result(terms, lots=lots))
     return job
 
 
