@@ -16,7 +16,7 @@ Keys = NDArray[np.uint32]
 """A feature for each template and character; 0 where the template's first column has no value."""
 
 _SLOTS_A_FEATURE = 6
-_CHARACTERS_AT_ONCE, _CACHE_LINE = 64, 64
+_CHARACTERS_AT_ONCE, _CACHE_LINE = 16, 64
 
 
 def parse_templates(templates: Sequence[str], columns: type[IntEnum] = Column) -> NDArray[np.int64]:
@@ -88,18 +88,21 @@ def row_of(slots: NDArray[np.uint32], key: np.uint32) -> np.uint32:
 @kernel
 def _sum_rows(slots: NDArray[np.uint32], rows: NDArray[np.int8], states: int, keys: Keys) -> NDArray[np.float32]:
     (templates, length), width, weights = keys.shape, rows.shape[1], rows.reshape(-1)
+    mask = np.uint32(len(slots) - 1)
     # Each row's spare lanes spill into the next, which is written later.
     emissions = np.empty(length * states + width, np.float32)
     offsets = np.empty((templates, _CHARACTERS_AT_ONCE), np.uint32)
     for first in range(0, length, _CHARACTERS_AT_ONCE):
         count = min(length - first, _CHARACTERS_AT_ONCE)
-        # In loops of their own, many lookups wait for memory at once.
+        # In a loop of their own, many lookups wait for memory at once.
         for template in range(templates):
-            own_keys, own_offsets = keys[template, first : first + count], offsets[template]
+            number = np.uint64(template)
+            for position in range(first + count, min(first + 2 * count, length)):
+                prefetch(slots, keys[number, np.uint64(position)] & mask)
             for position in range(count):
-                own_offsets[position] = row_of(slots, own_keys[position]) * np.uint32(width)
-            for position in range(count):
-                prefetch(weights, own_offsets[position])
+                offset = row_of(slots, keys[number, np.uint64(first + position)]) * np.uint32(width)
+                offsets[number, np.uint64(position)] = offset
+                prefetch(weights, offset)
         for position in range(count):
             for state in range(0, states, INTEGERS):
                 sums = shorts(weights, 0, 0)
