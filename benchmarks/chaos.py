@@ -88,6 +88,15 @@ class LossyProxy(socketserver.ThreadingTCPServer):
             server.shutdown(socket.SHUT_RDWR)
 
 
+def rewrite_log(client):
+    def is_idle():
+        return not any(map(client.info().get, ["aof_rewrite_in_progress", "aof_rewrite_scheduled"]))
+
+    eventually(is_idle)
+    client.bgrewriteaof()
+    eventually(is_idle)
+
+
 class Rig:
     def __init__(self, folder, stack, seed):
         self.folder, self.stack, self.rng = folder, stack, random.Random(seed)
@@ -154,6 +163,9 @@ class Rig:
                 file.truncate(max(log.stat().st_size - self.rng.randint(1, 500_000), 0))
         primary.start()
         self.redis.settle()
+        if lose_last_writes:
+            # As the manual says. Redis itself would apply half of the cut write at its next start.
+            rewrite_log(primary.client)
 
     def promote_replica(self):
         self.redis.promote_replica("social", missing_seconds=1)
@@ -164,10 +176,7 @@ class Rig:
         primary, _ = self.redis.shard_of("social")
         primary.client.set("{social}:moved", 1)
         assert primary.client.wait(1, 60_000) == 1
-        primary.client.bgrewriteaof()
-        eventually(
-            lambda: not any(map(primary.client.info().get, ["aof_rewrite_in_progress", "aof_rewrite_scheduled"]))
-        )
+        rewrite_log(primary.client)
 
     def lose_reply(self, write):
         self.armed.add(WRITES[write])
