@@ -32,6 +32,7 @@ _START_SECONDS = 300
 _LEAST_FREE_BYTES = 1 << 20
 _WRITE_FAILED = b"AOF write error"
 """In the last line that Redis or Valkey logs before it exits for that."""
+_LOG_WAS_CUT = b"loaded anyway because aof-load-truncated"
 
 
 def is_recent_enough(version: str) -> bool:
@@ -104,28 +105,34 @@ class EmbeddedServer:
                     raise ShengciError(f"The embedded Redis did not start; {cause}.")
                 time.sleep(0.01)
             self.was_started_here = started
+            # Redis leaves the start of a cut-off transaction in its log, and would apply that half at the next start.
+            if started and _LOG_WAS_CUT in (self.folder / "redis.log").read_bytes():
+                self._rewrite_log()
 
     def rewrite_files(self) -> None:
         """Its log holds every write, so what was deleted stays on the disk until the log is written anew."""
+        with self._turn():
+            if not self._rewrite_log():
+                raise ShengciError(
+                    f"The files in {self.folder} could not be rewritten, and still hold erased text: free some space "
+                    "there, and run this again."
+                )
 
+    def _rewrite_log(self) -> bool:
         def persistence_when_idle() -> dict[str, object]:
             while (info := client.info("persistence"))["aof_rewrite_in_progress"] or info["aof_rewrite_scheduled"]:
                 time.sleep(0.02)
             return dict(info)
 
         client: Any
-        with redis.Redis.from_url(self.url) as client, self._turn():
+        with redis.Redis.from_url(self.url) as client:
             # One that is under way may have begun before the deletion.
             rewrites = persistence_when_idle()["aof_rewrites"]
             # If this is refused, the server has just begun one by itself.
             with suppress(redis.ResponseError):
                 client.bgrewriteaof()
             after = persistence_when_idle()
-        if after["aof_rewrites"] == rewrites or after["aof_last_bgrewrite_status"] != "ok":
-            raise ShengciError(
-                f"The files in {self.folder} could not be rewritten, and still hold erased text: free some space "
-                "there, and run this again."
-            )
+        return after["aof_rewrites"] != rewrites and after["aof_last_bgrewrite_status"] == "ok"
 
     def disk_trouble(self) -> str | None:
         """The server exits when a write does not fit. That lasts until there is more room than there was then."""

@@ -53,6 +53,19 @@ def test_the_data_folder_holds_plain_commands_that_redis_and_valkey_both_read(tm
     assert sorted(supports("--data-dir", tmp_path / "data")) == sorted(terms)
 
 
+def test_half_a_write_that_a_power_cut_left_is_never_applied(tmp_path):
+    def write():
+        with (server := EmbeddedServer(tmp_path)).in_use(), redis.Redis.from_url(server.url) as client:
+            return client.eval("redis.call('RPUSH', 'rows', 1); return redis.call('INCR', 'position')", 0), client.llen(
+                "rows"
+            )
+
+    write()
+    (log,) = tmp_path.glob("appendonlydir/*.incr.aof")
+    os.truncate(log, log.stat().st_size - 20)
+    assert [write(), write()] == [(1, 1), (2, 2)]
+
+
 def test_a_server_that_is_still_dying_is_replaced(tmp_path):
     with (tmp_path / "server.lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
