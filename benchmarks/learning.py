@@ -11,7 +11,7 @@ from pathlib import Path
 import shengci
 from benchmarks.common import command_line, corpus_rows, corpus_texts, print_table
 from benchmarks.recognition_accuracy import MOST_LOST
-from shengci.core.corpora import Corpora, Label, Labelled
+from shengci.core.corpora import Corpora
 from shengci.lexicon.folding import fold
 from shengci.recognizer.entities import BROADER_TYPES, COMMERCE_TYPES
 from shengci.recognizer.evaluation import ALL_TYPES, score_spans
@@ -83,14 +83,6 @@ def typed_as_labelled(types, titles, kinds):
     )
 
 
-def labelled_hot_searches(rows):
-    for line in Path(__file__).with_name("hot_search_labels.tsv").read_text("utf-8").splitlines():
-        if not line.startswith("#"):
-            number, *names = line.split("\t")
-            labels = [Label(int(start), int(end), kind) for start, end, kind in (name.split(":") for name in names)]
-            yield Labelled(rows[int(number)]["text"], labels)
-
-
 def main():
     parser = command_line(__doc__)
     parser.add_argument("--check", action="store_true", help="fail if a figure is under its floor")
@@ -100,7 +92,9 @@ def main():
     with having_read(year, "social", "--window", "14d", "--hop", "1d") as (types, lexicon):
         lines = (arguments.data / "headline_terms.tsv").read_text("utf-8").splitlines()
         figures = verdict_scores(types, {fold(term): kind for term, kind in (line.split("\t") for line in lines)})
-        texts = list(labelled_hot_searches(rows))
+        texts = Corpora(arguments.data).labelled_apart(
+            "hot_searches", Path(__file__).with_name("hot_search_labels.tsv")
+        )
         gains["600 hot searches"] = list(before_and_after(texts, "social", lexicon, PEOPLE_AND_WORKS))
     for name, kinds in ("alibaba_titles", ["brand", "product"]), ("jd_test", ["brand", "product", "model"]):
         titles = Corpora(arguments.data).labelled(name)

@@ -73,8 +73,6 @@ class CorpusLine(msgspec.Struct, gc=False):
 
 class CatalogueLine(CorpusLine, rename={"text": "title"}):
     text: str
-    model: str = ""
-    attributes: dict[str, list[str]] = {}
 
 
 def read_corpus(path: Path) -> list[CorpusLine]:

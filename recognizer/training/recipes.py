@@ -17,6 +17,7 @@ from shengci.recognizer.model import Model
 from shengci.recognizer.paper.music import RULES_FILE
 from shengci.recognizer.paper.rules import TYPES as MUSIC_TYPES
 from shengci.recognizer.paper.rules import write_rules
+from shengci.recognizer.roles import FITS, PART, ROLES
 from shengci.recognizer.training.clusters import character_clusters
 from shengci.recognizer.training.consensus import with_second_opinion
 from shengci.recognizer.training.crf import Descent
@@ -87,7 +88,7 @@ _TRADES = (
 _LEGAL_FORMS = ("有限公司", "有限公司", "股份有限公司", "管理有限公司", "合伙企业", "产业基金", "研究院")
 _AS_ORG = {label: kind for label, kind in AS_GENERAL.items() if kind != "work" and label not in ("scene", "LOC.NAM")}
 _CLUSTERED = ("hot_searches", "shop_titles", "shop_queries", "shop_reviews", "msra_train", "cluener")
-_PART = "part"
+_PART = ROLES[PART]
 _OF_MUSIC = "[歌唱曲乐]|专辑"
 _OF_ORGANISATIONS = "公司|大学|集团|[厂院局社队部]"
 
@@ -166,7 +167,7 @@ def _commerce_sets(shop: ShopLabels, listings: list[Labelled], posts: list[Label
     """`listings` and `posts` are labelled by the teacher."""
     corpora, random, brands = shop.corpora, Random(0), listed_brands(shop.corpora)
     # JD's labels divide the names of what goods fit differently, and have far more of them.
-    others = [title for title in shop.other_listings if all(label.role != "fits" for label in title.entities)]
+    others = [title for title in shop.other_listings if all(label.role != ROLES[FITS] for label in title.entities)]
     written = shop.written_titles()
     labelled = shop.deals + others + written
     titles = shop.titles + labelled + listings[::3]

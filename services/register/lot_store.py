@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from shengci.services.archive.chunk_store import index_entry
 from shengci.services.settings import Channel
 from shengci.services.store.connection import Store
 
@@ -80,7 +81,7 @@ class LotStore:
             size += info.size
             if size > _BYTES_AT_ONCE or stop == len(infos):
                 some, start, size = infos[start:stop], stop, 0
-                values = self.redis.hmget(self._base + "lots", list(map(_name, some)))
+                values = self.redis.hmget(self._base + "lots", list(map(index_entry, some)))
                 yield from (StoredLot(info, packed) for info, packed in zip(some, values, strict=True) if packed)
 
     def write(
@@ -102,8 +103,8 @@ class LotStore:
             "epoch": epoch,
             "revision": str(seen.revision),
             "needs_key": needs_key,
-            "removed": list(map(_name, removed)),
-            "added": [_name(lot.info) for lot in added],
+            "removed": list(map(index_entry, removed)),
+            "added": [index_entry(lot.info) for lot in added],
             "is_new_edition": is_new_edition,
             "state": {field: str(value) for field, value in state.items()},
         }
@@ -121,7 +122,3 @@ class LotStore:
 
 def _state(values: list[bytes | None]) -> RegisterState:
     return RegisterState(*(int(value or 0) for value in values))
-
-
-def _name(info: LotInfo) -> str:
-    return " ".join(map(str, info))

@@ -12,15 +12,15 @@ from shengci.services.register.lots import in_place_of, lots_of_rows, sightings_
 from shengci.services.register.trimming import ArchivedLines
 from shengci.services.windows.jobs import Job
 from shengci.services.windows.keys import StreamKeys
-from shengci.services.windows.panes import Pane, read_rows
+from shengci.services.windows.panes import Pane, rows_to_mine
 
 
 def read_lots(lots: LotStore, keys: StreamKeys, job: Job, fresh: Sequence[Pane], zone: tzinfo) -> list[StoredLot]:
     """Of those of a job's panes that no earlier job has covered."""
     found = []
     for first, last in lots.index().unread(max(job.first, job.previewed + 1), job.last):
-        rows = chain.from_iterable(read_rows(keys, [pane for pane in fresh if first <= pane.number <= last]))
-        found += lots_of_rows((row for row in rows if not row.is_returning), first, last, lots.channel, zone)
+        rows = chain.from_iterable(rows_to_mine(keys, [pane for pane in fresh if first <= pane.number <= last]))
+        found += lots_of_rows(rows, first, last, lots.channel, zone)
     return found
 
 
