@@ -10,6 +10,7 @@ from shengci.services.ingest.dead_letters import read_dead_letters
 from shengci.services.ingest.inbox import Inbox
 from shengci.services.ingest.replay import replay
 from shengci.services.lexicon_store.lexicon import Lexicon
+from shengci.services.lexicon_store.trials import Trials
 from shengci.services.monitoring.drops import drops_in
 from shengci.services.records.times import format_time
 from shengci.services.register.lot_store import LotStore
@@ -57,6 +58,7 @@ class Operations:
                 **{f"dropped_{kind}": total for kind, total in drops_in(totals).items()},
                 **{str(state): size for state, size in lexicon.sizes().items()},
                 "products": LotStore(self.store, inbox.channel).counts().get("known"),
+                **Trials(self.store, inbox.channel.name).status(),
                 "version": lexicon.version(),
                 "lexicon_lost": lexicon.lineage().is_lost(),
                 "restore_unfinished": lexicon.is_being_restored(),

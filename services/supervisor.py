@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from shengci.core.errors import ShengciError
 from shengci.services.http.guards import check_exposure
+from shengci.services.lexicon_store.trials import Trials
 from shengci.services.migration.migrating import open_to_write
 from shengci.services.monitoring.drops import DropLog
 from shengci.services.probes import listen, serve_probes
@@ -127,6 +128,7 @@ class Supervisor:
         with suppress(RedisOutageError):
             self._note_drops()
         runtime.repeat("drops", self._note_drops, pause=1.0)
+        runtime.repeat("trials", self._show_trials, pause=1.0)
         for role in self.roles:
             runtime.metrics.role.labels(role).set(1)
         if "serve" in self.roles:
@@ -151,6 +153,10 @@ class Supervisor:
         ):
             keys = StreamKeys(self.runtime.store, name)
             self.drops.note(name, keys.redis.hgetall(keys["totals"]), is_last=is_last)
+
+    def _show_trials(self) -> None:
+        for name in self.runtime.store.channels():
+            self.runtime.metrics.show_trials(name, Trials(self.runtime.store, name).all())
 
     @cached_property
     def _cluster(self) -> "Cluster":

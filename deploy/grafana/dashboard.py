@@ -31,6 +31,11 @@ def level(title: str, metric: str, labels: str, unit: str = "short") -> timeseri
     return _graph(title, f"max by ({labels}) (shengci_{metric}{{{CHANNEL}}})", labels, unit)
 
 
+def level_or_zero(title: str, metric: str, labels: str, unit: str = "short") -> timeseries.Panel:
+    """For a gauge that may have no series yet."""
+    return _graph(title, f"max by ({labels}) (shengci_{metric}{{{CHANNEL}}}) or on () vector(0)", labels, unit)
+
+
 def rate(title: str, metric: str, labels: str, only: str = CHANNEL) -> timeseries.Panel:
     return _graph(title, f"sum by ({labels}) (rate(shengci_{metric}_total{{{only}}}[$__rate_interval]))", labels, "cps")
 
@@ -81,22 +86,12 @@ ROWS = {
     "Is it keeping up?": [
         level("Consumer lag", "consumer_lag_messages", "channel,role"),
         level("Watermark delay", "watermark_delay_seconds", "channel", "s"),
-        _graph(
-            "Sources' times behind the clock",
-            f"max by (channel,source) (shengci_source_behind_seconds{{{CHANNEL}}}) or on () vector(0)",
-            "channel,source",
-            "s",
-        ),
+        level_or_zero("Sources' times behind the clock", "source_behind_seconds", "channel,source", "s"),
         level("Jobs", "jobs", "channel,state"),
         level("Text waiting to be mined", "backlog_bytes", "channel", "decbytes"),
         slowest("Mining by stage", "mining_seconds", "stage"),
         level("Readers behind the lexicon", "reader_lag_seconds", "channel,reader", "s"),
-        _graph(
-            "Delivery to IK stalled",
-            f"max by (channel) (shengci_delivery_stalled_seconds{{{CHANNEL}}}) or on () vector(0)",
-            "channel",
-            "s",
-        ),
+        level_or_zero("Delivery to IK stalled", "delivery_stalled_seconds", "channel", "s"),
         slowest("Tagging a batch", "tag_seconds", "channel"),
         slowest("HTTP", "http_request_seconds", "route", only=""),
         _graph("Memory", "process_resident_memory_bytes and on (instance) shengci_ready", "instance", "decbytes"),
@@ -108,6 +103,8 @@ ROWS = {
         level("Lexicon size", "lexicon_terms", "channel,state"),
         rate("Tagged messages by outcome", "tagged_messages", "channel,outcome"),
         rate("Entities by type", "entities", "type"),
+        level_or_zero("Held-out score, before and after learning", "held_out_score", "channel,learner,stage"),
+        level_or_zero("What was learned is in use", "learned_in_use", "channel,learner"),
     ],
 }
 

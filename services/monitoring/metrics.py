@@ -5,6 +5,8 @@ from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from shengci.core.trials import Trial
+
 _SECONDS = (0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120)
 
 
@@ -74,6 +76,15 @@ class Metrics:
             "reader_lag_seconds", "How long a reader has been behind the lexicon's version.", ["channel", "reader"]
         )
 
+        self.held_out_score = gauge(
+            "held_out_score",
+            "The score on examples held out, before and after learning from people.",
+            ["channel", "learner", "stage"],
+        )
+        self.learned_in_use = gauge(
+            "learned_in_use", "1 while what was learned does no worse, and so is used.", ["channel", "learner"]
+        )
+
         self.delivery_stalled = gauge(
             "delivery_stalled_seconds", "How long a delivery to IK has been failing, or waiting for nodes.", ["channel"]
         )
@@ -93,6 +104,12 @@ class Metrics:
         """From a channel's totals in Redis, which outlive the process that found the loss."""
         for kind in ("lost", "reset"):
             self.losses.labels(channel, role, kind).set(int(totals.get(loss_total(role, kind).encode(), 0)))
+
+    def show_trials(self, channel: str, trials: Mapping[str, Trial]) -> None:
+        for learner, trial in trials.items():
+            self.held_out_score.labels(channel, learner, "before").set(trial.before)
+            self.held_out_score.labels(channel, learner, "after").set(trial.after)
+            self.learned_in_use.labels(channel, learner).set(trial.passed)
 
 
 def loss_total(role: str, kind: str) -> str:
