@@ -120,6 +120,11 @@ class Corpora:
         """The entries of one type in a list of names."""
         return [record.text for record in self.records(name) if record.type == kind]
 
+    def new_names(self) -> dict[str, list[str]]:
+        """By kind, the names that spread in hot_searches_2026. They are kept for scoring."""
+        lines = (self.folder / "new_names_2026.tsv").read_text("utf-8").splitlines()
+        return {kind: names for kind, *names in map(str.split, lines)}
+
     def held_out(self, name: str) -> list[str]:
         """The texts of a corpus that are kept for scoring."""
         records = self.records(name)

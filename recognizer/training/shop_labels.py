@@ -1,6 +1,5 @@
 """The texts that `commerce` learns from: those with labels, and those that a teacher of its own labels."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +8,6 @@ from random import Random
 from msgspec.structs import replace
 
 from shengci.core.corpora import Corpora, Example, Label, Labelled
-from shengci.lexicon.folding import fold
 from shengci.lexicon.stated_brands import brand_names
 from shengci.recognizer.entities import COMMERCE_TYPES, NAMING_TYPES
 from shengci.recognizer.roles import MAIN, ROLES
@@ -17,7 +15,7 @@ from shengci.recognizer.training.consensus import with_roles
 from shengci.recognizer.training.distillation import Labeller, Report
 from shengci.recognizer.training.sentences import listed_brands, retyped, with_names_swapped
 from shengci.recognizer.training.teacher_labels import HEADLINE_SPLITS, short_reviews
-from shengci.recognizer.training.unscored import runs_of, unscored
+from shengci.recognizer.training.unscored import holds_scored_name, runs_of, unscored
 from shengci.recognizer.training.written import written_words
 
 DEAL_SPLITS = ("2025-07", "2025-09")
@@ -50,10 +48,6 @@ class ShopLabels:
         # Titles with a stated brand are scored on finding it. The rest are the only real titles of clothes at hand.
         scored += [line.text for line in corpora.records("catalogue_clothes") if brand_names(line.brand)]
         self._scored_runs = {run for text in scored for run in runs_of(text)}
-        lists = dict(
-            line.split("\t") for line in (corpora.folder / "new_names_2026.tsv").read_text("utf-8").splitlines()
-        )
-        self._scored_name = re.compile("|".join(re.escape(fold(name)) for name in lists["product"].split()))
 
         self.titles = corpora.labelled("jd_train_fine")
         self.deals = self._allowed(model_labelled(corpora, "deals_2025", ("", DEAL_SPLITS[0])))
@@ -98,8 +92,8 @@ class ShopLabels:
         return list(filter(self.is_allowed, texts))
 
     def is_allowed(self, text: str) -> bool:
-        """Not if it is much like a scored deal or catalogue title, or names a product that is scored."""
-        return self._scored_runs.isdisjoint(runs_of(text)) and not self._scored_name.search(fold(text).replace(" ", ""))
+        """Not if it is much like a scored deal or catalogue title, or holds a scored name."""
+        return self._scored_runs.isdisjoint(runs_of(text)) and not holds_scored_name(self.corpora, text)
 
     @cached_property
     def _labelled(self) -> set[str]:

@@ -18,8 +18,8 @@ from shengci.recognizer.training.sentences import (
     without_marks,
     written_lines,
 )
-from shengci.recognizer.training.unscored import is_scored
-from shengci.recognizer.training.written import SHOP_TEXTS, WORD, WRITTEN_PROSE, written_words
+from shengci.recognizer.training.unscored import holds_scored_name, is_scored
+from shengci.recognizer.training.written import SHOP_TEXTS, WORD, WRITTEN_PROSE, known_works, written_words
 
 TASKS = {
     "general": GENERAL_TYPES,
@@ -45,7 +45,9 @@ class TrueLabels:
         for name in (*WRITTEN_PROSE, "shop_titles"):
             # A language model may recall a real headline word for word.
             if scored := [text.text for text in written_words(name) if is_scored(corpora, text.text)]:
-                raise ShengciError(f"written/{name}.txt holds texts that are scored, such as {scored[0]}: delete them.")
+                raise ShengciError(f"written/{name}.txt holds scored texts or names, as in {scored[0]}: delete them.")
+        if scored := [title for title in known_works() + _well_known_works() if holds_scored_name(corpora, title)]:
+            raise ShengciError(f"The lists of works hold scored names, such as {scored[0]}: delete them.")
 
     def general(self, name: str) -> list[Labelled]:
         """A corpus in the general types. Headlines seldom mark titles, so most texts lose their 《》."""
@@ -60,7 +62,7 @@ class TrueLabels:
             return kind, [name for name in strings_of(texts, kind) if re.fullmatch(rf"[\w·]{{2,{longest}}}", name)]
 
         performers = [name for kind, *names in written_lines("music_library.txt") if kind == "singer" for name in names]
-        works = "work", [title for line in written_lines("works.txt") for title in line]
+        works = "work", _well_known_works()
         songs = short(self.general("music_commands_train"), "work", 8)
         fills = {
             "P": [short(news, "person", 4), short(posts, "person", 4), ("person", performers)],
@@ -143,6 +145,10 @@ def written_examples(*names: str, general: Mapping[str, str] = AS_GENERAL) -> li
         for task, types in [("commerce", AS_COMMERCE) if name in SHOP_TEXTS else ("general", general)]
         for text in written_words(name)
     ]
+
+
+def _well_known_works() -> list[str]:
+    return [title for line in written_lines("works.txt") for title in line]
 
 
 def _as_words(labels: Iterable[Label]) -> list[Label]:
