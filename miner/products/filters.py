@@ -9,9 +9,9 @@ from shengci.lexicon.folding import code_points, fold, fold_table, string_of
 from shengci.lexicon.stated_brands import brand_names
 from shengci.miner.products.hashes import Places, numbered
 from shengci.miner.products.identity import Products, products_of
-from shengci.miner.products.names import Part
+from shengci.miner.products.names import NameField
 from shengci.miner.products.period import Period
-from shengci.miner.products.register import Lines, Register
+from shengci.miner.products.register import Register, StringColumn
 from shengci.miner.products.rows import ProductQuestion
 from shengci.miner.products.words import LINE_FEED, keys_of
 
@@ -26,12 +26,12 @@ def matching(register: Register, products: Products, question: ProductQuestion, 
     some = np.flatnonzero(products.is_counted & (is_now | bool(question.search)))
     if question.brand:
         some = some[_are_of(products, some, question.brand)]
-    for part, word in (Part.KIND, question.kind), (Part.CATEGORY, question.category):
+    for part, word in (NameField.KIND, question.kind), (NameField.CATEGORY, question.category):
         if word:
             numbers, firsts = numbered(register.keys[part, products.places[some]])
             values = [fold(line.split("\t")[part]) for line in register.names.at(products.places[some[firsts]])]
             # 手机 is a kind of its own, and the end of 折叠屏手机, but 手机壳 is none of it.
-            holds = str.endswith if part == Part.KIND else str.__contains__
+            holds = str.endswith if part == NameField.KIND else str.__contains__
             some = some[np.array([holds(value, fold(word.strip())) for value in values], np.bool_)[numbers]]
     if question.containing:
         places = products.places[some]
@@ -61,7 +61,7 @@ def _are_of(products: Products, sightings: Places, brand: str) -> Mask:
     return np.isin(products.found.brands[sightings], roots) | np.isin(products.found.makers[sightings], roots)
 
 
-def _hold(lines: Lines, places: Places, word: str) -> Mask:
+def _hold(lines: StringColumn, places: Places, word: str) -> Mask:
     """Whatever its case, its blanks and the hyphens within it."""
     letters = re.sub(r"\s|(?<=.)-(?=.)", "", fold(word))
     pattern = re.compile(r"[ \t-]{0,3}".join(map(re.escape, letters)) + r".*\n")

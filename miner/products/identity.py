@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from shengci.miner.products.brands import Brands
 from shengci.miner.products.hashes import Places, Table, least, numbered, paired
 from shengci.miner.products.knowledge import Knowledge
-from shengci.miner.products.names import Key, Names
+from shengci.miner.products.names import Key, ParsedNames
 from shengci.miner.products.register import Register
 from shengci.miner.products.rulings import Rulings
 from shengci.miner.products.sightings import Flag, last_versions
@@ -47,7 +47,7 @@ def identities(keys: Hashes, brands: Brands) -> Identities:
     return Identities(products, np.where(written, written, np.where(owner, owner, makers)), makers, is_led)
 
 
-def key_of(line: str) -> str:
+def row_key(line: str) -> str:
     """The key of a row, from a line of names. `identities` can be applied to it with whatever is known later."""
     brand, other, model, kind, _ = line.replace(":", " ").split("\t")
     return f"{brand}:{other}:{model}" if model else f"{brand}:::{kind}"
@@ -55,7 +55,7 @@ def key_of(line: str) -> str:
 
 def products_of(keys: list[str], brands: Brands) -> Hashes:
     """What the keys of rows stand for today."""
-    return identities(Names.of("".join(map(_line_of, keys))).keys, brands).products
+    return identities(ParsedNames.of("".join(map(_line_of, keys))).keys, brands).products
 
 
 def _line_of(key: str) -> str:

@@ -24,11 +24,11 @@ from shengci.miner.products.words import (
     Marks,
     Words,
     field_bounds,
-    key_of,
+    span_key,
 )
 
 
-class Part(IntEnum):
+class NameField(IntEnum):
     """Of a line of names. Each is as it was written, and any may be empty."""
 
     BRAND = 0
@@ -63,7 +63,7 @@ _SHORTEST_LEAD, _SHORTEST_CHINESE_LEAD, _SHORTEST_CODE = 4, 2, 6
 _LONGEST_SYLLABLE, _LAST_CHARACTER = 6, 0x9FFF
 
 
-class Names(NamedTuple):
+class ParsedNames(NamedTuple):
     """Lines of names, taken apart."""
 
     words: Words
@@ -76,13 +76,13 @@ class Names(NamedTuple):
     """Of what tells a model from others: without a closing 系列 or 5G, or a Chinese series before a long code."""
 
     @classmethod
-    def of(cls, lines: str) -> "Names":
+    def of(cls, lines: str) -> "ParsedNames":
         words = Words.of(code_points(lines))
-        bounds = field_bounds(words.codes, len(Part))
+        bounds = field_bounds(words.codes, len(NameField))
         keys, places = _keys(*words, bounds, _syllables())
         return cls(words, bounds, keys, *places)
 
-    def span(self, part: Part) -> tuple[Places, Places]:
+    def span(self, part: NameField) -> tuple[Places, Places]:
         return self.bounds[:, part].copy(), self.bounds[:, part + 1] - 1
 
 
@@ -105,8 +105,8 @@ def _keys(codes: Codes, marks: Marks, bounds: Places, syllables: NDArray[np.uint
     keys, places = np.zeros((Key.PINYIN.value + 1, len(bounds)), np.uint64), np.zeros((3, len(bounds)), np.int64)
     for line in range(len(bounds)):
         for part in range(bounds.shape[1] - 1):
-            keys[part, line] = key_of(codes, marks, bounds[line, part], bounds[line, part + 1] - 1)
-        start, stop = bounds[line, Part.MODEL.value], bounds[line, Part.MODEL.value + 1] - 1
+            keys[part, line] = span_key(codes, marks, bounds[line, part], bounds[line, part + 1] - 1)
+        start, stop = bounds[line, NameField.MODEL.value], bounds[line, NameField.MODEL.value + 1] - 1
         if stop - start > 2 and (codes[stop - 2], codes[stop - 1]) == _SERIES:
             stop -= 2
         if stop - start > 3 and codes[stop - 3] == SPACE and codes[stop - 2] in _NETWORKS and codes[stop - 1] == _G:
@@ -115,9 +115,9 @@ def _keys(codes: Codes, marks: Marks, bounds: Places, syllables: NDArray[np.uint
             start = _code_start(marks, start, stop)
         lead = _lead_stop(codes, marks, start, stop)
         places[0, line], places[1, line], places[2, line] = start, lead, stop
-        keys[Key.MODEL.value, line] = key_of(codes, marks, start, stop)
-        keys[Key.LEAD.value, line] = key_of(codes, marks, start, lead)
-        keys[Key.REST.value, line] = key_of(codes, marks, lead, stop)
+        keys[Key.MODEL.value, line] = span_key(codes, marks, start, stop)
+        keys[Key.LEAD.value, line] = span_key(codes, marks, start, lead)
+        keys[Key.REST.value, line] = span_key(codes, marks, lead, stop)
         if keys[Key.BRAND.value, line] & IS_CHINESE:
             keys[Key.PINYIN.value, line] = _pinyin_key(codes, marks, bounds[line, 0], bounds[line, 1], syllables)
     return keys, places
@@ -163,4 +163,4 @@ def _pinyin_key(codes: Codes, marks: Marks, start: int, stop: int, syllables: ND
         elif marks[at]:
             letters[at - start, 0] = codes[at]
     spelled = letters.ravel()
-    return key_of(spelled, (spelled > 0) * np.uint8(INSIDE), 0, len(spelled))
+    return span_key(spelled, (spelled > 0) * np.uint8(INSIDE), 0, len(spelled))

@@ -8,7 +8,7 @@ from shengci.lexicon.folding import fold
 from shengci.miner.products.candidates import BRAND, KIND, NOTHING, PRODUCT, RISING, Candidates, Mask
 from shengci.miner.products.hashes import Table, least, numbered
 from shengci.miner.products.knowledge import Knowledge
-from shengci.miner.products.names import Key, Part
+from shengci.miner.products.names import Key, NameField
 from shengci.miner.products.sightings import Flag
 from shengci.miner.products.words import IS_CHINESE, NUMBER, Hashes, keys_of
 
@@ -22,12 +22,14 @@ def types_of(some: Candidates, start: int, knowledge: Knowledge) -> NDArray[np.i
     is_new_brand, is_misread = _new_brands(some, start, is_unseen, knowledge)
     is_new = is_unseen & (has_model | has_kind) & ~_was_listed(some, start)
     is_new_kind = _are_new_kinds(some, start, is_new & has_kind & (not some.products.are_posts))
-    is_new_kind &= ~some.listed(knowledge.known, is_new_kind, Part.KIND)
+    is_new_kind &= ~some.listed(knowledge.known, is_new_kind, NameField.KIND)
     is_rising = ~is_unseen & (has_model | has_kind)
     types = np.select([is_new_brand, is_new_kind, is_new, is_rising], [BRAND, KIND, PRODUCT, RISING], NOTHING)
     # The word that opens a title is a brand if a model has read it so elsewhere, or if it is no word of the language.
     is_brandless = some.has(Flag.GUESSED_BRAND) & (some.products.brands.counts(some.found.brands) == 0)
-    is_brandless &= ~is_new_brand | (~some.has(Flag.BRAND_APART) & _are_wording(some.parts[Part.BRAND], is_brandless))
+    is_brandless &= ~is_new_brand | (
+        ~some.has(Flag.BRAND_APART) & _are_wording(some.parts[NameField.BRAND], is_brandless)
+    )
     types[is_brandless | is_misread] = NOTHING
     return types
 
@@ -36,12 +38,12 @@ def are_barred(some: Candidates, types: NDArray[np.int64], among: Mask, knowledg
     """Whether a list already holds a new product's name, or a person has rejected a part of a name."""
     has_model, is_new = some.has(Key.MODEL), among & ((types == PRODUCT) | (types == KIND))
     return (
-        some.listed(knowledge.known, is_new & has_model, Part.MODEL)
-        | some.listed(knowledge.known, is_new & has_model, Part.MODEL, with_brand=True)
-        | some.listed(knowledge.known, is_new & ~has_model, Part.KIND, with_brand=True)
-        | some.listed(knowledge.rejected, among, Part.BRAND)
-        | some.listed(knowledge.rejected, among, Part.MODEL)
-        | some.listed(knowledge.rejected, among & (~has_model | (types == KIND)), Part.KIND)
+        some.listed(knowledge.known, is_new & has_model, NameField.MODEL)
+        | some.listed(knowledge.known, is_new & has_model, NameField.MODEL, with_brand=True)
+        | some.listed(knowledge.known, is_new & ~has_model, NameField.KIND, with_brand=True)
+        | some.listed(knowledge.rejected, among, NameField.BRAND)
+        | some.listed(knowledge.rejected, among, NameField.MODEL)
+        | some.listed(knowledge.rejected, among & (~has_model | (types == KIND)), NameField.KIND)
     )
 
 
@@ -49,12 +51,12 @@ def _new_brands(some: Candidates, start: int, is_unseen: Mask, knowledge: Knowle
     """Also those that only seem new, because an old word was read into an old name, as in 九阳豆浆."""
     brands = some.products.brands
     is_new = is_unseen & some.has(Key.BRAND) & (brands.first_days(some.found.brands) >= start)
-    is_new &= ~some.held_before(start, Part.BRAND, is_new)
+    is_new &= ~some.held_before(start, NameField.BRAND, is_new)
     # A brand that had gone by its other name is not new.
     is_new &= ~(some.has(Key.OTHER_BRAND) & (brands.first_days(brands.root(some.names.keys[Key.OTHER_BRAND])) < start))
-    starts, stops = some.names.span(Part.OTHER_BRAND)
+    starts, stops = some.names.span(NameField.OTHER_BRAND)
     is_distinct = (some.names.keys[Key.OTHER_BRAND] & IS_CHINESE != 0) & (stops - starts > _SHORTEST_BRAND)
-    is_new &= ~some.held_before(start, Part.OTHER_BRAND, is_new & is_distinct)
+    is_new &= ~some.held_before(start, NameField.OTHER_BRAND, is_new & is_distinct)
     places = np.flatnonzero(is_new)
     spellings = brands.spellings(some.found.brands[places])
     names = [fold(name) for name in brands.written(spellings.ravel())]
@@ -62,12 +64,12 @@ def _new_brands(some: Candidates, start: int, is_unseen: Mask, knowledge: Knowle
     is_new[places] = ~np.array([name in held for name in names], np.bool_).reshape(spellings.shape).any(axis=1)
     is_new &= ~np.isin(some.found.brands, _known_by_alias(some.found.brands[is_new], some, knowledge))
     places = np.flatnonzero(is_new & ~some.has(Flag.STATED_BRAND) & (some.names.keys[Key.BRAND] & IS_CHINESE != 0))
-    written = some.parts[Part.BRAND]
+    written = some.parts[NameField.BRAND]
     cuts = [(place, size) for place in places.tolist() for size in range(_SHORTEST_BRAND, len(written[place]))]
     places, sizes = np.array(cuts, np.int64).reshape(-1, 2).T
     heads, (starts, stops) = (
         brands.root(keys_of([written[at][:size] for at, size in cuts])),
-        some.names.span(Part.BRAND),
+        some.names.span(NameField.BRAND),
     )
     tails = some.register.wording.first_days(some.names.words, starts[places] + sizes, stops[places], of_goods=True)
     is_misread = np.zeros(len(is_new), np.bool_)
@@ -97,7 +99,7 @@ def _was_listed(some: Candidates, start: int) -> Mask:
     """Whether an earlier text held the model, or else the kind, with the same brand."""
     names, wording, brands = some.names, some.register.wording, some.products.brands
     has_model, of_goods = some.has(Key.MODEL), not some.products.are_posts
-    starts, stops = np.where(has_model, (names.model_starts, names.model_stops), names.span(Part.KIND))
+    starts, stops = np.where(has_model, (names.model_starts, names.model_stops), names.span(NameField.KIND))
     is_within = (some.found.makers != some.found.brands)[:, None]
     owners = np.hstack([brands.spellings(some.found.brands), brands.spellings(some.found.makers) * is_within])
     # Many texts of a brand hold 17 by chance, so such a model has to follow the brand.
@@ -115,4 +117,4 @@ def _are_new_kinds(some: Candidates, start: int, among: Mask) -> Mask:
     numbers, firsts = numbered(kinds)
     first_days = Table(kinds[firsts], least(numbers, some.register["day"], len(firsts)))
     is_new = among & (first_days.get(some.names.keys[Key.KIND]) >= start)
-    return is_new & ~some.held_before(start, Part.KIND, is_new)
+    return is_new & ~some.held_before(start, NameField.KIND, is_new)

@@ -30,13 +30,13 @@ from shengci.miner.products.words import (
     Marks,
     Words,
     field_bounds,
-    key_of,
+    span_key,
 )
 
 Mask = NDArray[np.bool_]
 
 
-class Role(IntEnum):
+class NameRole(IntEnum):
     """Of an entity in the name of a product."""
 
     NONE = 0
@@ -48,7 +48,7 @@ class Role(IntEnum):
     """A brand, series or model that the goods are only made for."""
 
 
-_BRAND, _MODEL, _KIND = Role.BRAND.value, Role.MODEL.value, Role.KIND.value
+_BRAND, _MODEL, _KIND = NameRole.BRAND.value, NameRole.MODEL.value, NameRole.KIND.value
 _FURTHER, _NAMED, _STATED = Flag.FURTHER.value, Flag.NAMED.value, Flag.STATED_BRAND.value
 _GUESSED, _OPENS, _APART = Flag.GUESSED_BRAND.value, Flag.OPENS.value, Flag.BRAND_APART.value
 _SIDE_BY_SIDE, _KIND_APART, _KINDS_DIFFER = Flag.SIDE_BY_SIDE.value, Flag.KIND_APART.value, Flag.KINDS_DIFFER.value
@@ -85,7 +85,7 @@ def picked(lines: str, stated: str, entities: NDArray[np.int64]) -> tuple[Places
     """Each sighting's text and flags, and their lines of names.
 
     `stated` has a line for each text: two names of its brand and its category, with tabs between them. `entities` has
-    rows of a text's number, a start, an end and a Role, in order.
+    rows of a text's number, a start, an end and a NameRole, in order.
     """
     written = code_points(lines + stated)
     words = Words.of(written)
@@ -235,10 +235,10 @@ def _with_stated(codes: Codes, marks: Marks, fields: Places, pieces: Places, fla
     pieces[_CATEGORY, 0], pieces[_CATEGORY, 1] = fields[2], fields[3] - 1
     if fields[1] - 1 == fields[0]:
         return flags
-    names = key_of(codes, marks, fields[0], fields[1] - 1), key_of(codes, marks, fields[1], fields[2] - 1)
+    names = span_key(codes, marks, fields[0], fields[1] - 1), span_key(codes, marks, fields[1], fields[2] - 1)
     other, matches = (0, 0), 0
     for piece in range(0 if flags & _GUESSED else _OTHER_BRAND + 1):
-        key = key_of(codes, marks, pieces[piece, 0], pieces[piece, 1])
+        key = span_key(codes, marks, pieces[piece, 0], pieces[piece, 1])
         if key:
             matches += key in names
             other = other if key in names else (pieces[piece, 0], pieces[piece, 1])

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.miner.products.hashes import Places
-from shengci.miner.products.names import Key, Names
+from shengci.miner.products.names import Key, ParsedNames
 from shengci.miner.products.sightings import AT_ONCE, Column, Flag, Sightings
 from shengci.miner.products.traces import Wording
 from shengci.miner.products.words import LINE_FEED, Hashes
@@ -37,7 +37,7 @@ class _Growing:
         self.filled = self._room[..., :needed]
 
 
-class Lines:
+class StringColumn:
     """A string for each sighting, with no object for each."""
 
     def __init__(self) -> None:
@@ -69,7 +69,7 @@ class Register:
 
     def __init__(self, counting: Counting = "texts") -> None:
         self.counting = counting
-        self.names, self.texts, self.wording = Lines(), Lines(), Wording()
+        self.names, self.texts, self.wording = StringColumn(), StringColumn(), Wording()
         self._keys = _Growing(np.zeros((len(Key), 0), np.uint64))
         kinds = {name: kind for name, (_, kind) in _COLUMNS.items()} | {"identity": np.uint64, "weight": np.int64}
         self._columns = {name: _Growing(np.zeros(0, kind)) for name, kind in kinds.items()}
@@ -95,7 +95,7 @@ class Register:
     def add(self, lot: Sightings) -> None:
         self.wording.add(np.frombuffer(lot.traces, "<u8"))
         for some in lot.in_lots_of(AT_ONCE):
-            keys = Names.of(some.names).keys
+            keys = ParsedNames.of(some.names).keys
             self.wording.add(some.text_traces(keys))
             self._keys.extend(keys)
             self.names.extend(some.names)

@@ -9,8 +9,8 @@ import msgspec
 from shengci.core.errors import ShengciError
 
 News = Literal["brand", "product", "kind"]
-RISING = "rising"
-TYPES = (*get_args(News), RISING)
+RISING_TYPE = "rising"
+TYPES = (*get_args(News), RISING_TYPE)
 """What a report can be narrowed to."""
 NoticeCode = Literal["undated", "short_past", "no_text", "no_products"]
 

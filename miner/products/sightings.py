@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from shengci.lexicon.folding import code_points
 from shengci.miner.products.hashes import Places, best, numbered, paired
-from shengci.miner.products.names import Key, Names, Part
+from shengci.miner.products.names import Key, NameField, ParsedNames
 from shengci.miner.products.traces import Traces, earliest, traces_of, without_word
 from shengci.miner.products.words import LINE_FEED, SPACE, Hashes, Words
 
@@ -83,7 +83,7 @@ class Sightings(msgspec.Struct, array_like=True, gc=False):
 
     numbers: bytes = b""
     names: str = ""
-    """A line for each sighting, with a tab after each `names.Part` but the last."""
+    """A line for each sighting, with a tab after each `names.NameField` but the last."""
     lines: str = ""
     """A line for each sighting: its row's text, as the archive has it. It is empty once the text has been dropped."""
     traces: bytes = b""
@@ -141,7 +141,7 @@ class Sightings(msgspec.Struct, array_like=True, gc=False):
         """The chosen sightings still count, and nothing that their texts held can be news, but none can be quoted."""
         dropped, texts = self.where(chosen), zip(self.texts, chosen.tolist(), strict=True)
         lines = "".join(["\n" if is_chosen else f"{text}\n" for text, is_chosen in texts])
-        traces = [earliest(some.text_traces(Names.of(some.names).keys)) for some in dropped.in_lots_of(AT_ONCE)]
+        traces = [earliest(some.text_traces(ParsedNames.of(some.names).keys)) for some in dropped.in_lots_of(AT_ONCE)]
         traces.append(np.frombuffer(self.traces, "<u8"))
         return Sightings(self.numbers, self.names, lines, earliest(np.concatenate(traces)).tobytes())
 
@@ -159,7 +159,7 @@ class Sightings(msgspec.Struct, array_like=True, gc=False):
         bare = np.flatnonzero(is_dropped)
         times, days, items, flags = columns[[Column.TIME, Column.DAY, Column.ITEM, Column.FLAGS]][:, bare]
         groups = paired(np.where(items, items, np.maximum(days, before_day - 1)).view(np.uint64), flags.view(np.uint64))
-        for keys in Names.of(self.names).keys[: len(Part)]:
+        for keys in ParsedNames.of(self.names).keys[: len(NameField)]:
             groups = paired(groups, keys[bare])
         numbers, firsts = numbered(groups)
         kept = bare[best(numbers, -np.where(days == PAST, 0, times), len(firsts))]

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from shengci.lexicon.folding import fold
 from shengci.miner.products.candidates import RISING
 from shengci.miner.products.hashes import Places, best, tiebreak
-from shengci.miner.products.identity import Products, key_of
-from shengci.miner.products.names import Key, Names, Part
+from shengci.miner.products.identity import Products, row_key
+from shengci.miner.products.names import Key, NameField, ParsedNames
 from shengci.miner.products.register import Register
 from shengci.miner.products.rows import TYPES, News, Product
 from shengci.miner.products.sightings import PAST
@@ -66,7 +66,7 @@ def rows_of(
                 now=int(counts[0, row]),
                 before=int(counts[1, row]),
                 example=_excerpt(text, model or kind) or None,
-                key=key_of(keys[row]),
+                key=row_key(keys[row]),
             )
         )
     return found
@@ -78,15 +78,19 @@ def _usual(parts: list[str], others: list[list[str]]) -> str:
     def plain(model: str) -> str:
         return fold(model).replace(" ", "").removesuffix("系列")
 
-    models = Counter(other[Part.MODEL] for other in others if plain(other[Part.MODEL]) == plain(parts[Part.MODEL]))
-    models.setdefault(parts[Part.MODEL], 1)
-    parts[Part.MODEL] = max(models, key=lambda model: (models[model], model.count(" "), model != model.lower(), model))
+    models = Counter(
+        other[NameField.MODEL] for other in others if plain(other[NameField.MODEL]) == plain(parts[NameField.MODEL])
+    )
+    models.setdefault(parts[NameField.MODEL], 1)
+    parts[NameField.MODEL] = max(
+        models, key=lambda model: (models[model], model.count(" "), model != model.lower(), model)
+    )
     return "\t".join(parts)
 
 
 def _names(lines: list[str], products: Products, sightings: Places) -> list[tuple[str, str]]:
     """Each one's brand and name. The brand is under its usual name, and only once."""
-    names, roots, brands = Names.of("\n".join([*lines, ""])), products.found.brands[sightings], products.brands
+    names, roots, brands = ParsedNames.of("\n".join([*lines, ""])), products.found.brands[sightings], products.brands
     has_other = (brands.root(names.keys[Key.OTHER_BRAND]) != roots) & (names.keys[Key.MODEL] != 0)
     repeats = (brands.root(names.keys[Key.LEAD]) == roots) & (names.model_starts == names.bounds[:, Key.MODEL])
     found = []

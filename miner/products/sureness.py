@@ -7,7 +7,7 @@ from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import DIGIT, LETTER, class_table
 from shengci.miner.products.candidates import BRAND, KIND, PRODUCT, Candidates, Mask
 from shengci.miner.products.hashes import counted
-from shengci.miner.products.names import Key, Part
+from shengci.miner.products.names import Key, NameField
 from shengci.miner.products.sightings import Flag
 from shengci.miner.products.words import CHINESE, LETTERS, NUMBER, Words
 
@@ -27,18 +27,18 @@ def of_listings(some: Candidates, types: NDArray[np.int64], counts: NDArray[np.i
     has_model, has_kind = some.has(Key.MODEL), some.has(Key.KIND)
     has_number, has_letters, has_chinese = (some.model_holds(mark) > 0 for mark in (NUMBER, LETTERS, CHINESE))
     is_code, follows_brand = has_number & has_letters, some.has(Flag.NAMED)
-    is_series = names.model_stops < names.span(Part.MODEL)[1]
+    is_series = names.model_stops < names.span(NameField.MODEL)[1]
     is_unproven = (brands.counts(some.found.brands) < _WELL_KNOWN) | (types == BRAND)
     kind_counts = counted(register.keys[Key.KIND]).get(names.keys[Key.KIND])
     # The last two characters of a kind are most often its head: the 啤酒 of 精酿啤酒.
-    starts, stops = names.span(Part.KIND)
+    starts, stops = names.span(NameField.KIND)
     heads = names.words, np.where(has_model & (types != KIND), stops, np.maximum(starts, stops - _HEAD)), stops
     has_old_head = register.wording.first_days(*heads, of_goods=True) < start
     had_such_goods = register.wording.first_days_with(*heads, brands.spellings(some.found.brands)) < start
     return _product(
         (0.8, some.has(Flag.GUESSED_BRAND) & is_unproven),
         (0.8, some.has(Flag.GUESSED_BRAND) & is_unproven & ~some.has(Flag.BRAND_APART)),
-        (0.85, (types == KIND) & ~base_dictionary().knows(some.parts[Part.KIND])),
+        (0.85, (types == KIND) & ~base_dictionary().knows(some.parts[NameField.KIND])),
         (0.85, has_number & ~has_letters & ~has_chinese),
         (0.5, ~some.has(Flag.OPENS)),
         (0.7, ~some.has(Flag.BRAND_APART) & is_unproven),
@@ -100,7 +100,7 @@ def of_posts(some: Candidates, counts: NDArray[np.int64]) -> Sureness:
 
 def after_thin_past(some: Candidates, types: NDArray[np.int64]) -> Sureness:
     """A household name or an everyday kind is then more likely to have been missing from the past than to be new."""
-    brands, kinds = (base_dictionary().knows(some.parts[part]) for part in (Part.BRAND, Part.KIND))
+    brands, kinds = (base_dictionary().knows(some.parts[part]) for part in (NameField.BRAND, NameField.KIND))
     return _product((0.5, (types == BRAND) & (some.has(Flag.FAMILIAR) | brands)), (0.5, (types == KIND) & kinds))
 
 

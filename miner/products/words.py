@@ -105,7 +105,7 @@ def _marks(codes: Codes, classes: Marks, variants: Hashes) -> Marks:
 
 
 @inlined
-def key_of(codes: Codes, marks: Marks, start: int, stop: int) -> np.uint64:
+def span_key(codes: Codes, marks: Marks, start: int, stop: int) -> np.uint64:
     """From the high bits down: the number of its characters, a polynomial of them, and IS_CHINESE."""
     size = total = is_chinese = np.uint64(0)
     for at in range(start, stop):
@@ -119,5 +119,5 @@ def key_of(codes: Codes, marks: Marks, start: int, stop: int) -> np.uint64:
 def _keys(codes: Codes, marks: Marks, stops: NDArray[np.int64]) -> Hashes:
     keys = np.zeros(len(stops), np.uint64)
     for name in range(len(stops)):
-        keys[name] = key_of(codes, marks, stops[name - 1] + 1 if name else 0, stops[name])
+        keys[name] = span_key(codes, marks, stops[name - 1] + 1 if name else 0, stops[name])
     return keys

@@ -66,7 +66,7 @@ class FileFingerprinter:
         if isinstance(row, BadRow):
             content = (row.payload,)
         elif row.change:
-            content = row.text, row.ts, row.item, row.change.table, row.change.kind, row.change.at, row.brand
+            content = row.text, row.ts, row.item, row.change.table, row.change.operation, row.change.at, row.brand
         elif not self._counts_messages:
             # Not the id, which an export may number afresh.
             content = row.text, row.ts, row.author

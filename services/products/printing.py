@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from shengci.miner.products.rows import RISING, Product, ProductQuestion, ProductReport
+from shengci.miner.products.rows import RISING_TYPE, Product, ProductQuestion, ProductReport
 from shengci.services.lexicon_store.reports import render_structs
 from shengci.services.settings import Language
 from shengci.services.tables import TableFormat, render
@@ -11,7 +11,7 @@ from shengci.services.trends.digest import render_digest
 from shengci.services.trends.rows import Report
 
 _IN_TERMINAL = ("name", "new", "kind", "first_seen", "now", "before", "example")
-_COUNTS = {"brand": "of new brands", "product": "new products", "kind": "of new kinds", RISING: "rising"}
+_COUNTS = {"brand": "of new brands", "product": "new products", "kind": "of new kinds", RISING_TYPE: "rising"}
 
 
 def render_products(

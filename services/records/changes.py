@@ -10,10 +10,10 @@ import msgspec
 
 from shengci.services.records.times import parse_time
 
-Kind = Literal["insert", "update", "delete", "snapshot"]
+Operation = Literal["insert", "update", "delete", "snapshot"]
 Fields = Mapping[str, Any]
 
-_KINDS: dict[str, Kind] = {
+_OPERATIONS: dict[str, Operation] = {
     **dict.fromkeys(("insert", "c"), "insert"),
     **dict.fromkeys(("update", "u"), "update"),
     **dict.fromkeys(("delete", "d"), "delete"),
@@ -45,7 +45,7 @@ NO_CARRIER = Carrier("", {})
 class RowChange(NamedTuple):
     table: str
     """With its database, where the message names one."""
-    kind: Kind
+    operation: Operation
     row: Fields
     """Of a delete, as much as is known of the row that went."""
     former: Fields | None
@@ -118,8 +118,12 @@ def _is_debezium_source(source: object) -> bool:
 
 
 def _of_canal_or_maxwell(message: Fields, carrier: Carrier) -> list[RowChange] | None:
-    kind, data, old = _KINDS.get(name := str(message["type"]).lower()), message.get("data"), message.get("old")
-    if not (kind and isinstance(data, list | Mapping)):
+    operation, data, old = (
+        _OPERATIONS.get(name := str(message["type"]).lower()),
+        message.get("data"),
+        message.get("old"),
+    )
+    if not (operation and isinstance(data, list | Mapping)):
         return [] if "isDdl" in message or _MAXWELL_MARKER.fullmatch(name) else None
     table, at = _table(message.get("database"), message.get("table")), _time(message, "es", "ts")
     rows, olds = (data, _list(old)) if isinstance(data, list) else ([data], [old])
@@ -128,10 +132,10 @@ def _of_canal_or_maxwell(message: Fields, carrier: Carrier) -> list[RowChange] |
     changes = []
     for number, row in enumerate(rows):
         if isinstance(row, Mapping):
-            was = olds[number] if kind == "update" and number < len(olds) else None
+            was = olds[number] if operation == "update" and number < len(olds) else None
             former = {**row, **was} if isinstance(was, Mapping) else None
             key = {name: row.get(name) for name in map(str, key_names)} or _named(message.get("primary_key"), row)
-            changes.append(RowChange(table, kind, row, former, key, at))
+            changes.append(RowChange(table, operation, row, former, key, at))
     return changes
 
 
@@ -142,25 +146,27 @@ def _named(values: object, row: Fields) -> Fields:
 
 
 def _of_debezium(message: Fields, carrier: Carrier, schema: object) -> list[RowChange] | None:
-    kind, source = _KINDS.get(str(message["op"])), message.get("source")
-    if not kind:
+    operation, source = _OPERATIONS.get(str(message["op"])), message.get("source")
+    if not operation:
         return [] if _is_debezium_source(source) or message["op"] in ("t", "m") else None
     source = source if isinstance(source, Mapping) else {}
     before, after = _document(message.get("before")), _document(message.get("after"))
     table = _table(source.get("db"), source.get("schema"), source.get("table") or source.get("collection"))
-    row, former = (before, None) if kind == "delete" else (after, before)
+    row, former = (before, None) if operation == "delete" else (after, before)
     at = _time(source, "ts_ms") or _time(message, "ts_ms")
     of_row = next((field for field in _fields_of(schema) if field.get("field") == "after"), None)
-    return [RowChange(table or carrier.topic, kind, row or {}, former, carrier.key, at, True, _plain_numbers(of_row))]
+    return [
+        RowChange(table or carrier.topic, operation, row or {}, former, carrier.key, at, True, _plain_numbers(of_row))
+    ]
 
 
 def _of_flattened(row: Fields, carrier: Carrier, schema: object) -> list[RowChange]:
     """As ExtractNewRecordState leaves it. The topic names the table, since a tombstone has nothing else."""
-    kind = "delete" if str(row.get("__deleted")).lower() == "true" else _KINDS.get(str(row.get("__op", "u")))
+    operation = "delete" if str(row.get("__deleted")).lower() == "true" else _OPERATIONS.get(str(row.get("__op", "u")))
     table = _table(row.get("__table") or row.get("__source_table"))
     table = carrier.topic if carrier.topic.endswith(table) else _table(carrier.topic, table)
     at = _time(row, "__source_ts_ms", "__ts_ms")
-    return [RowChange(table, kind, row, None, carrier.key, at, True, _plain_numbers(schema))] if kind else []
+    return [RowChange(table, operation, row, None, carrier.key, at, True, _plain_numbers(schema))] if operation else []
 
 
 def _document(value: object) -> Fields | None:

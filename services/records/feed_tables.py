@@ -98,7 +98,7 @@ def listing_time(change: RowChange, column: object, value: object, zone: tzinfo)
         own = _own_time(value, zone, is_wall_clock=change.counts_wall_clock and column not in change.plain_numbers)
     except (ValueError, OverflowError):
         own = None
-    if change.kind == "snapshot":
+    if change.operation == "snapshot":
         return own and min(own, change.at or own)
     return own if own and (change.at is None or own < change.at - _DAY) else change.at
 

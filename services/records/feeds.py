@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from shengci.services.records import feed_tables
 from shengci.services.records.changes import Fields, RowChange
 from shengci.services.records.fields import NO_FIELD
-from shengci.services.records.record import Change, Layout, Place, Record, UnreadableError, label_of, nested
+from shengci.services.records.record import FeedChange, Layout, Place, Record, UnreadableError, label_of, nested
 
 _TABLES_KEPT, _MAX_COLUMNS_KEPT = 2048, 512
 # PostgreSQL leaves a long value out of an update that does not change it.
@@ -65,10 +65,10 @@ class FeedReader:
         def deletion(item: str) -> Record:
             former_text = last.text if (last := was or record) else ""
             is_flagged = flags == [False, True]
-            ending = Change(change.table, "delete", at, former_text, is_of_goods=is_of_goods, is_flagged=is_flagged)
+            ending = FeedChange(change.table, "delete", at, former_text, is_of_goods=is_of_goods, is_flagged=is_flagged)
             return Record("", at, item=item, is_deleted=True, change=ending)
 
-        if change.kind == "delete" or flags == [False, True]:
+        if change.operation == "delete" or flags == [False, True]:
             return [deletion(item)]
         if not record:
             self._pass_over(change, table)
@@ -78,11 +78,13 @@ class FeedReader:
         is_idle = bool(was and _content(was) == _content(record) and not gone and flags != [True, False])
         if self._reads_times:
             record.ts = feed_tables.listing_time(change, table.ts, _cell(row, table.ts), self._decoder.zone)
-        if change.kind == "snapshot" and record.ts is None:
+        if change.operation == "snapshot" and record.ts is None:
             # It was there before the feed began, and nothing says since when.
             record.ts, record.is_baseline = at, True
         record.id, record.item = record.id or item or None, item
-        record.change = Change(change.table, change.kind, at, was.text if was else "", is_idle, is_of_goods, flags[1])
+        record.change = FeedChange(
+            change.table, change.operation, at, was.text if was else "", is_idle, is_of_goods, flags[1]
+        )
         record.fields = row if self._decoder.keeps_fields else None
         return [*gone, record]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from shengci.services.records.record import Change, Record
+from shengci.services.records.record import FeedChange, Record
 
 _DISORDER_SECONDS = 60
 """A binlog's times are those at which statements began, so a later change may bear a slightly earlier time."""
@@ -67,14 +67,14 @@ def _of_baseline(record: Record, states: States) -> Record | None:
     return replace(record, item=key)
 
 
-def _of_feed(record: Record, change: Change, states: States) -> Record | None:
+def _of_feed(record: Record, change: FeedChange, states: States) -> Record | None:
     (bare, key), table = keys_of(record), _digest(change.table)
     text, stated = (0, 0) if record.is_deleted else _digests(record)
     listed = None if key in states else states.get(bare)
     if listed and (listed.table == table or (not listed.table and _is_same_item(listed, text, change))):
         key = bare
     # A snapshot's time is when it was taken, and changes made meanwhile come after it.
-    at = 0 if change.kind == "snapshot" else int(min(change.at or 0, time.time()))
+    at = 0 if change.operation == "snapshot" else int(min(change.at or 0, time.time()))
     if not (state := states.get(key)):
         if record.is_deleted:
             return None
@@ -92,11 +92,11 @@ def _of_feed(record: Record, change: Change, states: States) -> Record | None:
     return replace(record, item=key, version=state.version + 1, ts=change.at or record.ts)
 
 
-def _is_same_item(listed: ItemState, text: int, change: Change) -> bool:
+def _is_same_item(listed: ItemState, text: int, change: FeedChange) -> bool:
     """Whether a row is the baseline's item of that id. A review, a user or a SKU may have the id too."""
     if listed.text in (text, _digest(change.former_text.strip())):
         return True
-    return change.kind in ("update", "delete") and change.is_of_goods and not change.former_text
+    return change.operation in ("update", "delete") and change.is_of_goods and not change.former_text
 
 
 def _digests(record: Record) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from shengci.core.errors import ShengciError
-from shengci.services.records.changes import Kind
+from shengci.services.records.changes import Operation
 
 _MAX_LABEL = 1024
 
@@ -14,11 +14,11 @@ Place = str | int | tuple[str, ...]
 """A field's name, a column's index, or the steps of a dotted path."""
 
 
-class Change(msgspec.Struct, gc=False):
+class FeedChange(msgspec.Struct, gc=False):
     """What a change feed says of a record."""
 
     table: str
-    kind: Kind
+    operation: Operation
     at: float | None
     former_text: str = ""
     is_idle: bool = False
@@ -46,7 +46,7 @@ class Record(msgspec.Struct, gc=False):
     is_deleted: bool = False
     is_baseline: bool = False
     version: int = 0
-    change: Change | None = None
+    change: FeedChange | None = None
 
 
 Decoded = Record | list[Record]

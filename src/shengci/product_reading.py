@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from shengci.lexicon.folding import Batch, code_points, fold_table, joined_code_points
 from shengci.lexicon.stated_brands import brand_names
-from shengci.miner.products.names import Part
-from shengci.miner.products.picking import Role, picked
+from shengci.miner.products.names import NameField
+from shengci.miner.products.picking import NameRole, picked
 from shengci.miner.products.sightings import PAST, Column, Flag, Sightings
 from shengci.miner.products.words import field_bounds
 from shengci.miner.rows import Row
@@ -22,7 +22,7 @@ from shengci.recognizer.api import Recognizer
 from shengci.recognizer.gazetteer import BORROWED_SHIFT
 from shengci.recognizer.model import Model, load_model
 
-_ROLES = {"brand": Role.BRAND, "series": Role.MODEL, "model": Role.MODEL, "product": Role.KIND}
+_ROLES = {"brand": NameRole.BRAND, "series": NameRole.MODEL, "model": NameRole.MODEL, "product": NameRole.KIND}
 _LONGEST_CATEGORY, _SHARE_BITS = 200, 3
 
 
@@ -48,7 +48,7 @@ def sightings_of(rows: Sequence[Row], lines: list[str], entities: NDArray[np.int
     stated = list(map(attrgetter("brand", "category"), rows))
     stated_lines = {each: _stated_line(*each) for each in set(stated)}
     texts, flags, names = picked("\n".join([*lines, ""]), "".join(map(stated_lines.__getitem__, stated)), entities)
-    columns, fitted = _columns(rows, lines, zone), entities[entities[:, 3] == Role.FITTED]
+    columns, fitted = _columns(rows, lines, zone), entities[entities[:, 3] == NameRole.FITTED]
     # Of several values for one text, the last stays.
     columns[Column.FITTED_START, fitted[::-1, 0]] = fitted[::-1, 1]
     columns[Column.FITTED_END, fitted[:, 0]] = fitted[:, 2]
@@ -59,8 +59,10 @@ def sightings_of(rows: Sequence[Row], lines: list[str], entities: NDArray[np.int
 
 def _are_familiar(names: str, model: Model) -> NDArray[np.bool_]:
     codes = fold_table()[code_points(names)]
-    parts = Batch(codes, np.append(field_bounds(codes, len(Part))[:, :-1], len(codes)))
-    kinds = (model.gazetteer.names.get(parts)[Part.BRAND :: len(Part)] & (1 << BORROWED_SHIFT) - 1) >> _SHARE_BITS
+    parts = Batch(codes, np.append(field_bounds(codes, len(NameField))[:, :-1], len(codes)))
+    kinds = (
+        model.gazetteer.names.get(parts)[NameField.BRAND :: len(NameField)] & (1 << BORROWED_SHIFT) - 1
+    ) >> _SHARE_BITS
     return np.asarray(kinds == model.types.index("brand") + 1)
 
 
@@ -68,8 +70,8 @@ def entities_of(lines: list[str], model: Model) -> NDArray[np.int64]:
     """What the goods are made for has no part in their name."""
     recognizer = Recognizer([model])
     spans = recognizer.spans(lines)
-    roles = np.array([_ROLES.get(kind, Role.NONE) for kind in recognizer.types])[spans[:, 3]]
-    spans[:, 3] = np.where(spans[:, 4], np.isin(roles, (Role.BRAND, Role.MODEL)) * Role.FITTED, roles)
+    roles = np.array([_ROLES.get(kind, NameRole.NONE) for kind in recognizer.types])[spans[:, 3]]
+    spans[:, 3] = np.where(spans[:, 4], np.isin(roles, (NameRole.BRAND, NameRole.MODEL)) * NameRole.FITTED, roles)
     return spans[:, :4]
 
 

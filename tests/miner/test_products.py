@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from shengci.miner.products.knowledge import Knowledge
-from shengci.miner.products.picking import Role
+from shengci.miner.products.picking import NameRole
 from shengci.miner.products.register import Register
 from shengci.miner.products.report import product_report
 from shengci.miner.products.rows import ProductQuestion
@@ -17,7 +17,7 @@ from shengci.miner.products.sightings import Sightings
 from shengci.miner.rows import Row
 from shengci.product_reading import sightings_of
 
-ROLES = {"b": Role.BRAND, "m": Role.MODEL, "k": Role.KIND, "o": Role.NONE, "f": Role.FITTED}
+ROLES = {"b": NameRole.BRAND, "m": NameRole.MODEL, "k": NameRole.KIND, "o": NameRole.NONE, "f": NameRole.FITTED}
 MARK = re.compile(r"\[([bmkof])([^]]+)]")
 PAST, NOW = 1, 20
 
