@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.groups import ranks_within
 from shengci.miner.products.hashes import Places, Table, best, commonest, counted, least, numbered, paired, tiebreak
 from shengci.miner.products.knowledge import Knowledge
 from shengci.miner.products.names import Key
@@ -39,9 +40,8 @@ class Brands:
         roots = names[best(groups, scores, len(distinct))]
         self._roots = Table(names, roots[groups])
         self._spellings = np.zeros((len(roots) + 1, _SPELLINGS), np.uint64)
-        order = np.lexsort((-scores, groups))
-        ranks = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
-        self._spellings[groups[order][ranks < _SPELLINGS], ranks[ranks < _SPELLINGS]] = names[order][ranks < _SPELLINGS]
+        ranks = ranks_within(groups, np.argsort(-scores, kind="stable"))
+        self._spellings[groups[ranks < _SPELLINGS], ranks[ranks < _SPELLINGS]] = names[ranks < _SPELLINGS]
         self._groups = Table(roots, np.arange(len(roots)))
         of_uses = groups[numbers[: len(uses)]]
         self._first_days = np.append(least(of_uses, register["day"][places], len(roots)), np.iinfo(np.int64).max)

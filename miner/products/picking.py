@@ -15,6 +15,7 @@ from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.folding import code_points, string_of
 from shengci.lexicon.occurrences import find_all, table_of
 from shengci.lexicon.prefixes import PrefixTable
+from shengci.lexicon.titles import title_start
 from shengci.miner.products.hashes import Places
 from shengci.miner.products.sightings import Flag
 from shengci.miner.products.words import (
@@ -61,10 +62,10 @@ _FIRST_BRAND, _OTHER_BRAND, _FIRST_MODEL, _LATER_MODEL, _GOODS, _CATEGORY = rang
 _STATED_FIELDS, _FILLER_SIZE = 3, 2
 
 _MOST_PRODUCTS = _MOST_KINDS = 8
-_WIDEST_GAP, _LONGEST_BANNER, _LONGEST_NAME = 3, 32, 48
+_WIDEST_GAP, _LONGEST_NAME = 3, 48
 _LONGEST_GUESS, _LONGEST_LATIN_GUESS = 6, 16
 _SHORTEST_LATIN, _SHORTEST_CHINESE = 3, 2
-_COLON, _BANNER_OPENS, _BANNER_CLOSES, _ASIDE_OPENS, _ASIDE_CLOSES, _PLUS = map(ord, ":【】()+")
+_ASIDE_OPENS, _ASIDE_CLOSES, _PLUS = map(ord, "()+")
 _GIFTS, _CONJUNCTIONS = tuple(map(ord, "赠送")), tuple(map(ord, "与和及或比"))
 
 _TRADE, _VAGUE, _PROSE, _FILLER = 1, 2, 4, 8
@@ -124,7 +125,7 @@ def _pick(
     texts, flags, pieces = np.zeros(room, np.int64), np.zeros(room, np.int64), np.zeros((room, _PIECES, 2), np.int64)
     for text in range(len(fields)):
         own, listing, listed = spans[firsts[text] : firsts[text + 1]], count, pieces[count]
-        texts[listing], opening = text, _after_banner(codes, starts[text], starts[text + 1] - 1)
+        texts[listing], opening = text, title_start(codes, starts[text], starts[text + 1] - 1)
         flags[listing] = _read_listing(codes, marks, is_filler, own, opening, listed)
         flags[listing] = _with_stated(codes, marks, fields[text], listed, flags[listing])
         flags[listing] |= _read_kind(codes, marks, own, opening, listed)
@@ -325,20 +326,6 @@ def _brands_before(marks: Marks, own: Places, entity: int) -> int:
 def _touch(marks: Marks, stop: int, start: int) -> bool:
     """Whether only a little punctuation lies between the end of one span and the start of the next."""
     return 0 <= start - stop <= _WIDEST_GAP and not marks[stop:start].any()
-
-
-@kernel
-def _after_banner(codes: Codes, start: int, stop: int) -> int:
-    """Where the title proper starts, after 今日必买： or 【现货】."""
-    opening = start
-    for at in range(start, min(start + _LONGEST_BANNER, stop - 1)):
-        if codes[at] == SPACE and at > opening:
-            break
-        is_time = ord("0") <= codes[at - 1] <= ord("9") and ord("0") <= codes[at + 1] <= ord("9")
-        is_closed = codes[at] == _BANNER_CLOSES and codes[opening] == _BANNER_OPENS
-        if codes[at] == SPACE or is_closed or (codes[at] == _COLON and not is_time):
-            opening = at + 1
-    return opening
 
 
 @kernel

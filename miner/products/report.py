@@ -5,6 +5,7 @@ from datetime import tzinfo
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.groups import ranks_within
 from shengci.miner.products import filters
 from shengci.miner.products.candidates import BRAND, NOTHING, RISING, Candidates
 from shengci.miner.products.hashes import Places, best, numbered, paired, tiebreak
@@ -160,18 +161,10 @@ def _ranked(some: Candidates, types: Places, sureness: Sureness, sizes: NDArray[
     types, sureness, ties = types[places], sureness[places], some.found.products[places]
     order = np.lexsort((ties, -sizes[places], -sureness))
     brands = numbered(paired(some.found.brands[places], types.view(np.uint64)))[0]
-    further = _ranks_within(brands, order)
+    further = ranks_within(brands, order)
     # One row is enough to announce a brand.
     sureness = sureness * np.where((types == BRAND) & (further > 0), SURE, 1)
     order = np.lexsort((ties, -sizes[places], -sureness * _FURTHER_OF_BRAND**further))
     sureness = np.where(types == RISING, np.minimum(sureness, SURE), sureness)
-    turns = (_ranks_within(types, order) + 0.5) / _SHARES[types]
+    turns = (ranks_within(types, order) + 0.5) / _SHARES[types]
     return places[np.lexsort((types, turns, -np.minimum(sureness, SURE + 1e-9)))]
-
-
-def _ranks_within(groups: Places, order: Places) -> Places:
-    """Each one's place in `order` among those of its group."""
-    order = order[np.argsort(groups[order], kind="stable")]
-    ranks = np.empty(len(order), np.int64)
-    ranks[order] = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
-    return ranks

@@ -34,7 +34,7 @@ class Column(IntEnum):
     LINE = 3
     """The fingerprint of the row's line in the archive."""
     ITEM = 4
-    """The fingerprint of `Row.item`; 0 for none."""
+    """From `item_number`."""
     COUNT = 5
     FLAGS = 6
     VERSION = 7

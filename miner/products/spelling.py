@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.groups import ranks_within
 from shengci.lexicon.folding import fold
 from shengci.miner.products.candidates import RISING
 from shengci.miner.products.hashes import Places, best, tiebreak
@@ -42,7 +43,7 @@ def rows_of(
     keys = register.names.at(places[best(rows, earliness, len(sightings))])
     order = np.lexsort((register["identity"][places], rows))
     order = order[products.is_counted[all_theirs[order]]]
-    order = order[np.arange(len(order)) - np.searchsorted(rows[order], rows[order]) < _SIGHTINGS_READ]
+    order = order[ranks_within(rows[order]) < _SIGHTINGS_READ]
     seen = defaultdict(list)
     for row, line in zip(rows[order].tolist(), register.names.at(places[order]), strict=True):
         seen[row].append(line.split("\t"))

@@ -16,6 +16,7 @@ from shengci.lexicon.folding import Batch, fold
 from shengci.lexicon.segmentation import INSIDE, cut
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import State
+from shengci.lexicon.titles import LONGEST_PROMOTION, promotion_sizes
 from shengci.miner.near_duplicates import NO_GROUP
 from shengci.miner.trends.archive import Archive, Lines
 from shengci.miner.trends.periods import MIX, Periods
@@ -42,7 +43,7 @@ _CONTEXT, _CONTEXTS_SAMPLED, _TEXTS_PER_WORDING, _LEAST_WORDINGS = 4, 64, 3, 2
 _LEAST_WHOLE_SHARE = 0.6
 _EXAMPLES, _EXAMPLE_MARGIN = 5, 24
 _NAMING_TAGS = frozenset(["n", "nr", "nrfg", "nrt", "ns", "nt", "nz", "j", "vn", "l", "t"])
-_OPENING, _LONGEST_OPENING, _OPENINGS_SAMPLED = re.compile(r"[^:\s]+(?<!\d):"), 24, 8
+_OPENINGS_SAMPLED = 8
 _NOT_WORDING = re.compile(r"[\W\d_]+")
 
 
@@ -164,8 +165,9 @@ def _opens(archive: Archive, key: str, lines: Lines) -> bool:
         return False
     some = archive.lines[lines]
     starts = some["start"][np.argsort(some["identity"])[:_OPENINGS_SAMPLED]].tolist()
-    openings = [_OPENING.match(fold(archive.spelled(start, start + _LONGEST_OPENING + 1))) for start in starts]
-    return sum(bool(opening and key in opening[0]) for opening in openings) >= _MOST * len(starts)
+    texts = [archive.spelled(start, start + LONGEST_PROMOTION + 1).partition("\n")[0] for start in starts]
+    promotions = [fold(text[:size]) for text, size in zip(texts, promotion_sizes(texts), strict=True)]
+    return sum(key in promotion for promotion in promotions) >= _MOST * len(starts)
 
 
 def example_of(archive: Archive, key: str, line: int, place: int) -> str:

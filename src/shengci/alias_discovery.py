@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from shengci.lexicon.folding import Batch, fold
 from shengci.lexicon.occurrences import find_all, table_of
+from shengci.lexicon.titles import promotion_sizes
 from shengci.miner.aliases import AliasEvidence, Basis, Writing, alias_key, sample_of
 from shengci.recognizer.api import Recognizer
 from shengci.recognizer.entities import Entity
@@ -22,7 +23,6 @@ _LETTER = "A-Za-zÀ-ÖØ-öø-ž"
 _LATIN = rf"(?P<latin>[{_LETTER}][{_LETTER}0-9]{{0,23}}(?:[ .&'’+-][{_LETTER}]{{1,12}}){{0,3}})"
 _HAN = r"(?P<han>[\u4e00-\u9fff][\u4e00-\u9fff·]{1,7})"
 _MAY_PAIR = re.compile(f"[{_LETTER}]")
-_PROMOTION = re.compile(r"(?:[^:：]{0,40}[:：]|【[^】]{0,30}】|\s)*")
 _LEADS = [re.compile(rf"{a} ?[/(（]? ?{b}") for a, b in ((_LATIN, _HAN), (_HAN, _LATIN))]
 _MARK = re.compile("[/(（]")
 _CONTEXT, _CONTEXTS = 16, 3
@@ -94,9 +94,9 @@ def _checksum(text: str) -> int:
     return zlib.crc32(text.encode(errors="replace"))
 
 
-def _title_start(text: str) -> int:
-    """Where any promotion ends."""
-    return promotion.end() if (promotion := _PROMOTION.match(text, 0, 100)) else 0
+def _titles(texts: list[str]) -> list[str]:
+    """The start of each, after any promotion."""
+    return [text[size : size + _LONGEST_TITLE] for text, size in zip(texts, promotion_sizes(texts), strict=True)]
 
 
 def _with_uses(pairs: list[AliasEvidence], texts: list[str]) -> Iterator[AliasEvidence]:
@@ -109,7 +109,7 @@ def _with_uses(pairs: list[AliasEvidence], texts: list[str]) -> Iterator[AliasEv
     openers: defaultdict[str, set[int]] = defaultdict(set)
     for first in range(0, len(texts), _TEXTS_SEARCHED_AT_ONCE):
         some = texts[first : first + _TEXTS_SEARCHED_AT_ONCE]
-        codes, starts = Batch.of([text[_title_start(text) :][:_LONGEST_TITLE] for text in some])
+        codes, starts = Batch.of(_titles(some))
         places, _, numbers = find_all(table, codes).T
         owners, checksums = np.searchsorted(starts, places, "right") - 1, list(map(_checksum, some))
         for owner, number, offset in np.column_stack([owners, numbers, places - starts[owners]]).tolist():
@@ -127,8 +127,7 @@ def _with_uses(pairs: list[AliasEvidence], texts: list[str]) -> Iterator[AliasEv
 def _brand_pairs(texts: list[str], recognizer: Recognizer) -> Iterator[AliasEvidence]:
     """A title starts with its brand, after any promotion. A few titles are tagged for all that start alike."""
     alike: defaultdict[str, list[_Title]] = defaultdict(list)
-    for text in texts:
-        title = text[_title_start(text) :][:_LONGEST_TITLE]
+    for text, title in zip(texts, _titles(texts), strict=True):
         if lead := _LEADS[0].match(title) or _LEADS[1].match(title):
             alike[lead[0]].append(_Title(text, lead))
     tagged = [title for titles in alike.values() for title in titles[:_CONTEXTS]]

@@ -17,7 +17,7 @@ from shengci.miner.products.sightings import PAST, Column, Flag, Sightings
 from shengci.miner.products.words import field_bounds
 from shengci.miner.rows import Row
 from shengci.miner.texts import fingerprints
-from shengci.miner.trends.chunks import author_number, days_of, lines_of
+from shengci.miner.trends.chunks import author_number, days_of, item_number, lines_of
 from shengci.recognizer.api import Recognizer
 from shengci.recognizer.gazetteer import BORROWED_SHIFT
 from shengci.recognizer.model import Model, load_model
@@ -94,8 +94,7 @@ def _columns(rows: Sequence[Row], lines: list[str], zone: tzinfo) -> NDArray[np.
     columns[Column.DAY] = np.where(is_past, PAST, days_of(columns[Column.TIME], zone))
     columns[Column.AUTHOR] = list(map({author: author_number(author) for author in set(authors)}.__getitem__, authors))
     columns[Column.LINE] = fingerprints(*joined_code_points(lines)).view(np.int64)
-    items, starts = joined_code_points(strings("item"))
-    columns[Column.ITEM] = fingerprints(items, starts).view(np.int64) * (np.diff(starts) > 1)
+    columns[Column.ITEM] = list(map(item_number, strings("item")))
     columns[Column.COUNT], columns[Column.VERSION], columns[Column.TEXTS] = numbers("count"), numbers("version"), 1
     columns[Column.FLAGS] = (
         numbers("is_deleted") * Flag.DELETED | is_baseline * Flag.BASELINE | is_undated * Flag.UNDATED
