@@ -86,7 +86,7 @@ class Committer:
             with self._stage("apply").time():
                 # 3. Aliases and names. Writing them twice changes nothing.
                 Aliases(self.lexicon).observe(result.aliases)
-                note_stated_brands(self.lexicon, self.keys, job)
+                note_stated_brands(self.lexicon, result.stated, job.ts)
                 if result.names:
                     self.lexicon.write(lambda _: self.lexicon.names.remember(result.names), replicated=False)
                 # 4. Terms: add the evidence, promote, retract and expire. The last write deletes the result.

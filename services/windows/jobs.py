@@ -9,6 +9,7 @@ from shengci.lexicon.names import Reading
 from shengci.lexicon.terms import Term
 from shengci.miner.aliases import AliasEvidence
 from shengci.miner.evidence import LowScore
+from shengci.services.lexicon_store.stored import StatedBrand
 from shengci.services.register.lot_store import StoredLot
 from shengci.services.windows.keys import JOB_GROUP, StreamKeys
 
@@ -38,6 +39,13 @@ class Job(msgspec.Struct, kw_only=True, omit_defaults=True):
     """The channel's, when a worker took the job. See pausing.py."""
 
 
+class StatedBrands(msgspec.Struct, frozen=True):
+    """What some rows' brand fields name."""
+
+    terms: dict[str, StatedBrand] = {}
+    aliases: dict[str, AliasEvidence] = {}
+
+
 class Result(msgspec.Struct):
     """All that mining a job finds."""
 
@@ -47,6 +55,8 @@ class Result(msgspec.Struct):
     implausible: dict[str, LowScore] = {}
     lots: list[StoredLot] = []
     """The sightings of products in the panes that no earlier job has covered."""
+    stated: StatedBrands = msgspec.field(default_factory=StatedBrands)
+    """In the same panes."""
 
 
 class JobQueue:

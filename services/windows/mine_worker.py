@@ -37,6 +37,7 @@ from shengci.services.windows.panes import Pane, load_corpus, sealed_panes
 from shengci.services.windows.progress import Progress
 from shengci.services.windows.registering import read_lots
 from shengci.services.windows.sealing import Sealer
+from shengci.services.windows.stating import read_stated_brands
 
 _IDLE_TALLY_SECONDS, _IDLE_TRIM_SECONDS, _POLL_SECONDS = 1.0, 600.0, 0.05
 _WARM_UP = Corpus([f"{before}云栖鹿{after}" for before in ("新款", "正品", "我买了") for after in ("面膜", "好用", "")])
@@ -123,6 +124,7 @@ class ChannelMiner:
         result = self._mine_words(job, fresh, context)
         with self._stage("products").time():
             result.lots = read_lots(self.committer.lots, keys, job, fresh, self.settings.zone)
+            result.stated = read_stated_brands(keys, (pane for pane in fresh if pane.number > job.previewed))
         return result
 
     def _mine_words(self, job: Job, fresh: list[Pane], context: list[Pane]) -> Result:

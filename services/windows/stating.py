@@ -1,7 +1,7 @@
 """Making terms and aliases of the brands that records state. Doing so twice changes nothing."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 
@@ -18,16 +18,15 @@ from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.stored import Change, StatedBrand, StoredTerm
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn
 from shengci.services.windows.applying import action_of
-from shengci.services.windows.jobs import Job
+from shengci.services.windows.jobs import StatedBrands
 from shengci.services.windows.keys import StreamKeys
-from shengci.services.windows.panes import read_rows, sealed_panes
+from shengci.services.windows.panes import Pane, read_rows
 
 _COINED_LOG_PROBABILITY = -20.0
 
 
-def note_stated_brands(lexicon: Lexicon, keys: StreamKeys, job: Job) -> None:
-    first = max(job.first, job.previewed + 1)
-    panes, at = [pane for pane in sealed_panes(keys, job.last) if pane.number >= first], job.ts
+def read_stated_brands(keys: StreamKeys, panes: Iterable[Pane]) -> StatedBrands:
+    """For a job's result."""
     brands: dict[str, StatedBrand] = {}
     pairs: dict[tuple[str, ...], set[int]] = {}
     stating = [row for rows in read_rows(keys, panes) for row in rows if row.brand]
@@ -38,15 +37,26 @@ def note_stated_brands(lexicon: Lexicon, keys: StreamKeys, job: Job) -> None:
     for row in stating:
         if len(names := brand_names(row.brand)) == 2 and min(map(len, names)) > 1:
             pairs.setdefault(names if is_chinese(names[0]) else names[::-1], set()).add(zlib.crc32(row.text.encode()))
-    stored, review = lexicon.get(list(brands)), lexicon.channel.review
+    coined = zip(brands.items(), _are_coined(list(brands)), strict=True)
+    return StatedBrands(
+        {key: replace(brand, is_coined=is_coined) for (key, brand), is_coined in coined},
+        {
+            alias_key(chinese, latin): AliasEvidence((chinese, latin), "brand", "stated", sample_of(texts), "")
+            for (chinese, latin), texts in sorted(pairs.items())
+        },
+    )
+
+
+def note_stated_brands(lexicon: Lexicon, found: StatedBrands, at: float) -> None:
+    stored, review = lexicon.get(list(found.terms)), lexicon.channel.review
     news = (
-        (key, brand) for key, brand in brands.items() if _stated(stored.get(key), brand, at, review) != stored.get(key)
+        (key, brand)
+        for key, brand in found.terms.items()
+        if _stated(stored.get(key), brand, at, review) != stored.get(key)
     )
     while some := dict(islice(news, TERMS_AT_ONCE)):
-        for key, is_coined in zip(list(some), _are_coined(list(some)), strict=True):
-            some[key] = replace(some[key], is_coined=is_coined)
         lexicon.write(partial(_put_terms, lexicon, some, at), replicated=False)
-    _note_aliases(Aliases(lexicon), pairs)
+    _note_aliases(Aliases(lexicon), found.aliases)
 
 
 def _are_coined(keys: list[str]) -> Iterator[bool]:
@@ -80,11 +90,7 @@ def _put_terms(lexicon: Lexicon, brands: dict[str, StatedBrand], at: float, turn
     turn.commands["SADD", UNTALLIED] += brands
 
 
-def _note_aliases(aliases: Aliases, pairs: dict[tuple[str, ...], set[int]]) -> None:
-    found = {
-        alias_key(chinese, latin): AliasEvidence((chinese, latin), "brand", "stated", sample_of(texts), "")
-        for (chinese, latin), texts in sorted(pairs.items())
-    }
+def _note_aliases(aliases: Aliases, found: dict[str, AliasEvidence]) -> None:
     # Observing reads every alias, and nearly every pane states only brands that are known.
     known = {key for key, old in aliases.get(list(found)).items() if old.evidence and old.evidence.basis == "stated"}
     aliases.observe({key: pair for key, pair in found.items() if key not in known})

@@ -179,6 +179,19 @@ def test_a_window_that_was_mined_before_its_preview_failed_still_reads_the_previ
     assert (news(mined(ours)), ours.progress.pending_jobs, ours.progress.backlog) == ({"九阳": 1}, 0, 0)
 
 
+def test_a_stated_brand_becomes_a_term_though_its_preview_failed(shop, previews):
+    ours, queue = with_past(shop()), shop().miner.queue
+    ours.inbox.post([Record("保湿面膜", TODAY + DAY, brand="Landovi/岚朵薇")], "stated")
+    ours.sealer._flush(ours.progress.panes, ours.progress)
+    ours.sealer.seal_live()
+    preview, window = queue.take(60)[0], queue.take(60)[0]
+    assert ours.miner.mine(preview).stated.terms.keys() == {"landovi", "岚朵薇"}
+    queue.finish(window, ours.miner.mine(window))
+    queue.finish(preview)
+    ours.miner.commit_ready()
+    assert mined(ours).terms()["岚朵薇"].state == "active"
+
+
 def test_a_parked_jobs_products_come_when_it_is_retried(shop, previews, read, monkeypatch):
     monkeypatch.setattr(trimming, "_MOST_UNMERGED", 2)
     ours, read.poison = with_past(shop(job_attempts=1)), [KETTLE]
