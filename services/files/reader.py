@@ -25,6 +25,7 @@ from shengci.services.files.word_lists import LONGEST_ENTRY
 from shengci.services.records.changes import may_be_change
 from shengci.services.records.decoder import Record, RecordDecoder, UnreadableError, each, is_missing, listed
 from shengci.services.records.fields import NO_FIELD
+from shengci.services.records.record import as_baseline
 from shengci.services.records.times import parse_time, year_first_readings
 
 _READ_IN_FOLDERS = re.compile(
@@ -110,9 +111,7 @@ def read_in_bulk(
 def _as_baseline(reads: Iterator[Record | BadRow | list[str]]) -> Iterator[Record | BadRow]:
     for read in reads:
         for row in map(Record, read) if isinstance(read, list) else [read]:
-            if isinstance(row, Record):
-                row.is_baseline, row.item = True, row.item if row.change else row.id or ""
-            yield row
+            yield as_baseline(row) if isinstance(row, Record) else row
 
 
 def _records(

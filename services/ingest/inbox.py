@@ -154,12 +154,17 @@ class Inbox:
         closed = float((is_live and self.redis.hget(self.keys["state"], f"{pane_set}closed")) or -math.inf)
         outcome = b"full" if records and self.redis.is_nearly_full() else b"late"
         deadline = time.monotonic() + _PAUSE_PATIENCE_SECONDS
+        kept: Sequence[Record] = ()
+        rows, pseudonyms = list[Row](), None
         while outcome in (b"late", b"overtaken") or (outcome == b"paused" and time.monotonic() < deadline):
             # A restore, for which ingest is paused, may bring another key.
-            pseudonyms = Pseudonyms(self.keys)
-            kept, items = follow_items(self.keys, records)
-            batch = self._sort(kept, pseudonyms, closed, marks)
-            letters = masked_letters(dead, pseudonyms, self.channel.author_field) if dead else []
+            if pseudonyms is None or outcome == b"paused":
+                pseudonyms = Pseudonyms(self.keys)
+                letters = masked_letters(dead, pseudonyms, self.channel.author_field) if dead else []
+            # Masking is the slowest step, and a retry mostly keeps the same records.
+            kept_before, (kept, items) = kept, follow_items(self.keys, records)
+            rows = rows if kept == kept_before else masked_rows(kept)
+            batch = self._sort(kept, rows, pseudonyms, closed, marks)
             counts = Counter(stored=len(kept) - batch.late - marks.returning, late=batch.late, dead_letter=len(dead))
             counts.update(totals, passed_over=len(records) - len(kept))
             header = guard | {
@@ -195,7 +200,9 @@ class Inbox:
             self.metrics.future_timestamps.labels(self.channel.name).inc(batch.future)
         return outcome == b"stored"
 
-    def _sort(self, records: Sequence[Record], pseudonyms: Pseudonyms, closed: float, marks: RowMarks) -> _Sorted:
+    def _sort(
+        self, records: Sequence[Record], masked: list[Row], pseudonyms: Pseudonyms, closed: float, marks: RowMarks
+    ) -> _Sorted:
         now = time.time()
         latest, arrived, from_file = now + _CLOCK_SKEW_SECONDS, marks.read_at or now, marks.header is not None
         panes: defaultdict[float, list[Row]] = defaultdict(list)
@@ -204,11 +211,11 @@ class Inbox:
         start, end, is_late = math.inf, -math.inf, False
         rows: list[Row] = []
         first_returning = len(records) - marks.returning
-        for number, (record, row) in enumerate(zip(records, masked_rows(records), strict=True)):
-            ts, row.author = record.ts, pseudonyms[record.author]
+        for number, (record, row) in enumerate(zip(records, masked, strict=True)):
+            ts, row.author = row.ts, pseudonyms[record.author]
             if ts is None or ts > latest:
-                future += ts is not None
-                newest = max(newest, arrived) if ts is None else newest
+                future += record.ts is not None
+                newest = max(newest, arrived) if record.ts is None else newest
                 ts, row.ts, row.arrived, row.from_file = arrived, None, arrived, from_file
             else:
                 # A row keeps the date of its listing, but its feed has come as far as the change.

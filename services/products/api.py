@@ -5,8 +5,6 @@ from datetime import date
 from itertools import chain
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from shengci.core.errors import ShengciError
 from shengci.core.frames import terms_of
 from shengci.miner.products.rows import Product, ProductQuestion, ProductReport
@@ -16,6 +14,7 @@ from shengci.services.defaults import DEFAULT_ZONE
 from shengci.services.products.questions import question_of
 from shengci.services.products.reporting import rows_products
 from shengci.services.records.decoder import Record, RecordDecoder
+from shengci.services.records.record import as_baseline
 from shengci.services.records.rows import rows_of
 from shengci.services.trends.api import DatedTexts, check_lists, dated_decoder, records_of
 from shengci.services.trends.rows import MOST_ROWS
@@ -83,10 +82,7 @@ def products(
             "category_field": category_field,
         }
         decoder = dated_decoder(counting, zone, **fields)
-        listed = (
-            replace(each, is_baseline=True, item=each.item or each.id or "")
-            for each in _records(() if baseline is None else baseline, decoder.for_baseline())
-        )
+        listed = _records(() if baseline is None else baseline, decoder.for_baseline())
         rows = rows_of(chain(listed, _records(source, decoder)))
         report = rows_products(
             rows,
@@ -103,6 +99,10 @@ def products(
 
 
 def _records(source: DatedTexts | Iterable[str], decoder: RecordDecoder) -> Iterator[Record]:
-    if isinstance(source, str | Path) or hasattr(source, "columns"):
+    if isinstance(source, str | Path):
         return records_of(source, decoder)
-    return records_of(((each, None) if isinstance(each, str) else each for each in source), decoder)
+    rows = (
+        source if hasattr(source, "columns") else ((each, None) if isinstance(each, str) else each for each in source)
+    )
+    records = records_of(rows, decoder)
+    return map(as_baseline, records) if decoder.reads_baseline else records

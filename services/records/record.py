@@ -57,6 +57,12 @@ def each(decoded: Decoded) -> list[Record]:
     return decoded if isinstance(decoded, list) else [decoded]
 
 
+def as_baseline(record: Record) -> Record:
+    """Marks it as already known. Its id is then that of an item."""
+    record.is_baseline, record.item = True, record.item if record.change else record.id or ""
+    return record
+
+
 class UnreadableError(ShengciError):
     """One message or row cannot be read. The message is the reason."""
 

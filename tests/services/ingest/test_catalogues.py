@@ -94,6 +94,16 @@ def test_of_two_writers_only_one_lists_an_item(stream, monkeypatch):
     assert len(ours.rows()) == 1
 
 
+def test_a_retry_masks_nothing_again(stream, monkeypatch):
+    ours, masked, outcomes = stream(), [], [[b"overtaken"], [b"late", b"-inf"]]
+    append, masked_rows = ours.inbox._append, inbox.masked_rows
+    monkeypatch.setattr(inbox, "masked_rows", lambda records: masked.append(records) or masked_rows(records))
+    monkeypatch.setattr(ours.inbox, "_append", lambda *a, **k: outcomes.pop() if outcomes else append(*a, **k))
+    assert ours.inbox.post([Record("岚朵薇面膜 13812345679", MONDAY), Record("面膜", 4e9)], "batch")
+    assert (len(masked), [row.ts for row in ours.rows()]) == (1, [MONDAY, None])
+    assert "13812345679" not in ours.rows()[0].text
+
+
 def test_items_are_kept_within_their_limit(stream):
     ours = stream(max_items=3)
     ours.inbox.post(read(canal("insert", goods("岚朵薇", 5), at=MONDAY)), "five")
