@@ -40,11 +40,12 @@ def query(
     from shengci.services.lexicon_store.decisions.aliases import Aliases
     from shengci.services.lexicon_store.follower import Follower
     from shengci.services.search.rewriter import QueryRewriter
+    from shengci.services.search.title_follower import TitleFollower
     from shengci.services.tables import json_lines
 
     with place.open() as (lexicon, _):
-        aliases = Aliases(lexicon).active()
-        follower = Follower(lexicon, lambda: QueryRewriter(aliases=aliases, models=lexicon.channel.models))
+        aliases, titles, models = Aliases(lexicon).active(), TitleFollower(lexicon).step(), lexicon.channel.models
+        follower = Follower(lexicon, lambda: QueryRewriter(aliases=aliases, catalogue=titles, models=models))
         follower.step()
     texts = queries or read_lines(Path("-"))
     print_chunks([json_lines(follower.copy.rewrite(texts, field=field, operator=operator))])

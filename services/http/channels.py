@@ -23,6 +23,7 @@ from shengci.services.search.delivery import Deliverer
 from shengci.services.search.ik_words import marker_of, words_of
 from shengci.services.search.reloads import Reloads
 from shengci.services.search.rewriter import QueryRewriter
+from shengci.services.search.title_follower import TitleFollower
 from shengci.services.settings import Channel
 from shengci.services.store.client import RedisOutageError
 
@@ -31,6 +32,7 @@ MAX_CHANNELS = 64
 _LOADING_PATIENCE = 20.0
 _CATCH_UP_PATIENCE = 2.0
 _POLL_SECONDS = 0.01
+_TITLES_EVERY = 0.5
 
 
 class NotLoadedError(ShengciError):
@@ -106,6 +108,20 @@ class ServedChannel:
         return _ChannelFollower(self.runtime, self.lexicon)
 
     @cached_property
+    def title_follower(self) -> TitleFollower:
+        """It starts with the channel's first search, so one that is never searched takes no memory for its titles."""
+        follower = TitleFollower(self.lexicon)
+
+        def step() -> None:
+            # A Redis that has lost the lexicon has lost the archive too, and the copies of both are kept.
+            if not (self.follower.is_lost and follower.loaded):
+                follower.step()
+            self.rewriter.corrector.titles = follower.titles
+
+        self.runtime.repeat(f"titles {self.name}", step, pause=_TITLES_EVERY)
+        return follower
+
+    @cached_property
     def inbox(self) -> Inbox:
         return Inbox(self.runtime, self.lexicon.channel)
 
@@ -139,6 +155,12 @@ class ServedChannel:
             if self.follower.is_lost:
                 raise LexiconLostError(self.name)
             raise NotLoadedError(f"The lexicon of {self.name} is not loaded yet: try again.")
+
+    async def searchable(self) -> None:
+        """Only a channel's first searches wait here. If its titles take longer, they are answered without them."""
+        if not (follower := self.title_follower).loaded:
+            await self.wait_for(lambda: follower.loaded or self._in_outage(), _LOADING_PATIENCE)
+        self.rewriter.corrector.titles = follower.titles
 
     async def wait_for(self, condition: Callable[[], bool], seconds: float) -> None:
         """Holds no thread, so any number of requests can wait."""

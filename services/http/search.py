@@ -80,6 +80,7 @@ async def rewrite_queries(
     trial: Annotated[bool, Query(description="No customer asked this, so deliveries need not protect it.")] = False,
 ) -> Response:
     """Each query as `dsl` for an index made by `shengci search mapping`, with how it was read."""
+    await served.searchable()
     rewrite = partial(served.rewriter.rewrite, field=check_field(body.field), operator=body.operator)
     rewritten = await in_turns(f"query {served.name}", body.queries, rewrite)
     if channels.deliverer and not trial:

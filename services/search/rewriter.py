@@ -11,6 +11,8 @@ from shengci.core.errors import ShengciError
 from shengci.lexicon.names import Names
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Entry
+from shengci.miner.queries.corrector import Corrector
+from shengci.miner.queries.titles import TitleIndex
 from shengci.recognizer.api import Recognizer, in_batches
 from shengci.recognizer.entities import Entity
 from shengci.services.search.compounds import Compounds
@@ -38,12 +40,15 @@ class QueryRewriter:
         lexicon: Iterable[Entry | str] = (),
         *,
         aliases: Iterable[Sequence[str]] = (),
+        catalogue: Iterable[str] | TitleIndex = (),
         models: Sequence[str | Path] = ("commerce",),
     ) -> None:
-        """Each of `aliases` is a group of names for one thing."""
-        if isinstance(lexicon, str) or isinstance(models, str):
-            raise ShengciError("lexicon or models is a single str; pass a list of strings.")
+        """Each of `aliases` is a group of names for one thing. `catalogue` is the titles that are searched."""
+        if isinstance(lexicon, str) or isinstance(models, str) or isinstance(catalogue, str):
+            raise ShengciError("lexicon, catalogue or models is a single str; pass a list of strings.")
         self.snapshot, self.compounds, self._models = Snapshot(), Compounds(), models
+        titles = catalogue if isinstance(catalogue, TitleIndex) else TitleIndex(catalogue)
+        self.corrector = Corrector(self.snapshot, titles)
         self.version = 0
         """Of the lexicon, for one who follows it."""
         self.update(lexicon)
@@ -57,6 +62,10 @@ class QueryRewriter:
     @names.setter
     def names(self, names: Names) -> None:
         self.snapshot.names = names
+
+    @property
+    def titles(self) -> TitleIndex:
+        return self.corrector.titles
 
     @cached_property
     def tagger(self) -> Recognizer:

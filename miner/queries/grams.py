@@ -1,0 +1,137 @@
+"""The tokens of a text, and how often each run of up to four of them occurs. Kernels may read while one thread adds."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.core.kernels import inlined, kernel
+from shengci.lexicon.folding import BOUNDARY, HAN
+from shengci.lexicon.prefixes import EMPTY_PREFIX, extend, hash_of
+
+LONGEST_GRAM = 4
+START, END = np.uint64(2), np.uint64(3)
+"""The tokens before and after each text."""
+
+Tokens = NDArray[np.uint64]
+"""A Han character is its code point, and a run of letters or of digits is its hash."""
+
+_COUNT_BITS = np.uint64(26)
+_MOST = np.uint64(2**26 - 1)
+_PAIR_ROWS = 8192
+_FULLEST = 0.7
+
+
+class Grams(NamedTuple):
+    slots: NDArray[np.uint64]
+    """Open addressing. Each holds the low 38 bits of a gram's hash, and below them its count."""
+    pairs: NDArray[np.uint8]
+    """For each token, a row of bits for those that follow it, and one for those that precede it."""
+
+    @classmethod
+    def empty(cls) -> "Grams":
+        # Pages that are never written take no memory.
+        return cls(np.zeros(64, np.uint64), np.zeros((2, _PAIR_ROWS, _PAIR_ROWS // 8), np.uint8))
+
+    def grown(self, grams: int) -> "Grams":
+        """These if they have room for so many grams in all, else a larger copy."""
+        if grams < _FULLEST * len(self.slots):
+            return self
+        larger = np.zeros(1 << int(grams / _FULLEST).bit_length(), np.uint64)
+        _copy(self.slots, larger)
+        return Grams(larger, self.pairs)
+
+    def add(self, tokens: Tokens) -> int:
+        """Count whole texts, and return how many slots that filled. There must be room."""
+        return _add(*self, tokens)
+
+
+@inlined
+def tokenize(
+    codes: NDArray[np.uint32],
+    start: int,
+    stop: int,
+    classes: NDArray[np.uint8],
+    tokens: Tokens,
+    places: NDArray[np.int64],
+) -> int:
+    """Write a text's tokens, from START to END, and where each begins. Returns their number."""
+    tokens[0], places[0], size = START, start, 1
+    while start < stop:
+        kind, after = classes[codes[start]], start + 1
+        if kind != BOUNDARY:
+            while kind != HAN and after < stop and classes[codes[after]] == kind:
+                after += 1
+            tokens[size] = np.uint64(codes[start]) if kind == HAN else hash_of(codes, start, after)
+            places[size] = start
+            size += 1
+        start = after
+    tokens[size], places[size] = END, stop
+    return size + 1
+
+
+@inlined
+def _slot_of(slots: NDArray[np.uint64], mark: np.uint64) -> np.uint64:
+    mask = np.uint64(len(slots) - 1)
+    slot = (mark >> _COUNT_BITS) & mask
+    while slots[slot] != 0 and slots[slot] & ~_MOST != mark:
+        slot = (slot + np.uint64(1)) & mask
+    return slot
+
+
+@inlined
+def occurrences(slots: NDArray[np.uint64], gram: np.uint64) -> int:
+    """Of the gram with this hash."""
+    mark = gram << _COUNT_BITS
+    found = slots[_slot_of(slots, mark)]
+    # Another thread may just have given the empty slot to another gram.
+    return np.int64(found & _MOST) if found & ~_MOST == mark else 0  # type: ignore[return-value]
+
+
+@inlined
+def gram_of(tokens: Tokens, start: int, stop: int) -> np.uint64:
+    gram = EMPTY_PREFIX
+    for at in range(start, stop):
+        gram = extend(gram, tokens[at])
+    return gram
+
+
+@inlined
+def may_adjoin(pairs: NDArray[np.uint8], side: int, token: np.uint64, other: np.uint64) -> bool:
+    """False only if `other` never follows (side 0) or precedes (side 1) the token. Quicker than `occurrences`."""
+    mask = np.uint64(_PAIR_ROWS - 1)
+    return bool(pairs[side, token & mask, (other & mask) >> np.uint64(3)] >> (other & np.uint64(7)) & 1)
+
+
+@inlined
+def _note_pair(pairs: NDArray[np.uint8], side: int, token: np.uint64, other: np.uint64) -> None:
+    mask = np.uint64(_PAIR_ROWS - 1)
+    pairs[side, token & mask, (other & mask) >> np.uint64(3)] |= np.uint8(np.uint64(1) << (other & np.uint64(7)))
+
+
+@kernel
+def _add(slots: NDArray[np.uint64], pairs: NDArray[np.uint8], tokens: Tokens) -> int:
+    filled = 0
+    for start in range(len(tokens)):
+        gram = EMPTY_PREFIX
+        for at in range(start, start + LONGEST_GRAM):
+            gram = extend(gram, tokens[at])
+            slot = _slot_of(slots, gram << _COUNT_BITS)
+            if slots[slot] == 0:
+                slots[slot] = (gram << _COUNT_BITS) | np.uint64(1)
+                filled += 1
+                if at == start + 1:
+                    _note_pair(pairs, 0, tokens[start], tokens[at])
+                    _note_pair(pairs, 1, tokens[at], tokens[start])
+            elif slots[slot] & _MOST != _MOST:
+                slots[slot] += np.uint64(1)
+            if tokens[at] == END:
+                break
+    return filled
+
+
+@kernel
+def _copy(slots: NDArray[np.uint64], larger: NDArray[np.uint64]) -> None:
+    for each in slots:
+        if each != 0:
+            larger[_slot_of(larger, each & ~_MOST)] = each
