@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from shengci.core.kernels import kernel
 from shengci.core.lanes import prefetch
 from shengci.core.memory import release_freed_memory
+from shengci.core.mlp import Rows
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.prefixes import PrefixTable, hash_of, prefetch_slot, slot_of
 from shengci.lexicon.snapshot import REJECTED, Snapshot
@@ -21,7 +22,6 @@ from shengci.miner.counting.mc import combinations
 from shengci.miner.counting.patterns import Patterns, Support
 from shengci.miner.parallel import in_chunks
 from shengci.miner.ranking.annotation import ENDS_WORD, STARTS_WORD, Annotation, Gap
-from shengci.miner.ranking.mlp import Rows
 from shengci.miner.ranking.network import PROBABILITIES
 from shengci.miner.texts import Texts
 

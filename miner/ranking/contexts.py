@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from shengci.core.kernels import kernel
 from shengci.core.lanes import prefetch
+from shengci.core.mlp import Rows
 from shengci.lexicon.folding import DIGIT, HAN, LETTER
 from shengci.miner.bit_sets import popcount
 from shengci.miner.counting.items import BREAK, JOINER, Items
@@ -23,7 +24,6 @@ from shengci.miner.ranking.annotation import (
     word_classes,
 )
 from shengci.miner.ranking.candidates import PMI_STEPS, Window
-from shengci.miner.ranking.mlp import Rows
 from shengci.miner.ranking.network import PROBABILITIES
 
 SAMPLE = 32

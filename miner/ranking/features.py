@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.memory import release_freed_memory
+from shengci.core.mlp import Rows, probability
 from shengci.lexicon.snapshot import Snapshot
 from shengci.miner.counting.items import finest_items
 from shengci.miner.counting.patterns import Patterns, Support
@@ -17,8 +18,8 @@ from shengci.miner.ranking.candidates import Count, Prefilter, Window, find_cand
 from shengci.miner.ranking.contexts import Context, Side
 from shengci.miner.ranking.forms import Form, form_features
 from shengci.miner.ranking.lattice import Unigram, fit_usage
-from shengci.miner.ranking.mlp import Output, Rows, probability
 from shengci.miner.ranking.network import LOGIT_STEPS, Network
+from shengci.miner.ranking.outputs import Output
 from shengci.miner.ranking.overlaps import NEGLIGIBLE, best_scores_at_gaps, overlap_features
 from shengci.miner.ranking.spans import USES, span_shares
 from shengci.miner.texts import Texts

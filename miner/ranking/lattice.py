@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from shengci.core.kernels import inlined, kernel
 from shengci.core.lanes import QUAD, prefetch, quad, rounded_down, store
+from shengci.core.mlp import Rows
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.miner.counting.items import BREAK, MAX_ITEMS
 from shengci.miner.counting.patterns import MOST_REPEATS, Patterns
 from shengci.miner.parallel import in_shares
 from shengci.miner.ranking.annotation import ENDS_WORD, RARITY_MASK, RARITY_SHIFT, STARTS_WORD, Gap
 from shengci.miner.ranking.candidates import Window
-from shengci.miner.ranking.mlp import Rows
 from shengci.miner.ranking.network import LOGIT_STEPS
 
 

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.kernels import kernel
+from shengci.core.mlp import Rows
 from shengci.miner.counting.items import BREAK, MAX_ITEMS
 from shengci.miner.counting.patterns import Patterns
 from shengci.miner.ranking.lattice import Lattice, Link
-from shengci.miner.ranking.mlp import Output, Rows
+from shengci.miner.ranking.outputs import Output
 
 
 class Side(IntEnum):

@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.cache import Arrays
+from shengci.core.mlp import MLP, Rows
 from shengci.core.model_files import read_model, read_shipped_model, write_model
 from shengci.miner.counting.patterns import Support
 from shengci.miner.ranking.features import CARRIED, WindowFeatures, annotated_window
-from shengci.miner.ranking.mlp import MLP, Output, Rows
 from shengci.miner.ranking.network import Network
+from shengci.miner.ranking.outputs import Output
 from shengci.miner.texts import Texts
 
 SHIPPED = Path(__file__).with_name("ranker.npz")

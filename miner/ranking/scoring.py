@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.mlp import Rows, probability
 from shengci.miner.counting.items import Items
 from shengci.miner.counting.mc import MC_ITEMS
 from shengci.miner.counting.patterns import Patterns, Support
@@ -13,7 +14,7 @@ from shengci.miner.parallel import in_chunks
 from shengci.miner.promotion import Findings, Signs, has_free_edges, least_score, passed_over, promote_scored
 from shengci.miner.ranking.contexts import Context, Side
 from shengci.miner.ranking.features import CARRIED, Column, WindowFeatures, evidence_of, is_in_known_word
-from shengci.miner.ranking.mlp import Output, Rows, probability
+from shengci.miner.ranking.outputs import Output
 from shengci.miner.ranking.ranker import Ranker, Shortlist, score_candidates
 from shengci.miner.ranking.spans import TYPES, verdicts_of
 from shengci.miner.reporting import fresh_supports, is_new_term, keys_of, terms_of

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 
 from shengci.core.kernels import kernel
 from shengci.core.lanes import prefetch
+from shengci.core.mlp import Rows
 from shengci.lexicon.folding import DIGIT
 from shengci.miner.counting.items import BREAK, MAX_ITEMS, Items
 from shengci.miner.counting.patterns import Patterns
 from shengci.miner.parallel import chunks
 from shengci.miner.ranking.annotation import STARTS_WORD, TAG_SHIFT, WORD_EDGES, prefetch_runs, symbol_at
 from shengci.miner.ranking.candidates import Window
-from shengci.miner.ranking.mlp import Rows
 from shengci.miner.ranking.network import PROBABILITIES, Network, feature
 
 

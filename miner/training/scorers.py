@@ -7,15 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.adam import averaged, fit_mlp
+from shengci.core.mlp import MLP, Rows
 from shengci.miner.counting.patterns import Support
 from shengci.miner.ranking.candidates import Window, find_candidates
 from shengci.miner.ranking.features import WindowFeatures, annotated_window
-from shengci.miner.ranking.mlp import MLP, Output, Rows
 from shengci.miner.ranking.network import Network
+from shengci.miner.ranking.outputs import Output
 from shengci.miner.ranking.ranker import passes_prefilter, score_candidates
 from shengci.miner.settings import Corpus
 from shengci.miner.texts import distinct_texts
-from shengci.miner.training.adam import averaged, fit_mlp
 from shengci.miner.training.texts import hiding
 from shengci.miner.training.windows import TrainingWindow
 

@@ -4,15 +4,16 @@ from collections.abc import Collection
 
 import numpy as np
 
+from shengci.core.adam import fit_mlp
 from shengci.core.errors import ShengciError
+from shengci.core.mlp import MLP, Rows, probability
 from shengci.lexicon.folding import fold
 from shengci.miner.counting.patterns import Support
-from shengci.miner.ranking.mlp import MLP, Output, Rows, probability
+from shengci.miner.ranking.outputs import Output
 from shengci.miner.ranking.ranker import Ranker, score_candidates, window_features
 from shengci.miner.reporting import keys_of
 from shengci.miner.settings import Corpus
 from shengci.miner.texts import distinct_texts
-from shengci.miner.training.adam import fit_mlp
 
 LEAST_DECISIONS = 20
 

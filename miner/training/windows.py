@@ -11,13 +11,14 @@ import jieba
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.mlp import Rows
 from shengci.lexicon.folding import DIGIT, HAN, Batch, class_table, fold
 from shengci.lexicon.occurrences import find_all, table_of
 from shengci.lexicon.prefixes import PrefixTable
 from shengci.miner.counting.patterns import Patterns
 from shengci.miner.noise import looks_like_count
 from shengci.miner.ranking.candidates import Window
-from shengci.miner.ranking.mlp import Output, Rows
+from shengci.miner.ranking.outputs import Output
 from shengci.miner.ranking.spans import TYPES
 from shengci.miner.reporting import excerpts
 from shengci.miner.training.texts import (

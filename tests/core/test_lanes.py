@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from shengci.miner.ranking.mlp import MLP
+from shengci.core.mlp import MLP
 from shengci.miner.ranking.network import Network
 from shengci.recognizer.features import Weights
 

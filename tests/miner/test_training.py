@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from shengci.core.errors import ShengciError
+from shengci.core.mlp import MLP
 from shengci.core.model_files import write_model
-from shengci.miner.ranking.mlp import MLP
 from shengci.miner.ranking.ranker import SHIPPED, Ranker
 from tests.support import shengci
 from tests.texts import invented_brands, listings

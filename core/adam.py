@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from shengci.miner.ranking.mlp import MLP, Rows, probability
+from shengci.core.mlp import MLP, Rows, probability
 
 _BATCH = 512
 _RATE = 3e-3

@@ -1,6 +1,5 @@
 """A multilayer perceptron: a few dense layers that turn a row of features into logits."""
 
-from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +9,6 @@ from shengci.core.kernels import kernel
 from shengci.core.lanes import FLOATS, at_least, floats, store
 
 Rows = NDArray[np.float32]
-
-
-class Output(IntEnum):
-    """The logits of the scorer and the rescorer. The prefilter has only the first."""
-
-    IS_TERM = 0  # A whole word or name.
-    IS_NAME = 1  # If whole, it names something.
 
 
 class MLP(NamedTuple):
