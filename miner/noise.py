@@ -6,20 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from shengci.lexicon.folding import Batch, fold, string_of
-from shengci.lexicon.markup import MARKUP
+from shengci.lexicon.markup import ADDRESS, BRACKETED, LAUGHS, MARKUP
 
 # All patterns match folded text, and every repeat is bounded or anchored, so that matching takes linear time.
 _EMAIL = r"(?<![a-z0-9._%+-])[a-z0-9._%+-]{1,64}@[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63})+"
 _NUMBER = r"(?<!\d)(?:\d{3,6}(?:[ -]\d{3,8}){2,4}(?:[ -]\d{1,3})?x?|\d{3,4}[ -]\d{7,8}|\d{7,}x?)"
-_URL = (
-    r"(?:(?:https?|ftp)://|www\.)[!-~]+"
-    r"|(?<![a-z0-9.-])(?:[a-z0-9-]{1,63}\.){1,5}(?:com|cn|net|org|gov|edu|io|cc|me|tv|top|xyz)(?![a-z])(?:[/?:][!-~]*)?"
-)
 _HANDLE = r"@[\w·-]{1,30}"
-_EMOTICON = r"\[[^\W\d]{1,5}\]"
 
-NOISE = re.compile("|".join([MARKUP, _EMAIL, _URL, _HANDLE, _EMOTICON, _NUMBER]))
-_MARKUP_OR_LINK = re.compile("|".join([MARKUP, _URL, _EMOTICON]))
+NOISE = re.compile("|".join([MARKUP, _EMAIL, ADDRESS, _HANDLE, BRACKETED, _NUMBER]))
+_MARKUP_OR_LINK = re.compile("|".join([MARKUP, ADDRESS, BRACKETED]))
 _SIGN_OF_MARKUP_OR_LINK = re.compile(r"[\[<&]|\.[a-z]|:/")
 
 _UNITS = "ml|mg|kg|mm|cm|km|oz|lb|kb|mb|gb|tb|kw|mah|hz|ghz|mhz|pcs"
@@ -36,6 +31,7 @@ _NEVER = re.compile(
 )
 # 3G to 6G are networks.
 _COUNT = re.compile(rf"(?![3-6]g(?![a-z])){_AMOUNT}(?:{_MEASURES}|{_LETTER_UNITS}(?![a-z])|比\d)|第\d")
+_LAUGHTER = re.compile(rf"([{LAUGHS}])\1\1")
 
 
 def is_never_a_candidate(key: str) -> bool:
@@ -46,6 +42,10 @@ def is_never_a_candidate(key: str) -> bool:
 def looks_like_count(key: str) -> bool:
     """Whether it may hold an amount, a score or a rank, as 12支装 and 2比1 do. So do the brands 361度 and 3M."""
     return bool(_COUNT.search(key))
+
+
+def holds_laughter(key: str) -> bool:
+    return bool(_LAUGHTER.search(key))
 
 
 def without_markup_and_links(texts: Sequence[str]) -> list[str]:

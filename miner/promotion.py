@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Term
 from shengci.miner.evidence import Evidence, LowScore, MinedTerm, extended, lowered, uncounted_support
-from shengci.miner.noise import looks_like_count
+from shengci.miner.noise import holds_laughter, looks_like_count
 from shengci.miner.settings import Keep
 
 PLAUSIBLE = 0.1
@@ -22,7 +22,10 @@ LEAST_WORDINGS = 3
 
 _PROSE, _LEAST_NAMING_IN_PROSE = 0.9, 0.04
 """Below the second, a whole phrase of running text is an everyday one, like 见过 or 倒是."""
-_WHOLLY_INSIDE = 0.9
+_WHOLLY_INSIDE = _NEARLY_ALL = 0.9
+_MOSTLY = 0.5
+_SHORTEST_CLAUSE = 4
+"""A shorter string that always stands alone is a cry or a new word, not a sentence."""
 _FREE_BITS, _CLEAN_EDGES = 1.5, 0.7
 _NAMES = ("brand", "org", "work", "place")
 """What a string that looks like a count must be read as, to be a term."""
@@ -63,17 +66,18 @@ class Signs(NamedTuple):
     prose: float
     """Near 0 if its texts are listings, and 1 or more if they are running text."""
     in_known_word: bool
+    opening: float
+    """The share of its uses that open their text."""
+    as_clause: float
+    """The share that are a whole clause."""
+    is_chat_mark: bool
+    """A chat's face, such as /微笑, or the rest of a nickname that has a space in it."""
 
 
 def promote_scored(terms: Sequence[Term], signs: Sequence[Signs], *, threshold: float) -> list[bool]:
     """Set `promoted` by one window's evidence. Returns whether each term is promoted or may yet be."""
     keys = [fold(term.text) for term in terms]
-    eligible = [
-        (naming >= _LEAST_NAMING_IN_PROSE or prose < _PROSE)
-        and (term.type in _NAMES or not looks_like_count(key))
-        and not in_known_word
-        for term, key, (naming, prose, in_known_word) in zip(terms, keys, signs, strict=True)
-    ]
+    eligible = [_is_eligible(*each) for each in zip(terms, keys, signs, strict=True)]
     for term, is_eligible in zip(terms, eligible, strict=True):
         term.promoted = is_eligible and term.score >= threshold and term.evidence["wordings"] >= LEAST_WORDINGS
     fragments = _fragments({key: term for key, term in zip(keys, terms, strict=True) if term.promoted})
@@ -161,6 +165,20 @@ def waits_for_review(evidence: Evidence, *, review: bool, threshold: float) -> b
 def has_free_edges(left_entropy: Any, right_entropy: Any, clean_edges: Any) -> Any:
     """Whether a string's uses are its own, and not those of longer terms or across words. For numbers or arrays."""
     return (left_entropy >= _FREE_BITS) & (right_entropy >= _FREE_BITS) & (clean_edges >= _CLEAN_EDGES)
+
+
+def _is_eligible(term: Term, key: str, signs: Signs) -> bool:
+    is_stock_phrase = signs.as_clause >= _NEARLY_ALL and len(key) >= _SHORTEST_CLAUSE
+    if signs.prose >= _PROSE and (signs.naming < _LEAST_NAMING_IN_PROSE or is_stock_phrase):
+        return False
+    if looks_like_count(key) and not (term.type in _NAMES or _opens_listings(term, signs)):
+        return False
+    return not (signs.in_known_word or signs.is_chat_mark or holds_laughter(key))
+
+
+def _opens_listings(term: Term, signs: Signs) -> bool:
+    """A brand leads its titles, whatever its number. An amount stands anywhere in them."""
+    return signs.prose < _PROSE and signs.opening >= _MOSTLY and term.evidence["wordings"] >= _AMPLE_WORDINGS
 
 
 def _retracted(evidence: Evidence, score: float = 0.0) -> Evidence:

@@ -6,16 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.kernels import inlined, kernel
-from shengci.lexicon.folding import BOUNDARY, DIGIT, HAN, LETTER, Batch, class_table
+from shengci.lexicon.folding import BOUNDARY, DIGIT, HAN, LETTER, Batch, class_table, code_points
 from shengci.lexicon.prefixes import EMPTY_PREFIX, extend, slot_of
 from shengci.lexicon.segmentation import INSIDE
+from shengci.lexicon.transliteration import SYLLABLES
 
 MAX_ITEMS = 16
 BREAK = 0
 JOINER = 4
 """The kind of a space or mark inside a term, beside the character classes."""
 
-_NAME_DOT, _DOT, _SPACE, _HYPHEN, _PLUS, _AMPERSAND = map(ord, "·. -+&")
+NAME_DOT, _DOT, _SPACE, _HYPHEN, _PLUS, _AMPERSAND = map(ord, "·. -+&")
+APOSTROPHES = tuple(map(ord, "'’"))
+_SYLLABLES = np.sort(code_points(SYLLABLES))
 _CONTINUES = 5
 _CODE_POINTS = 0x110000
 
@@ -43,11 +46,25 @@ def word_items(batch: Batch, words: NDArray[np.int32]) -> Items:
 
 
 @inlined
-def _kind_of_mark(code: np.uint32, before: int, after: int) -> int:
-    if code == _NAME_DOT:
-        return JOINER if before == HAN and after == HAN else BOUNDARY
-    if before < LETTER or after < LETTER:
+def _is_syllable(code: np.uint32) -> bool:
+    return bool(_SYLLABLES[np.searchsorted(_SYLLABLES[:-1], code)] == code)
+
+
+@inlined
+def _kind_of_mark(codes: NDArray[np.uint32], position: int, classes: NDArray[np.uint8]) -> int:
+    code, left, right = codes[position], codes[position - 1], codes[position + 1]
+    before, after = classes[left], classes[right]
+    if before == BOUNDARY or after == BOUNDARY:
         return BOUNDARY
+    if code == NAME_DOT:
+        return BOUNDARY if DIGIT in (before, after) else JOINER
+    if before == HAN and after == HAN:
+        # People type these for a name's dot, but between other characters they part two phrases.
+        return JOINER if code in (_DOT, _HYPHEN) and _is_syllable(left) and _is_syllable(right) else BOUNDARY
+    if HAN in (before, after):
+        return JOINER if code == _DOT and before == LETTER else BOUNDARY
+    if code in APOSTROPHES:
+        return JOINER if before == LETTER and after == LETTER else BOUNDARY
     if code == _DOT and before == DIGIT and after == DIGIT:
         return DIGIT
     return JOINER if code in (_SPACE, _HYPHEN, _DOT, _PLUS, _AMPERSAND) else BOUNDARY
@@ -62,7 +79,7 @@ def _itemize(
     for position in range(len(codes)):
         kind = int(classes[codes[position]])
         if kind == BOUNDARY and before != BOUNDARY and position + 1 < len(codes):
-            kind = _kind_of_mark(codes[position], classes[codes[position - 1]], classes[codes[position + 1]])
+            kind = _kind_of_mark(codes, position, classes)
         continues = kind == before and kind != HAN
         if len(words) and BOUNDARY < kind < JOINER and BOUNDARY < before < JOINER:
             continues = continues or words[position] == INSIDE

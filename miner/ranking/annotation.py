@@ -14,7 +14,7 @@ from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import DIGIT, LETTER, Batch
 from shengci.lexicon.segmentation import INSIDE, cut
 from shengci.lexicon.snapshot import Snapshot
-from shengci.miner.counting.items import BREAK, Items
+from shengci.miner.counting.items import APOSTROPHES, BREAK, JOINER, NAME_DOT, Items
 from shengci.miner.parallel import in_shares
 from shengci.miner.ranking.network import Network, feature
 
@@ -38,7 +38,7 @@ STARTS_WORD, ENDS_WORD, RARITY_SHIFT, TAG_SHIFT = 1, 2, 2, 6
 WORD_EDGES, RARITY_MASK = STARTS_WORD | ENDS_WORD, 15
 _FIRST_KIND_TAG = 64
 _PLACES_AT_ONCE, _AHEAD = 16384, 4
-_FIRST_RUN_SYMBOL = 0x110000
+_FIRST_RUN_SYMBOL, _FIRST_HAN, _DOT = 0x110000, 0x3400, ord(".")
 
 # jieba's parts of speech by their first letters: names, other nouns, verbs, qualities, amounts, places and times,
 # and function words. Class 0 is all else.
@@ -136,10 +136,17 @@ _NOTHING_HELD = np.empty((0, 3), np.int64)
 
 @inlined
 def symbol_at(codes: NDArray[np.uint32], offsets: NDArray[np.int32], kind: int, place: int) -> int:
-    """An item as the networks' input: a character, a run of letters by its hash, a number by its length."""
+    """An item as the networks' input: a character, a run of letters by its hash, a number by its length.
+
+    Whatever joins two parts of a name is read as the mark that the networks have met most often there.
+    """
     if kind == DIGIT:
         return _FIRST_RUN_SYMBOL + min(int(offsets[place + 1] - offsets[place]), 5)
     symbol = int(codes[offsets[place]])
+    if kind == JOINER and min(codes[offsets[place] - 1], codes[offsets[place] + 1]) >= _FIRST_HAN:
+        return NAME_DOT
+    if kind == JOINER and symbol in APOSTROPHES:
+        return _DOT
     if kind == LETTER:
         for position in range(offsets[place] + 1, offsets[place + 1]):
             symbol = (symbol * 1_000_003 + codes[position]) & 0xFFFFFFFFFF

@@ -15,6 +15,7 @@ from shengci.miner.promotion import Findings, Signs, has_free_edges, least_score
 from shengci.miner.ranking.contexts import Context, Side
 from shengci.miner.ranking.features import CARRIED, Column, WindowFeatures, evidence_of, is_in_known_word
 from shengci.miner.ranking.outputs import Output
+from shengci.miner.ranking.placement import Placement, as_clause, is_chat_mark, placements
 from shengci.miner.ranking.ranker import Ranker, Shortlist, score_candidates
 from shengci.miner.ranking.spans import TYPES, verdicts_of
 from shengci.miner.reporting import fresh_supports, is_new_term, keys_of, terms_of
@@ -94,13 +95,22 @@ def ranked_terms(scored: Scored, settings: MiningSettings, keep: Keep, examples:
     terms = terms_of(scored.patterns, scored.texts, scored.items, scored.support, examples)
     scores, naming = probability(scored.logits).T.tolist()
     types, certainty = verdicts_of(scored.shares)
-    measures = scored.evidence | {"as_type": certainty}
+    placed = placements(scored.patterns, scored.texts, scored.items)
+    wordings = np.minimum(scored.evidence["wordings"], placed[:, Placement.CLAUSES])
+    measures = scored.evidence | {"wordings": wordings, "as_type": certainty}
     evidence = np.stack(list(measures.values()), axis=1).astype(np.float64).round(2).tolist()
     columns = (scores, types, scored.patterns.lengths.tolist(), evidence)
     for term, score, kind, length, row in zip(terms, *columns, strict=True):
         term.score, term.type, term.algorithm = round(score, 4), kind, "mc" if length <= MC_ITEMS else "fpc"
         term.evidence = dict(zip(measures, row, strict=True))
-    signs = list(map(Signs, naming, scored.prose.tolist(), scored.in_known_word.tolist()))
+    of_uses = (
+        scored.prose,
+        scored.in_known_word,
+        placed[:, Placement.OPENS_TEXT],
+        as_clause(placed),
+        is_chat_mark(placed),
+    )
+    signs = list(map(Signs, naming, *(column.tolist() for column in of_uses)))
     eligible = promote_scored(terms, signs, threshold=settings.threshold)
     order = np.argsort(-scored.logits[:, Output.IS_TERM], kind="stable").tolist()
     if keep == "plausible":

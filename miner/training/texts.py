@@ -17,6 +17,7 @@ from shengci.miner.ranking.spans import TYPES
 UNKNOWN = -1
 """A network's target where the labels cannot tell."""
 ODD_BRAND = "brand with digits or marks"
+UNCOMMON_PERSON = "person with an uncommon name"
 SHOP = "jd_train"
 LISTINGS = (SHOP, "listings", "written_listings")
 """The corpora whose spans are all the phrases of a title or query."""
@@ -32,7 +33,7 @@ _NAME_KINDS = {
 _KINDS = _NAME_KINDS | dict.fromkeys(["n", "vn", "nz"], "noun")
 _COMMONEST_HIDDEN = 2000
 _HAN_NAME = re.compile("[一-鿿·]{2,10}")
-_ODD_NAME = re.compile(r"\d+[a-z一-鿿]{1,4}|[一-鿿]{1,3}\d+|[a-z]{1,5}[-&.][a-z]{1,5}")
+_ODD_NAME = re.compile(r"\d+[a-z一-鿿]{1,4}|[一-鿿]{1,3}\d+|[a-z]{1,5}[-&.'][a-z]{1,6}|[a-z]{1,4}\.[一-鿿]{1,3}")
 TYPE_OF_KIND = {kind: kind for kind in TYPES} | {"title": "work", "band": "org"}
 
 
@@ -46,9 +47,9 @@ class TrainingText(NamedTuple):
 
 
 class TrainingTexts:
-    def __init__(self, corpora: Corpora, taught: Mapping[str, Sequence[Example]]) -> None:
-        """`taught` has the model-labelled corpora."""
-        self.corpora = corpora
+    def __init__(self, corpora: Corpora, taught: Mapping[str, Sequence[Example]], people: Sequence[str]) -> None:
+        """`taught` has the model-labelled corpora, and `people` invented names of kinds that they lack."""
+        self.corpora, self._people = corpora, list(people)
         # The stream is scored by how early it finds these terms.
         emerging = fold((corpora.folder / "emerging_terms.txt").read_text("utf-8")).split()
         scored = re.compile("|".join(map(re.escape, emerging)))
@@ -71,7 +72,7 @@ class TrainingTexts:
     @cached_property
     def names(self) -> dict[str, list[str]]:
         """The name lists' Chinese names, by kind."""
-        names: dict[str, list[str]] = {}
+        names = {"person": [*self._people], UNCOMMON_PERSON: self._people}
         for source in ["names_shop", "names_music", "names_thuocl"]:
             for record in self.corpora.records(source):
                 name = fold(record.text.split("（")[0])

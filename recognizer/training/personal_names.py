@@ -4,10 +4,11 @@ Each is put together from the usual parts of such names, as Chinese writes them.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from random import Random
 
 from shengci.core.corpora import Labelled
+from shengci.lexicon.transliteration import SYLLABLES
 from shengci.recognizer.training.sentences import strings_of, with_names_swapped
 
 _TIBETAN = (
@@ -40,15 +41,9 @@ _JAPANESE_FAMILIES = (
 )
 _JAPANESE_HEADS = "健 翔 大 拓 雄 裕 直 浩 和 隆 慎 悠 亮 俊 康 美 真 优 爱 由 彩 麻 奈 千 里 沙 结 理 明 智 阳"
 _JAPANESE_TAILS = "太 郎 也 树 介 一 平 辅 人 司 彦 之 太郎 一郎 子 美 香 奈 衣 穗 纪 花 织 菜 惠 代 里子 奈子 绪 乃"
-_SYLLABLES = (
-    "阿埃艾安奥巴拜班贝本比波伯博布查达戴丹道德迪蒂丁多杜恩尔法凡菲费芬弗福盖戈格根古哈海汉赫亨霍基吉加贾杰金卡凯坎"
-    "康柯科克肯库奎拉莱赖兰朗劳勒雷里利丽莉林琳隆卢鲁伦罗洛马玛迈曼梅蒙米莫默姆穆纳娜奈内尼妮宁纽诺欧帕潘佩皮珀普奇"
-    "齐乔琼切冉瑞若萨塞赛桑瑟森沙莎尚舍施什史舒斯丝松苏索塔泰坦汤唐特提廷图托瓦万威韦维温沃乌伍西希夏肖谢辛休雅亚扬"
-    "耶伊因尤约扎泽詹朱兹佐"
-)
 _DOTS = "····.-"
 """What people type between the parts of a name, by how often. Folding makes one of these of every other dot."""
-_WESTERN = re.compile(f"[{_SYLLABLES}]{{2,5}}")
+_WESTERN = re.compile(f"[{SYLLABLES}]{{2,5}}")
 
 
 def uncommon_names(people: Sequence[str], count: int, random: Random) -> list[str]:
@@ -64,9 +59,9 @@ def uncommon_names(people: Sequence[str], count: int, random: Random) -> list[st
     def transliterated() -> str:
         if western and random.random() < 0.7:
             return random.choice(western)
-        return "".join(random.choices(_SYLLABLES, k=random.randint(2, 4)))
+        return "".join(random.choices(SYLLABLES, k=random.randint(2, 4)))
 
-    makers = {
+    makers: dict[Callable[[], str], int] = {
         lambda: joined(_TIBETAN, _TIBETAN): 4,
         lambda: turkic() + random.choice(_DOTS) + turkic(): 4,
         lambda: joined(_TURKIC, _TURKIC): 1,

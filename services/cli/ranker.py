@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Mapping
 from pathlib import Path
+from random import Random
 from typing import Annotated
 
 from typer import Argument, Option
@@ -13,6 +14,9 @@ from shengci.services.cli import inputs
 from shengci.services.cli.place import Place
 from shengci.services.cli.printing import progress
 from shengci.services.cli.teachers import PRETRAINED, Pretrained, WorkFolder, work_folder
+
+_UNCOMMON_NAMES = 5000
+"""About a tenth of the people whom the shipped ranker learns from."""
 
 log = logging.getLogger("shengci")
 
@@ -37,7 +41,9 @@ def train_ranker(
     from shengci.miner.training.recipe import train_from_corpora
     from shengci.miner.training.texts import TrainingTexts
     from shengci.miner.training.tuning import tuned
+    from shengci.recognizer.training.personal_names import uncommon_names
     from shengci.recognizer.training.recipes import teacher_labels
+    from shengci.recognizer.training.sentences import strings_of
 
     if bool(files) == bool(data):
         raise ShengciError("Give either FILES of your own texts, or --data with the folder of corpora.")
@@ -46,7 +52,9 @@ def train_ranker(
         if data:
             corpora = Corpora(data)
             taught = teacher_labels(corpora, pretrained=pretrained, work=work_folder(work), report=show)
-            ranker = train_from_corpora(TrainingTexts(corpora, taught.for_ranker()), show)
+            known = strings_of(corpora.labelled("msra_train"), "person")
+            people = uncommon_names(known, _UNCOMMON_NAMES, Random(0))
+            ranker = train_from_corpora(TrainingTexts(corpora, taught.for_ranker(), people), show)
         else:
             if approved or rejected:
                 right, wrong = (

@@ -138,3 +138,46 @@ def test_scores_do_not_depend_on_where_threads_divide_the_texts():
 def test_spaces_around_texts_change_nothing():
     texts = listings("岚朵薇")
     assert shengci.mine([f" {text}\u3000" for text in texts] + texts) == shengci.mine(texts) != []
+
+
+@pytest.mark.parametrize("name", ["索菲．拉维尔", "马库斯.贝伦特", "伊万•多罗夫", "卡洛斯-门德萨"])
+def test_a_foreign_name_is_whole_whatever_its_dot(name):
+    assert [text for text in found(posts(name, 8)) if text in name] == [name]
+
+
+def test_a_dot_between_two_phrases_joins_nothing():
+    assert not [text for text in found(posts("好用.推荐"), all=True) if "." in text]
+
+
+@pytest.mark.parametrize("brand", ["Mr.橙", "Miss.薇", "L'Amière", "O’Lanne"])
+def test_a_brand_may_hold_a_dot_or_an_apostrophe(brand):
+    assert brand in found(listings(brand, 8))
+
+
+def test_clauses_that_recur_are_no_terms():
+    openings = ["楼下的理发店关门装修", "邻居的小狗跑丢过两回", "阳台的衣服忘记收回来", "公司的打印机卡纸严重"]
+    endings = ["", "，回头再说吧", "，实在受不了了", "，过两天再问问"]
+    texts = [opening + ending for opening in openings for ending in endings]
+    assert list(found([*texts, *posts("沐莱茜", 6)], [])) == ["沐莱茜"]
+
+
+@pytest.mark.parametrize("laughter", ["哈哈哈哈哈", "嘿嘿嘿嘿"])
+def test_laughter_is_no_term(laughter):
+    assert not [text for text in found(posts(laughter), []) if laughter[0] in text]
+
+
+@pytest.mark.parametrize("mark", ["/", "@晚棠 ", "*** "])
+def test_a_face_and_the_rest_of_a_nickname_are_no_terms(mark):
+    chat = ["{} 开饭了", "明天几点出发{}", "{} 别忘了钥匙", "太厉害了 {} 佩服", "已经收到{}", "{} 在路上吗"]
+    assert "汪呜熊" in found([line.format("汪呜熊") for line in chat], [])
+    assert not found([line.format(mark + "汪呜熊") for line in chat], [])
+
+
+def test_a_brand_after_its_latin_name_and_a_slash_is_a_term():
+    assert "沐莱茜" in found([f"Mulesy/沐莱茜 {line}" for line in listings("", 8)])
+
+
+@pytest.mark.parametrize("brand", ["100度", "1928度", "21克"])
+def test_a_number_that_opens_many_titles_is_a_term(brand):
+    rng = random.Random(brand)
+    assert brand in found([brand + "".join(rng.sample(QUALITIES, 3)) + goods for goods in GOODS * 2])

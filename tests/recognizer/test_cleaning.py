@@ -23,10 +23,23 @@ def tags(recognizer, text):
         "[微笑][微笑]",
         "[雾屿岛_点赞][脱单doge]",
         "😍😍演唱会",
+        "想听..........",
+        "无语=_=||| ____",
+        "周末啦[骑马dance]",
+        "今天真开心[奥特曼]",
+        "哦吼 完了",
+        "www.muleqian8.com",
+        "site:yun2qi.cn",
+        "best+korean+drama",
     ],
 )
 def test_markup_and_chatter_are_no_entities(text):
     assert tags(Recognizer.load(*SHIPPED_MODELS, lexicon=TERMS), text) == []
+
+
+def test_the_brackets_of_a_title_or_of_a_subject_hold_names():
+    assert ("华为", "brand") in tags(Recognizer.load("commerce"), "新款5G手机[华为]官方旗舰店正品")
+    assert ("周杰伦", "person") in tags(Recognizer.load("general"), "[周杰伦]新歌终于发布了")
 
 
 def test_names_in_and_beside_markup_are_found():
