@@ -5,22 +5,23 @@ its pairs. A list that outgrows its place moves to the end of the pool, so addin
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.core.errors import ShengciError
 from shengci.core.kernels import inlined, kernel
-from shengci.lexicon.folding import Batch, class_table
+from shengci.lexicon.folding import Batch, joined_code_points
 from shengci.lexicon.prefixes import PrefixTable, hash_of, slot_of
+from shengci.lexicon.search_tokens import token_classes, token_codes
 from shengci.miner.queries.grams import END, LONGEST_GRAM, START, Grams, Tokens, gram_of, occurrences, tokenize
 
-MOST_WORDS = 10
-"""In one call of `coverage`."""
 LONGEST_TITLE = 200
 """Only so many characters of a text are read."""
+
+Titles = NDArray[np.int32]
+"""Their numbers, in order."""
 
 _TEXTS_AT_ONCE = 4000
 _EITHER = ord("|")
@@ -54,6 +55,8 @@ class TitleIndex:
         self.postings = Postings(
             *PrefixTable.with_room_for(0), np.zeros(1, _LIST), np.zeros(0, np.int32), np.zeros(1, _TITLE)
         )
+        self.texts = [""]
+        """Each title's text, by its number."""
         self._identities = PrefixTable.with_room_for(0)
         self._live = self._grams_filled = self._pool_filled = 0
         self._titles = self._lists = 1
@@ -72,28 +75,26 @@ class TitleIndex:
         items = items or Items(*np.zeros((3, len(texts)), np.int64))
         for start in range(0, len(texts), _TEXTS_AT_ONCE):
             some = slice(start, start + _TEXTS_AT_ONCE)
-            self._add(Batch.of([text[:LONGEST_TITLE] for text in texts[some]]), Items(*(each[some] for each in items)))
+            self._add([text[:LONGEST_TITLE] for text in texts[some]], Items(*(each[some] for each in items)))
 
     def count(self, words: Sequence[str]) -> int:
         """The titles that hold every word. In a word, "|" parts spellings of which any will do."""
-        return int(self.coverage(words)[-1])
+        return len(self.holding(words))
 
-    def coverage(self, words: Sequence[str]) -> NDArray[np.int64]:
-        """For each subset of the words, as a mask of bits, the titles that hold those and none of the others."""
-        if len(words) > MOST_WORDS:
-            raise ShengciError(f"Titles are counted for up to {MOST_WORDS} words at once, not {len(words)}.")
-        live, (hashes, numbers, lists, pool, titles) = self._live, self.postings
-        counts = _coverage(*Batch.of(words), class_table(), self.grams.slots, hashes, numbers, lists, pool, titles)
-        counts[0] = max(live - counts.sum(), 0)
-        return counts
+    def holding(self, words: Sequence[str]) -> Titles:
+        """The numbers of the titles that `count` counts."""
+        (codes, starts), slots = token_batch(words), self.grams.slots
+        return _holding_all(codes, starts, token_classes(), slots, *self.postings)
 
-    def _add(self, batch: Batch, items: Items) -> None:
+    def _add(self, texts: list[str], items: Items) -> None:
         first, most = self._titles, self._titles + len(items.numbers)
         self._identities = self._identities.grown(most)
         self.postings = self.postings._replace(titles=_with_room(self.postings.titles, most))
-        tokens, self._titles, gained = _admit(
-            *batch, *items, class_table(), *self._identities, self.postings.titles, first
+        tokens, admitted, gained = _admit(
+            *token_batch(texts), *items, token_classes(), *self._identities, self.postings.titles, first
         )
+        self.texts += compress(texts, admitted.tolist())
+        self._titles = len(self.texts)
         self.grams = self.grams.grown(self._grams_filled + LONGEST_GRAM * len(tokens))
         self._grams_filled += self.grams.add(tokens)
         self._post(tokens, first)
@@ -109,6 +110,12 @@ class TitleIndex:
             pool, self._pool_filled = _repacked(lists[: self._lists], pool)
         self._pool_filled = _fill(entries, lists, pool, self._pool_filled)
         self.postings = Postings(*table, lists, pool, old.titles)
+
+
+def token_batch(texts: Sequence[str]) -> Batch:
+    """Folded as a search index folds."""
+    codes, starts = joined_code_points(texts)
+    return Batch(token_codes(codes), starts)
 
 
 def _with_room(array: NDArray[Any], needed: int) -> NDArray[Any]:
@@ -131,8 +138,9 @@ def _admit(
     numbers: NDArray[np.int32],
     titles: NDArray[Any],
     count: int,
-) -> tuple[Tokens, int, int]:
-    """The tokens of the titles that are new, the new number of titles, and how many more of them are live."""
+) -> tuple[Tokens, NDArray[np.bool_], int]:
+    """The tokens of the titles that are new, which texts those are, and how many more titles are live."""
+    admitted = np.zeros(len(items), np.bool_)
     tokens, places = np.empty(len(codes) + len(items), np.uint64), np.empty(LONGEST_TITLE + 2, np.int64)
     filled = gained = 0
     for text in range(len(items)):
@@ -145,9 +153,9 @@ def _admit(
         gained += (0 if is_deleted[text] else 1) - (1 if earlier.is_live else 0)
         earlier.is_live, titles[count].is_live, titles[count].version = False, not is_deleted[text], versions[text]
         identities[slot], numbers[slot] = identity, count
-        count += 1
+        count, admitted[text] = count + 1, True
         filled += tokenize(codes, start, start if is_deleted[text] else stop, classes, tokens[filled:], places)
-    return tokens[:filled], count, gained
+    return tokens[:filled], admitted, gained
 
 
 @inlined
@@ -260,20 +268,67 @@ def _titles_holding(
             return pool[:0]
     found = titles_with(gram_of(tokens, 0, min(size, 2)), hashes, numbers, lists, pool)
     for start in range(1, len(tokens) - 1):
-        other = titles_with(gram_of(tokens, start, start + 2), hashes, numbers, lists, pool)
-        few, many = (found, other) if len(found) < len(other) else (other, found)
-        found, kept, at = np.empty(len(few), np.int32), 0, 0
-        for title in few:
-            at = place_of(many, title, at)
-            if at < len(many) and many[at] == title:
-                found[kept] = title
-                kept += 1
-        found = found[:kept]
+        found = _in_both(found, titles_with(gram_of(tokens, start, start + 2), hashes, numbers, lists, pool))
     return found
 
 
 @kernel
-def _coverage(
+def _in_both(one: Titles, other: Titles) -> Titles:
+    few, many = (one, other) if len(one) < len(other) else (other, one)
+    found, kept, at = np.empty(len(few), np.int32), 0, 0
+    for title in few:
+        at = place_of(many, title, at)
+        if at < len(many) and many[at] == title:
+            found[kept] = title
+            kept += 1
+    return found[:kept]
+
+
+@kernel
+def _in_either(one: Titles, other: Titles) -> Titles:
+    if not (len(one) and len(other)):
+        return one if len(one) else other
+    found, kept, at = np.empty(len(one) + len(other), np.int32), 0, 0
+    for title in one:
+        while at < len(other) and other[at] <= title:
+            found[kept] = other[at]
+            kept += other[at] != title
+            at += 1
+        found[kept] = title
+        kept += 1
+    for title in other[at:]:
+        found[kept] = title
+        kept += 1
+    return found[:kept]
+
+
+@kernel
+def titles_of_words(
+    codes: NDArray[np.uint32],
+    starts: NDArray[np.int64],
+    classes: NDArray[np.uint8],
+    slots: NDArray[np.uint64],
+    hashes: NDArray[np.uint64],
+    numbers: NDArray[np.int32],
+    lists: NDArray[Any],
+    pool: NDArray[np.int32],
+) -> list[Titles]:
+    """For each word, those that hold one of its spellings, be they live or not."""
+    tokens, places = np.empty(len(codes) + 2, np.uint64), np.empty(len(codes) + 2, np.int64)
+    found = [pool[:0]][:0]
+    for word in range(len(starts) - 1):
+        start, own = starts[word], pool[:0]
+        for stop in range(starts[word], starts[word + 1]):
+            if codes[stop] == _EITHER or stop == starts[word + 1] - 1:
+                size = tokenize(codes, start, stop, classes, tokens, places)
+                own = _in_either(own, _titles_holding(tokens[1 : size - 1], slots, hashes, numbers, lists, pool))
+                start = stop + 1
+        found.append(own)
+    return found
+
+
+@kernel
+def _holding_all(
     codes: NDArray[np.uint32],
     starts: NDArray[np.int64],
     classes: NDArray[np.uint8],
@@ -283,19 +338,15 @@ def _coverage(
     lists: NDArray[Any],
     pool: NDArray[np.int32],
     titles: NDArray[Any],
-) -> NDArray[np.int64]:
-    counts, masks = np.zeros(1 << (len(starts) - 1), np.int64), np.zeros(len(titles), np.uint16)
-    tokens, places = np.empty(len(codes) + 2, np.uint64), np.empty(len(codes) + 2, np.int64)
-    for word in range(len(starts) - 1):
-        start = starts[word]
-        for stop in range(starts[word], starts[word + 1]):
-            if codes[stop] == _EITHER or stop == starts[word + 1] - 1:
-                size = tokenize(codes, start, stop, classes, tokens, places)
-                for title in _titles_holding(tokens[1 : size - 1], slots, hashes, numbers, lists, pool):
-                    if title < len(titles) and titles[title].is_live:
-                        counts[masks[title]] -= 1
-                        masks[title] |= 1 << word
-                        counts[masks[title]] += 1
-                start = stop + 1
-    counts[0] = 0
-    return counts
+) -> Titles:
+    by_word = titles_of_words(codes, starts, classes, slots, hashes, numbers, lists, pool)
+    found = by_word[0] if by_word else pool[:0]
+    for own in by_word:
+        found = own if len(own) < len(found) else found
+    for own in by_word:
+        found = _in_both(found, own)
+    kept = 0
+    for title in found:
+        found[kept] = title
+        kept += title < len(titles) and titles[title].is_live
+    return found[:kept]
