@@ -12,7 +12,8 @@ from shengci.miner.products.sightings import Flag
 from shengci.miner.products.words import IS_CHINESE, Hashes, keys_of
 
 _LEAST_PAIRED_SHARE = 0.25
-"""Of a Latin name's uses. A seller who writes its name beside vivo has far fewer of them."""
+"""Of a Latin name's uses. A seller who writes its name beside vivo has far fewer of them, and so has a
+brand beside one of its lines, which mostly opens a model."""
 _LEAST_OWNED_SHARE = 0.6
 _CHINESE_PREFERENCE = 3
 _SPELLINGS = 3
@@ -22,7 +23,7 @@ class Brands:
     """A brand is known by the key of the name that it is shown under: its commonest, and Chinese if that is common."""
 
     def __init__(self, register: Register, knowledge: Knowledge, *, are_posts: bool) -> None:
-        self._register, keys = register, register.keys
+        self._register, self.are_posts, keys = register, are_posts, register.keys
         written = keys[: Key.OTHER_BRAND + 1].ravel()
         uses = np.flatnonzero(written)
         aliases = keys_of([name for pair in knowledge.aliases for name in pair]).reshape(-1, 2)
@@ -93,7 +94,9 @@ class Brands:
         first, second = first[beside], second[beside]
         chinese, latin = np.where(first & IS_CHINESE, (first, second), (second, first))
         places, together = commonest(latin, chinese)
-        places = places[together >= _LEAST_PAIRED_SHARE * counts.get(latin[places])]
+        leads = register.keys[Key.LEAD]
+        uses = counts.get(latin[places]) + counted(leads[leads != 0]).get(latin[places])
+        places = places[together >= _LEAST_PAIRED_SHARE * uses]
         places = np.intersect1d(places, commonest(chinese, latin)[0])
         spoken = np.flatnonzero(counts.get(pinyin))
         spoken = spoken[commonest(pinyin[spoken], register.keys[Key.BRAND, spoken])[0]]

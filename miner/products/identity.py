@@ -16,6 +16,7 @@ from shengci.miner.products.words import Hashes, joined
 
 _LEAST_SHARE_OF_TITLES = 0.4
 """Of listings, that read as titles. Over nine in ten deals do, and under one headline in five."""
+_LEAST_POSTS = 3
 _BASELINE_AS_TITLES = 3
 """However large it is, since posts may be compared with a catalogue. It only settles how the first few texts read."""
 
@@ -37,13 +38,18 @@ def identities(keys: Hashes, brands: Brands) -> Identities:
     """So 苹果 iPhone 17 is the same product whether iPhone is read as a brand or as a model, and with no 苹果."""
     written, other, lead = (brands.root(keys[key]) for key in (Key.BRAND, Key.OTHER_BRAND, Key.LEAD))
     has_model, owner = keys[Key.MODEL] != 0, brands.owner(lead)
-    owner = np.where(owner, owner, brands.model_owner(keys[Key.MODEL] * (written == 0)))
+    if brands.are_posts:
+        owner = np.where(owner, owner, brands.model_owner(keys[Key.MODEL]))
+        # Whoever praises an iPhone stands where its brand would.
+        written[(lead != 0) & (owner != 0) & (owner != written) & (brands.counts(written) < _LEAST_POSTS)] = 0
     makers = np.where(has_model & (other != 0), other, np.where(written, written, owner))
     is_led = (lead != 0) & ((makers == 0) | (makers == lead) | ((makers == owner) & (brands.counts(lead) > 0)))
     makers = np.where(is_led, lead, makers)
     models = np.where(is_led, keys[Key.REST], keys[Key.MODEL])
-    # Joined, so that Kimi K3 is the same product however KimiK3 is cut.
+    # Joined, so that Kimi K3 is the same product however KimiK3 is cut, and so is OPPO Find N3.
     products = np.where(has_model, joined(makers, models), paired(makers, keys[Key.KIND]))
+    lined = np.flatnonzero(brands.owner(makers) * has_model)
+    products[lined] = joined(brands.owner(makers[lined]), products[lined])
     return Identities(products, np.where(written, written, np.where(owner, owner, makers)), makers, is_led)
 
 

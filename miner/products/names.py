@@ -60,6 +60,7 @@ _SERIES = tuple(map(ord, "系列"))
 _NETWORKS, _G = tuple(map(ord, "45")), ord("g")
 _VOWELS = tuple(map(ord, "aeiouy"))
 _SHORTEST_LEAD, _SHORTEST_CHINESE_LEAD, _SHORTEST_CODE = 4, 2, 6
+_SHORTEST_CORE = 3
 _LONGEST_SYLLABLE, _LAST_CHARACTER = 6, 0x9FFF
 
 
@@ -84,6 +85,29 @@ class ParsedNames(NamedTuple):
 
     def span(self, part: NameField) -> tuple[Places, Places]:
         return self.bounds[:, part].copy(), self.bounds[:, part + 1] - 1
+
+
+def cores(names: ParsedNames) -> tuple[Places, Places]:
+    """The span of what a seller keeps of a model in any wording: its longest number, if that is long enough to be rare.
+
+    Of a series with no number it is all but the closing 系列. It is empty for any other model.
+    """
+    return _cores(names.words.marks, names.model_starts, names.model_stops)
+
+
+@kernel
+def _cores(marks: Marks, starts: Places, stops: Places) -> tuple[Places, Places]:
+    firsts, ends = starts.copy(), stops.copy()
+    for line in range(len(starts)):
+        longest = 0
+        for at in range(starts[line], stops[line]):
+            if marks[at] == NUMBER:
+                end = at + 1
+                while marks[end] == INSIDE:
+                    end += 1
+                if end - at > longest:
+                    longest, firsts[line], ends[line] = end - at, at, end if end - at >= _SHORTEST_CORE else at
+    return firsts, ends
 
 
 @cache

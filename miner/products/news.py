@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import fold
-from shengci.miner.products.candidates import BRAND, KIND, NOTHING, PRODUCT, RISING, Candidates, Mask
+from shengci.lexicon.stated_brands import brand_names
+from shengci.miner.products.candidates import BRAND, KIND, NOTHING, PRODUCT, RISING, SHORTEST_BRAND, Candidates, Mask
 from shengci.miner.products.hashes import Table, least, numbered
 from shengci.miner.products.knowledge import Knowledge
 from shengci.miner.products.names import Key, NameField
@@ -13,7 +14,7 @@ from shengci.miner.products.sightings import Flag
 from shengci.miner.products.words import IS_CHINESE, NUMBER, Hashes, keys_of
 
 _LONGEST_BARE_NUMBER = 3
-_SHORTEST_BRAND, _WELL_KNOWN = 2, 3
+_WELL_KNOWN = 3
 
 
 def types_of(some: Candidates, start: int, knowledge: Knowledge) -> NDArray[np.int64]:
@@ -27,8 +28,10 @@ def types_of(some: Candidates, start: int, knowledge: Knowledge) -> NDArray[np.i
     types = np.select([is_new_brand, is_new_kind, is_new, is_rising], [BRAND, KIND, PRODUCT, RISING], NOTHING)
     # The word that opens a title is a brand if a model has read it so elsewhere, or if it is no word of the language.
     is_brandless = some.has(Flag.GUESSED_BRAND) & (some.products.brands.counts(some.found.brands) == 0)
-    is_brandless &= ~is_new_brand | (
-        ~some.has(Flag.BRAND_APART) & _are_wording(some.parts[NameField.BRAND], is_brandless)
+    is_brandless &= ~is_new_brand | _are_wording(some, is_brandless & is_new_brand & ~some.has(Flag.BRAND_APART))
+    is_unstated = is_new_brand & ~some.has(Flag.STATED_BRAND)
+    is_brandless[is_unstated] |= ~np.array(
+        [bool(brand_names(name)) for name in some.folded(NameField.BRAND, is_unstated)], np.bool_
     )
     types[is_brandless | is_misread] = NOTHING
     return types
@@ -55,7 +58,7 @@ def _new_brands(some: Candidates, start: int, is_unseen: Mask, knowledge: Knowle
     # A brand that had gone by its other name is not new.
     is_new &= ~(some.has(Key.OTHER_BRAND) & (brands.first_days(brands.root(some.names.keys[Key.OTHER_BRAND])) < start))
     starts, stops = some.names.span(NameField.OTHER_BRAND)
-    is_distinct = (some.names.keys[Key.OTHER_BRAND] & IS_CHINESE != 0) & (stops - starts > _SHORTEST_BRAND)
+    is_distinct = (some.names.keys[Key.OTHER_BRAND] & IS_CHINESE != 0) & (stops - starts > SHORTEST_BRAND)
     is_new &= ~some.held_before(start, NameField.OTHER_BRAND, is_new & is_distinct)
     places = np.flatnonzero(is_new)
     spellings = brands.spellings(some.found.brands[places])
@@ -63,14 +66,8 @@ def _new_brands(some: Candidates, start: int, is_unseen: Mask, knowledge: Knowle
     held = knowledge.known(list(set(names) - {""}))
     is_new[places] = ~np.array([name in held for name in names], np.bool_).reshape(spellings.shape).any(axis=1)
     is_new &= ~np.isin(some.found.brands, _known_by_alias(some.found.brands[is_new], some, knowledge))
-    places = np.flatnonzero(is_new & ~some.has(Flag.STATED_BRAND) & (some.names.keys[Key.BRAND] & IS_CHINESE != 0))
-    written = some.parts[NameField.BRAND]
-    cuts = [(place, size) for place in places.tolist() for size in range(_SHORTEST_BRAND, len(written[place]))]
-    places, sizes = np.array(cuts, np.int64).reshape(-1, 2).T
-    heads, (starts, stops) = (
-        brands.root(keys_of([written[at][:size] for at, size in cuts])),
-        some.names.span(NameField.BRAND),
-    )
+    places, sizes, heads = some.brand_heads(is_new)
+    starts, stops = some.names.span(NameField.BRAND)
     tails = some.register.wording.first_days(some.names.words, starts[places] + sizes, stops[places], of_goods=True)
     is_misread = np.zeros(len(is_new), np.bool_)
     is_misread[
@@ -79,11 +76,11 @@ def _new_brands(some: Candidates, start: int, is_unseen: Mask, knowledge: Knowle
     return is_new & ~is_misread, is_misread
 
 
-def _are_wording(names: list[str], among: Mask) -> Mask:
-    """Whether each starts or ends with a word of the dictionary."""
-    places, found = np.flatnonzero(among), np.zeros(len(among), np.bool_)
-    for end in slice(_SHORTEST_BRAND), slice(-_SHORTEST_BRAND, None):
-        found[places] |= base_dictionary().knows([names[place][end] for place in places.tolist()])
+def _are_wording(some: Candidates, among: Mask) -> Mask:
+    """Whether each one's brand starts or ends with a word of the dictionary."""
+    names, found = some.folded(NameField.BRAND, among), np.zeros(len(among), np.bool_)
+    for end in slice(SHORTEST_BRAND), slice(-SHORTEST_BRAND, None):
+        found[among] |= base_dictionary().knows([name[end] for name in names])
     return found
 
 

@@ -4,18 +4,16 @@ A text is read in two ways at once, since only a whole channel shows whether its
 listing it has one product: a brand, a model and a kind. As a post it has one for each model that it names.
 """
 
-from collections import Counter
 from enum import IntEnum
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.folding import code_points, string_of
-from shengci.lexicon.occurrences import find_all, table_of
-from shengci.lexicon.prefixes import PrefixTable
+from shengci.lexicon.occurrences import find_all
 from shengci.lexicon.titles import title_start
+from shengci.miner.products.cues import FILLER, PROSE, TRADE, VAGUE, cue_table
 from shengci.miner.products.hashes import Places
 from shengci.miner.products.sightings import Flag
 from shengci.miner.products.words import (
@@ -50,11 +48,13 @@ class NameRole(IntEnum):
 
 
 _BRAND, _MODEL, _KIND = NameRole.BRAND.value, NameRole.MODEL.value, NameRole.KIND.value
+_NONE, _FITTED = NameRole.NONE.value, NameRole.FITTED.value
 _FURTHER, _NAMED, _STATED = Flag.FURTHER.value, Flag.NAMED.value, Flag.STATED_BRAND.value
 _GUESSED, _OPENS, _APART = Flag.GUESSED_BRAND.value, Flag.OPENS.value, Flag.BRAND_APART.value
 _SIDE_BY_SIDE, _KIND_APART, _KINDS_DIFFER = Flag.SIDE_BY_SIDE.value, Flag.KIND_APART.value, Flag.KINDS_DIFFER.value
+_MODEL_APART, _MODEL_GOES_ON, _KIND_OPENS = Flag.MODEL_APART.value, Flag.MODEL_GOES_ON.value, Flag.KIND_OPENS.value
 
-_MODEL_APART = Flag.MODEL_APART.value
+_NUMBER_FOLLOWS = Flag.NUMBER_FOLLOWS.value
 
 _PIECES = 6
 _FIRST_BRAND, _OTHER_BRAND, _FIRST_MODEL, _LATER_MODEL, _GOODS, _CATEGORY = range(_PIECES)
@@ -65,21 +65,10 @@ _MOST_PRODUCTS = _MOST_KINDS = 8
 _WIDEST_GAP, _LONGEST_NAME = 3, 48
 _LONGEST_GUESS, _LONGEST_LATIN_GUESS = 6, 16
 _SHORTEST_LATIN, _SHORTEST_CHINESE = 3, 2
-_ASIDE_OPENS, _ASIDE_CLOSES, _PLUS = map(ord, "()+")
+_ASIDE_OPENS, _ASIDE_CLOSES, _PLUS, _ZERO, _NINE = map(ord, "()+09")
+_LONGEST_LINE, _SHORTEST_ITEM_NUMBER = 4, 6
+_EDITIONS, _NETWORKS, _G = tuple(map(ord, "版款代")), tuple(map(ord, "45")), ord("g")
 _GIFTS, _CONJUNCTIONS = tuple(map(ord, "赠送")), tuple(map(ord, "与和及或比"))
-
-_TRADE, _VAGUE, _PROSE, _FILLER = 1, 2, 4, 8
-_TRADE_WORDS = """
-发布 上市 发售 开售 预售 首销 首发 上架 下架 停售 售罄 缺货 抢购 售价 起售 定价 价格 降价 涨价 销量 订单 大定 交付 新品
-新款 新机 新车 评测 测评 实测 开箱 上手 试驾 入手 种草 好用 值得买 性价比 配置 配色 续航 芯片 屏幕 影像 机型 车型 口味
-手机 汽车 电脑 平板 耳机 手表 眼镜 相机 模型 开源 软件 系统 用户 功能 安装 卸载 接入 收费 付费 ai app
-"""
-_VAGUE_KINDS = "礼物 礼品 礼盒 套装 水果 干货 零食 食材 生鲜 特产 用品 神器 好物 年货"
-_PROSE_WORDS = "我 你 了 吗 呢 啊 很 。 ?"
-_FILLERS = (
-    "正品 品牌 官方 旗舰 专柜 授权 代购 原创 进口 现货 包邮 特价 清仓 新品 新款 全新 热卖 爆款 女装 男装 童装 大码"
-)
-"""They stand before or after the brand in a title that has no blanks."""
 
 
 def picked(lines: str, stated: str, entities: NDArray[np.int64]) -> tuple[Places, NDArray[np.int64], str]:
@@ -91,9 +80,9 @@ def picked(lines: str, stated: str, entities: NDArray[np.int64]) -> tuple[Places
     written = code_points(lines + stated)
     words = Words.of(written)
     starts = np.concatenate([[0], np.flatnonzero(written[: len(lines)] == LINE_FEED) + 1])
-    cues = find_all(_cues(), words.codes[: len(lines)])
+    cues = find_all(cue_table(), words.codes[: len(lines)])
     ends = entities[:, 2] + starts[entities[:, 0]]
-    is_vague = np.isin(ends, cues[cues[:, 2] & _VAGUE != 0, 1])
+    is_vague = np.isin(ends, cues[cues[:, 2] & VAGUE != 0, 1], kind="table")
     spans = np.column_stack([entities[:, 1] + starts[entities[:, 0]], ends, entities[:, 3], is_vague]).astype(np.int64)
     # A cut between two small letters, as in AirPo|ds, is no end of a brand.
     is_small = (written >= ord("a")) & (written <= ord("z"))
@@ -102,19 +91,11 @@ def picked(lines: str, stated: str, entities: NDArray[np.int64]) -> tuple[Places
     firsts = np.searchsorted(entities[:, 0], np.arange(len(starts)))
     fields = field_bounds(written[len(lines) :], _STATED_FIELDS) + len(lines)
     is_filler = np.zeros(len(written), np.bool_)
-    is_filler[cues[cues[:, 2] & _FILLER != 0, 0]] = True
+    is_filler[cues[cues[:, 2] & FILLER != 0, 0]] = True
     texts, flags, pieces = _pick(*words, is_filler, starts, fields, spans, firsts)
-    for cue, flag in (_TRADE, Flag.TRADE), (_PROSE, Flag.PROSE):
+    for cue, flag in (TRADE, Flag.TRADE), (PROSE, Flag.PROSE):
         flags[np.isin(texts, np.searchsorted(starts, cues[cues[:, 2] & cue != 0, 0], "right") - 1)] |= flag
     return texts, flags, string_of(_spelled(written, words.codes, pieces))
-
-
-@cache
-def _cues() -> PrefixTable:
-    values: Counter[str] = Counter()
-    for cue, words in (_TRADE, _TRADE_WORDS), (_VAGUE, _VAGUE_KINDS), (_PROSE, _PROSE_WORDS), (_FILLER, _FILLERS):
-        values.update(dict.fromkeys(words.split(), cue))
-    return table_of(values)
 
 
 @kernel
@@ -126,21 +107,28 @@ def _pick(
     for text in range(len(fields)):
         own, listing, listed = spans[firsts[text] : firsts[text + 1]], count, pieces[count]
         texts[listing], opening = text, title_start(codes, starts[text], starts[text + 1] - 1)
+        _mark_stated(codes, marks, fields[text], own)
         flags[listing] = _read_listing(codes, marks, is_filler, own, opening, listed)
+        if flags[listing] & _OPENS and _read_bare_name(codes, marks, own, starts[text + 1] - 1, listed):
+            flags[listing] |= _MODEL_APART
         flags[listing] = _with_stated(codes, marks, fields[text], listed, flags[listing])
         flags[listing] |= _read_kind(codes, marks, own, opening, listed)
+        flags[listing] |= _MODEL_GOES_ON * _may_go_on(codes, marks, own, listed)
         count += 1
         entity, brand = _next_of(own, _MODEL, 0), listed[_FIRST_BRAND, 0]
         # Taggers take a name such as ChatGPT for a brand as often as for a model.
         is_lone = entity == len(own) and not listed[_GOODS, 1] and not listed[_OTHER_BRAND, 1]
         is_lone = is_lone and CHINESE not in marks[brand : listed[_FIRST_BRAND, 1]]
+        model = marks[listed[_FIRST_MODEL, 0] : listed[_FIRST_MODEL, 1]]
+        is_lone = is_lone and (not len(model) or (NUMBER in model and CHINESE not in model))
         if is_lone and listed[_FIRST_BRAND, 1] and marks[brand] == LETTERS and not flags[listing] & _GUESSED:
             flags[listing] |= _NAMED
         while entity < len(own) and count - listing < _MOST_PRODUCTS:
             after, start, stop = _model_from(codes, marks, own, entity)
             first = _brands_before(marks, own, entity)
             has_its_brand = brand == own[first, 0] if first < entity else not listed[_FIRST_BRAND, 1]
-            if has_its_brand and start == listed[_FIRST_MODEL, 0] and not listed[_LATER_MODEL, 1]:
+            is_listed = start == listed[_FIRST_MODEL, 0] and stop == listed[_FIRST_MODEL, 1]
+            if has_its_brand and is_listed and not listed[_LATER_MODEL, 1]:
                 flags[listing] |= _NAMED
             elif first < entity or marks[start] != NUMBER:
                 texts[count], flags[count] = text, _FURTHER | _NAMED
@@ -171,6 +159,9 @@ def _read_listing(codes: Codes, marks: Marks, is_filler: Mask, own: Places, open
         or (has_kind_later and marks[opening] == CHINESE and own[later - 1, 2] != _KIND and own[later - 1, 1] <= guess)
     ):
         flags, first, pieces[_FIRST_BRAND, 0], pieces[_FIRST_BRAND, 1] = _GUESSED, later, opening, guess
+    elif _is_coded_brand(codes, marks, own, first, opening):
+        flags, pieces[_FIRST_BRAND, 0], pieces[_FIRST_BRAND, 1] = _GUESSED, opening, own[first, 1]
+        first = len(own) - 1
     elif has_kind_later:
         # A series with no brand before it and no number after it is more likely a brand.
         is_series = (
@@ -200,7 +191,84 @@ def _read_listing(codes: Codes, marks: Marks, is_filler: Mask, own: Places, open
         flags |= _APART
     if pieces[_FIRST_MODEL, 1] and marks[pieces[_FIRST_MODEL, 1]] != CHINESE:
         flags |= _MODEL_APART
+    start = pieces[_FIRST_MODEL, 0]
+    if pieces[_OTHER_BRAND, 1] and _touch(marks, pieces[_OTHER_BRAND, 1], start) and marks[start] >= NUMBER:
+        flags |= _NUMBER_FOLLOWS
     return flags
+
+
+@inlined
+def _is_coded_brand(codes: Codes, marks: Marks, own: Places, first: int, opening: int) -> bool:
+    """Whether a short code opens the title and an item number closes it, as in K2 连衣裙 KD20931."""
+    last = len(own) - 1
+    if first >= last or own[first, 0] != opening or own[first, 2] != _MODEL or own[last, 2] != _MODEL:
+        return False
+    is_short = own[first, 1] - opening < _SHORTEST_ITEM_NUMBER <= own[last, 1] - own[last, 0]
+    is_closing = codes[own[last, 1]] == LINE_FEED and marks[own[last, 0] : own[last, 1]].min() > CHINESE
+    has_kind = _next_of(own, _KIND, first) < last
+    return is_short and is_closing and has_kind and marks[opening] == LETTERS and marks[own[first, 1]] != INSIDE
+
+
+@kernel
+def _read_bare_name(codes: Codes, marks: Marks, own: Places, stop: int, pieces: Places) -> bool:
+    """A title that is only a name, such as 岚朵 手环 9 青春版, has all that follows its brand for its model.
+
+    Such a title gives a tagger little to go by. It has no kind but in the name, no quantity, and no other Chinese.
+    """
+    start = max(pieces[_FIRST_BRAND, 1], pieces[_OTHER_BRAND, 1]) or pieces[_FIRST_MODEL, 0]
+    while start < stop and not marks[start]:
+        start += 1
+    code = start
+    while code < stop and marks[code] <= CHINESE:
+        code += 1
+    if code == stop or marks[start] == INSIDE or stop - start > _LONGEST_NAME:
+        return False
+    is_in_name, is_aside, is_edition = np.zeros(stop - start, np.bool_), False, False
+    for at in range(stop - 1, code - 1, -1):
+        is_aside = codes[at] == _ASIDE_CLOSES or (is_aside and codes[at] != _ASIDE_OPENS)
+        is_edition = codes[at] != SPACE and (is_edition or (codes[at] in _EDITIONS and not marks[at + 1]))
+        is_in_name[at - start] = is_aside or is_edition
+    is_in_name[: code - start] = np.count_nonzero(marks[start:code]) <= _LONGEST_LINE
+    after = code + 1 + (marks[code + 1] == INSIDE and _ZERO <= codes[code + 1] <= _NINE)
+    is_generation = marks[code] == NUMBER and not marks[after]
+    for entity in own[own[:, 0] >= start]:
+        first, end, role = entity[0], entity[1], entity[2]
+        is_network = end - first == 2 and codes[first] in _NETWORKS and codes[first + 1] == _G
+        is_quantity = marks[first] == NUMBER and not is_network and not is_in_name[first - start]
+        if role == _FITTED or (role == _NONE and (is_quantity or first < code)):
+            return False
+        if role == _KIND and (end > code or not is_generation):
+            return False
+        if role == _MODEL:
+            is_in_name[first - start : end - start] = True
+    if (~is_in_name & (marks[start:stop] == CHINESE)).any():
+        return False
+    while not marks[stop - 1] and codes[stop - 1] != _ASIDE_CLOSES:
+        stop -= 1
+    pieces[_FIRST_MODEL, 0], pieces[_FIRST_MODEL, 1], pieces[_LATER_MODEL] = start, stop, 0
+    return True
+
+
+@kernel
+def _may_go_on(codes: Codes, marks: Marks, own: Places, pieces: Places) -> bool:
+    """Whether an unexplained number or Latin word follows the model, or another model stands before the kind."""
+    stop = max(pieces[_FIRST_MODEL, 1], pieces[_LATER_MODEL, 1])
+    later = own[own[:, 0] >= stop]
+    if stop and marks[stop] == NUMBER:
+        return not (len(later) and later[0, 0] == stop and later[0, 2] == _NONE)
+    if stop and codes[stop] == SPACE and marks[stop + 1] == LETTERS:
+        return not (len(later) and later[0, 0] == stop + 1 and later[0, 2] == _KIND)
+    return bool(stop and ((later[:, 2] == _MODEL) & (later[:, 0] < pieces[_GOODS, 0])).any())
+
+
+@kernel
+def _mark_stated(codes: Codes, marks: Marks, fields: Places, own: Places) -> None:
+    """An entity that is the stated brand is a brand, whatever it looks like."""
+    for field in range(_STATED_FIELDS - 1):
+        name = span_key(codes, marks, fields[field], fields[field + 1] - 1)
+        for entity in range(len(own) if name else 0):
+            if span_key(codes, marks, own[entity, 0], own[entity, 1]) == name:
+                own[entity, 2] = _BRAND
 
 
 @kernel
@@ -280,6 +348,7 @@ def _read_kind(codes: Codes, marks: Marks, own: Places, opening: int, pieces: Pl
             highest, pieces[_GOODS, 0], pieces[_GOODS, 1] = score, start, stop
             is_doubtful = not score or (differing > 0 and not is_stated)
             flags = _KIND_APART * (is_apart or is_stated) + _KINDS_DIFFER * is_doubtful
+            flags += _KIND_OPENS * (marks[start - 1] != CHINESE)
     return flags
 
 

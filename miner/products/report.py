@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from shengci.core.groups import ranks_within
 from shengci.miner.products import filters
-from shengci.miner.products.candidates import BRAND, NOTHING, RISING, Candidates
+from shengci.miner.products.candidates import BRAND, KIND, NOTHING, RISING, Candidates
 from shengci.miner.products.hashes import Places, best, numbered, paired, tiebreak
 from shengci.miner.products.identity import Products
 from shengci.miner.products.knowledge import Knowledge
@@ -50,6 +50,9 @@ def product_report(register: Register, question: ProductQuestion, knowledge: Kno
     rises = _rises(counts, period.texts, volumes, ~is_moving & (not notice))
     is_moving |= rises > 0
     is_wanted = filters.searched(register, products, question.search) if question.search else is_moving
+    is_matching = filters.matching(register, products, question, period)
+    # Whatever the filters, all the brands that may be new tell whether the past is long enough.
+    is_wanted = is_wanted & (is_matching | _are_of_unseen_brands(products, period))
     numbers, sightings = _best_sightings(register, products, is_wanted, period)
     some = Candidates(register, products, sightings)
     types, now = types_of(some, period.start, knowledge), counts[0, numbers]
@@ -64,8 +67,7 @@ def product_report(register: Register, question: ProductQuestion, knowledge: Kno
             f"The past is too short to tell what is new: most brands are first seen in this period. {ADD_PAST}."
         )
         return report
-    matches = filters.matching(register, products, question, period)[numbers]
-    matches &= (types != NOTHING) | bool(question.search)
+    matches = is_matching[numbers] & ((types != NOTHING) | bool(question.search))
     order = _ranked(some, types, sureness, np.where(types == RISING, rises[numbers], now), np.flatnonzero(matches))
     is_asked = np.isin(types, [TYPES.index(name) for name in question.types]) | (not question.types)
     # A channel's lists are in Redis, so they are asked only about the rows that may be shown.
@@ -136,6 +138,7 @@ def _best_sightings(
         flags & Flag.OPENS,
         flags & Flag.BRAND_APART,
         flags & Flag.NAMED,
+        ~flags & Flag.MODEL_GOES_ON,
         flags & Flag.KIND_APART,
         ~flags & Flag.KINDS_DIFFER,
         flags & Flag.TRADE,
@@ -146,6 +149,12 @@ def _best_sightings(
     numbers, firsts = numbered(products.numbers[some].view(np.uint64))
     chosen = np.sort(some[best(numbers, scores + tiebreak(register["identity"][places]), len(firsts))])
     return products.numbers[chosen], chosen
+
+
+def _are_of_unseen_brands(products: Products, period: Period) -> NDArray[np.bool_]:
+    some = np.flatnonzero(products.days >= period.start)
+    some = some[products.brands.first_days(products.found.brands[some]) >= period.start]
+    return np.bincount(products.numbers[some], minlength=len(products.first_days)) > 0
 
 
 def _share_of_new_brands(some: Candidates, types: NDArray[np.int64], period: Period) -> float:
@@ -160,10 +169,10 @@ def _ranked(some: Candidates, types: Places, sureness: Sureness, sizes: NDArray[
     """The types of news take turns while they have rows that are sure, and no one brand fills the top."""
     types, sureness, ties = types[places], sureness[places], some.found.products[places]
     order = np.lexsort((ties, -sizes[places], -sureness))
-    brands = numbered(paired(some.found.brands[places], types.view(np.uint64)))[0]
-    further = ranks_within(brands, order)
-    # One row is enough to announce a brand.
-    sureness = sureness * np.where((types == BRAND) & (further > 0), SURE, 1)
+    subjects = np.where(types == KIND, some.names.keys[Key.KIND, places], some.found.brands[places])
+    further = ranks_within(numbered(paired(subjects, types.view(np.uint64)))[0], order)
+    # One row is enough to announce a brand or a kind.
+    sureness = sureness * np.where(((types == BRAND) | (types == KIND)) & (further > 0), SURE, 1)
     order = np.lexsort((ties, -sizes[places], -sureness * _FURTHER_OF_BRAND**further))
     sureness = np.where(types == RISING, np.minimum(sureness, SURE), sureness)
     turns = (ranks_within(types, order) + 0.5) / _SHARES[types]

@@ -76,6 +76,14 @@ class Flag(IntFlag):
     """Its model ends a phrase."""
     FAMILIAR = 32768
     """Its brand was one in the tagger's training."""
+    KIND_OPENS = 1 << 16
+    """No Chinese stands right before its kind."""
+    MODEL_GOES_ON = 1 << 17
+    """What follows its model may be a part of it."""
+    MODEL_NAMES_GOODS = 1 << 18
+    """Its model ends with a kind that was in the tagger's training, as 桂花奶茶 does."""
+    NUMBER_FOLLOWS = 1 << 19
+    """Its model is a number, or a variant such as Pro, right after its second brand. That may be the name of a line."""
 
 
 class Sightings(msgspec.Struct, array_like=True, gc=False):

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from shengci.core.groups import ranks_within
 from shengci.lexicon.folding import fold
 from shengci.miner.products.candidates import RISING
-from shengci.miner.products.hashes import Places, best, tiebreak
+from shengci.miner.products.hashes import Places, best, counted, tiebreak
 from shengci.miner.products.identity import Products, row_key
 from shengci.miner.products.names import Key, NameField, ParsedNames
 from shengci.miner.products.register import Register
 from shengci.miner.products.rows import TYPES, News, Product
-from shengci.miner.products.sightings import PAST
+from shengci.miner.products.sightings import PAST, Flag
+from shengci.miner.products.words import IS_CHINESE
 
 _SIGHTINGS_READ, _MOST_SPELLINGS = 50, 8
 _LONGEST_EXAMPLE = 120
@@ -50,7 +51,7 @@ def rows_of(
     found, own = [], products.places[sightings]
     own_lines = [_usual(line.split("\t"), seen[row]) for row, line in enumerate(register.names.at(own))]
     for row, ((brand, name), line, text) in enumerate(
-        zip(_names(own_lines, products, sightings), own_lines, register.texts.at(own), strict=True)
+        zip(_names(register, own_lines, products, sightings), own_lines, register.texts.at(own), strict=True)
     ):
         _, _, model, kind, category = line.split("\t")
         spellings = Counter(_joined(*parts[:2], parts[2] or parts[3]) for parts in seen[row])
@@ -89,10 +90,11 @@ def _usual(parts: list[str], others: list[list[str]]) -> str:
     return "\t".join(parts)
 
 
-def _names(lines: list[str], products: Products, sightings: Places) -> list[tuple[str, str]]:
+def _names(register: Register, lines: list[str], products: Products, sightings: Places) -> list[tuple[str, str]]:
     """Each one's brand and name. The brand is under its usual name, and only once."""
     names, roots, brands = ParsedNames.of("\n".join([*lines, ""])), products.found.brands[sightings], products.brands
     has_other = (brands.root(names.keys[Key.OTHER_BRAND]) != roots) & (names.keys[Key.MODEL] != 0)
+    has_other |= _may_be_lines(register, names)
     repeats = (brands.root(names.keys[Key.LEAD]) == roots) & (names.model_starts == names.bounds[:, Key.MODEL])
     found = []
     for line, brand, keeps_other, cut in zip(
@@ -108,6 +110,14 @@ def _names(lines: list[str], products: Products, sightings: Places) -> list[tupl
         is_telling = products.are_posts or _LETTER_OR_DIGIT.search(model) or kind in model
         found.append((brand, _joined(brand, other * keeps_other, model, kind * (not (model and is_telling)))))
     return found
+
+
+def _may_be_lines(register: Register, names: ParsedNames) -> NDArray[np.bool_]:
+    """Whether a Latin second name only ever came before a number. It may then be a line and no name of the brand."""
+    others, seconds = names.keys[Key.OTHER_BRAND], register.keys[Key.OTHER_BRAND]
+    apart = counted(seconds[(seconds != 0) & ~register.has(Flag.NUMBER_FOLLOWS)]).get(others)
+    is_latin = (others & IS_CHINESE == 0) & (others != names.keys[Key.PINYIN])
+    return np.asarray(is_latin & (apart == 0) & (names.keys[Key.MODEL] != 0))
 
 
 def _joined(*parts: str) -> str:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from shengci.core.kernels import kernel
 from shengci.lexicon.prefixes import EMPTY_PREFIX, extend
-from shengci.miner.products.hashes import Places, paired
+from shengci.miner.products.hashes import Places, least, paired
 from shengci.miner.products.words import CHINESE, INSIDE, LINE_FEED, Codes, Hashes, Marks, Words
 
 Traces = NDArray[np.uint64]
@@ -70,13 +70,20 @@ class Wording:
 
     def first_days_with(self, words: Words, starts: Places, stops: Places, brands: Hashes) -> NDArray[np.int64]:
         """The same, in the texts of a brand. `brands` has a row of names for each span, filled up with 0."""
+        return _latest(*self._days_with(words, starts, stops, brands), len(starts))
+
+    def earliest_days_with(self, words: Words, starts: Places, stops: Places, brands: Hashes) -> NDArray[np.int64]:
+        """The same for any one of its runs."""
+        return least(*self._days_with(words, starts, stops, brands), len(starts))
+
+    def _days_with(self, words: Words, starts: Places, stops: Places, brands: Hashes) -> tuple[Places, Places]:
         runs, spans, is_triple = _runs(*words, starts, stops, starts)
         runs, spans = runs[~is_triple], spans[~is_triple]
         days = np.full(len(runs), NEVER)
         for names in brands.T:
             some = np.flatnonzero(names[spans])
             days[some] = np.minimum(days[some], self._days(_with_brands(runs[some], names[spans[some]])))
-        return _latest(spans, days, len(starts))
+        return spans, days
 
     def _days(self, runs: Hashes) -> NDArray[np.int64]:
         # Searches in order stay in the processor's cache.

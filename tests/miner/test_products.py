@@ -105,6 +105,77 @@ def test_news_is_of_the_brand_the_kind_or_the_product():
     assert list(news(shop(), fresh, types=("kind",))) == ["伊利 奶皮子"]
 
 
+@pytest.mark.parametrize(
+    ("title", "name"),
+    [
+        ("[b岚朵] 15 [o典藏版]", "岚朵 15 典藏版"),
+        ("[b岚朵]云游 50", "岚朵 云游 50"),
+        ("[b岚朵][k手环] 9 [oNFC版]", "岚朵 手环 9 NFC版"),
+        ("[b岚朵] [mSlate] (第 [m5 代])", "岚朵 Slate (第 5 代)"),
+        ("[b岚朵] [mV7 Pro] [o5G] ", "岚朵 V7 Pro 5G"),
+        ("[b岚朵] [mV7] [o256GB]", "岚朵 V7"),
+        ("[b岚朵] [mV7] 到手就能用", "岚朵 V7"),
+        ("[b岚朵] [mV7] [o5G] [k纯牛奶]", "岚朵 V7"),
+        ("[b岚朵] [k纯牛奶] 250ml", "岚朵 纯牛奶"),
+        ("[b岚朵] [o黑色] XL", "岚朵"),
+    ],
+)
+def test_a_title_that_is_only_a_name_is_taken_whole(title, name):
+    assert list(news(shop(), now(title))) == [name]
+
+
+def test_a_brand_that_looks_like_a_code_is_no_model():
+    titles = "[mK2] 收腰[k连衣裙] [mKD20931]", "[mK2] 宽松[k连衣裙] [mKD20932]"
+    stated = lot(*((NOW, title.removesuffix("]") + "] 新款", {"brand": "K2"}) for title in titles))
+    assert set(news(shop(), now(*titles))) == set(news(shop(), stated)) == {"K2 KD20931", "K2 KD20932"}
+
+
+def test_a_line_that_was_tagged_as_a_brand_stays_in_the_name():
+    past = shop("[b岚朵] [bLando] [k纯牛奶]")
+    fresh = now("[b云栖] [bTrailer] [m265] [k纯牛奶]", "[b岚朵] [bLando] [m400] [k纯牛奶]")
+    assert set(news(past, fresh)) == {"云栖 Trailer 265", "岚朵 400"}
+
+
+def test_a_filler_in_a_title_is_no_new_brand():
+    assert not news(shop(), now("[b其他] [k纯牛奶]", "[b无品牌] [k纯牛奶]", "[bOEM] [k花生油]"))
+
+
+@pytest.mark.parametrize(
+    ("doubtful", "sure"),
+    [
+        ("[b鲁花] [mFX990 m2] [k纯牛奶]", "[b鲁花] [mFX870] [k纯牛奶]"),
+        ("[b鲁花] [m金装醇香系列] [k纯牛奶]", "[b鲁花] [m云熊系列] [k纯牛奶]"),
+        ("[b鲁花] [mT16] Max2 [k纯牛奶]", "[b鲁花] [mT18] [k纯牛奶]"),
+        ("[b伊利] [mNova 300] [k纯牛奶]", "[b伊利] [mNova 500] [k纯牛奶]"),
+        ("[b鲁花岚栖] [k纯牛奶]", "[b沐果岚栖] [k纯牛奶]"),
+        ("[bCorporal] [bLadder] [k纯牛奶]", "[bCorporal] [k花生油]"),
+    ],
+)
+def test_what_may_be_cut_short_or_an_old_name_respelt_ranks_lower(doubtful, sure):
+    past = shop("[b鲁花] [mFX990] [k纯牛奶]", "[b鲁花] [m醇香系列] [k纯牛奶]", "[b云栖] [mNova 300] [k花生油]")
+    # With two listings, it would otherwise lead.
+    rows = report(past, now(doubtful, f"{doubtful} 整箱", sure)).products
+    assert [row.now for row in rows] == [1, 2]
+
+
+def test_a_new_kind_leads_only_once_and_not_if_it_is_a_sort_of_an_old_one():
+    past = shop(*(f"[b云栖] [k电话卡] {number}元" for number in range(3)))
+    fresh = (
+        "[b云栖] [k暖春卡]",
+        "[b鲁花] [k冬枣]",
+        "[b伊利] [k冬枣]",
+        *(f"[b新{n}牌] [k纯牛奶]" for n in "甲乙丙丁戊己庚辛壬癸" for n in (n, n * 2)),
+    )
+    kinds = [row.kind for row in report(past, now(*fresh)).products]
+    assert (kinds[:-2].count("冬枣"), set(kinds[-2:])) == (1, {"冬枣", "暖春卡"})
+
+
+def test_in_posts_a_model_has_one_row_whoever_speaks_of_it_and_however_it_is_cut():
+    past = lot(*((PAST, text) for text in ["今天下雨", "周末去哪", *(f"[b岚朵][mSlate {n}]很好用" for n in range(4))]))
+    posts = "[b岚朵][bSlate] [mN3]发布了", "[b岚朵][mSlateN3]评测", "[b李雷怒赞][mSlate N3]的屏幕"
+    assert [(row.brand, row.now) for row in report(past, now(*posts)).products] == [("岚朵", 3)]
+
+
 def test_a_title_with_no_brand_is_never_a_bare_code():
     assert list(news(shop(), now("[mCP13] [k充电宝]", "便携[k充电宝][mPB200]", "[mKindle 12] [k阅读器]"))) == [
         "Kindle 12"

@@ -69,6 +69,13 @@ def test_headlines_need_no_flag():
     assert [(row.name, row.new, row.now) for row in rows] == [("小米 19Pro", "product", 2)]
 
 
+def test_a_launch_is_found_anywhere_in_a_long_post():
+    chat = "今天起得很早，出门的时候还在下雨，路上堵了好一会儿，到了才发现忘了带伞。" * 2
+    new = [f"{chat}小米19Pro正式发布！{chat}", f"{chat}\n小米19Pro售价4999元起", chat, chat]
+    rows = shengci.products([(chat, "2026-03-01")] + [(text, "2026-03-20") for text in new], models=["general"])
+    assert [(row.name, row.now) for row in rows] == [("小米 19Pro", 2)]
+
+
 def test_the_command_reads_stated_fields_against_a_baseline(tmp_path):
     (tmp_path / "old.csv").write_text("商品名称,品牌\n" + "".join(f"{title},\n" for title in OLD))
     (tmp_path / "new.csv").write_text("商品名称,品牌,类目\n=1+1 秋季新款单鞋,Josiny/卓诗尼,女鞋\n")
