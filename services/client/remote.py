@@ -94,7 +94,7 @@ class HttpLexicon:
     def names_after(self, revision: int) -> NamePage:
         return self._get("/names", NamePage, since=revision)
 
-    def _get(self, path: str, kind: type[Reply], **parameters: object) -> Reply:
+    def _get(self, path: str, kind: type[Reply], /, **parameters: object) -> Reply:
         response = self._http.send(f"{self._url}{path}?{urlencode(parameters)}", self._headers)
         if not response.is_success:
             failure = VersionGoneError if response.status == 410 else ShengciError

@@ -48,6 +48,7 @@ def test_a_posted_listing_is_a_new_product_in_the_route_the_metric_and_python(se
         [row] = api.get("products", params=asked).json()["products"]
         assert (row["brand"], row["new"], row["now"], row["example"]) == ("九阳", "brand", 1, KETTLE)
     assert {row.brand for row in shengci.products(service.url, channel=channel)} == {"九阳", "松下"}
+    assert shengci.products(service.url, channel=channel, kind="电水壶")[0].brand == "九阳"
     assert api.get("products?period=60d").json()["code"] == "short_past"
     for bad in ("period=1h", "type=shop", "limit=0", "offset=-1", f"brand={'长' * 1000}"):
         assert api.get(f"products?{bad}").status_code == 422
