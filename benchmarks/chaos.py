@@ -26,7 +26,7 @@ from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from benchmarks.common import command_line, corpus_rows, corpus_texts
 from deploy.test_broker.broker import Broker
 from deploy.test_broker.second_broker import SecondBroker
-from shengci.miner.personal import masked
+from shengci.lexicon.personal import masked
 from shengci.miner.products.sightings import Column, Sightings
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.register.lot_store import LotStore

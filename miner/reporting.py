@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from shengci.core.kernels import kernel
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import DIGIT, Batch, class_table, fold, string_of
+from shengci.lexicon.personal import masked
 from shengci.lexicon.prefixes import EMPTY_PREFIX, extend
 from shengci.lexicon.terms import MAX_SPELLINGS, Term
 from shengci.miner.counting.items import Items
 from shengci.miner.counting.patterns import Patterns, Support, bounds_of
 from shengci.miner.noise import is_never_a_candidate
-from shengci.miner.personal import masked
 from shengci.miner.texts import Texts
 
 MAX_CHARACTERS = 48

@@ -8,7 +8,7 @@ import msgspec
 
 from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import fold
-from shengci.miner.personal import masked
+from shengci.lexicon.personal import masked
 from shengci.services.erasing.erasure import erase
 from shengci.services.erasing.selections import ByAuthor, Containing, Selection
 from shengci.services.ingest.dead_letters import DeadLetter, read_dead_letters

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.folding import BOUNDARY, class_table
+from shengci.lexicon.personal import MASK
 from shengci.lexicon.prefixes import hash_of
 from shengci.miner.counting.items import Items
 from shengci.miner.counting.patterns import Patterns
-from shengci.miner.personal import MASK
 from shengci.miner.ranking.contexts import SAMPLE
 from shengci.miner.texts import BLANK, Texts
 

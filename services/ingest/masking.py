@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from shengci.miner.personal import MASK, masked
+from shengci.lexicon.personal import MASK, masked
 from shengci.services.ingest.dead_letters import DeadLetter
 from shengci.services.records.decoder import UnreadableError, parse_json, rename_author, schema_frame
 from shengci.services.windows.keys import StreamKeys

@@ -13,7 +13,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from shengci.core.errors import ShengciError
-from shengci.miner.personal import masked
+from shengci.lexicon.personal import masked
 from shengci.miner.rows import Row
 from shengci.miner.settings import Counting
 from shengci.services.files.reader import read_records

@@ -19,10 +19,10 @@ from msgspec.structs import replace
 
 from shengci.alias_discovery import only_fitting
 from shengci.lexicon.folding import fold
+from shengci.lexicon.personal import MASK, masked
 from shengci.lexicon.terms import Entry, Term
 from shengci.miner.aliases import promoted_aliases
 from shengci.miner.evidence import MinedTerm
-from shengci.miner.personal import MASK, masked
 from shengci.miner.rows import Row
 from shengci.miner.trends.chunks import Chunk, Column, Dating, author_number
 from shengci.services.archive.chunk_store import UNDATED, ChunkStore, StoredChunk, index_entry, new_edition

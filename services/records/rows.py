@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterable, Sequence
 
-from shengci.miner.personal import masked
+from shengci.lexicon.personal import masked
 from shengci.miner.rows import Row, current_rows
 from shengci.miner.settings import Corpus, Feed
 from shengci.services.records.decoder import Record

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable
 from itertools import islice
 
-from shengci.miner.personal import masked
+from shengci.lexicon.personal import masked
 from shengci.services.store.connection import Store
 from shengci.services.windows.keys import StreamKeys
 from shengci.services.windows.panes import read_rows, sealed_panes

@@ -12,8 +12,8 @@ import numpy as np
 from shengci.discovery import DEFAULT_MODELS, discover
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import fold
+from shengci.lexicon.personal import masked
 from shengci.lexicon.terms import Entry, Term
-from shengci.miner.personal import masked
 from shengci.miner.rows import Row
 from shengci.miner.settings import Corpus, MiningSettings
 from shengci.miner.trends.archive import Archive

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shengci.lexicon.folding import fold
+from shengci.lexicon.personal import masked
 from shengci.miner import personal
-from shengci.miner.personal import masked
 
 PERSONAL = [
     *("138/1234/5678", "138，1234，5678", "(138)1234-5678", "13812 345678", "138 一二三四 5678", "138\t1234\t5678"),
