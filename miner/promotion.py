@@ -1,7 +1,7 @@
 """Every rule that promotes or retracts a term, for `mine`, Python and the stream alike. Pure, and free of kernels.
 
 In the order in which they act: within one window, by counts, scores and types; across windows; and in a
-channel, which may want a person's approval.
+channel, which may have a tuning, or want a person's approval.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -44,7 +44,14 @@ class Findings(NamedTuple):
 
     terms: list[Term]
     implausible: dict[str, LowScore]
-    """For a stream, by key: the strings that stand free in these texts, and yet are not even plausible."""
+    """By key: the strings that stand free in these texts, and yet are passed over or not even plausible."""
+
+
+class Tuned(NamedTuple):
+    """What a tuning makes of a term on which it overrules the ranker."""
+
+    score: float
+    promoted: bool
 
 
 def least_score(keep: Keep, threshold: float) -> float:
@@ -152,14 +159,20 @@ def previewed(stored: Mapping[str, Evidence], terms: Sequence[Term], window_end:
     return changed
 
 
-def takes_effect(evidence: Evidence, *, already: bool, review: bool) -> bool:
+def is_liftable(term: MinedTerm) -> bool:
+    """Whether a term lacks only the score, so that a tuning may promote it."""
+    is_varied = term.measures.get("wordings", 0) >= LEAST_WORDINGS and has_free_edges(*_edges_of(term.measures))
+    return bool(not term.promoted and term.score >= PLAUSIBLE and is_varied)
+
+
+def takes_effect(term: MinedTerm | Tuned, *, already: bool, review: bool) -> bool:
     """Whether a promotion makes a term active. Under review it only keeps one that `already` is."""
-    return evidence.term.promoted and (already or not review)
+    return term.promoted and (already or not review)
 
 
-def waits_for_review(evidence: Evidence, *, review: bool, threshold: float) -> bool:
+def waits_for_review(term: MinedTerm | Tuned, *, review: bool, threshold: float) -> bool:
     """Whether a candidate is one for a person to decide, and so must not expire."""
-    return review and (evidence.term.promoted or evidence.term.score >= threshold)
+    return review and (term.promoted or term.score >= threshold)
 
 
 def has_free_edges(left_entropy: Any, right_entropy: Any, clean_edges: Any) -> Any:

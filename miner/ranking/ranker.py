@@ -4,6 +4,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,10 +16,11 @@ from shengci.miner.ranking.features import CARRIED, WindowFeatures, annotated_wi
 from shengci.miner.ranking.network import Network
 from shengci.miner.ranking.outputs import Output
 from shengci.miner.texts import Texts
+from shengci.miner.tuning.model import Tuning
 
 SHIPPED = Path(__file__).with_name("ranker.npz")
 
-_KIND, _FORMAT = "ranker", 2
+_KIND, _FORMAT = "ranker", 3
 
 _NETWORKS = ("gaps", "forms", "spans")
 # The names under which the file stores each MLP.
@@ -38,9 +40,11 @@ class Ranker(NamedTuple):
     """Its inputs are the scorer's outputs for a candidate and for those that overlap it, and the span network's."""
     typer: MLP
     """From the same inputs, the share of a term's uses that are of each of TYPES."""
+    tuning: Tuning = Tuning()
+    """From `shengci train ranker FILES`. It acts on the terms once they are typed."""
 
     def save(self, path: Path) -> None:
-        arrays: dict[str, NDArray[Any]] = {}
+        arrays: dict[str, NDArray[Any]] = {"tuning": np.frombuffer(msgspec.msgpack.encode(self.tuning), np.uint8)}
         for name in _NETWORKS:
             arrays |= {f"{name}.{field}": array for field, array in getattr(self, name)._asdict().items()}
         for name, stored in _STORED_MLPS.items():
@@ -58,12 +62,16 @@ class Ranker(NamedTuple):
             return [array for key, array in arrays.items() if key.startswith(f"{stored}.")]
 
         gaps, forms, spans = (Network(*arrays_of(name)) for name in _NETWORKS)
-        mlps = (MLP(limits, tuple(layers)) for limits, *layers in map(arrays_of, _STORED_MLPS.values()))
-        return cls(gaps, forms, spans, *mlps)
+        stored = map(arrays_of, _STORED_MLPS.values())
+        prefilter, scorer, rescorer, typer = (MLP(limits, tuple(layers)) for limits, *layers in stored)
+        ranker = cls(gaps, forms, spans, prefilter, scorer, rescorer, typer)
+        if "tuning" in arrays:
+            return ranker._replace(tuning=msgspec.msgpack.decode(arrays["tuning"].tobytes(), type=Tuning))
+        return ranker
 
 
 def _from_format_1(arrays: Arrays) -> Arrays:
-    """Format 1 has no span network and no typer, so it takes the shipped ones, as a tuned ranker does.
+    """Format 1 has no span network and no typer, so it takes the shipped ones.
 
     Its rescorer read only the overlaps. The later inputs get weights of 0, so every score stays the same.
     """

@@ -113,8 +113,8 @@ def ranked_terms(scored: Scored, settings: MiningSettings, keep: Keep, examples:
     signs = list(map(Signs, naming, *(column.tolist() for column in of_uses)))
     eligible = promote_scored(terms, signs, threshold=settings.threshold)
     order = np.argsort(-scored.logits[:, Output.IS_TERM], kind="stable").tolist()
+    ineligible = passed_over(term for term, is_eligible in zip(terms, eligible, strict=True) if not is_eligible)
     if keep == "plausible":
-        ineligible = (term for term, is_eligible in zip(terms, eligible, strict=True) if not is_eligible)
         reported = [terms[index] for index in order if eligible[index] and terms[index].fresh_support > 0]
-        return Findings(reported, scored.implausible | passed_over(ineligible))
-    return Findings([terms[index] for index in order if keep == "all" or terms[index].promoted], {})
+        return Findings(reported, scored.implausible | ineligible)
+    return Findings([terms[index] for index in order if keep == "all" or terms[index].promoted], ineligible)

@@ -2,10 +2,10 @@
 
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from random import Random
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -14,6 +14,10 @@ from shengci.services.cli import inputs
 from shengci.services.cli.place import Place
 from shengci.services.cli.printing import progress
 from shengci.services.cli.teachers import PRETRAINED, Pretrained, WorkFolder, work_folder
+
+if TYPE_CHECKING:
+    from shengci.miner.settings import Corpus
+    from shengci.miner.tuning.model import Tuning
 
 _UNCOMMON_NAMES = 5000
 """About a tenth of the people whom the shipped ranker learns from."""
@@ -40,7 +44,6 @@ def train_ranker(
     from shengci.miner.ranking.ranker import load_ranker
     from shengci.miner.training.recipe import train_from_corpora
     from shengci.miner.training.texts import TrainingTexts
-    from shengci.miner.training.tuning import tuned
     from shengci.recognizer.training.personal_names import uncommon_names
     from shengci.recognizer.training.recipes import teacher_labels
     from shengci.recognizer.training.sentences import strings_of
@@ -63,12 +66,38 @@ def train_ranker(
             else:
                 right, wrong = _decisions(place)
             chosen = inputs.chosen_settings(
-                place.config, place.channel, text_field=field, author_field=None, encoding=encoding
+                place.config, place.channel, text_field=field, author_field=None, encoding=encoding, models=None
             )
             corpus = inputs.read_texts(files or [], chosen, skip_bad=skip_bad, show=show)
-            ranker = tuned(load_ranker(None), corpus, right, wrong)
+            ranker = load_ranker(None)._replace(tuning=_tuning(corpus, chosen.get("models"), right, wrong))
     ranker.save(output)
     log.info("Wrote %s. Use it with `mine --ranker`, or a channel's `ranker` setting.", output)
+
+
+def _tuning(corpus: "Corpus", models: Sequence[str] | None, right: list[str], wrong: list[str]) -> "Tuning":
+    from shengci.discovery import DEFAULT_MODELS, discover
+    from shengci.lexicon.folding import fold
+    from shengci.miner.evidence import MinedTerm
+    from shengci.miner.settings import THRESHOLD, MiningSettings
+    from shengci.miner.tuning.fitting import LEAST_DECISIONS, Precedent, fit_tuning
+
+    wanted = dict.fromkeys(map(fold, right), True) | dict.fromkeys(map(fold, wrong), False)
+    terms = discover(corpus, MiningSettings(), models=DEFAULT_MODELS if models is None else models, keep="plausible")
+    precedents = [Precedent(MinedTerm.of(term), wanted.get(fold(term.text))) for term in terms]
+    if (decided := sum(each.wanted is not None for each in precedents)) < LEAST_DECISIONS:
+        raise ShengciError(
+            f"Only {decided} of the {len(wanted)} decided terms are candidates in these texts, and training "
+            f"needs {LEAST_DECISIONS}. Give the texts in which the terms were found."
+        )
+    tuning, trial = fit_tuning(precedents, THRESHOLD)
+    if not trial.examples:
+        log.warning(
+            "Fewer than %d decisions go against the ranker in one direction, so it is unchanged.", LEAST_DECISIONS
+        )
+    else:
+        unchanged = "" if trial.passed else " That is worse, so the ranker is unchanged."
+        log.info("Agreement on held-out terms: %.3f before, %.3f after.%s", trial.before, trial.after, unchanged)
+    return tuning
 
 
 def _decisions(place: Place) -> tuple[list[str], list[str]]:

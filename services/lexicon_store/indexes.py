@@ -9,6 +9,7 @@ Order = Literal["score", "newest"]
 
 EXPIRY = "expiry"
 UNCONFIRMED = "unconfirmed"
+TUNED = "tuned"
 UNTALLIED = "untallied"
 """A plain set: the terms that people have made active, until the mine role has counted them in the archive."""
 SEAM = "\0"
@@ -51,4 +52,6 @@ def ranks(stored: StoredTerm | None) -> dict[str, float]:
         found[EXPIRY] = rank
     if stored.evidence and stored.evidence.is_unconfirmed:
         found[UNCONFIRMED] = 0
+    if stored.tuned:
+        found[TUNED] = 0
     return found

@@ -196,7 +196,7 @@ class Releases:
         return sorted(rows, key=lambda row: row.term)
 
     def roll_back(self, name: str, *, by: str) -> Outcome:
-        return Engine(self.lexicon, by=by).roll_back(self.contents(name))
+        return Engine(self.lexicon, by=by).roll_back(self.contents(name), released_at=self.get(name).at)
 
     def _was_live(self) -> bool:
         return bool(self.redis.hexists(self.lexicon.key("meta"), "ik_live"))

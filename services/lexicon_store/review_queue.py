@@ -39,12 +39,12 @@ def _waits(stored: StoredTerm, threshold: float) -> bool:
         return True
     if stored.stated:
         return True
-    return bool(stored.evidence and waits_for_review(stored.evidence, review=True, threshold=threshold))
+    return bool(stored.judgement and waits_for_review(stored.judgement, review=True, threshold=threshold))
 
 
 def _usefulness(stored: StoredTerm) -> tuple[bool, float]:
     """Those that the miner would promote come first, by the number of texts that they can be expected to mend."""
-    is_sure = bool(stored.stated or (stored.evidence and stored.evidence.term.promoted))
+    is_sure = bool(stored.stated or (stored.judgement and stored.judgement.promoted))
     return is_sure, stored.score * stored.counts.support
 
 

@@ -5,7 +5,8 @@ from typing import Literal, Self
 import msgspec
 
 from shengci.lexicon.terms import Entry, State
-from shengci.miner.evidence import Evidence
+from shengci.miner.evidence import Evidence, MinedTerm
+from shengci.miner.promotion import Tuned
 from shengci.miner.trends.tally import Tally, of_partial_past
 
 Action = Literal[
@@ -43,6 +44,8 @@ class TermDecision(Decision, frozen=True):
     imported: bool = False
     released: Entry | None = None
     """After a rollback, the type and spellings that the release had. They stand in for the miner's."""
+    released_at: float = 0.0
+    """For a rollback, when that release was cut."""
 
 
 class StatedBrand(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -70,6 +73,13 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
     """Whether it waits for a person's review."""
     tally: Tally | None = None
     stated: StatedBrand | None = None
+    tuned: Tuned | None = None
+    """Only while the channel's tuning overrules its evidence."""
+
+    @property
+    def judgement(self) -> MinedTerm | Tuned | None:
+        """Its score, and whether it is worth promoting."""
+        return self.tuned or (self.evidence.term if self.evidence else None)
 
     @property
     def counts(self) -> Tally:
@@ -78,7 +88,7 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
 
     @property
     def score(self) -> float:
-        return 1.0 if self.stated else self.evidence.term.score if self.evidence else 0.0
+        return 1.0 if self.stated else judgement.score if (judgement := self.judgement) else 0.0
 
     @property
     def decision(self) -> TermDecision | None:

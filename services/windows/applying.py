@@ -5,18 +5,21 @@ worker can apply. Either way the last step deletes the key that stands for the w
 """
 
 from collections import Counter
+from collections.abc import Mapping
 
 import msgspec
 from msgspec.structs import replace
 
 from shengci.lexicon.folding import fold
-from shengci.miner.evidence import Evidence
-from shengci.miner.promotion import Findings, advance, keys_needed, previewed, takes_effect, waits_for_review
+from shengci.miner.evidence import Evidence, MinedTerm
+from shengci.miner.promotion import Findings, Tuned, advance, keys_needed, previewed, takes_effect, waits_for_review
 from shengci.miner.trends.tally import Tally
+from shengci.miner.tuning.model import Tuning
 from shengci.services.lexicon_store import indexes
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.stored import Action, Change, StoredTerm
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn, pack
+from shengci.services.settings import Channel
 from shengci.services.windows.jobs import Job, JobQueue
 from shengci.services.windows.tallying import tallies_of
 
@@ -35,10 +38,10 @@ def plan_name(job: Job) -> str:
 
 
 class WindowApplier:
-    def __init__(self, lexicon: Lexicon, queue: JobQueue, job: Job, clock: float) -> None:
+    def __init__(self, lexicon: Lexicon, queue: JobQueue, job: Job, clock: float, tuning: Tuning) -> None:
         """`clock` is how far the bulk of the channel's dated text has come."""
         self.lexicon, self.redis, self.channel = lexicon, lexicon.redis, lexicon.channel
-        self.job, self.clock = job, clock
+        self.job, self.clock, self.tuning = job, clock, tuning
         self.window_end, self.consume = job.ts, queue.result_key(job)
         self.plan = plan_name(job)
         self.revision = lexicon.revision()
@@ -106,13 +109,14 @@ class WindowApplier:
             stored = self.lexicon.get([key for key, _ in part])
         else:
             stored = self.loaded | self.lexicon.get([key for key, evidence in part if evidence is None])
-        advanced = {key: self._advanced(stored.get(key), evidence) for key, evidence in part if evidence}
+        extended = {key: self._extended(stored.get(key), evidence) for key, evidence in part if evidence}
+        advanced = judged_terms(extended, self.tuning, self.channel, self.window_end)
         active = {key for key in advanced.keys() & stored.keys() if stored[key].state == "active"}
         self._tallies = tallies_of(self.lexicon, advanced, active)
         for key, _ in part:
             if new := advanced.get(key):
                 new.tally = self._tallies[key]
-                self._put(turn, key, stored.get(key), new)
+                put_logged(turn, key, stored.get(key), new, self.window_end)
             else:
                 self._expire(turn, key, stored.get(key))
         if planned:
@@ -124,26 +128,47 @@ class WindowApplier:
     def _expire(self, turn: Turn, key: str, old: StoredTerm | None) -> None:
         if old and old.evidence and indexes.expiry_rank(old) is not None:
             # It may have been stored while `review` was off, or in format 1.
-            waits = self._waits(old.evidence)
+            waits = _waits(old.tuned or old.evidence.term, self.channel)
             turn.put(key, old, replace(old, waiting=True) if waits else None)
             turn.totals["dropped_candidates"] += not waits
 
-    def _put(self, turn: Turn, key: str, old: StoredTerm | None, new: StoredTerm) -> None:
-        turn.put(key, old, new)
-        if action := action_of(old, new):
-            turn.log(key, Change(action, new.entry, self.window_end))
-
     def _advanced(self, old: StoredTerm | None, evidence: Evidence) -> StoredTerm:
-        old = old or StoredTerm()
-        promoted = takes_effect(evidence, already=old.promoted, review=self.channel.review)
-        promoted |= bool(old.stated and old.promoted)
-        since = self.window_end if not (old.evidence or old.stated) or promoted > old.promoted else old.since
-        seen = max(old.seen, self.window_end)
-        waiting = self._waits(evidence) or bool(old.stated and not promoted)
-        return StoredTerm(evidence, promoted, seen, since, None, old.decisions, waiting, old.tally, old.stated)
+        """As if the channel had no tuning."""
+        return _judged(self._extended(old, evidence), evidence.term, self.channel, self.window_end)
 
-    def _waits(self, evidence: Evidence) -> bool:
-        return waits_for_review(evidence, review=self.channel.review, threshold=self.channel.threshold)
+    def _extended(self, old: StoredTerm | None, evidence: Evidence) -> StoredTerm:
+        old = old or StoredTerm()
+        since = old.since if old.evidence or old.stated else self.window_end
+        return replace(old, evidence=evidence, seen=max(old.seen, self.window_end), since=since, unused=None)
+
+
+def judged_terms(terms: Mapping[str, StoredTerm], tuning: Tuning, channel: Channel, at: float) -> dict[str, StoredTerm]:
+    """Promoted or not by their evidence. The tuning leaves alone a term that a person or a seller came to first."""
+    mined = {key: stored.evidence.term for key, stored in terms.items() if stored.evidence}
+    free = [key for key in mined if (terms[key].tuned or not terms[key].decisions) and not terms[key].stated]
+    tuned = dict(zip(free, tuning.judge([mined[key] for key in free], channel.threshold), strict=True))
+    return {key: _judged(terms[key], tuned.get(key) or term, channel, at) for key, term in mined.items()}
+
+
+def _judged(old: StoredTerm, judgement: MinedTerm | Tuned, channel: Channel, at: float) -> StoredTerm:
+    promoted = takes_effect(judgement, already=old.promoted, review=channel.review) or bool(old.stated and old.promoted)
+    return replace(
+        old,
+        promoted=promoted,
+        since=at if promoted > old.promoted else old.since,
+        waiting=_waits(judgement, channel) or bool(old.stated and not promoted),
+        tuned=judgement if isinstance(judgement, Tuned) else None,
+    )
+
+
+def _waits(judgement: MinedTerm | Tuned, channel: Channel) -> bool:
+    return waits_for_review(judgement, review=channel.review, threshold=channel.threshold)
+
+
+def put_logged(turn: Turn, key: str, old: StoredTerm | None, new: StoredTerm, ts: float) -> None:
+    turn.put(key, old, new)
+    if action := action_of(old, new):
+        turn.log(key, Change(action, new.entry, ts))
 
 
 def action_of(old: StoredTerm | None, new: StoredTerm) -> Action | None:

@@ -24,6 +24,7 @@ from shengci.services.windows.pausing import Pause
 from shengci.services.windows.registering import fill_from_archive, wanted_lots, without_restored
 from shengci.services.windows.stating import note_stated_brands
 from shengci.services.windows.tallying import Tallier
+from shengci.services.windows.tuning import Tuner
 
 _MOST_UNTALLIED_BYTES = 4 * 10**6
 
@@ -44,6 +45,7 @@ class Committer:
         self.queue, self.pause = JobQueue(self.keys), Pause(runtime.store, channel.name)
         self.lexicon = Lexicon(runtime.store, channel, before_writing=self._check_not_overtaken)
         self.tallier, self.lots = Tallier(self.lexicon), LotStore(runtime.store, channel)
+        self.tuner = Tuner(self.lexicon)
         self._stage = partial(self.metrics.mining_seconds.labels, channel.name)
         self._epoch = self._untallied_bytes = 0
         self._job: Job | None = None
@@ -55,11 +57,12 @@ class Committer:
                 self._commit(job)
 
     def tidy(self, *, trims: bool) -> None:
-        """While no job is pending: count the terms that people have added, and perhaps trim the archive."""
+        """While no job is pending: count the terms that people added, tune the ranker, and perhaps trim the archive."""
         if (epoch := self.pause.epoch_unless_paused()) is not None:
             with self._working(epoch):
                 self.fill_register()
                 self.tallier.catch_up(self.chunks.state().serial)
+                self.tuner.refresh()
                 if trims:
                     self._trim()
 
@@ -84,13 +87,15 @@ class Committer:
         counted_through: dict[str, int] = {}
         if result:
             with self._stage("apply").time():
+                # Before anything of this job is in the lexicon, which the tuning learns from.
+                tuning = self.tuner.current()
                 # 3. Aliases and names. Writing them twice changes nothing.
                 Aliases(self.lexicon).observe(result.aliases)
                 note_stated_brands(self.lexicon, result.stated, job.ts)
                 if result.names:
                     self.lexicon.write(lambda _: self.lexicon.names.remember(result.names), replicated=False)
                 # 4. Terms: add the evidence, promote, retract and expire. The last write deletes the result.
-                applier = WindowApplier(self.lexicon, self.queue, job, self._expiry_clock())
+                applier = WindowApplier(self.lexicon, self.queue, job, self._expiry_clock(), tuning)
                 for action, count in applier.apply(Findings(result.terms, result.implausible)).items():
                     self.metrics.term_changes.labels(self.channel.name, action).inc(count)
                 counted_through = applier.counted_through

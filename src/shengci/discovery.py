@@ -10,8 +10,10 @@ from shengci.lexicon.terms import Term
 from shengci.miner import pipeline
 from shengci.miner.parallel import in_chunks
 from shengci.miner.promotion import Findings
+from shengci.miner.ranking.ranker import load_ranker
 from shengci.miner.settings import Algorithm, Corpus, Counting, Keep, MiningSettings
 from shengci.miner.texts import Texts
+from shengci.miner.tuning.model import Tuning
 from shengci.recognizer.voting import CONTEXTS, TERMS_AT_ONCE, TypeChooser
 
 DEFAULT_MODELS = ("music", "commerce", "general")
@@ -36,6 +38,16 @@ def discover(
 
 def discover_in_window(texts: Texts, settings: MiningSettings, *, models: Sequence[str | Path], keep: Keep) -> Findings:
     """What `discover` gives, with the evidence against the strings that it leaves out. It takes `prepared_texts`."""
+    tuning = load_ranker(settings.ranker).tuning if settings.algorithm == "ranked" else Tuning()
+    if tuning == Tuning():
+        return _typed_findings(texts, settings, models, keep)
+    # A tuning may lift a term that the ranker alone would leave out.
+    findings = _typed_findings(texts, settings, models, "plausible" if keep == "promoted" else keep)
+    terms = tuning.applied(findings, settings.threshold)
+    return findings._replace(terms=[term for term in terms if term.promoted or keep != "promoted"])
+
+
+def _typed_findings(texts: Texts, settings: MiningSettings, models: Sequence[str | Path], keep: Keep) -> Findings:
     chooser = TypeChooser(models, has_verdicts=settings.algorithm == "ranked")
     findings = pipeline.mine_texts(texts, settings, keep=keep, examples=CONTEXTS if chooser.votes else _EXAMPLES_KEPT)
     terms = findings.terms

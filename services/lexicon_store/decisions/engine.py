@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from typing import Any, Self
 
@@ -16,7 +17,7 @@ from shengci.services.lexicon_store.checks import check_person
 from shengci.services.lexicon_store.decisions.kind import Item, Kind, Stored
 from shengci.services.lexicon_store.decisions.kinds import KINDS
 from shengci.services.lexicon_store.lexicon import Lexicon
-from shengci.services.lexicon_store.stored import Action, Change, Decision, RequestedAction
+from shengci.services.lexicon_store.stored import Action, Change, Decision, RequestedAction, TermDecision
 from shengci.services.lexicon_store.writing import Turn, pack
 
 MAX_UNDO = 10
@@ -105,15 +106,15 @@ class Engine:
 
         return self._apply(kind, outcome, items, pushed)
 
-    def roll_back(self, released: Mapping[str, Iterable[Any]]) -> Outcome:
+    def roll_back(self, released: Mapping[str, Iterable[Any]], *, released_at: float = 0.0) -> Outcome:
         """Make exactly these items active, by the name of their kind. Those that are not among them wait for review."""
         outcome = Outcome("rolled_back")
         for kind in self._kinds:
             wanted, active = ({kind.key(item): item for item in each} for each in (released[kind.name], kind.active()))
             later = [item for key, item in active.items() if key not in wanted]
             changed = [item for key, item in wanted.items() if active.get(key) != item]
-            self.decide(kind, "rolled_back", later, _made_candidate, part_of=outcome)
-            self.decide(kind, "rolled_back", changed, part_of=outcome)
+            for items, rule in (later, _made_candidate), (changed, kind.activated):
+                self.decide(kind, "rolled_back", items, partial(_dated, rule, released_at), part_of=outcome)
         return outcome
 
     def undo_items(self, items: Mapping[Kind[Any, Any], Iterable[Any]], *, at: float | None = None) -> Outcome:
@@ -225,6 +226,12 @@ class Engine:
 
 def _rejected(record: object, item: object, draft: Decision) -> Decision:
     return replace(draft, state="rejected")
+
+
+def _dated(rule: Rule[Any, Any], released_at: float, record: object, item: object, draft: Decision) -> Decision | None:
+    """A term's decision says how far back the rollback went, so that the tuning can go back as far."""
+    decision = rule(record, item, draft)
+    return replace(decision, released_at=released_at) if isinstance(decision, TermDecision) else decision
 
 
 def _made_candidate(record: object, item: object, draft: Decision) -> Decision:

@@ -44,6 +44,11 @@ class Terms(Kind[Entry, StoredTerm]):
     def active(self) -> list[Entry]:
         return ActiveEntries.of(self.lexicon).in_order()
 
+    def write(self, turn: Turn, old: Mapping[str, StoredTerm], new: Mapping[str, StoredTerm | None]) -> None:
+        """Windows do not write through here, so the revision of terms is that of people's decisions on them."""
+        super().write(turn, old, new)
+        self.revise(turn)
+
     def put(self, turn: Turn, key: str, old: StoredTerm | None, new: StoredTerm | None) -> None:
         turn.put(key, old, new)
 
