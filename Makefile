@@ -30,6 +30,7 @@ accuracy: .venv/installed-dev
 	$(BIN)/python -m benchmarks.discovery_accuracy --data $(DATA) --check
 	$(BIN)/python -m benchmarks.recognition_accuracy --data $(DATA) --check $(if $(QUICK),--no-folds)
 	$(if $(QUICK),,$(BIN)/python -m benchmarks.learning --data $(DATA) --check)
+	$(if $(QUICK),,$(BIN)/python -m benchmarks.decisions --data $(DATA) --check)
 
 BENCHMARKS ?= mining hops register tagging stream serving page interfaces trends products search delivery aliases
 bench: .venv/installed-dev redis

@@ -11,6 +11,10 @@ _PHRASES = {
     "clean_edges": ("{:.0%} 的用例不切断已知词", "{:.0%} of uses cut no known word"),
     "as_unit": ("{:.0%} 的用例最宜读作一个词", "{:.0%} of uses read best as one word"),
     "as_type": ("{:.0%} 的用例可读作同一类名称", "{:.0%} of uses read as a name of one type"),
+    "untuned_score": (
+        "原得分为 {:.2f}，已按人们对同类词的决定调整",
+        "scored {:.2f} before people's decisions on terms like it",
+    ),
 }
 
 

@@ -62,7 +62,7 @@ class TermRow(msgspec.Struct, gc=False):
             format_time(counts.first_seen, zone),
             format_time(counts.last_seen or counts.first_seen, zone),
             entry.spellings,
-            mined.measures,
+            mined.measures | {"untuned_score": mined.score} if stored.tuned else mined.measures,
             mined.examples,
             counts.on_or_before,
         )
