@@ -128,7 +128,9 @@ def _pick(
             first = _brands_before(marks, own, entity)
             has_its_brand = brand == own[first, 0] if first < entity else not listed[_FIRST_BRAND, 1]
             is_listed = start == listed[_FIRST_MODEL, 0] and stop == listed[_FIRST_MODEL, 1]
-            if has_its_brand and is_listed and not listed[_LATER_MODEL, 1]:
+            # The 2.0 of one post is not that of another.
+            is_telling = first < entity or (codes[start:stop] > _NINE).any()
+            if has_its_brand and is_listed and is_telling and not listed[_LATER_MODEL, 1]:
                 flags[listing] |= _NAMED
             elif first < entity or marks[start] != NUMBER:
                 texts[count], flags[count] = text, _FURTHER | _NAMED

@@ -127,7 +127,7 @@ def of_posts(some: Candidates, counts: NDArray[np.int64]) -> Sureness:
     # A model that is only a brand's name is none.
     has_model &= ~(some.found.is_led & ~some.has(Key.REST) & (some.found.makers == some.found.brands))
     names_goods = some.has(Flag.MODEL_NAMES_GOODS)
-    is_familiar = some.has(Flag.FAMILIAR) & has_model & (posts > 1) & (has_number | has_letters | names_goods)
+    is_familiar = some.has(Flag.FAMILIAR) & has_model & (has_number | ((posts > 1) & (has_letters | names_goods)))
     is_shapely, is_talked_of = has_number | has_letters, is_traded & (trade > 1)
     starts = some.names.model_starts
     is_bare_code = (
@@ -139,7 +139,7 @@ def of_posts(some: Candidates, counts: NDArray[np.int64]) -> Sureness:
     return _product(
         (0, ~(is_maker | is_familiar | is_talked_of | (is_traded & has_number & (some.found.brands != 0)))),
         (0, is_bare_code | (is_year & ~is_traded) | (~has_model & (has_lines | ~is_maker))),
-        (0, ~(has_number & has_letters) & ~is_traded & (posts == 1)),
+        (0, ~has_number & ~is_traded & (posts == 1)),
         (0.7, ~is_maker & ~is_talked_of),
         (0.7, ~is_maker & ~is_traded),
         (0.85, ~is_traded),

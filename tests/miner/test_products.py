@@ -176,6 +176,11 @@ def test_in_posts_a_model_has_one_row_whoever_speaks_of_it_and_however_it_is_cut
     assert [(row.brand, row.now) for row in report(past, now(*posts)).products] == [("岚朵", 3)]
 
 
+def test_a_bare_number_in_an_old_post_makes_no_product_old():
+    past = lot(*((PAST, text) for text in ["今天下雨", "周末去哪", "我的人生[m3.0]"]))
+    assert news(past, now("[b岚朵][m3.0]发布了", "[b岚朵][m3.0]的售价")) == {"岚朵 3.0": "brand"}
+
+
 def test_a_title_with_no_brand_is_never_a_bare_code():
     assert list(news(shop(), now("[mCP13] [k充电宝]", "便携[k充电宝][mPB200]", "[mKindle 12] [k阅读器]"))) == [
         "Kindle 12"
