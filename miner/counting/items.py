@@ -36,7 +36,7 @@ class Items(NamedTuple):
 
 
 def finest_items(batch: Batch) -> Items:
-    """Han characters, runs of letters, and numbers."""
+    """Han characters, katakana and Hangul; runs of other letters; and numbers."""
     return Items(*_itemize(*batch, class_table(), np.empty(0, np.int32)))
 
 
@@ -48,6 +48,12 @@ def word_items(batch: Batch, words: NDArray[np.int32]) -> Items:
 @inlined
 def _is_syllable(code: np.uint32) -> bool:
     return bool(_SYLLABLES[np.searchsorted(_SYLLABLES[:-1], code)] == code)
+
+
+@inlined
+def _is_katakana_or_hangul(code: np.uint32) -> bool:
+    """Each is an item, since a term needs two, and a run of them in Chinese text is mostly a brand."""
+    return bool(0x30A1 <= code <= 0x30FF or 0xAC00 <= code <= 0xD7A3)
 
 
 @inlined
@@ -80,7 +86,7 @@ def _itemize(
         kind = int(classes[codes[position]])
         if kind == BOUNDARY and before != BOUNDARY and position + 1 < len(codes):
             kind = _kind_of_mark(codes, position, classes)
-        continues = kind == before and kind != HAN
+        continues = kind == before and kind != HAN and not (kind == LETTER and _is_katakana_or_hangul(codes[position]))
         if len(words) and BOUNDARY < kind < JOINER and BOUNDARY < before < JOINER:
             continues = continues or words[position] == INSIDE
         marks[position] = _CONTINUES if continues else kind

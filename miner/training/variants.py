@@ -36,6 +36,9 @@ _RARE_SHARE = 0.1
 _USES_OF_A_NAME = 8
 _REACHES = (1, 2, 4, 20)
 """How many words of a context are kept."""
+_KATAKANA = [*map(chr, range(0x30A2, 0x30F4)), *"ーーーン"]
+_HANGUL = list(map(chr, range(0xAC00, 0xD7A4, 28)))
+"""The syllables with no final consonant."""
 _HAN_AND_LATIN = re.compile("[一-鿿]{2,4}[a-z][a-z0-9]{1,5}")
 
 
@@ -121,6 +124,8 @@ def name_pools(training: TrainingTexts, unseen_half: int | None) -> dict[str, li
     # With other numbers too, so that it learns that amounts are round and names need not be.
     counts, random = sorted(filter(looks_like_count, pools[ODD_BRAND])), Random(0)
     pools[LIKE_A_COUNT] = {*counts, *(re.sub(r"^\d+", str(random.randrange(100, 1000)), name) for name in counts * 5)}
+    for script in _KATAKANA, _HANGUL:
+        pools[ODD_BRAND].update("".join(random.choices(script, k=random.randint(3, 5))) for _ in range(80))
     nouns = [word for word, (_, tag) in dictionary_entries().items() if tag == "n" and 1 < len(word) < 4]
     pools["noun"] = {word for word in nouns if half_of(word) != unseen_half}
     pools["noun"] |= {term for term in pools["jargon"] | pools["product"] if len(term) <= 5}

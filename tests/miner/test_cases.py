@@ -154,6 +154,11 @@ def test_a_brand_may_hold_a_dot_or_an_apostrophe(brand):
     assert brand in found(listings(brand, 8))
 
 
+@pytest.mark.parametrize("brand", ["ハダラボン", "ミネラ"])
+def test_a_brand_in_katakana_is_found_whole(brand):
+    assert [text for text in found(listings(brand, 12)) if text in brand] == [brand]
+
+
 def test_clauses_that_recur_are_no_terms():
     openings = ["楼下的理发店关门装修", "邻居的小狗跑丢过两回", "阳台的衣服忘记收回来", "公司的打印机卡纸严重"]
     endings = ["", "，回头再说吧", "，实在受不了了", "，过两天再问问"]
