@@ -42,7 +42,7 @@ class Tuner:
 
     def refresh(self) -> None:
         """Between jobs, so that `status` has the score, and so that the last undo takes effect without more text."""
-        revision, now = self._terms.revision(), time.monotonic()
+        revision, now = self._revision(), time.monotonic()
         if self._field("fitted") == revision:
             return
         if not self._noticed or self._noticed[0] != revision:
@@ -50,12 +50,15 @@ class Tuner:
         elif now - self._noticed[1] >= _QUIET_SECONDS and self._fitted()[0] == Tuning():
             self.current()
 
-    def _field(self, name: str) -> bytes | None:
-        stored: bytes | None = self.lexicon.redis.hget(self.lexicon.key("tuning"), name)
-        return stored
+    def _revision(self) -> bytes:
+        """Empty until the first decision, so that nothing is stored till then. An older release's have no revision."""
+        return self._terms.revision() or (b"older" if self._terms.latest_at() else b"")
+
+    def _field(self, name: str) -> bytes:
+        return self.lexicon.redis.hget(self.lexicon.key("tuning"), name) or b""
 
     def _fitted(self) -> tuple[Tuning, bytes]:
-        if self._field("fitted") != (revision := self._terms.revision()):
+        if self._field("fitted") != (revision := self._revision()):
             tuning, trial = fit_tuning(precedents_of(self.lexicon), self.lexicon.channel.threshold)
             self.lexicon.write(partial(self._store, tuning, trial, revision), replicated=False)
         packed, revision = self.lexicon.redis.hmget(self.lexicon.key("tuning"), ["model", "fitted"])
@@ -63,7 +66,7 @@ class Tuner:
 
     def _store(self, tuning: Tuning, trial: Trial, revision: bytes, turn: Turn) -> None:
         # A worker that was first may already have changed the terms that this one has read.
-        if self._field("fitted") not in (revision, self._terms.revision()):
+        if self._field("fitted") not in (revision, self._revision()):
             turn.commands["HSET", "tuning"] = ["model", pack(tuning), "fitted", revision]
             if trial.examples or LEARNER in self._trials.all():
                 self._trials.record(LEARNER, trial)
