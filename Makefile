@@ -32,7 +32,7 @@ accuracy: .venv/installed-dev
 	$(if $(QUICK),,$(BIN)/python -m benchmarks.learning --data $(DATA) --check)
 	$(if $(QUICK),,$(BIN)/python -m benchmarks.decisions --data $(DATA) --check)
 
-BENCHMARKS ?= mining hops register tagging stream serving page interfaces trends products search delivery aliases
+BENCHMARKS ?= mining hops register tagging stream serving page interfaces trends products search delivery aliases spelling
 bench: .venv/installed-dev redis
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name --data $(DATA) || exit; done
 
@@ -41,6 +41,7 @@ training: .venv/installed-training
 models: .venv/installed-training
 	$(BIN)/shengci train ranker --data $(DATA) --output miner/ranking/ranker.npz
 	$(BIN)/shengci train models --data $(DATA) --output recognizer/models
+	$(BIN)/shengci train speller --data $(DATA) --output miner/queries/speller.npz
 
 lock:
 	uv pip compile --quiet --universal --all-extras --python-version 3.11 --no-header --no-annotate \

@@ -7,15 +7,17 @@ from numpy.typing import NDArray
 
 from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.folding import BOUNDARY, HAN
-from shengci.lexicon.prefixes import EMPTY_PREFIX, extend, hash_of
+from shengci.lexicon.prefixes import EMPTY_PREFIX, hash_of
+from shengci.miner.queries.words import Tokens as Tokens
+from shengci.miner.queries.words import Words, dictionary_words, possible_words, with_token
 
 LONGEST_GRAM = 4
+GRAMS_PER_TOKEN = LONGEST_GRAM + 2
+"""At most, with the counts of whole pairs and triples."""
 START, END = np.uint64(2), np.uint64(3)
 """The tokens before and after each text."""
 
-Tokens = NDArray[np.uint64]
-"""A Han character is its code point, and a run of letters or of digits is its hash."""
-
+_WHOLE = np.uint64(4)
 _COUNT_BITS = np.uint64(26)
 _MOST = np.uint64(2**26 - 1)
 _PAIR_ROWS = 8192
@@ -43,7 +45,7 @@ class Grams(NamedTuple):
 
     def add(self, tokens: Tokens) -> int:
         """Count whole texts, and return how many slots that filled. There must be room."""
-        return _add(*self, tokens)
+        return _add(self.slots, self.pairs, tokens) + _add_whole(self.slots, dictionary_words(), tokens)
 
 
 @inlined
@@ -85,14 +87,20 @@ def occurrences(slots: NDArray[np.uint64], gram: np.uint64) -> int:
     mark = gram << _COUNT_BITS
     found = slots[_slot_of(slots, mark)]
     # Another thread may just have given the empty slot to another gram.
-    return np.int64(found & _MOST) if found & ~_MOST == mark else 0  # type: ignore[return-value]
+    return np.int64(found & _MOST) * np.int64(found & ~_MOST == mark)  # type: ignore[return-value]
+
+
+@inlined
+def whole_occurrences(slots: NDArray[np.uint64], gram: np.uint64) -> int:
+    """Of two or three tokens, where they open a text or are among its `possible_words`."""
+    return occurrences(slots, with_token(gram, _WHOLE))
 
 
 @inlined
 def gram_of(tokens: Tokens, start: int, stop: int) -> np.uint64:
     gram = EMPTY_PREFIX
     for at in range(start, stop):
-        gram = extend(gram, tokens[at])
+        gram = with_token(gram, tokens[at])
     return gram
 
 
@@ -103,10 +111,41 @@ def may_adjoin(pairs: NDArray[np.uint8], side: int, token: np.uint64, other: np.
     return bool(pairs[side, token & mask, (other & mask) >> np.uint64(3)] >> (other & np.uint64(7)) & 1)
 
 
+@kernel
+def next_follower(pairs: NDArray[np.uint8], token: np.uint64, others: NDArray[np.uint16], start: int, stop: int) -> int:
+    """The place of the first of some characters that may follow the token, or `stop`."""
+    row = token & np.uint64(_PAIR_ROWS - 1)
+    while start < stop and not pairs[0, row, others[start] % _PAIR_ROWS // 8] >> others[start] % 8 & 1:
+        start += 1
+    return start
+
+
 @inlined
 def _note_pair(pairs: NDArray[np.uint8], side: int, token: np.uint64, other: np.uint64) -> None:
     mask = np.uint64(_PAIR_ROWS - 1)
     pairs[side, token & mask, (other & mask) >> np.uint64(3)] |= np.uint8(np.uint64(1) << (other & np.uint64(7)))
+
+
+@inlined
+def _count(slots: NDArray[np.uint64], gram: np.uint64) -> bool:
+    """One more occurrence. Returns whether it is the first."""
+    slot = _slot_of(slots, gram << _COUNT_BITS)
+    earlier = slots[slot] & _MOST
+    slots[slot] = (gram << _COUNT_BITS) | min(earlier + np.uint64(1), _MOST)
+    return bool(earlier == 0)
+
+
+@kernel
+def _add_whole(slots: NDArray[np.uint64], words: Words, tokens: Tokens) -> int:
+    filled = 0
+    for start, stop in possible_words(words, tokens, True):
+        if tokens[start - 1] != START and tokens[start:stop].min() > END:
+            filled += _count(slots, with_token(gram_of(tokens, start, stop), _WHOLE))
+    for start in range(1, len(tokens)):
+        for stop in range(start + 2, start + 4 if tokens[start - 1] == START else 0):
+            if stop <= len(tokens) and tokens[start:stop].min() > END:
+                filled += _count(slots, with_token(gram_of(tokens, start, stop), _WHOLE))
+    return filled
 
 
 @kernel
@@ -115,16 +154,12 @@ def _add(slots: NDArray[np.uint64], pairs: NDArray[np.uint8], tokens: Tokens) ->
     for start in range(len(tokens)):
         gram = EMPTY_PREFIX
         for at in range(start, start + LONGEST_GRAM):
-            gram = extend(gram, tokens[at])
-            slot = _slot_of(slots, gram << _COUNT_BITS)
-            if slots[slot] == 0:
-                slots[slot] = (gram << _COUNT_BITS) | np.uint64(1)
+            gram = with_token(gram, tokens[at])
+            if _count(slots, gram):
                 filled += 1
                 if at == start + 1:
                     _note_pair(pairs, 0, tokens[start], tokens[at])
                     _note_pair(pairs, 1, tokens[at], tokens[start])
-            elif slots[slot] & _MOST != _MOST:
-                slots[slot] += np.uint64(1)
             if tokens[at] == END:
                 break
     return filled

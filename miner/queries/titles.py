@@ -15,7 +15,17 @@ from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.folding import Batch, joined_code_points
 from shengci.lexicon.prefixes import PrefixTable, hash_of, slot_of
 from shengci.lexicon.search_tokens import token_classes, token_codes
-from shengci.miner.queries.grams import END, LONGEST_GRAM, START, Grams, Tokens, gram_of, occurrences, tokenize
+from shengci.miner.queries.grams import (
+    END,
+    GRAMS_PER_TOKEN,
+    LONGEST_GRAM,
+    START,
+    Grams,
+    Tokens,
+    gram_of,
+    occurrences,
+    tokenize,
+)
 
 LONGEST_TITLE = 200
 """Only so many characters of a text are read."""
@@ -95,7 +105,7 @@ class TitleIndex:
         )
         self.texts += compress(texts, admitted.tolist())
         self._titles = len(self.texts)
-        self.grams = self.grams.grown(self._grams_filled + LONGEST_GRAM * len(tokens))
+        self.grams = self.grams.grown(self._grams_filled + GRAMS_PER_TOKEN * len(tokens))
         self._grams_filled += self.grams.add(tokens)
         self._post(tokens, first)
         self.tokens, self._live = self.tokens + len(tokens), self._live + gained

@@ -30,13 +30,14 @@ _COMMANDS = {
     "train ranker": "ranker:train_ranker",
     "train recognizer": "recognizer:train_recognizer",
     "train models": "recognizer:train_models",
+    "train speller": "speller:train_speller",
     "evaluate terms": "ranker:evaluate_terms",
     "evaluate emerging": "ranker:evaluate_emerging",
     "evaluate spans": "recognizer:evaluate_spans",
 }
 _GROUPS = {
     "": "Find unknown Chinese entity words, and put them to work.",
-    "train": "Train the ranker or a recognizer.",
+    "train": "Train the ranker, a recognizer or the speller.",
     "evaluate": "Score results against labelled text.",
 }
 

@@ -157,9 +157,11 @@ class ServedChannel:
             raise NotLoadedError(f"The lexicon of {self.name} is not loaded yet: try again.")
 
     async def searchable(self) -> None:
-        """Only a channel's first searches wait here. If its titles take longer, they are answered without them."""
+        """Only a channel's first searches wait here. If it has very many titles, they are answered without them."""
         if not (follower := self.title_follower).loaded:
-            await self.wait_for(lambda: follower.loaded or self._in_outage(), _LOADING_PATIENCE)
+            await self.wait_for(
+                lambda: follower.loaded or follower.is_slow_to_load or self._in_outage(), _LOADING_PATIENCE
+            )
         self.rewriter.corrector.titles = follower.titles
 
     async def wait_for(self, condition: Callable[[], bool], seconds: float) -> None:

@@ -10,6 +10,8 @@ from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.windows.pausing import Pause
 
 _MOST_DROPPED_SHARE = 0.25
+_QUICK_TO_LOAD = 16 * 10**6
+"""Bytes of archive. So many take about three seconds."""
 
 
 class TitleFollower:
@@ -20,11 +22,12 @@ class TitleFollower:
 
     def __init__(self, lexicon: Lexicon) -> None:
         self._chunks, self._pause = ChunkStore(lexicon.store, lexicon.channel), Pause(lexicon.store, lexicon.name)
-        self.titles, self.loaded = TitleIndex(), False
+        self.titles, self.loaded, self.is_slow_to_load = TitleIndex(), False, False
         self._serial = self._lines = self._edition = self._epoch = 0
 
     def step(self) -> TitleIndex:
         epoch, state = self._pause.epoch_unless_paused(), self._chunks.state()
+        self.is_slow_to_load = state.size > _QUICK_TO_LOAD
         if self.loaded and epoch is None:
             return self.titles
         if not self.loaded or self._is_outdated(state, epoch):

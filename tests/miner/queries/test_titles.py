@@ -1,13 +1,12 @@
 import random
 import re
-from collections import Counter
 
 import numpy as np
 
 from shengci.miner.queries.titles import Items, TitleIndex
 
 
-def test_coverage_agrees_with_a_search_of_every_title_as_the_index_grows():
+def test_counts_agree_with_a_search_of_every_title_as_the_index_grows():
     chance, index, titles = random.Random(1), TitleIndex(), set()
     pieces = [*"手机壳膜男女", " ab ", " cd ", " 12 ", "，"]
 
@@ -19,12 +18,9 @@ def test_coverage_agrees_with_a_search_of_every_title_as_the_index_grows():
         index.add(more)
         titles.update(more)
         for _ in range(10):
-            words = [["".join(chance.choices(pieces[:-1], k=chance.randint(1, 2))) for _ in "ab"] for _ in "abc"]
-            masks = Counter(
-                sum(1 << bit for bit, word in enumerate(words) if any(tokens(each) in tokens(title) for each in word))
-                for title in titles
-            )
-            assert index.coverage(["|".join(word) for word in words]).tolist() == [masks[mask] for mask in range(8)]
+            words = [["".join(chance.choices(pieces[:-1], k=chance.randint(1, 2))) for _ in "ab"] for _ in "ab"]
+            holding = [t for t in titles if all(any(tokens(each) in tokens(t) for each in word) for word in words)]
+            assert index.count(["|".join(word) for word in words]) == len(holding)
 
 
 def test_a_word_is_held_in_any_case_and_script_but_not_in_pieces():
