@@ -20,8 +20,13 @@ LEAST_DECISIONS = 20
 
 _MOST_EXAMPLES = 5000
 _STEPS, _RATE, _PENALTY = 80, 0.5, 3.0
-_LEAST_REACH, _BAR = 0.25, 0.65
-"""See `_bar`."""
+_BAR = 0.65
+"""Of people's reach. See `_bar`."""
+_USUAL_REACH, _REACH_OF_MENDING, _REACH_OF_MANY = 0.25, 0.75, 0.07
+_MANY_DECISIONS, _ONE_KIND = (150, 300), 10
+"""From the first number to the second, decisions that are ten times as common in one kind of term are believed more."""
+_DOUBTED = 0.4
+"""The overruled terms' mean percentile of certainty within their types. For a taste it is a half."""
 _OUTLIERS = 0.03
 """The share of decisions that may lie beyond where a person stopped in a list."""
 _OVERLOOKED, _UNDECIDED = 0.5, 0.3
@@ -93,7 +98,7 @@ def _fit(precedents: list[Precedent], *, overruling: bool) -> _Outcome | None:
     for is_held_out in np.equal.outer(range(FOLDS), folds):
         slopes, bias = _regression(traits, is_overruled, weights * ~is_held_out)
         held_out[is_held_out] = (traits.times(slopes) + bias)[is_held_out]
-    bar = _bar(held_out, is_overruled, weights, _LEAST_REACH / (_LEAST_REACH + discount * (1 - _LEAST_REACH)))
+    bar = _bar(held_out, is_overruled, weights, discount, mending=_mend_errors(examples, is_overruled))
     odds = bar / (1 - bar)
     # An undecided term counts for less than a decision, since people may just not have come to it.
     worth = weights * np.where(is_decided, 1, min(odds, 1))
@@ -124,17 +129,36 @@ def _sampled(precedents: list[Precedent]) -> tuple[list[Precedent], Floats]:
     return examples, np.array(weights)
 
 
-def _bar(logits: Floats, is_overruled: NDArray[np.bool_], weights: Floats, least_reach: float) -> float:
+def _bar(logits: Floats, is_overruled: NDArray[np.bool_], weights: Floats, discount: float, *, mending: bool) -> float:
     """The share of like terms that must have been overruled, for the next one to be.
 
-    People seldom get to every term of a kind. How far they got shows in the share that they overruled among the terms
-    most like the overruled ones. That is taken for at least `least_reach`, so that a few wrong names among many right
-    ones do not condemn all names.
+    People seldom get to every term of a kind. Their reach shows in the share that they overruled among the terms most
+    like the overruled ones. But a low share may also mean a few wrong terms among many right ones. So a least reach is
+    assumed, which depends on whether the decisions look like a taste or like the mending of errors.
     """
-    order = np.argsort(-logits, kind="stable")
-    likest, others = order[: is_overruled.sum() // 2], order[-(~is_overruled).sum() // 2 :]
+    order, count = np.argsort(-logits, kind="stable"), int(is_overruled.sum())
+    likest, others = order[: count // 2], order[-(len(order) - count) // 2 :]
     most, least = (np.average(is_overruled[some], weights=weights[some]) for some in (likest, others))
-    return float(min(least + _BAR * max(most - least, least_reach), 0.99))
+    if mending:
+        reach = _REACH_OF_MENDING
+    elif least * _ONE_KIND < most:
+        reach = float(np.interp(weights[is_overruled].sum(), _MANY_DECISIONS, (_USUAL_REACH, _REACH_OF_MANY)))
+    else:
+        reach = _USUAL_REACH
+    # Where undecided terms weigh less, the same reach is a greater share of the weight.
+    reach /= reach + discount * (1 - reach)
+    return float(min(least + _BAR * max(most - least, reach), 0.99))
+
+
+def _mend_errors(examples: list[Precedent], is_overruled: NDArray[np.bool_]) -> bool:
+    """Whether, within each type, people mostly overruled the terms of which the ranker was least sure."""
+    types = np.array([each.term.type or "" for each in examples])
+    certainties = np.array([each.term.score if each.term.promoted else -each.term.score for each in examples])
+    percentiles = np.zeros(len(examples))
+    for is_of_type in np.unique(types)[:, None] == types:
+        own = certainties[is_of_type]
+        percentiles[is_of_type] = sum(np.sort(own).searchsorted(own, side) for side in ("left", "right")) / 2 / len(own)
+    return bool(percentiles[is_overruled].mean() < _DOUBTED)
 
 
 def _regression(traits: Traits, labels: NDArray[np.bool_], weights: Floats) -> tuple[Floats, float]:

@@ -1,6 +1,5 @@
 """What a tuning knows of a term: its type, characters and words, and the texts around it. Only hashes are kept."""
 
-import math
 import zlib
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
@@ -52,7 +51,6 @@ def _traits(term: MinedTerm, key: str, words: list[str], tags: list[int]) -> Ite
     yield f"type {term.type}", _TYPE
     shape = {
         "sure of type": (term.type, round(2 * measures.get("as_type", 0))),
-        "score": round(-math.log2(1.001 - term.score)),
         "length": min(len(key), 8),
         "length of type": (term.type, min(len(key), 5)),
         "scripts": [int(kind) for kind, _ in groupby(classes[ord(character)] for character in key)],
@@ -60,7 +58,6 @@ def _traits(term: MinedTerm, key: str, words: list[str], tags: list[int]) -> Ite
         "tags": tags,
         "first tag": tags[0],
         "last tag": tags[-1],
-        **{side: round(measures.get(side, 0)) for side in ("left_entropy", "right_entropy")},
     }
     yield from ((f"{name} {value}", _SHAPE) for name, value in shape.items())
     spelling = [*key, *map("".join, pairwise(f"^{key}$"))]

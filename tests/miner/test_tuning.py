@@ -68,3 +68,20 @@ def test_a_tuning_that_does_worse_on_held_out_terms_is_not_used():
 
 def test_too_few_decisions_teach_nothing():
     assert fit_tuning(precedents(CODES[:19], False) + precedents(BRANDS, True), 0.75) == (Tuning(), Trial())
+
+
+def many(count):
+    return random.Random(1).sample([f"{a}{b}{number}" for a in "abcde" for b in "xyz" for number in range(400)], count)
+
+
+def test_hundreds_of_rejections_of_one_kind_are_believed_though_most_of_it_is_undecided():
+    codes, names = many(2600), sorted(set(invented_brands(3000, seed=2)))
+    tuning, _ = fit_tuning(precedents(codes[:300], False) + precedents(codes[300:2500] + names), 0.75)
+    assert len(overruled(tuning, codes[2500:])) >= 80
+    assert not overruled(tuning, BRANDS)
+
+
+def test_rejecting_the_doubtful_terms_of_a_kind_does_not_stop_the_sure_ones():
+    codes = many(300)
+    known = precedents(codes[:60], False, 0.8) + precedents(codes[60:200], None, 0.99) + precedents(BRANDS, None, 0.99)
+    assert len(overruled(fit_tuning(known, 0.75)[0], codes[200:], 0.99)) <= 5
