@@ -1,20 +1,24 @@
-"""Sets of titles and queries: two to report, and two to choose settings on."""
+"""Sets of titles and queries: some to report, and others like them to choose settings on."""
 
 import random
 from collections import Counter, defaultdict
 from datetime import datetime
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.common import corpus_rows
+from benchmarks.common import corpus_rows, corpus_texts
+from shengci.lexicon.folding import fold
+from shengci.lexicon.segmentation import segment
 
 QUERIES, SHOP_TITLES, HEADLINES = 2000, 3132, 23_000
-SHARED_CHARACTERS = 0.5
+CATALOGUE, SHARED_CHARACTERS = 30_000, 0.5
 
 
 class SearchSet(NamedTuple):
     name: str
     operator: str
+    """The one that `auto` is compared with."""
     titles: list[str]
     queries: list[str]
     relevant: list[set[int]]
@@ -74,3 +78,51 @@ def same_events(data):
         if relevant := {number for number, count in shared.items() if count >= SHARED_CHARACTERS * len(set(query))}:
             queries[query] = relevant
     return SearchSet("hot_searches", "or", titles, list(queries)[:QUERIES], list(queries.values())[:QUERIES])
+
+
+def catalogue(data):
+    return corpus_texts(data, "shop_titles")[:CATALOGUE]
+
+
+def taobao(data):
+    """Real queries, each with a relevant title and some others, among a catalogue."""
+    rows, relevant = list(corpus_rows(data, "search_taobao")), defaultdict(set)
+    titles = [*catalogue(data), *dict.fromkeys(text for row in rows for text in (row["relevant"], *row["distractors"]))]
+    for row in rows:
+        relevant[row["query"]].add(titles.index(row["relevant"], CATALOGUE))
+    queries = [row["query"] for row in rows]
+    return SearchSet("search_taobao", "or", titles, queries, [relevant[query] for query in queries])
+
+
+def written_titles(data):
+    """Like `taobao`, with other real queries. Written titles say more of their queries than sellers' do."""
+    lines = Path(__file__).with_name("search_titles.tsv").read_text("utf-8").splitlines()[1:]
+    numbers, titles = zip(*(line.split("\t") for line in lines), strict=True)
+    queries, relevant = corpus_texts(data, "shop_queries"), [{CATALOGUE + number} for number in range(len(titles))]
+    return SearchSet("written", "or", [*catalogue(data), *titles], [queries[int(n)] for n in numbers], relevant)
+
+
+def with_a_word_less(written):
+    """Each relevant title loses one of its query's words, or all but that word's first character."""
+    rng, titles = random.Random(0), written.titles[:CATALOGUE]
+    for words, title in zip(segment(written.queries), map(fold, written.titles[CATALOGUE:]), strict=True):
+        if len(held := [word for word in map(fold, words) if word.strip() and word in title]) > 1:
+            word = rng.choice(held)
+            title = title.replace(word, word[0] if len(word) > 1 and rng.random() < 0.4 else "")
+        titles.append(title)
+    return written._replace(name="written_less", titles=titles)
+
+
+def mistyped(data, queries):
+    """In each, one character is replaced as someone replaced it in spelling_web. A query with none such stays."""
+    slips, rng = defaultdict(list), random.Random(0)
+    for row in corpus_rows(data, "spelling_web"):
+        if len(row["query"]) == len(row["correct"]):
+            for typed, meant in zip(row["query"], row["correct"], strict=True):
+                if typed != meant and not (typed + meant).isascii():
+                    slips[meant].append(typed)
+    for query in queries:
+        if places := [at for at, character in enumerate(query) if character in slips]:
+            at = rng.choice(places)
+            query = query[:at] + rng.choice(slips[query[at]]) + query[at + 1 :]
+        yield query

@@ -32,14 +32,25 @@ def mapping(
 def query(
     place: Place,
     queries: Annotated[list[str] | None, Argument(metavar="[QUERY]...", show_default="each line of input")] = None,
-    field: Annotated[str, Option(help="The field to search.")] = "title",
-    operator: Annotated[Literal["and", "or"], Option(help="Whether a document needs every word.")] = "and",
+    field: Annotated[
+        list[str] | None,
+        Option(
+            help="A field to search, with a boost if you like, as in title^3; repeat it for more.", show_default="title"
+        ),
+    ] = None,
+    operator: Annotated[
+        Literal["auto", "and", "or"],
+        Option(help="`and` needs every word, and `or` any. `auto` corrects slips, and drops words only if it must."),
+    ] = "auto",
+    mode: Annotated[
+        Literal["shengci", "existing"], Option(help="`existing` is for an index that `search mapping` did not make.")
+    ] = "shengci",
 ) -> None:
     """Print a line of JSON for each query: its `dsl`, and how it was read."""
     from shengci.services.files.reader import read_lines
     from shengci.services.lexicon_store.decisions.aliases import Aliases
     from shengci.services.lexicon_store.follower import Follower
-    from shengci.services.search.rewriter import QueryRewriter
+    from shengci.services.search.rewriter import NO_CATALOGUE, QueryRewriter
     from shengci.services.search.title_follower import TitleFollower
     from shengci.services.tables import json_lines
 
@@ -47,8 +58,10 @@ def query(
         aliases, titles, models = Aliases(lexicon).active(), TitleFollower(lexicon).step(), lexicon.channel.models
         follower = Follower(lexicon, lambda: QueryRewriter(aliases=aliases, catalogue=titles, models=models))
         follower.step()
+    if operator == "auto" and not len(titles):
+        log.info(NO_CATALOGUE)
     texts = queries or read_lines(Path("-"))
-    print_chunks([json_lines(follower.copy.rewrite(texts, field=field, operator=operator))])
+    print_chunks([json_lines(follower.copy.rewrite(texts, fields=field, operator=operator, mode=mode))])
 
 
 @app.command()
@@ -83,18 +96,25 @@ def check(
     queries: Annotated[list[Path] | None, Option(help="A file of more queries to try, one a line.")] = None,
     form: RecordFormat = "table",
 ) -> None:
-    """Show what giving IK a whole release would do. Nothing changes."""
+    """Show which mode of query the index needs, and what giving IK a whole release would do. Nothing changes."""
+    from msgspec import to_builtins
+
     from shengci.services.files.reader import read_lines
     from shengci.services.lexicon_store.reports import render_structs
     from shengci.services.search.check import QueryEffect
+    from shengci.services.search.index_mode import index_mode
     from shengci.services.search.reports import dry_run
     from shengci.services.tables import json_lines
 
     with place.open(writes=True) as (lexicon, settings):
         more = [line for path in queries or [] for line in read_lines(path, encoding=settings.encoding)]
-        found = dry_run(lexicon, settings, release, more)
+        needed = index_mode(settings)
+        if form != "jsonl":
+            print(needed.advice, flush=True)
+        found = dry_run(lexicon, settings, release, more) if needed.uses_ik or release or more else None
     if form == "jsonl":
-        print_chunks([json_lines([found])])
+        print_chunks([json_lines([to_builtins(needed) | to_builtins(found or {})])])
+    if form == "jsonl" or not found:
         return
     print(
         f"{found.added} words would be added and {found.removed} removed, "

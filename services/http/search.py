@@ -18,24 +18,36 @@ from shengci.services.lexicon_store.decisions.aliases import StoredAlias
 from shengci.services.lexicon_store.decisions.engine import LastDecision, Outcome
 from shengci.services.lexicon_store.releases import Releases
 from shengci.services.lexicon_store.reports import AliasRow
-from shengci.services.search.dsl import Operator
-from shengci.services.search.mapping import check_field
+from shengci.services.search.dsl import Mode, Operator
+from shengci.services.search.fields import MAX_FIELDS, boosts_of
 from shengci.services.search.reports import DeliveryStatus, DryRun, HeldRow, delivery_status, dry_run, held_rows
-from shengci.services.search.rewriter import MAX_QUERY_CHARACTERS, RewrittenQuery
+from shengci.services.search.rewriter import MAX_QUERY_CHARACTERS, NO_CATALOGUE
+from shengci.services.search.rewriting import RewrittenQuery
 
 router = APIRouter(prefix="/api/channels/{channel}", tags=["search"])
 
 
 class Queries(msgspec.Struct, forbid_unknown_fields=True):
+    """Give one `field` (by default `title`), or `fields` with boosts, as in ["title^3", "brand"].
+
+    The mode `existing` is for an index that `shengci search mapping` did not make.
+    """
+
     queries: Annotated[
         list[Annotated[str, msgspec.Meta(max_length=MAX_QUERY_CHARACTERS)]], msgspec.Meta(max_length=MAX_BATCH)
     ]
-    field: str = "title"
-    operator: Operator = "and"
+    field: str | None = None
+    fields: Annotated[list[str], msgspec.Meta(min_length=1, max_length=MAX_FIELDS)] | None = None
+    operator: Operator = "auto"
+    mode: Mode = "shengci"
 
 
 class Rewritten(msgspec.Struct):
+    """`catalogue` is the number of titles that `auto` went by. If there were none, `notice` says so."""
+
     version: int
+    catalogue: int
+    notice: str | None
     queries: list[RewrittenQuery]
 
 
@@ -79,13 +91,16 @@ async def rewrite_queries(
     body: Annotated[Queries, json_body(Queries)],
     trial: Annotated[bool, Query(description="No customer asked this, so deliveries need not protect it.")] = False,
 ) -> Response:
-    """Each query as `dsl` for an index made by `shengci search mapping`, with how it was read."""
+    """Each query as `dsl` for OpenSearch or Elasticsearch, with how it was read."""
     await served.searchable()
-    rewrite = partial(served.rewriter.rewrite, field=check_field(body.field), operator=body.operator)
+    boosts_of(body.field, body.fields)  # refused even with no query
+    rewriter, titles = served.rewriter, len(served.rewriter.titles)
+    rewrite = partial(rewriter.rewrite, field=body.field, fields=body.fields, operator=body.operator, mode=body.mode)
     rewritten = await in_turns(f"query {served.name}", body.queries, rewrite)
     if channels.deliverer and not trial:
         channels.deliverer.rewritten.extend(body.queries)
-    return reply({"version": served.version, "queries": rewritten})
+    notice = NO_CATALOGUE if body.operator == "auto" and not titles else None
+    return reply({"version": served.version, "catalogue": titles, "notice": notice, "queries": rewritten})
 
 
 @router.get("/aliases", **shapes(AliasPage))

@@ -11,6 +11,7 @@ from operator import itemgetter
 from shengci.core.cache import Arrays, cached_arrays
 from shengci.lexicon.dictionary import read_entries
 from shengci.lexicon.folding import code_points, fold, string_of
+from shengci.lexicon.search_tokens import token_form
 from shengci.lexicon.terms import Entry
 from shengci.services.search.mapping import LONGEST_GRAM, spelled_out, token_pattern
 
@@ -37,7 +38,7 @@ class Compounds:
 
     def update(self, entries: Iterable[Entry]) -> None:
         with self._lock:
-            self._pending.update((spelled_out(fold(entry.text)), entry.state == "active") for entry in entries)
+            self._pending.update((_indexed(fold(entry.text)), entry.state == "active") for entry in entries)
 
     def grams(self, word: str) -> tuple[Words, Words]:
         """Those that span a folded word's start in the longer words, and those that span its end."""
@@ -55,7 +56,7 @@ class Compounds:
                 self._pending = {}
 
     def _look_up(self, word: str) -> tuple[Words, Words]:
-        word, (forwards, backwards) = spelled_out(word), _dictionary()
+        word, (forwards, backwards) = _indexed(word), _dictionary()
         before = _distinct(_next_tokens(word[::-1], self._backwards, backwards))
         after = _distinct(_next_tokens(word, self._forwards, forwards))
         if not (before or after):
@@ -63,6 +64,10 @@ class Compounds:
         tokens = token_pattern().findall(word)
         first, last = " ".join(tokens[: LONGEST_GRAM - 1]), " ".join(tokens[1 - LONGEST_GRAM :])
         return tuple([f"{token[::-1]} {first}" for token in before]), tuple([f"{last} {token}" for token in after])
+
+
+def _indexed(folded: str) -> str:
+    return spelled_out(token_form(folded))
 
 
 def _changed(buckets: Buckets, changes: dict[str, bool]) -> Buckets:
@@ -97,13 +102,13 @@ def _distinct(tokens: Iterator[str]) -> Words:
 
 
 def _build_dictionary() -> Arrays:
-    words = [word for word in read_entries() if len(word) > 2]
-    orders = {"forwards": words, "backwards": [word[::-1] for word in words]}
+    words = {token_form(word) for word in read_entries() if len(word) > 2}
+    orders = {"forwards": list(words), "backwards": [word[::-1] for word in words]}
     return {name: code_points("\n".join(sorted(each))) for name, each in orders.items()}
 
 
 @cache
 def _dictionary() -> list[Buckets]:
-    arrays = cached_arrays("compounds", 1, _build_dictionary)
+    arrays = cached_arrays("compounds_in_tokens", 1, _build_dictionary)
     orders = (string_of(arrays[name]).split("\n") for name in ("forwards", "backwards"))
     return [{first: tuple(words) for first, words in groupby(order, itemgetter(0))} for order in orders]

@@ -115,6 +115,15 @@ class SearchEngine:
     def error(self, cause: str, remedy: str) -> SearchEngineError:
         return SearchEngineError(" ".join(f"The search engine at {self.address} {cause}: {remedy}.".split()))
 
+    def indexes(self) -> dict[str, Any]:
+        """The mappings and flat settings of each index that `search_index` names."""
+        indexes: dict[str, Any] = self.call(self.index, "", flat_settings="true")
+        if not all(isinstance(index, dict) and "mappings" in index for index in indexes.values()):
+            raise self.error("does not answer as a search engine does", "correct search_url")
+        if not indexes:
+            raise self.error(f"has no index {self.index}", "correct search_index")
+        return indexes
+
     def search(self, shard: Shard, body: dict[str, Any], *, node: str | None = None) -> Any:
         preference = f"_shards:{shard.number}" + f"|_only_nodes:{node}" * bool(node)
         options = {"preference": preference, "allow_partial_search_results": "false", "request_cache": "false"}

@@ -22,7 +22,7 @@ class IndexLayout(NamedTuple):
     """The search analyzer of `search_field` if it does not use IK, so that no word changes a query's tokens."""
 
 
-class _Field(NamedTuple):
+class MappedField(NamedTuple):
     name: str
     type: str
     mapping: dict[str, Any]
@@ -31,17 +31,13 @@ class _Field(NamedTuple):
 
 
 def read_layout(engine: SearchEngine) -> IndexLayout:
-    indexes = engine.call(engine.index, "", flat_settings="true")
-    if not all(isinstance(index, dict) and "mappings" in index for index in indexes.values()):
-        raise engine.error("does not answer as a search engine does", "correct search_url")
-    if not indexes:
-        raise engine.error(f"has no index {engine.index}", "correct search_index")
+    indexes = engine.indexes()
     analysis: dict[str, tuple[str, str, str | None]] = {}
     ik_fields: dict[str, tuple[str, ...]] = {}
     dense_vectors: dict[str, tuple[tuple[str, str], ...]] = {}
     for name, index in indexes.items():
-        fields, settings = list(_fields(index["mappings"])), index["settings"]
-        found = {field.name: used for field in fields if (used := _ik_analysis(field.mapping, settings))}
+        fields, settings = list(mapped_fields(index["mappings"])), index["settings"]
+        found = {field.name: used for field in fields if (used := ik_analysis(field.mapping, settings))}
         if found and (obstacle := find_obstacle(index, {field.name: field.type for field in fields})):
             raise engine.error(f"has {obstacle[0]} in {name}, so reindexing could change data", obstacle[1])
         analysis |= found
@@ -64,14 +60,14 @@ def read_layout(engine: SearchEngine) -> IndexLayout:
     return IndexLayout(indexing, searching, shards, processes, other_search_analyzer)
 
 
-def _fields(parent: dict[str, Any], prefix: str = "", nested_in: str = "") -> Iterator[_Field]:
+def mapped_fields(parent: dict[str, Any], prefix: str = "", nested_in: str = "") -> Iterator[MappedField]:
     for name, mapping in (parent.get("properties", {}) | parent.get("fields", {})).items():
         path = prefix + name
-        yield _Field(path, mapping.get("type", "object"), mapping, nested_in)
-        yield from _fields(mapping, f"{path}.", path if mapping.get("type") == "nested" else nested_in)
+        yield MappedField(path, mapping.get("type", "object"), mapping, nested_in)
+        yield from mapped_fields(mapping, f"{path}.", path if mapping.get("type") == "nested" else nested_in)
 
 
-def _fields_to_read(fields: list[_Field], indexed_by_ik: Collection[str]) -> tuple[str, ...]:
+def _fields_to_read(fields: list[MappedField], indexed_by_ik: Collection[str]) -> tuple[str, ...]:
     # A node is asked for its words by a `match` on the first, which a completion field cannot answer.
     own = sorted((each for each in fields if each.name in indexed_by_ik), key=lambda each: each.type == "completion")
     # Asked for a field's values, OpenSearch leaves out those that `copy_to` gives it.
@@ -79,7 +75,7 @@ def _fields_to_read(fields: list[_Field], indexed_by_ik: Collection[str]) -> tup
     return tuple(dict.fromkeys(each.name for each in own + copied))
 
 
-def _ik_analysis(mapping: dict[str, Any], settings: dict[str, Any]) -> tuple[str, str, str | None] | None:
+def ik_analysis(mapping: dict[str, Any], settings: dict[str, Any]) -> tuple[str, str, str | None] | None:
     """If IK indexes the field: its tokenizers for indexing and searching, and a search analyzer that is not IK's."""
 
     def tokenizer(analyzer: str) -> str:

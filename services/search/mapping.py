@@ -9,13 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.errors import ShengciError
-from shengci.lexicon.folding import BOUNDARY, DIGIT, HAN, LETTER, class_table, fold, fold_table
+from shengci.lexicon.folding import BOUNDARY, DIGIT, HAN, LETTER, class_table, fold
+from shengci.lexicon.search_tokens import token_classes, token_form, token_table
 from shengci.lexicon.visible import INVISIBLE, composed_accents
 
 FIELD_PATTERN = r"^[\w@-]{1,64}(\.[\w@-]{1,64}){0,7}$"
 GRAMS = "grams"
 """The subfield that holds each run of two to LONGEST_GRAM tokens, joined by spaces."""
 LONGEST_GRAM = 3
+EXACT = "exact"
+"""The subfield that tells 5米 from 1.5米, and C++ from C#. It only ranks, so an index may lack it."""
+EXACT_PATTERN = re.compile(r"[0-9]+(?:\.[0-9]+)*|[a-z]+|(?<=[a-z0-9+])[+#]|(?:(?<=[0-9])|(?<=[0-9] ))[\u4e00-\u9fff]")
+"""A whole number, a Latin word, a sign after either, or the character after a number. The engine compiles it too."""
+
+Tokens = tuple[str, ...]
 
 _LAST_SIGN = 0x1F2FF
 # They say nothing about the goods, and titles leave them out.
@@ -30,8 +37,13 @@ def check_field(field: str) -> str:
 
 @cache
 def token_pattern() -> re.Pattern[str]:
-    """A Han character, a run of letters, or a run of digits. The engine compiles the same pattern."""
-    return re.compile(f"[{_ranges(HAN)}]|[{_ranges(LETTER)}]+|[{_ranges(DIGIT)}]+")
+    """A Han, kana or Hangul character, a run of letters, or a run of digits. The engine compiles the same pattern."""
+    return _pattern(token_classes())
+
+
+def first_mapping_tokens(folded: str) -> Tokens:
+    """In an index made by version 0.2, which keeps accents and regional characters, and does not cut kana or Hangul."""
+    return tuple(_first_pattern().findall(spelled_out(folded)))
 
 
 @cache
@@ -53,12 +65,12 @@ def spelled_out(folded: str) -> str:
 
 
 def tokens_of(folded: str) -> list[str]:
-    return token_pattern().findall(spelled_out(folded))
+    return token_pattern().findall(spelled_out(token_form(folded)))
 
 
 def token_places(codes: NDArray[np.uint32]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Where each of `tokens_of` starts and ends. The tokens of a sign, such as m and 2 of ㎡, all have its place."""
-    classes, counts = class_table()[codes], _token_counts()[codes]
+    classes, counts = token_classes()[codes], _token_counts()[codes]
     is_edge = np.ones(len(codes) + 1, np.bool_)
     is_edge[1:-1] = (classes[1:] != classes[:-1]) | (classes[1:] < LETTER)
     places = np.arange(len(codes))
@@ -67,12 +79,12 @@ def token_places(codes: NDArray[np.uint32]) -> tuple[NDArray[np.int64], NDArray[
 
 def index_body(*fields: str) -> dict[str, Any]:
     """What to PUT to create an index with these text fields."""
-    folded = fold_table()
+    folded = token_table()
     changed = np.flatnonzero(folded != np.arange(len(folded))).tolist()
     replacements = {chr(code): chr(folded[code]) for code in changed}
     rules = [f"{_escaped(old)}=>{_escaped(new)}" for old, new in replacements.items() if new.isalnum()]
     rules += [f"{_escaped(chr(code))}=>{_escaped(tokens)}" for code, tokens in sign_table().items()]
-    accents = [f"{_escaped(old)}=>{_escaped(new)}" for old, new in composed_accents().items()]
+    accents = [f"{_escaped(old)}=>{_escaped(token_form(fold(new)))}" for old, new in composed_accents().items()]
     analyzer = {"char_filter": ["shengci_invisible", "shengci_fold", "shengci_accents"], "tokenizer": "shengci"}
     analysis = {
         "char_filter": {
@@ -80,7 +92,10 @@ def index_body(*fields: str) -> dict[str, Any]:
             "shengci_fold": {"type": "mapping", "mappings": rules},
             "shengci_accents": {"type": "mapping", "mappings": accents},
         },
-        "tokenizer": {"shengci": {"type": "pattern", "pattern": token_pattern().pattern, "group": 0}},
+        "tokenizer": {
+            "shengci": {"type": "pattern", "pattern": token_pattern().pattern, "group": 0},
+            "shengci_exact": {"type": "pattern", "pattern": EXACT_PATTERN.pattern, "group": 0},
+        },
         "filter": {
             "shengci_grams": {"type": "shingle", "max_shingle_size": LONGEST_GRAM, "output_unigrams": False},
             # A longer token would make the engine refuse its document.
@@ -89,10 +104,12 @@ def index_body(*fields: str) -> dict[str, Any]:
         "analyzer": {
             "shengci": analyzer | {"filter": ["shengci_truncate"]},
             "shengci_grams": analyzer | {"filter": ["shengci_truncate", "shengci_grams"]},
+            "shengci_exact": analyzer | {"tokenizer": "shengci_exact", "filter": ["shengci_truncate"]},
         },
     }
     grams = {"type": "text", "analyzer": "shengci_grams", "index_options": "freqs"}
-    text = {"type": "text", "analyzer": "shengci", "fields": {GRAMS: grams}}
+    exact = {"type": "text", "analyzer": "shengci_exact", "norms": False}
+    text = {"type": "text", "analyzer": "shengci", "fields": {GRAMS: grams, EXACT: exact}}
     return {
         "settings": {"analysis": analysis},
         "mappings": {"properties": dict.fromkeys(map(check_field, fields), text)},
@@ -113,9 +130,19 @@ def _token_counts() -> NDArray[np.uint8]:
     return counts
 
 
-def _ranges(kind: int) -> str:
+@cache
+def _first_pattern() -> re.Pattern[str]:
+    return _pattern(class_table())
+
+
+def _pattern(classes: NDArray[np.uint8]) -> re.Pattern[str]:
+    han, letters, digits = (_ranges(classes == kind) for kind in (HAN, LETTER, DIGIT))
+    return re.compile(f"[{han}]|[{letters}]+|[{digits}]+")
+
+
+def _ranges(is_wanted: NDArray[np.bool_]) -> str:
     """The largest first, since the engine tries them in order."""
-    edges = np.flatnonzero(np.diff(class_table() == kind, prepend=False, append=False)).tolist()
+    edges = np.flatnonzero(np.diff(is_wanted, prepend=False, append=False)).tolist()
     spans = sorted(zip(edges[::2], edges[1::2], strict=True), key=lambda span: (span[0] > 127, span[0] - span[1]))
     return "".join(f"{chr(start)}-{chr(stop - 1)}" for start, stop in spans)
 

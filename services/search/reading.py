@@ -1,5 +1,6 @@
 """How queries are read: their tokens, words, names and aliases."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -11,21 +12,28 @@ from numpy.typing import NDArray
 from shengci.lexicon.folding import Batch, fold, string_of
 from shengci.lexicon.segmentation import INSIDE, cut
 from shengci.lexicon.snapshot import Snapshot
+from shengci.lexicon.synonyms import OneWay
 from shengci.lexicon.visible import IRREGULAR, visible_form
 from shengci.recognizer.api import Recognizer
 from shengci.recognizer.entities import Entity
-from shengci.services.search.mapping import token_places, tokens_of
+from shengci.services.search.mapping import Tokens, token_places, tokens_of
 
 MAX_ALIASES_OF_A_NAME = 8
 MAX_ALIASED_NAMES = 8
+PRODUCT, BRAND = "product", "brand"
 
-Tokens = tuple[str, ...]
 TokenRange = tuple[int, int]
 """The numbers of a query's first token in the range, and of the one after its last."""
 
 
 class ParsedQuery(msgspec.Struct, gc=False):
+    text: str
+    """As it looks."""
+    folded: str
     tokens: Tokens
+    starts: list[int]
+    ends: list[int]
+    """Where each token is in the text."""
     part_edges: list[int]
     """Wherever the dictionary, a model or the lexicon cuts, so the lexicon can only add hits."""
     names: list[tuple[TokenRange, str]]
@@ -39,18 +47,41 @@ class ParsedQuery(msgspec.Struct, gc=False):
     written_words: list[str]
     entities: list[Entity]
 
+    def written(self, start: int, end: int) -> str:
+        return self.text[self.starts[start] : self.ends[end - 1]]
+
+    def folded_at(self, start: int, end: int) -> str:
+        return self.folded[self.starts[start] : self.ends[end - 1]]
+
+    def span_of(self, start: int, end: int) -> TokenRange:
+        """The tokens that a stretch of the text touches."""
+        return bisect_right(self.ends, start), bisect_left(self.starts, end)
+
+    def head(self) -> TokenRange | None:
+        """The last product word, which says what is wanted: 手机壳 in 华为手机的手机壳."""
+        for span, kind in reversed(self.typed):
+            if kind == PRODUCT:
+                return span
+        return None
+
+
+def overlap(one: TokenRange, other: TokenRange) -> bool:
+    return one[0] < other[1] and other[0] < one[1]
+
 
 class AliasTable:
     """Each name's other names. They are not chained: two brands may share one Latin name."""
 
-    def __init__(self, groups: Iterable[Sequence[str]] = ()) -> None:
+    def __init__(self, groups: Iterable[Sequence[str] | OneWay] = ()) -> None:
         self.spellings: dict[Tokens, str] = {}
         self._others: defaultdict[Tokens, list[Tokens]] = defaultdict(list)
         self._longest: dict[str, int] = {}
         for names in groups:
-            spelled = {key: name for name in names if (key := tuple(tokens_of(fold(_visible(name)))))}
+            spelled = {key: name for name in names if (key := _key(name))}
             self.spellings |= spelled
-            for key in spelled:
+            for key in [_key(names.typed)] if isinstance(names, OneWay) else spelled:
+                if not key:
+                    continue
                 known = self._others[key]
                 known += [other for other in spelled if other != key and other not in known]
                 del known[MAX_ALIASES_OF_A_NAME:]
@@ -93,6 +124,8 @@ def read_queries(
     at_edge[[at + 2 for at in plain_edges[:-1][np.diff(plain_edges) == 4] if not all_tokens[at].isascii()]] = True
     places = token_starts[all_word_edges[:-1]].tolist(), token_ends[all_word_edges[1:] - 1].tolist()
     all_words, all_written = ([text[a:b] for a, b in zip(*places, strict=True)] for text in (folded, written))
+    offsets = np.repeat(batch.starts[:-1], np.diff(firsts))
+    starts, ends = (token_starts - offsets).tolist(), (token_ends - offsets).tolist()
     by_query = zip(
         batch.starts.tolist(),
         pairwise(firsts.tolist()),
@@ -115,7 +148,11 @@ def read_queries(
             if a not in edges or b not in edges:
                 edges = sorted({*edges, a, b})
         yield ParsedQuery(
+            visible[number],
+            folded[start : start + len(visible[number])],
             tokens,
+            starts[first:after],
+            ends[first:after],
             edges,
             named,
             word_edges,
@@ -144,6 +181,10 @@ def _word_starts(batch: Batch, lexicon: Snapshot | None, token_at: NDArray[np.in
     found = np.zeros(token_at[-1] + 1, np.bool_)
     found[token_at[np.flatnonzero(starts_word)]] = True
     return found
+
+
+def _key(name: str) -> Tokens:
+    return tuple(tokens_of(fold(_visible(name))))
 
 
 def _visible(text: str) -> str:

@@ -1,11 +1,9 @@
-"""What people type, as queries for an index made by `shengci search mapping`."""
+"""What people type, as queries for OpenSearch or Elasticsearch."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, get_args
-
-import msgspec
+from typing import get_args
 
 from shengci.core.errors import ShengciError
 from shengci.lexicon.names import Names
@@ -14,22 +12,20 @@ from shengci.lexicon.terms import Entry
 from shengci.miner.queries.corrector import Corrector
 from shengci.miner.queries.titles import TitleIndex
 from shengci.recognizer.api import Recognizer, in_batches
-from shengci.recognizer.entities import Entity
+from shengci.services.search.accessories import Accessories
 from shengci.services.search.compounds import Compounds
-from shengci.services.search.dsl import DslWriter, Operator
+from shengci.services.search.dsl import Mode, Operator
+from shengci.services.search.existing_dsl import ExistingWriter
+from shengci.services.search.fields import boosts_of
+from shengci.services.search.mapped_dsl import MappedWriter
 from shengci.services.search.reading import AliasTable, ParsedQuery, read_queries
+from shengci.services.search.rewriting import Rewriting, RewrittenQuery
 
 MAX_QUERY_CHARACTERS = 200
-"""Each gives at most four and a half clauses, and aliases 64 in all. An engine allows 1,024."""
 
+NO_CATALOGUE = "The channel has read no catalogue, so `auto` corrects nothing, and relaxes each query by a fixed share."
 
-class RewrittenQuery(msgspec.Struct, gc=False):
-    """`dsl` goes under `query` in a search. `aliases` holds the other names that it accepts for each name."""
-
-    dsl: dict[str, Any]
-    words: list[str]
-    entities: list[Entity]
-    aliases: dict[str, list[str]]
+_OPERATORS, _MODES = get_args(Operator), get_args(Mode)
 
 
 class QueryRewriter:
@@ -49,6 +45,7 @@ class QueryRewriter:
         self.snapshot, self.compounds, self._models = Snapshot(), Compounds(), models
         titles = catalogue if isinstance(catalogue, TitleIndex) else TitleIndex(catalogue)
         self.corrector = Corrector(self.snapshot, titles)
+        self._accessories: Accessories | None = None
         self.version = 0
         """Of the lexicon, for one who follows it."""
         self.update(lexicon)
@@ -88,26 +85,35 @@ class QueryRewriter:
         self._aliases = AliasTable(groups)
 
     def rewrite(
-        self, queries: Iterable[str], *, field: str = "title", operator: Operator = "and"
+        self,
+        queries: Iterable[str],
+        *,
+        field: str | None = None,
+        fields: Sequence[str] | None = None,
+        operator: Operator = "auto",
+        mode: Mode = "shengci",
     ) -> list[RewrittenQuery]:
-        """With `and` a document needs every word, and with `or` any character."""
+        """With `and` a document needs every word, and with `or` any. `auto` corrects, and relaxes as far as needed.
+
+        Give one `field` (by default `title`), or `fields` with boosts, as in ["title^3", "brand"].
+        The mode `existing` is for an index that `shengci search mapping` did not make.
+        """
         if isinstance(queries, str):
             raise ShengciError("queries is a single str; pass a list of strings.")
-        if operator not in get_args(Operator):
-            raise ShengciError(f"There is no operator {operator!r}: use `and` or `or`.")
-        writer, aliases, rewritten = DslWriter(field, operator, self.compounds), self._aliases, []
+        if operator not in _OPERATORS:
+            raise ShengciError(f"There is no operator {operator!r}: use `auto`, `and` or `or`.")
+        if mode not in _MODES:
+            raise ShengciError(f"There is no mode {mode!r}: use `shengci` or `existing`.")
+        boosts, rewritten = boosts_of(field, fields), []
+        writer = MappedWriter(boosts, self.compounds) if mode == "shengci" else ExistingWriter(boosts)
+        if self._accessories is None or self._accessories.titles is not self.titles:
+            self._accessories = Accessories(self.titles, self._plain_tagger)
+        rewriting = Rewriting(self._read, self._aliases, self.corrector, self._accessories, writer, operator)
         for some in in_batches(queries):
             if (longest := max(map(len, some))) > MAX_QUERY_CHARACTERS:
                 raise ShengciError(f"A query has {longest} characters: cut it to {MAX_QUERY_CHARACTERS}.")
-            rewritten += [
-                RewrittenQuery(writer.write(each), each.written_words, each.entities, _other_names(each, aliases))
-                for each in read_queries(some, self.tagger, self._plain_tagger, aliases)
-            ]
+            rewritten += rewriting.rewrite(some)
         return rewritten
 
-
-def _other_names(query: ParsedQuery, aliases: AliasTable) -> dict[str, list[str]]:
-    if not query.aliased:
-        return {}
-    spelled = aliases.spellings
-    return {spelled[query.tokens[a:b]]: [spelled[name] for name in others] for (a, b), others in query.aliased}
+    def _read(self, queries: list[str], aliases: AliasTable) -> Iterator[ParsedQuery]:
+        return read_queries(queries, self.tagger, self._plain_tagger, aliases)

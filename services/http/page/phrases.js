@@ -261,6 +261,13 @@ export const PHRASES = {
     "Type as a customer would, to see the words, entities and aliases.",
   ],
   operator: ["匹配方式", "Matching"],
+  correctedTo: ["已纠正为", "Corrected to"],
+  droppedWords: ["不要求匹配的词", "Not required"],
+  noCatalogue: [
+    "此频道还没有读过商品标题，因此不会纠错。请先导入商品标题。",
+    "This channel has read no catalogue, so nothing is corrected. Add your product titles first.",
+  ],
+  "operator auto": ["自动纠错和放宽", "Correct and relax"],
   "operator and": ["匹配全部词", "Every word"],
   "operator or": ["匹配任意词", "Any word"],
   entities: ["实体", "Entities"],

@@ -318,6 +318,9 @@ def test_search_shows_a_query_s_reading_a_delivery_and_a_release_s_effect(shop, 
     page = tab.page
     page.fill("#query", "岚朵薇面膜")
     expect(page.locator("#reading")).to_contain_text("岚朵薇 = Landovie")
+    page.fill("#query", "我想买岚多薇面膜")
+    expect(page.locator("#corrected p")).to_have_text("我想买岚朵薇面膜")
+    expect(page.locator("#dropped .words")).to_contain_text("我想买")
     expect(page.locator("#delivery [aria-current=step]")).to_contain_text("1,200 documents")
     expect(page.locator("#held")).to_contain_text("“毛球器” would lose 4 of its 9 hits")
     expect(tab.button("Take back the last delivery")).to_have_count(0)

@@ -1,3 +1,3 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.services.search.deliveries")
+pytest.register_assert_rewrite("tests.services.search.deliveries", "tests.services.search.searches")

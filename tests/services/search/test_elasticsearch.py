@@ -164,7 +164,7 @@ def test_a_source_that_is_not_stored_as_it_was_sent_is_refused(stand_in, deliver
         store.client("product").delete(store.key("product", "search:lease"))
 
 
-@pytest.mark.parametrize("operator", ["and", "or"])
+@pytest.mark.parametrize("operator", ["auto", "and", "or"])
 def test_rewritten_queries_run_and_rank(node, operator):
     """This build lacks the mapping's filters. For these titles, `standard` gives the same tokens without them."""
     body = index_body("title")
@@ -173,6 +173,7 @@ def test_rewritten_queries_run_and_rank(node, operator):
         "filter": {"grams": analysis["filter"]["shengci_grams"]},
         "analyzer": {
             "shengci": {"tokenizer": "standard"},
+            "shengci_exact": {"tokenizer": "standard"},
             "shengci_grams": {"tokenizer": "standard", "filter": ["grams"]},
         },
     }
@@ -183,3 +184,6 @@ def test_rewritten_queries_run_and_rank(node, operator):
     queries = rewriter.rewrite(["手机", "手机壳", "岚朵薇面膜", "title:*", "", longest], operator=operator)
     phones, cases, masks, *others = node.hits(operator, [query.dsl for query in queries])
     assert (phones, cases[0], masks, others) == ([1, 0], 0, [3, 2], [[], [], []])
+    for mode in "shengci", "existing":
+        [query] = QueryRewriter(catalogue=["手机壳 防摔"]).rewrite(["5寸磨砂防摔手机壳"], operator=operator, mode=mode)
+        assert node.hits(operator, [query.dsl])[0] == {"auto": [0], "and": [], "or": [0, 1]}[operator]

@@ -39,6 +39,7 @@ from shengci.services.search.reports import dry_run, held_rows
 from shengci.services.search.rewriter import MAX_QUERY_CHARACTERS
 from shengci.services.settings import load_settings
 from tests.services.search.deliveries import Delivery, OnEveryEngine, index_with, stored
+from tests.services.search.searches import Searches
 from tests.support import Service, eventually, json_lines, shengci
 from tests.texts import listings
 
@@ -88,6 +89,10 @@ def deliver(stand_in, store):
 
 
 class TestDelivery(OnEveryEngine):
+    pass
+
+
+class TestSearches(Searches):
     pass
 
 
@@ -361,7 +366,7 @@ def found(engine):
     return search
 
 
-@pytest.mark.parametrize("operator", ["and", "or"])
+@pytest.mark.parametrize("operator", ["auto", "and", "or"])
 def test_a_phone_case_is_not_a_phone(found, operator):
     assert found("手机", Entry("手机壳", type="product"), operator=operator)[2] == 0
     assert found("手机壳", Entry("手机壳", type="product"), operator=operator)[0] == 0
@@ -405,7 +410,7 @@ def test_case_width_script_and_accents_match(found, engine):
         assert tokens(engine, some, "shengci", "/goods") == tokens_of(fold(some))
 
 
-@pytest.mark.parametrize("operator", ["and", "or"])
+@pytest.mark.parametrize("operator", ["auto", "and", "or"])
 def test_no_text_is_syntax_and_the_longest_query_runs(found, operator):
     for query in ['"', "*", "", "title:*", "\\", "a OR b) AND {", "\x00"]:
         assert len(found(query, operator=operator)) == 0
@@ -416,13 +421,18 @@ def test_no_text_is_syntax_and_the_longest_query_runs(found, operator):
     signs = "".join(map(chr, sorted(sign_table(), key=lambda code: -len(sign_table()[code]))))
     for longest in text, ("x" * 23 + "y ") * 8, "".join(listings("琦芙")).replace(" ", ""), signs:
         longest = longest[:MAX_QUERY_CHARACTERS]
-        assert len(found(longest, *terms, aliases=aliases, operator=operator)) <= 200 * (operator == "or")
+        assert len(found(longest, *terms, aliases=aliases, operator=operator)) <= 200 * (operator != "and")
 
 
 def test_the_command_and_the_route_give_one_query(found, engine, redis_url, tmp_path):
     shengci("alias", "add", "岚朵薇", "Landuowei", "--redis", redis_url)
-    [printed] = json_lines(shengci("search", "query", "--redis", redis_url, stdin="岚朵薇面膜\n").stdout)
+    done = shengci("search", "query", "--redis", redis_url, stdin="岚朵薇面膜\n")
+    [printed] = json_lines(done.stdout)
     with Service(tmp_path, "--role", "serve", "--redis", redis_url) as service, service.api("product") as api:
         service.wait_until_ready()
-        assert api.post("query", json={"queries": ["岚朵薇面膜"]}).json()["queries"] == [printed]
+        reply = api.post("query", json={"queries": ["岚朵薇面膜"]}).json()
+        assert (reply["queries"], reply["catalogue"]) == ([printed], 0)
+        assert "has read no catalogue" in reply["notice"]
+        assert reply["notice"] in done.stderr
+        assert api.post("query", json={"queries": [], "fields": ["title^0"]}).status_code == 422
     assert (engine.hits("goods", [printed["dsl"]]), printed["aliases"]) == ([[4, 3]], {"岚朵薇": ["Landuowei"]})

@@ -6,7 +6,10 @@ from shengci import Entry, QueryRewriter, ShengciError
 from shengci.lexicon.folding import code_points, fold
 from shengci.services.search.compounds import Compounds
 from shengci.services.search.mapping import token_places, tokens_of
+from shengci.services.search.quantities import quantities_in
 from shengci.services.search.rewriter import MAX_QUERY_CHARACTERS
+
+REWRITER = QueryRewriter(["岚朵薇", "手机壳"], aliases=[("岚朵薇", "aB")], catalogue=["岚朵薇手机壳", "手机 5米 aB"])
 
 
 def test_words_and_entities_are_as_written():
@@ -17,12 +20,13 @@ def test_words_and_entities_are_as_written():
 
 
 @given(
-    st.lists(st.text("岚朵薇手机壳aB1. \n\u200b\u0301😀<>Ⅲ㎡", max_size=12), max_size=5), st.sampled_from(["and", "or"])
+    st.lists(st.text("岚兰朵薇手机壳的五米aB1.+x| \n\u200b\u0301😀<>Ⅲ㎡モé", max_size=12), max_size=5),
+    st.sampled_from(["auto", "and", "or"]),
+    st.sampled_from(["shengci", "existing"]),
 )
-def test_a_query_is_rewritten_the_same_in_any_batch(queries, operator):
-    rewriter = QueryRewriter(["岚朵薇", "手机壳"], aliases=[("岚朵薇", "aB")])
-    alone = [rewriter.rewrite([query], operator=operator)[0] for query in queries]
-    assert rewriter.rewrite(queries, operator=operator) == alone
+def test_a_query_is_rewritten_the_same_in_any_batch(queries, operator, mode):
+    alone = [REWRITER.rewrite([query], operator=operator, mode=mode)[0] for query in queries]
+    assert REWRITER.rewrite(queries, operator=operator, mode=mode) == alone
 
 
 @given(st.text("岚朵aB1２ .Ⅲ㎡①😀𠮷🄂é"))
@@ -48,12 +52,55 @@ def test_compounds_follow_a_lexicon(updates):
 
 
 @pytest.mark.parametrize(
+    ("text", "some_others"),
+    [
+        ("二百五十克", {"250g", "250克", "0.5斤"}),
+        ("一百五十毫升", {"150ml", "0.15升"}),
+        ("一千二瓦", {"1200w", "1.2kw"}),
+        ("一百零八片", {"108片"}),
+        ("半斤", {"250g"}),
+        ("2件", {"两件", "二件"}),
+        ("12寸", {"12英寸", "十二寸"}),
+        ("1.50m", {"1.5米", "150cm"}),
+        ("256g", {"256gb", "256克"}),
+    ],
+)
+def test_a_quantity_has_other_forms(text, some_others):
+    [quantity] = quantities_in(f"新款{text}装")
+    assert (quantity.start, quantity.end) == (2, 2 + len(text))
+    assert some_others <= set(quantity.others)
+
+
+def test_what_only_looks_like_a_quantity_is_none():
+    assert not list(quantities_in("三星 小米 百度 千层饼 8max 3gp"))
+
+
+@pytest.mark.parametrize(
+    ("query", "dropped"),
+    [
+        ("我要买一个黑色的保温杯", ["我要买一个", "的"]),
+        ("有没有适合老人的手机", ["有没有", "适合", "的"]),
+        ("美的电饭煲多少钱", ["多少钱"]),
+        ("的确良衬衫", []),
+        ("酒吧椅", []),
+        ("的", []),
+    ],
+)
+def test_words_that_say_nothing_of_the_goods_are_dropped(query, dropped):
+    assert QueryRewriter().rewrite([query])[0].dropped == dropped
+    assert QueryRewriter().rewrite([query], operator="and")[0].dropped == []
+
+
+@pytest.mark.parametrize(
     ("queries", "options"),
     [
         ("手机", {}),
         (["机" * (MAX_QUERY_CHARACTERS + 1)], {}),
         (["手机"], {"operator": "xor"}),
         (["手机"], {"field": "title^2"}),
+        (["手机"], {"mode": "ik"}),
+        (["手机"], {"field": "title", "fields": ["brand"]}),
+        *((["手机"], {"fields": fields}) for fields in ("title", [], ["title^"], ["title^-1"], ["a"] * 9, ["ti*"])),
         ([None], {}),
     ],
 )

@@ -28,6 +28,7 @@ import {
 const MAX_QUERY_CHARACTERS = 200;
 const TYPING_MILLISECONDS = 150;
 const HELD_AT_ONCE = 20;
+const OPERATORS = ["auto", "and", "or"];
 const PHASES = ["checking", "waiting", "reindexing"];
 
 export const readDelivery = () => read(route("/delivery"), { follows: "clock" });
@@ -44,8 +45,11 @@ export const heldTable = (rows) =>
 function queryCard() {
   const whole = [...(place.query ?? "")];
   const query = whole.slice(0, MAX_QUERY_CHARACTERS).join("");
-  const operator = place.operator === "or" ? "or" : "and";
-  const show = ({ queries: [{ words: cut, entities: found, aliases, dsl }] }) => [
+  const operator = OPERATORS.includes(place.operator) ? place.operator : "auto";
+  const show = ({ notice, queries: [{ words: cut, entities: found, aliases, corrected, dropped, dsl }] }) => [
+    notice && note(say("noCatalogue")),
+    corrected && h("div", { id: "corrected" }, h("h3", say("correctedTo")), h("p", { lang: "zh" }, corrected)),
+    dropped.length > 0 && h("div", { id: "dropped" }, h("h3", say("droppedWords")), words(dropped)),
     h("h3", say("entities")),
     entities(query, found),
     h("h3", say("segmentation")),
@@ -68,10 +72,7 @@ function queryCard() {
       }),
       menu(
         say("operator"),
-        [
-          ["and", say("operator and")],
-          ["or", say("operator or")],
-        ],
+        OPERATORS.map((name) => [name, say(`operator ${name}`)]),
         operator,
         (chosen) => amend({ operator: chosen }),
       ),

@@ -1,0 +1,157 @@
+"""How much of a query a title must cover to be a hit, judged by how much the catalogue's best titles cover."""
+
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shengci.core.kernels import kernel
+from shengci.lexicon.search_tokens import token_classes
+from shengci.miner.queries.titles import TitleIndex, Titles, place_of, titles_of_words, token_batch
+
+UNITS_PER_NAT = 4
+"""Weights are whole numbers, so that the engine's sums are exactly ours."""
+
+# A hit covers this share of what the best title does. And it lacks at most three times what that title lacks, not
+# counting words that no title has. So the closer the best title comes, the closer the others must.
+_SHARE_OF_BEST, _TIMES_LACKING = 0.45, 3
+_MOST_HITS = 120
+"""Unless more titles are equal to the best."""
+_LEAST_SHARE = 0.25
+"""Of the query. A title that covers less, and does not name the goods, shares a character by chance."""
+_SHARE_IF_UNKNOWN = 0.6
+# In a catalogue of a few hundred titles, a word's count says little about it.
+_PRIOR_TITLES, _PRIOR_IDF = 3000, 5.0
+_HEAVIEST = 150
+
+
+class Preference(NamedTuple):
+    """That every hit hold one of the words from `start` to `end`. It is kept if the best title with `word` is good."""
+
+    word: int
+    start: int
+    end: int
+    share_of_others: float
+    """That title must cover this share of what the best title with none of those words does."""
+    share_of_query: float
+    """And this share of the words that any title has."""
+
+
+class Coverage(NamedTuple):
+    """The first three lists have a value for each word."""
+
+    weights: list[int]
+    titles: list[int]
+    """How many hold the word."""
+    is_held: list[int]
+    """Whether the best title holds it."""
+    kept: list[Preference]
+    least: int
+    """What the words that a hit holds must weigh."""
+    best_titles: int
+    """How many are as good as the best, or 0 if no title comes near the query."""
+
+
+def coverage(
+    index: TitleIndex, words: Sequence[str], factors: Sequence[float], preferences: Sequence[Preference]
+) -> Coverage:
+    """A word weighs its factor times its idf. Earlier preferences outrank later ones."""
+    (codes, starts), slots = token_batch(words), index.grams.slots
+    scales, table = (
+        np.array(factors, np.float64),
+        np.array(preferences, np.float64).reshape(-1, len(Preference._fields)),
+    )
+    rows, is_kept, *figures = _coverage(
+        codes, starts, token_classes(), slots, scales, table, len(index), *index.postings
+    )
+    weights, titles, is_held = rows.tolist()
+    return Coverage(weights, titles, is_held, list(compress(preferences, is_kept.tolist())), *figures)
+
+
+@kernel
+def _coverage(
+    codes: NDArray[np.uint32],
+    starts: NDArray[np.int64],
+    classes: NDArray[np.uint8],
+    slots: NDArray[np.uint64],
+    factors: NDArray[np.float64],
+    preferences: NDArray[np.float64],
+    live: int,
+    hashes: NDArray[np.uint64],
+    numbers: NDArray[np.int32],
+    lists: NDArray[Any],
+    pool: NDArray[np.int32],
+    titles: NDArray[Any],
+) -> tuple[NDArray[np.int64], NDArray[np.bool_], int, int]:
+    by_word = titles_of_words(codes, starts, classes, slots, hashes, numbers, lists, pool)
+    rows, is_kept = np.zeros((3, len(by_word)), np.int64), np.zeros(len(preferences), np.bool_)
+    weights, sizes, is_held, scores = rows[0], rows[1], rows[2], np.zeros(len(titles), np.uint16)
+    total = attainable = 0
+    for word, own in enumerate(by_word):
+        idf = (live * np.log((max(live, len(own)) + 1) / (len(own) + 1)) + _PRIOR_TITLES * _PRIOR_IDF) / (
+            live + _PRIOR_TITLES
+        )
+        weight = min(int(np.ceil(UNITS_PER_NAT * factors[word] * idf)), _HEAVIEST)
+        weights[word], sizes[word] = weight, len(own)
+        total, attainable = total + weight, attainable + weight * (len(own) > 0)
+        # A title that another thread adds meanwhile has no score.
+        for title in own[: place_of(own, len(titles), 0) if weight else 0]:
+            scores[np.uint32(title)] += np.uint16(weight)
+    found = _titles_over(scores, max(int(_LEAST_SHARE * scores.max()), 1), titles)
+    for number, (word, start, end, share_of_others, share_of_query) in enumerate(preferences):
+        meets = _hold_any(found, by_word[int(start) : int(end)])
+        with_word = _best(scores, found, _hold_any(found, by_word[int(word) : int(word) + 1]))
+        if with_word >= max(share_of_others * _best(scores, found, ~meets), share_of_query * attainable, 1):
+            found, is_kept[number] = found[meets], True
+    own_scores = scores[found]
+    if not len(found) or (own_scores.max() < _LEAST_SHARE * total and not is_kept.any()):
+        return rows, is_kept, int(_SHARE_IF_UNKNOWN * total), 0
+    best_title = found[own_scores.argmax()]
+    for word, own in enumerate(by_word):
+        at = place_of(own, best_title, 0)
+        is_held[word] = at < len(own) and own[at] == best_title
+    titles_by_score = np.bincount(own_scores)
+    return rows, is_kept, _least_score(titles_by_score, attainable), titles_by_score[-1]
+
+
+@kernel
+def _least_score(titles_by_score: NDArray[np.int64], attainable: int) -> int:
+    best = len(titles_by_score) - 1
+    least = max(int(np.ceil(_SHARE_OF_BEST * best)), attainable - _TIMES_LACKING * (attainable - best))
+    hits = titles_by_score[best]
+    for score in range(best - 1, least - 1, -1):
+        hits += titles_by_score[score]
+        if hits > _MOST_HITS:
+            return score + 1
+    return least
+
+
+@kernel
+def _titles_over(scores: NDArray[np.uint16], least: int, titles: NDArray[Any]) -> Titles:
+    found, size = np.empty(len(scores), np.int32), 0
+    for title in range(len(scores)):
+        if scores[title] >= least and titles[title].is_live:
+            found[size] = title
+            size += 1
+    return found[:size]
+
+
+@kernel
+def _hold_any(found: Titles, by_word: list[Titles]) -> NDArray[np.bool_]:
+    holds = np.zeros(len(found), np.bool_)
+    for own in by_word:
+        at = 0
+        for number, title in enumerate(found):
+            at = place_of(own, title, at)
+            holds[number] |= at < len(own) and own[at] == title
+    return holds
+
+
+@kernel
+def _best(scores: NDArray[np.uint16], found: Titles, is_chosen: NDArray[np.bool_]) -> int:
+    best = 0
+    for number, title in enumerate(found):
+        best = max(best, scores[title] * is_chosen[number])
+    return best

@@ -1,0 +1,139 @@
+"""The steps from a query to its reply: read it, correct it, ask the catalogue how far to relax it, and write it."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import msgspec
+
+from shengci.miner.queries.corrector import Correction, Corrector, corrected
+from shengci.recognizer.entities import Entity
+from shengci.services.search.accessories import Accessories, Marks
+from shengci.services.search.dsl import MAX_CLAUSES, Clause, DslWriter, Operator
+from shengci.services.search.equivalents import as_typed, equivalents_of
+from shengci.services.search.fillers import fillers_of
+from shengci.services.search.meaning import Meaning
+from shengci.services.search.reading import AliasTable, ParsedQuery, TokenRange, overlap
+from shengci.services.search.relaxing import relax
+
+Reader = Callable[[list[str], AliasTable], Iterator[ParsedQuery]]
+
+_MANY_TITLES = 10
+"""With fewer as good as the best, a relaxed query's first page shows them all, so marks are not worth learning."""
+
+
+class RewrittenQuery(msgspec.Struct, gc=False):
+    """`dsl` goes under `query` in a search. `words`, `entities` and their offsets are of the query as it was typed."""
+
+    dsl: dict[str, Any]
+    words: list[str]
+    entities: list[Entity]
+    aliases: dict[str, list[str]]
+    """The other names that it accepts for each name."""
+    corrected: str | None
+    """The whole query as it was probably meant, or None."""
+    dropped: list[str]
+    """The words that it does without: those such as 的, and those that the catalogue's best title lacks."""
+
+
+class Rewriting:
+    """Of one call's queries."""
+
+    def __init__(
+        self,
+        read: Reader,
+        aliases: AliasTable,
+        corrector: Corrector,
+        accessories: Accessories,
+        writer: DslWriter,
+        operator: Operator,
+    ) -> None:
+        self._read, self._aliases, self._corrector, self._accessories = read, aliases, corrector, accessories
+        self._writer, self._operator, self._titles = writer, operator, accessories.titles
+
+    def rewrite(self, queries: list[str]) -> list[RewrittenQuery]:
+        typed = [self._meaning(query) for query in self._read(queries, self._aliases)]
+        meant = self._corrected(typed) if self._operator == "auto" and len(self._titles) else {}
+        rewritten = []
+        for number, own in enumerate(typed):
+            meaning = meant.get(number, own)
+            dsl, dropped = self._write_within_limit(meaning)
+            spelled, query = self._aliases.spellings, meaning.query
+            names = {spelled[query.tokens[a:b]]: [spelled[name] for name in others] for (a, b), others in query.aliased}
+            correction = None if meaning is own else query.text
+            rewritten.append(
+                RewrittenQuery(dsl, own.query.written_words, own.query.entities, names, correction, dropped)
+            )
+        return rewritten
+
+    def _meaning(self, query: ParsedQuery, typed: ParsedQuery | None = None) -> Meaning:
+        equivalents = equivalents_of(query, self._aliases) + (as_typed(typed, query) if typed else [])
+        if not self._writer.matches_characters:
+            for each in equivalents:
+                if each.reason == "split":
+                    each.forms = {form: text for form, text in each.forms.items() if self._titles.count([text])}
+        return Meaning.of(query, equivalents, fillers_of(query) if self._operator == "auto" else [])
+
+    def _corrected(self, typed: list[Meaning]) -> dict[int, Meaning]:
+        """By the numbers of the queries that have a correction."""
+        texts = {}
+        for number, found in enumerate(self._corrector.correct([each.query.text for each in typed])):
+            meaning = typed[number]
+            if text := corrected(meaning.query.text, [each for each in found if self._is_needed(each, meaning)]):
+                texts[number] = text
+        queries = self._read(list(texts.values()), self._aliases) if texts else ()
+        return {number: self._meaning(query, typed[number].query) for number, query in zip(texts, queries, strict=True)}
+
+    def _is_needed(self, correction: Correction, meaning: Meaning) -> bool:
+        """No title says 我想买, and none need say 五号 if some say 5号, but neither is a slip."""
+        span = meaning.query.span_of(correction.start, correction.end)
+        for each in meaning.equivalents_in(span):
+            if each.reason == "alias" or self._titles.count([meaning.spellings(each.span)]):
+                return False
+        return not any(overlap(span, filler) for filler in meaning.fillers)
+
+    def _write_within_limit(self, meaning: Meaning) -> tuple[Clause, list[str]]:
+        """A query that is too long for the engine, as one of 200 characters in several fields is, loses its end."""
+        self._writer.clauses, query = 0, meaning.query
+        dsl, lacking = self._write(meaning)
+        if self._writer.clauses <= MAX_CLAUSES:
+            return dsl, _words_in(query, meaning.fillers, lacking)
+        kept = len(query.text) * 2 // 3
+        [shorter] = self._read([query.text[:kept]], self._aliases)
+        dsl, dropped = self._write_within_limit(self._meaning(shorter))
+        return dsl, dropped + _words_in(query, [], [query.span_of(kept, len(query.text))])
+
+    def _write(self, meaning: Meaning) -> tuple[Clause, list[TokenRange]]:
+        """With the parts that the best hits lack."""
+        writer, titles = self._writer, self._titles
+        if not meaning.parts:
+            return {"match_none": {}}, []
+        if self._operator != "auto":
+            return writer.every_word(meaning, Marks()) if self._operator == "and" else writer.any_word(meaning), []
+        if hits := titles.count([meaning.spellings(span) for span in meaning.parts + meaning.short_names]):
+            return writer.every_word(meaning, self._marks(meaning) if hits > 1 else Marks()), []
+        relaxation = relax(meaning, titles, by_token=writer.matches_characters)
+        if relaxation.best_titles:
+            marks = self._marks(meaning) if relaxation.best_titles >= _MANY_TITLES else Marks()
+            return writer.relaxed(meaning, relaxation, marks), relaxation.lacking
+        # The catalogue has nothing like the query, but the index may have titles that the channel has not read.
+        strict = writer.every_word(meaning, self._marks(meaning))
+        return writer.every_word_first(strict, writer.relaxed(meaning, relaxation, Marks())), []
+
+    def _marks(self, meaning: Meaning) -> Marks:
+        query = meaning.query
+        if not (head := query.head()):
+            return Marks()
+        return self._accessories.marks(query.folded_at(*head)).without(query.folded)
+
+
+def _words_in(query: ParsedQuery, fillers: list[TokenRange], lacking: list[TokenRange]) -> list[str]:
+    """A filler is one word, and so is a name that is lacking whole, however the dictionary cuts them."""
+    if not (fillers or lacking):
+        return []
+    words = [word for word in pairwise(query.word_edges) if any(overlap(word, part) for part in lacking)]
+    for name, _ in query.typed:
+        inside = [word for word in words if name[0] <= word[0] and word[1] <= name[1]]
+        if sum(end - start for start, end in inside) == name[1] - name[0]:
+            words = [name, *(word for word in words if word not in inside)]
+    return [query.written(*span) for span in sorted(words + fillers)]
