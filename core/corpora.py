@@ -1,6 +1,6 @@
 """The corpora that training and evaluation read: JSON Lines of texts, with the labels that each has."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from itertools import accumulate
 from pathlib import Path
@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from shengci.core.errors import ShengciError
 from shengci.core.json_lines import read_lines
 
 _PERSON_TAG = "nr"
@@ -23,6 +24,18 @@ class Label(msgspec.Struct, frozen=True, order=True, gc=False, omit_defaults=Tru
 
     def of(self, text: str) -> str:
         return text[self.start : self.end]
+
+
+def checked_labels(text: str, given: Iterable[Label]) -> list[Label]:
+    """In order, and each once. The error's message is a clause, for the caller to say where."""
+    labels, free_from = sorted(set(given)), 0
+    for label in labels:
+        if not (0 <= label.start < label.end <= len(text) and label.type.strip()):
+            raise ShengciError(f"{label} is not a typed span of the text; `end` is exclusive, in characters")
+        if label.start < free_from or "\n" in label.of(text):
+            raise ShengciError(f"{label} overlaps another entity or a line break; keep only outermost ones")
+        free_from = label.end
+    return labels
 
 
 class Labelled(msgspec.Struct, frozen=True, gc=False):

@@ -1,9 +1,10 @@
 """A lexicon in memory, changed in place, and the matching of its terms in text."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import IntEnum
 from itertools import islice
+from weakref import WeakMethod
 
 import numpy as np
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from shengci.core.frames import typed_terms_of
 from shengci.core.kernels import kernel
+from shengci.lexicon.corrections import Corrections
 from shengci.lexicon.folding import Batch, class_table, fold
 from shengci.lexicon.names import Names
 from shengci.lexicon.occurrences import splits_run
@@ -46,6 +48,8 @@ class Snapshot:
         self.by_person = [False, False]
         self.people_changes = 0
         self.names = Names({})
+        self._corrections = Corrections()
+        self._watchers: set[WeakMethod[Callable[[], None]]] = set()
         self._values: dict[tuple[str | None, bool], int] = {(None, False): UNTYPED}
         self.typed_by_people: defaultdict[str, set[str]] = defaultdict(set)
         self._type_by_person: dict[str, str] = {}
@@ -53,6 +57,22 @@ class Snapshot:
         if (typed := typed_terms_of(entries)) is not None:
             entries = [_entry_of_row(*row) for row in typed]
         self.update(Entry(entry) if isinstance(entry, str) else entry for entry in entries)
+
+    @property
+    def corrections(self) -> Corrections:
+        return self._corrections
+
+    @corrections.setter
+    def corrections(self, corrections: Corrections) -> None:
+        if corrections is not self._corrections:
+            self._corrections = corrections
+            for watcher in self._watchers.copy():
+                if method := watcher():
+                    method()
+
+    def watch_corrections(self, method: Callable[[], None]) -> None:
+        """It is called whenever they are replaced, for as long as its object lives."""
+        self._watchers.add(WeakMethod(method, self._watchers.discard))
 
     def update(self, entries: Iterable[Entry]) -> None:
         """Add, retype, reject or (with the state `candidate`) remove terms, in order."""

@@ -1,7 +1,7 @@
 """Text and a snapshot in, entities out."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -10,9 +10,14 @@ from numpy.typing import NDArray
 
 from shengci.core.errors import ShengciError
 from shengci.core.frames import texts_of
+from shengci.core.trials import Trial
+from shengci.lexicon.corrections import CorrectedText
 from shengci.lexicon.names import MAX_NAME_CHARACTERS
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Entry
+from shengci.recognizer.adapting.adaptation import Adaptation
+from shengci.recognizer.adapting.learner import Learner
+from shengci.recognizer.adapting.learning import learn
 from shengci.recognizer.chain import Spans
 from shengci.recognizer.cleaning import Cleaned
 from shengci.recognizer.columns import Description
@@ -36,7 +41,10 @@ Finder = Callable[[Description, Matches], Spans]
 
 
 class Recognizer:
-    """Tags the entities of some models, and the terms of `lexicon`, which may be changed or replaced at any time."""
+    """Tags the entities of some models, and the terms of `lexicon`, which may be changed or replaced at any time.
+
+    It also learns from the lexicon's corrections, in a thread of its own.
+    """
 
     def __init__(
         self,
@@ -50,15 +58,39 @@ class Recognizer:
             raise ShengciError(f"The methods are {' and '.join(METHODS)}, and the stages are {', '.join(STAGES)}.")
         if method == "best" and (without or rules):
             raise ShengciError("Only the method `paper` has stages to leave out, or a file of rules.")
-        self.lexicon = Snapshot() if lexicon is None else lexicon
         self.types: list[str] = []
         self._finders: list[tuple[Finder, Roles | None, int]] = []
-        models = list(models)
-        for model in models:
-            self._finders.append((_finder(model, method, without, rules), model.roles, len(self.types)))
+        self.models = models = list(models)
+        self._biases = list(map(LexiconBias, models))
+        for model, bias in zip(models, self._biases, strict=True):
+            self._finders.append((_finder(model, bias, method, without, rules), model.roles, len(self.types)))
             self.types += model.types
         self.finds_fits = any(model.roles for model in models)
         self._refiner = Refiner(models)
+        self._method, self._learner = method, Learner()
+        self.lexicon = Snapshot() if lexicon is None else lexicon
+
+    @property
+    def lexicon(self) -> Snapshot:
+        return self._lexicon
+
+    @lexicon.setter
+    def lexicon(self, lexicon: Snapshot) -> None:
+        self._lexicon = lexicon
+        lexicon.watch_corrections(self._start_learning)
+        self._start_learning()
+
+    def trial(self, *, wait: bool = False) -> Trial | None:
+        """How what the corrections taught has scored on those held out. None while it is still learning from them."""
+        if wait:
+            self.adaptation(wait=True)
+        lesson = self._learner.of(self._lexicon.corrections)
+        return lesson.trial if lesson else None
+
+    def adaptation(self, *, wait: bool = False) -> Adaptation | None:
+        """The latest, if it passed its trial."""
+        self._start_learning()
+        return self._learner.latest(wait=wait).adaptation
 
     @classmethod
     def load(
@@ -83,46 +115,62 @@ class Recognizer:
         """For each text, or each row of a pandas Series or DataFrame."""
         if isinstance(texts, str):
             raise ShengciError("texts is a single str; pass a list of strings, or use tag.")
-        lexicon = self.lexicon
+        return self._entities(texts_of(texts), self._lexicon, self.adaptation())
+
+    def _entities(self, texts: Iterable[str], lexicon: Snapshot, adaptation: Adaptation | None) -> list[list[Entity]]:
         entities: list[list[Entity]] = []
-        for some in in_batches(texts_of(texts)):
-            found, types = self._tag_batch(some, lexicon)
+        for some in in_batches(texts):
+            found, types = self._tag_batch(some, lexicon, adaptation)
             own: list[list[Entity]] = [[] for _ in some]
-            entities += own
             for owner, start, end, kind, fits in zip(*found.T.tolist(), strict=True):
                 own[owner].append(Entity(start, end, types[kind], some[owner][start:end], fits == 1))
+            for owner, corrected in lexicon.corrections.among(some):
+                own[owner] = _as_corrected(some[owner], own[owner], corrected)
+            entities += own
         return entities
 
     def spans(self, texts: Iterable[str]) -> TextSpans:
         """What `tag_many` finds with no lexicon, without the cost of an object for each entity."""
         found, first, lexicon = [np.zeros((0, 5), np.int64)], 0, Snapshot()
         for some in in_batches(texts):
-            found.append(self._tag_batch(some, lexicon)[0] + np.array([first, 0, 0, 0, 0]))
+            found.append(self._tag_batch(some, lexicon, None)[0] + np.array([first, 0, 0, 0, 0]))
             first += len(some)
         return np.concatenate(found)
 
-    def _tag_batch(self, texts: list[str], lexicon: Snapshot) -> tuple[TextSpans, list[str]]:
+    def _start_learning(self) -> None:
+        self._learner.start(self._lexicon.corrections, self._learn)
+
+    def _learn(self, corrected: Sequence[CorrectedText]) -> tuple[Adaptation | None, Trial]:
+        """With no terms, so that the result is the same whenever it is learned. `paper` learns nothing."""
+        models, no_terms = self.models if self._method == "best" else [], Snapshot()
+        return learn(models, lambda texts, adaptation: self._entities(texts, no_terms, adaptation), corrected)
+
+    def _tag_batch(
+        self, texts: list[str], lexicon: Snapshot, adaptation: Adaptation | None
+    ) -> tuple[TextSpans, list[str]]:
         """With the types that its kinds stand for. Only the last text of a batch can be long."""
         if len(texts[-1]) <= MAX_PIECE_CHARACTERS:
-            return self._tag(texts, lexicon)
-        found = [self._tag(texts[:-1], lexicon)] if len(texts) > 1 else []
+            return self._tag(texts, lexicon, adaptation)
+        found = [self._tag(texts[:-1], lexicon, adaptation)] if len(texts) > 1 else []
         for offset, piece in _pieces(texts[-1]):
-            spans, types = self._tag([piece], lexicon)
+            spans, types = self._tag([piece], lexicon, adaptation)
             found.append((spans + np.array([len(texts) - 1, offset, offset, 0, 0]), types))
         # A lexicon's types only grow, so the longest list serves for all.
         return np.concatenate([spans for spans, _ in found]), max((types for _, types in found), key=len)
 
-    def _tag(self, texts: list[str], lexicon: Snapshot) -> tuple[TextSpans, list[str]]:
+    def _tag(self, texts: list[str], lexicon: Snapshot, adaptation: Adaptation | None) -> tuple[TextSpans, list[str]]:
         batch, for_models, origins = Cleaned.of(texts)
         description = Description.of(for_models) if self._finders else None
         matches = Matches.of(lexicon, batch, description.words if description else None)
-        types, spans, fits = self.types, matches.spans, np.zeros(len(batch.codes), np.bool_)
+        types = adaptation.types if adaptation else self.types
+        spans, fits = matches.spans, np.zeros(len(batch.codes), np.bool_)
         if description:
-            found = []
-            for find, roles, first in self._finders:
-                own = no_longer_than(find(description, matches), MAX_NAME_CHARACTERS)
-                found.append(_renumbered(roles.without_parts(description, own, fits) if roles else own, first))
-            spans = found[0] if len(found) == 1 and not len(spans) else self._merged(found, matches, len(batch.codes))
+            if adaptation:
+                found = [self._adapted(adaptation, description, matches, fits)]
+            else:
+                found = self._found(description, matches, fits)
+            is_settled = len(found) == 1 and not len(spans)
+            spans = found[0] if is_settled else self._merged(found, matches, len(types), len(batch.codes))
             spans = unrejected(spans, batch.codes, *lexicon.table)
         if len(matches.spans):
             types = [*types, *map(self._type_of_term, lexicon.types, lexicon.by_person)]
@@ -132,12 +180,40 @@ class Recognizer:
                 row[1], row[2] = origin[row[1]][0], origin[row[2] - 1][1]
         return in_texts, types
 
-    def _merged(self, found: list[Spans], matches: Matches, length: int) -> Spans:
+    def _found(self, description: Description, matches: Matches, fits: NDArray[np.bool_]) -> list[Spans]:
+        """The spans of all the models. They may overlap, if there are several."""
+        found = []
+        for find, roles, first in self._finders:
+            own = no_longer_than(find(description, matches), MAX_NAME_CHARACTERS)
+            found.append(_renumbered(roles.without_parts(description, own, fits) if roles else own, first))
+        return found if len(found) == 1 else self._refiner.refined(found, len(description.codes))
+
+    def _adapted(
+        self, adaptation: Adaptation, description: Description, matches: Matches, fits: NDArray[np.bool_]
+    ) -> Spans:
+        """The adapted chain takes the place of a single model's. Where there are several, it reads what they found."""
+        model, codes, found = self.models[adaptation.model], description.codes, None
+        if len(self.models) > 1:
+            found = _longest_first(np.concatenate(self._found(description, matches, fits)))
+            found = without_overlaps(found, len(codes))
+        keys = model.keys(description)
+        emissions = model.biased_emissions(keys, *self._biases[adaptation.model].of(description, matches))
+        own = adaptation.decode(adaptation.emissions(description, keys, emissions, found), codes)
+        own = no_longer_than(_completed(model, own, description), MAX_NAME_CHARACTERS)
+        if model.roles:
+            whole = model.roles.without_parts(description, own, fits)
+            if adaptation.keeps_parts:
+                parts = own[adaptation.is_taught[adaptation.kinds[own[:, 2]]]]
+                whole = without_overlaps(np.concatenate([whole, parts]), len(codes))
+            own = whole
+        own[:, 2] = adaptation.kinds[own[:, 2]]
+        return own if found is None else adaptation.merged(own, found, len(codes))
+
+    def _merged(self, found: list[Spans], matches: Matches, first_term_kind: int, length: int) -> Spans:
         """The longer span wins; of equals, a person's term, then the earlier model. Other terms fill the gaps."""
-        terms, by_person = _renumbered(matches.spans.copy(), len(self.types)), matches.by_person()
-        contested = np.concatenate([terms[by_person], *self._refiner.refined(found, length)])
-        order = np.argsort(contested[:, 0] - contested[:, 1], kind="stable")
-        return without_overlaps(np.concatenate([contested[order], terms[~by_person]]), length)
+        terms, by_person = _renumbered(matches.spans.copy(), first_term_kind), matches.by_person()
+        contested = _longest_first(np.concatenate([terms[by_person], *found]))
+        return without_overlaps(np.concatenate([contested, terms[~by_person]]), length)
 
     def _type_of_term(self, kind: str | None, by_person: bool) -> str:
         """A voted type stands unless a model that knows the type has seen this context and said no."""
@@ -170,13 +246,28 @@ def _pieces(text: str) -> Iterator[tuple[int, str]]:
     yield start, text[start:]
 
 
-def _finder(model: Model, method: Method, without: Collection[Stage], rules: Path | None) -> Finder:
-    bias = LexiconBias(model)
+def _as_corrected(text: str, found: list[Entity], corrected: CorrectedText) -> list[Entity]:
+    fitted = {entity.start for entity in found if entity.fits}
+    given = [
+        Entity(each.start, each.end, each.type, each.of(text), each.start in fitted) for each in corrected.entities
+    ]
+    kept = [entity for entity in found if corrected.leaves(entity.start, entity.end, entity.type)]
+    return sorted(given + kept, key=lambda entity: entity.start)
+
+
+def _longest_first(spans: Spans) -> Spans:
+    return spans[np.argsort(spans[:, 0] - spans[:, 1], kind="stable")]
+
+
+def _completed(model: Model, found: Spans, description: Description) -> Spans:
+    return with_legal_names(found, description.codes) if "legal_names" in model.arrays else found
+
+
+def _finder(model: Model, bias: LexiconBias, method: Method, without: Collection[Stage], rules: Path | None) -> Finder:
     if method == "best":
 
         def find(description: Description, matches: Matches) -> Spans:
-            found = model.decode(description, *bias.of(description, matches))
-            return with_legal_names(found, description.codes) if "legal_names" in model.arrays else found
+            return _completed(model, model.decode(description, *bias.of(description, matches)), description)
 
         return find
     if "hmm.emissions" in model.arrays:

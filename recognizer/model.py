@@ -14,7 +14,7 @@ from shengci.lexicon.prefixes import PrefixTable
 from shengci.recognizer.chain import FIRST, LAST, MIDDLE, WHOLE, Chain, Spans, spans_of, state_of
 from shengci.recognizer.columns import Description
 from shengci.recognizer.entities import GENERAL_TYPES, SHIPPED_MODELS
-from shengci.recognizer.features import Weights, feature_keys, parse_templates
+from shengci.recognizer.features import Keys, Weights, feature_keys, parse_templates
 from shengci.recognizer.gazetteer import Gazetteer
 from shengci.recognizer.roles import Roles
 from shengci.recognizer.term_features import add_term_weights, term_features
@@ -36,12 +36,12 @@ class Model:
         self.arrays, self.name = arrays, name
         self.types: list[str] = arrays["types"].tolist()
         self._templates = parse_templates(arrays["templates"].tolist())
-        self._weights = Weights.of(arrays["keys"], arrays["rows"])
+        self.weights = Weights.of(arrays["keys"], arrays["rows"])
         self.chain = Chain.of(arrays["transitions"])
         self.trust_in_votes = float(arrays["trust_in_votes"])
         self.term_weights = arrays.get("term_weights")
         self.is_general = tuple(self.types) == GENERAL_TYPES
-        self._nat = float(arrays["unit"])
+        self.nat = float(arrays["unit"])
         self.roles = Roles(arrays) if "roles.keys" in arrays else None
         self.gazetteer = Gazetteer(self.table("names"), self.table("words"), arrays["clusters"])
 
@@ -56,23 +56,30 @@ class Model:
     def save(self, path: Path) -> None:
         write_model(path, _KIND, _FORMAT, self.arrays)
 
-    def emissions(self, description: Description) -> NDArray[np.float32]:
+    def keys(self, description: Description) -> Keys:
         self.gazetteer.fill(description)
-        return self._weights.emissions(feature_keys(description.columns, self._templates))
+        return feature_keys(description.columns, self._templates)
+
+    def emissions(self, description: Description) -> NDArray[np.float32]:
+        return self.weights.emissions(self.keys(description))
 
     def decode(self, description: Description, terms: Spans, nats: NDArray[np.float32]) -> Spans:
+        emissions = self.biased_emissions(self.keys(description), terms, nats)
+        return spans_of(self.chain.decode(emissions, description.codes), len(self.types))
+
+    def biased_emissions(self, keys: Keys, terms: Spans, nats: NDArray[np.float32]) -> NDArray[np.float32]:
         """Each of `terms` is biased by its `nats` a character towards its kind, or with NO_KIND, wholeness.
 
         Where `nats` is LEARNED, the model's `term_weights` decide instead.
         """
-        emissions = self.emissions(description)
+        emissions = self.weights.emissions(keys)
         if len(terms):
             if self.term_weights is not None:
                 learned = nats == LEARNED
                 add_term_weights(emissions, term_features(terms[learned]), self.term_weights)
                 terms, nats = terms[~learned], nats[~learned]
-            _add_bias(emissions, terms, nats, self._nat)
-        return spans_of(self.chain.decode(emissions, description.codes), len(self.types))
+            _add_bias(emissions, terms, nats, self.nat)
+        return emissions
 
 
 def table_arrays(name: str, table: PrefixTable) -> Arrays:

@@ -9,10 +9,15 @@ import msgspec
 from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import fold
 from shengci.lexicon.personal import masked
+from shengci.miner.rows import Row
+from shengci.miner.trends.chunks import lines_of
 from shengci.services.erasing.erasure import erase
 from shengci.services.erasing.selections import ByAuthor, Containing, Selection
 from shengci.services.ingest.dead_letters import DeadLetter, read_dead_letters
 from shengci.services.ingest.masking import Pseudonyms, readable
+from shengci.services.lexicon_store.decisions.corrections import CorrectedTexts
+from shengci.services.lexicon_store.lexicon import Lexicon
+from shengci.services.lexicon_store.releases import Releases
 from shengci.services.runtime import Runtime
 from shengci.services.search.delivery_store import DeliveryStore
 from shengci.services.search.seen_queries import SeenQueries
@@ -43,6 +48,7 @@ class Forgotten(msgspec.Struct):
     """The distinct `texts` that go, of which `some` are shown; the `terms` that are recounted or get other examples.
 
     `sightings` and `traces` go from the register of products, which also remembers texts that have left the archive.
+    `corrections` are the corrected texts that go, from the releases too.
     """
 
     channel: str
@@ -53,6 +59,7 @@ class Forgotten(msgspec.Struct):
     retracted: list[str]
     sightings: int
     traces: int
+    corrections: int
 
 
 def forget(runtime: Runtime, channel: Channel, asked: Forget) -> Forgotten:
@@ -61,7 +68,11 @@ def forget(runtime: Runtime, channel: Channel, asked: Forget) -> Forgotten:
     selection, in_letters = _selection(asked, Pseudonyms(keys))
     letters = [letter_id for letter_id, letter in read_dead_letters(keys) if in_letters.search(_words_of(letter))]
 
+    corrections = 0
+
     def erase_copies(texts: list[str]) -> None:
+        nonlocal corrections
+        corrections = _erase_corrections(Lexicon(runtime.store, channel), selection, texts, dry_run=False)
         for letter_id in letters:
             keys.redis.xdel(keys["dead"], letter_id)
         erased = set(map(fold, texts))
@@ -78,13 +89,38 @@ def forget(runtime: Runtime, channel: Channel, asked: Forget) -> Forgotten:
             delivery.change_held({}, [word for word, held in delivery.held().items() if is_erased(held.query)])
 
     erased = erase(runtime, channel, selection, dry_run=asked.dry_run, also=erase_copies)
-    if not (erased.texts or letters) and asked.containing and masked([asked.containing]) != [asked.containing]:
+    if asked.dry_run:
+        corrections = _erase_corrections(Lexicon(runtime.store, channel), selection, erased.texts, dry_run=True)
+    if (
+        not (erased.texts or letters or corrections)
+        and asked.containing
+        and masked([asked.containing]) != [asked.containing]
+    ):
         log.warning("%s", _MASKED_ALREADY)
     some = [" ".join(text.split())[:_CHARACTERS_SHOWN] for text in erased.texts[:_TEXTS_SHOWN]]
     terms, retracted = erased.recounted.terms, erased.recounted.retracted
     return Forgotten(
-        channel.name, len(erased.texts), some, len(letters), terms, sorted(retracted), erased.sightings, erased.traces
+        channel.name,
+        len(erased.texts),
+        some,
+        len(letters),
+        terms,
+        sorted(retracted),
+        erased.sightings,
+        erased.traces,
+        corrections,
     )
+
+
+def _erase_corrections(lexicon: Lexicon, selection: Selection, erased: list[str], *, dry_run: bool) -> int:
+    """A correction has no author, so it goes with the archive's text that it corrects."""
+    lines = set(erased)
+
+    def is_erased(texts: list[str]) -> list[bool]:
+        as_archived = lines_of([Row(None, text) for text in texts])
+        return [line in lines or selection.has_text(text) for text, line in zip(texts, as_archived, strict=True)]
+
+    return CorrectedTexts(lexicon).erase(is_erased, Releases(lexicon).all(), dry_run=dry_run)
 
 
 def _selection(asked: Forget, pseudonyms: Pseudonyms) -> tuple[Selection, re.Pattern[str]]:

@@ -222,7 +222,7 @@ class Supervisor:
 
         for channel in self.topic_channels:
             tagger = KafkaTagger(self.runtime, channel, self._cluster)
-            self.runtime.repeat(f"follow {channel.name}", tagger.live.step)
+            self.runtime.repeat(f"follow {channel.name}", tagger.follow)
             self._read(f"tag {channel.name}", tagger, self.settings.once)
 
     def _read(self, name: str, reader: Reader, ends: bool, *, after: Reader | None = None) -> None:

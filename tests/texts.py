@@ -63,3 +63,13 @@ def invented_names(kind, count, seed=0):
         "brand": ("咔啵嘟萌脆馋趣啾嗨酥", "滋乐啦咪噜米豆仔", ["熊", "猴", "喵", "君", "兔", "多"]),
     }[kind]
     return random.Random(seed).sample([a + b + ending for a in first for b in second for ending in endings], count)
+
+
+def courier_texts(count, seed=0):
+    """Texts that each name an invented courier, which is of no type that a model has; each with that name."""
+    rng, texts = random.Random(seed), {}
+    sentences = ["今天下单由{}发货", "这单走{}三天就到", "包裹交给{}了", "客服说默认发{}不包邮", "刚收到{}送来的箱子"]
+    while len(texts) < count:
+        name = "".join(rng.sample("鸿骏捷迅腾达顺丰远通安驰宏泰恒瑞", 2)) + rng.choice(["速运", "快递", "物流"])
+        texts[rng.choice(sentences).format(name)] = name
+    return list(texts.items())

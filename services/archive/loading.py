@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -63,6 +64,17 @@ def in_loading_order(infos: Sequence[ChunkInfo]) -> Iterator[list[ChunkInfo]]:
         lot.append(info)
         size, last = size + info.size, max(last, info.serial)
     yield lot
+
+
+def newest_texts(chunks: ChunkStore, count: int) -> list[str]:
+    """The distinct texts that were added last, the newest first. It reads no more chunks than they take."""
+    texts: dict[str, None] = {}
+    for info in reversed(chunks.index()):
+        for stored in chain.from_iterable(chunks.read([info])):
+            texts |= dict.fromkeys(reversed(Chunk.unpack(stored.packed).texts))
+        if len(texts) >= count:
+            break
+    return list(texts)[:count]
 
 
 _copies: WeakKeyDictionary[Store, dict[tuple[str, str], _Copy]] = WeakKeyDictionary()

@@ -20,6 +20,7 @@ _COMMANDS = {
     "status": "operations:status",
     "lexicon": "lexicon:app",
     "product": "product:app",
+    "corrections": "corrections:app",
     "alias": "alias:app",
     "search": "search:app",
     "jobs": "operations:jobs",

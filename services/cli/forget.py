@@ -38,7 +38,10 @@ def forget(
             found = [forgetting.forget(Runtime(settings, store), each, asked) for each in channels]
             for each in found:
                 _show(each, dry_run=dry_run)
-            return any(each.texts or each.dead_letters or each.terms or each.sightings or each.traces for each in found)
+            return any(
+                each.texts or each.dead_letters or each.terms or each.sightings or each.traces or each.corrections
+                for each in found
+            )
 
         if not yes:
             if not run(dry_run=True):
@@ -70,6 +73,8 @@ def _show(found: "Forgotten", *, dry_run: bool) -> None:
         print(f"  and {found.texts - len(found.some)} more")
     if found.sightings or found.traces:
         print(f"  From the register of products: {found.sightings} sightings and {found.traces} traces of wording")
+    if found.corrections:
+        print(f"  Corrected texts, in the releases too: {found.corrections}")
     if found.retracted:
         shown = " ".join(found.retracted[:_TERMS_SHOWN]) + " ..." * (len(found.retracted) > _TERMS_SHOWN)
         print(f"  {retract}, with too few texts left: {shown}")

@@ -43,7 +43,7 @@ def train_recognizer(
 
     inputs.check_writable(output)
     chosen = inputs.chosen_settings(config, None, text_field=field, encoding=encoding)
-    texts = _read(files, chosen.get("encoding"))
+    texts = labelled_texts(files, chosen.get("encoding"))
     recipe = own_recipe(texts, epochs)
     with progress() as show:
         if unlabelled:
@@ -92,14 +92,14 @@ def evaluate_spans(
     if not (model or lexicon):
         raise tag.nothing_to_tag_with()
     recognizer = tag.load_recognizer(model, method, without, rules, inputs.dictionary_entries(lexicon))
-    texts = _read(files, inputs.chosen_settings(config, None, encoding=encoding).get("encoding"))
+    texts = labelled_texts(files, inputs.chosen_settings(config, None, encoding=encoding).get("encoding"))
     types = {name.partition("=")[0]: name.rpartition("=")[2] for name in kind or recognizer.types}
     if not any(label.type in types for text in texts for label in text.entities):
         raise ShengciError(f"No label has one of the types to score ({', '.join(types)}). Name others with --type.")
     print_scores(score_spans(recognizer.tag_many(text.text for text in texts), texts, types))
 
 
-def _read(files: list[Path], encoding: str | None) -> list["Labelled"]:
+def labelled_texts(files: list[Path], encoding: str | None) -> list["Labelled"]:
     from shengci.services.files.labelled import read_labelled
     from shengci.services.files.reader import expand
 

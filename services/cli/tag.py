@@ -94,6 +94,7 @@ def tag(
             if records:
                 if latest:
                     recognizer.lexicon = latest()
+                    recognizer.adaptation(wait=True)
                 found = zip(recognizer.tag_many([record.text for record in records]), records, strict=True)
                 printer.print(records, [with_stated_brand(each, record.text, record.brand) for each, record in found])
                 records.clear()

@@ -19,7 +19,8 @@ from shengci.services.lexicon_store.follower import Copy, Follower, LexiconSourc
 FAILURES = (OSError, RedisError, ShengciError)
 UNREACHABLE = "The lexicon cannot be reached, so its last words stay in use: %s"
 
-_WAIT_SECONDS = 5.0
+_WAIT_SECONDS = 2.0
+"""For a change to a term, which ends the wait. Names and corrections are looked at after it."""
 _RETRY_SECONDS = 0.5
 
 log = logging.getLogger("shengci")

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterable
 
+from shengci.lexicon.corrections import Corrections
 from shengci.lexicon.folding import fold
 from shengci.lexicon.names import Names
 from shengci.lexicon.prefixes import PrefixTable
@@ -15,7 +16,7 @@ from shengci.services.client.remote import Address
 class _Changes:
     def __init__(self) -> None:
         self.version = 0
-        self.names = Names({})
+        self.names, self.corrections = Names({}), Corrections()
         self.unapplied: dict[str, Entry] = {}
 
     def update(self, entries: Iterable[Entry]) -> None:
@@ -58,4 +59,4 @@ class LiveLexicon(Snapshot, LiveClient[_Changes]):
         self.update(changes.unapplied.values())
         self._keys.difference_update(key for key, entry in changes.unapplied.items() if entry.state == "candidate")
         changes.unapplied = {}
-        self.version, self.names = changes.version, changes.names
+        self.version, self.names, self.corrections = changes.version, changes.names, changes.corrections

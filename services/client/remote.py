@@ -13,6 +13,7 @@ import msgspec
 from shengci.core.errors import ShengciError
 from shengci.lexicon.terms import Entry
 from shengci.services.http_client import HttpClient
+from shengci.services.lexicon_store.corrections import CorrectionSet
 from shengci.services.lexicon_store.follower import LexiconSource
 from shengci.services.lexicon_store.lexicon import Lexicon, Lineage, VersionGoneError
 from shengci.services.lexicon_store.names import NamePage
@@ -93,6 +94,9 @@ class HttpLexicon:
 
     def names_after(self, revision: int) -> NamePage:
         return self._get("/names", NamePage, since=revision)
+
+    def corrections_unless(self, revision: str) -> CorrectionSet:
+        return self._get("/corrections/all", CorrectionSet, unless=revision)
 
     def _get(self, path: str, kind: type[Reply], /, **parameters: object) -> Reply:
         response = self._http.send(f"{self._url}{path}?{urlencode(parameters)}", self._headers)

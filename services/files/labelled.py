@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from shengci.core.corpora import Label, Labelled
+from shengci.core.corpora import Label, Labelled, checked_labels
 from shengci.core.errors import ShengciError
 from shengci.services.files import documents
 from shengci.services.files.source import open_source
@@ -68,13 +68,10 @@ def _of_json(lines: Iterable[Line]) -> Iterator[Labelled]:
             record = decode(line)
         except msgspec.DecodeError as error:
             raise _LineError(number, f"{error}. A line has `text`, and `entities` with start, end and type") from None
-        labels, free_from = sorted(set(record.entities)), 0
-        for label in labels:
-            if not (0 <= label.start < label.end <= len(record.text) and label.type.strip()):
-                raise _LineError(number, f"{label} is not a typed span of the text; `end` is exclusive, in characters")
-            if label.start < free_from or "\n" in record.text[label.start : label.end]:
-                raise _LineError(number, f"{label} overlaps another entity or a line break; keep only outermost ones")
-            free_from = label.end
+        try:
+            labels = checked_labels(record.text, record.entities)
+        except ShengciError as error:
+            raise _LineError(number, str(error)) from None
         yield Labelled(record.text, labels)
 
 

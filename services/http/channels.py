@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from shengci.core.errors import ShengciError
+from shengci.lexicon.corrections import Corrections
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Entry
 from shengci.recognizer.entities import Entity
@@ -51,6 +52,14 @@ class _Copies(QueryRewriter):
         if self.ik:
             self.ik.update(entries)
 
+    @property
+    def corrections(self) -> Corrections:
+        return self.snapshot.corrections
+
+    @corrections.setter
+    def corrections(self, corrections: Corrections) -> None:
+        self.snapshot.corrections = corrections
+
 
 class _ChannelFollower(ServiceFollower[_Copies]):
     """Also keeps the aliases, and the release that the IK file serves."""
@@ -67,6 +76,10 @@ class _ChannelFollower(ServiceFollower[_Copies]):
     def step(self, *, wait: float = WAIT_SECONDS) -> None:
         with suppress(NotFoundError):  # replaced and deleted while it was being read
             super().step(wait=wait)
+        if self.copy.corrections.revision:
+            # Asking starts the learning, before any request needs it. One that does will name a missing model.
+            with suppress(ShengciError):
+                self.note_trial(self.copy.corrections, self.copy.tagger.trial())
         # Noted after each change, since a server without `ik_live` may have taken the last note.
         live_version = self.copy.version if self.copy.ik and not self.for_ik[0] else 0
         if live_version != self._noted_version and not self.is_lost:
@@ -173,6 +186,7 @@ class ServedChannel:
     def catch_up(self) -> None:
         """Give the copies a moment to show a write, so that its author's next request sees it."""
         version, follower = self.lexicon.version(), self.follower
+        follower.follow_corrections(follower.copy)
         wanted, deadline = follower.wanted(), time.monotonic() + _CATCH_UP_PATIENCE
         while time.monotonic() < deadline:
             if self.version >= version and (follower.for_ik[0], follower.alias_revision) == wanted:

@@ -118,8 +118,8 @@ def list_decided_products(served: Existing, search: SearchText = "", offset: Off
 @router.get("/undo", **shapes(Undoable))
 def show_undoable(served: Existing, by: Person) -> Response:
     """This person's latest action that they have not taken back."""
-    step = Engine(served.lexicon, by=by).own_step()
-    return reply(Undoable(step and msgspec.structs.replace(step, terms=step.terms[:_TERMS_NAMED])))
+    step = (engine := Engine(served.lexicon, by=by)).own_step()
+    return reply(Undoable(step and engine.shown(step, _TERMS_NAMED)))
 
 
 @router.post("/undo", **shapes(Outcome, body=Undo))

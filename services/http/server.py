@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from shengci.core.errors import ShengciError
 from shengci.services.http import (
+    corrections,
     decisions,
     files,
     ik_route,
@@ -92,6 +93,7 @@ def build_app(channels: Channels) -> FastAPI:
         trends.router,
         products.router,
         decisions.router,
+        corrections.router,
         review.router,
         files.router,
         sessions.router,

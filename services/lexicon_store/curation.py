@@ -1,4 +1,4 @@
-"""What people can do to terms, aliases and products, from the command line, the API and the page."""
+"""What people can do to terms, aliases, products and tags, from the command line, the API and the page."""
 
 from collections.abc import Iterable, Sequence
 from itertools import combinations
@@ -8,10 +8,14 @@ from typing import Literal
 from msgspec.structs import replace
 
 from shengci.core.errors import ShengciError
+from shengci.lexicon.corrections import CorrectedText
 from shengci.lexicon.folding import fold
+from shengci.lexicon.personal import masked
 from shengci.lexicon.terms import MAX_SPELLINGS, Entry
-from shengci.services.lexicon_store.checks import check_entry, check_product
+from shengci.services.lexicon_store.checks import check_correction, check_entry, check_product
+from shengci.services.lexicon_store.corrections import CorrectionDecision, StoredCorrection
 from shengci.services.lexicon_store.decisions.aliases import Aliases, Pair
+from shengci.services.lexicon_store.decisions.corrections import CorrectedTexts
 from shengci.services.lexicon_store.decisions.engine import Engine, Outcome
 from shengci.services.lexicon_store.decisions.products import (
     Merge,
@@ -98,6 +102,40 @@ class Curator(Engine):
         if action == "reinstate":
             return self.decide(kind, "reinstated", items, _reinstated)
         return self.decide(kind, "merged" if into else "rejected", items)
+
+    def correct(self, texts: Sequence[CorrectedText]) -> Outcome:
+        """Set the entities of texts. Of an earlier correction, the types that this one leaves out stay."""
+        checked, kind = (
+            [check_correction(each, number) for number, each in enumerate(texts, 1)],
+            CorrectedTexts(self.lexicon),
+        )
+        items = [
+            replace(each, text=text) for each, text in zip(checked, masked([e.text for e in checked]), strict=True)
+        ]
+        if len(items) > kind.batch_size:
+            # Or the first batches would stay when a later one is refused.
+            keys = list(set(map(kind.key, items)))
+            kind.check_room(len(keys) - len(kind.get(keys)))
+        return self.decide(kind, "corrected", items, _corrected)
+
+    def withdraw(self, ids: Sequence[str]) -> Outcome:
+        """Take corrections out of force. Skips the ids that the channel lacks."""
+        kind = CorrectedTexts(self.lexicon)
+        stored = kind.get([key for key in ids if key.isascii()])
+        outcome = Outcome("withdrawn", skipped=[key for key in ids if key not in stored])
+        return self.decide(kind, "withdrawn", map(kind.item, stored.values()), _withdrawn, part_of=outcome)
+
+
+def _corrected(old: StoredCorrection, given: CorrectedText, draft: CorrectionDecision) -> CorrectionDecision:
+    if old.state != "active" or given.types is None:
+        return replace(draft, state="active", entities=given.entities, types=given.types)
+    kept = [each for each in draft.entities if given.leaves(each.start, each.end, each.type)]
+    types = draft.types and tuple(sorted({*draft.types, *given.types}))
+    return replace(draft, entities=tuple(sorted([*given.entities, *kept])), types=types)
+
+
+def _withdrawn(record: object, item: object, draft: CorrectionDecision) -> CorrectionDecision:
+    return replace(draft, state="candidate")
 
 
 def _reinstated(old: StoredProduct, _: Merge, draft: ProductDecision) -> ProductDecision:

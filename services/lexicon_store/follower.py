@@ -1,19 +1,25 @@
 """Keeping a copy of a lexicon current: load it, follow its change log, and load it again after a gap."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Generic, Protocol, TypeVar, runtime_checkable
 
+from shengci.core.trials import Trial
+from shengci.lexicon.corrections import Corrections
 from shengci.lexicon.folding import fold
 from shengci.lexicon.names import Names
 from shengci.lexicon.terms import Entry
+from shengci.services.lexicon_store.corrections import CorrectionSet
 from shengci.services.lexicon_store.lexicon import Lexicon, LexiconLostError, Lineage, VersionGoneError
 from shengci.services.lexicon_store.names import NamePage
 from shengci.services.lexicon_store.stored import Change
+from shengci.services.lexicon_store.trials import Trials
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE
 from shengci.services.monitoring.metrics import Metrics
+from shengci.services.store.client import RedisOutageError
 
 WAIT_SECONDS = 0.5
 
@@ -30,6 +36,7 @@ class LexiconSource(Protocol):
     def entries(self, cursor: int) -> tuple[int, list[Entry]]: ...
     def changes_after(self, version: int, *, wait: float) -> list[Change]: ...
     def names_after(self, revision: int) -> NamePage: ...
+    def corrections_unless(self, revision: str) -> CorrectionSet: ...
 
 
 class LexiconCopy(Protocol):
@@ -40,9 +47,10 @@ class LexiconCopy(Protocol):
 
 @runtime_checkable
 class TaggingCopy(Protocol):
-    """One that also follows the names that the channel remembers."""
+    """One that also follows the names that the channel remembers, and its corrections."""
 
     names: Names
+    corrections: Corrections
 
 
 Copy = TypeVar("Copy", bound=LexiconCopy)
@@ -101,13 +109,24 @@ class LogFollower(Generic[Copy]):
 
 
 class Follower(LogFollower[Copy]):
-    """A reader's. It also follows names, and raises LexiconLostError, keeping its copy, while the lexicon is lost."""
+    """A reader's. It also follows names and corrections.
+
+    While the lexicon is lost, it keeps its copy and raises LexiconLostError.
+    """
 
     def step(self, *, wait: float = WAIT_SECONDS) -> None:
         earlier = self.copy
         super().step(wait=wait)
         if self.copy is earlier:
             self._follow_names(self.copy)
+            self.follow_corrections(self.copy)
+
+    def follow_corrections(self, copy: Copy) -> None:
+        if isinstance(copy, TaggingCopy):
+            found = self.source.corrections_unless(copy.corrections.revision)
+            # Only a loss takes the revision away. A channel may have had no term, and so no version to tell it by.
+            if found.texts is not None and (found.revision or self.source.lineage().accepted_version):
+                copy.corrections = Corrections(found.texts, found.revision)
 
     def check_lineage(self, *versions: int) -> None:
         if any(map(self.source.lineage().is_lost, (self.copy.version, *versions))):
@@ -118,6 +137,7 @@ class Follower(LogFollower[Copy]):
         copy = super()._load()
         self.check_lineage(copy.version)
         self._follow_names(copy)
+        self.follow_corrections(copy)
         return copy
 
     def _follow_names(self, copy: Copy) -> None:
@@ -133,6 +153,8 @@ class ServiceFollower(Follower[Copy]):
         self.lexicon, self.is_lost = lexicon, False
         metrics.reader_lag.labels(lexicon.name, role).set_function(self.lag)
         self._lost_gauge = metrics.lexicon_lost.labels(lexicon.name)
+        self._noted_trial: tuple[Corrections, Trial] | None = None
+        self._following_corrections = threading.Lock()
 
     def step(self, *, wait: float = WAIT_SECONDS) -> None:
         try:
@@ -149,6 +171,19 @@ class ServiceFollower(Follower[Copy]):
             if self.is_lost:
                 self._lost_gauge.set(0)
             self.is_lost = False
+
+    def follow_corrections(self, copy: Copy) -> None:
+        """A server's request may call it too, so that its author sees a correction at once."""
+        with self._following_corrections:
+            super().follow_corrections(copy)
+
+    def note_trial(self, corrections: Corrections, trial: Trial | None) -> None:
+        """Store the score of what the role has learned from them, once it has."""
+        if trial and corrections.revision and (corrections, trial) != self._noted_trial:
+            # A full Redis must not stop reads, and the next step tries again.
+            with suppress(RedisOutageError):
+                Trials(self.lexicon.store, self.lexicon.name).record("corrections", trial)
+                self._noted_trial = corrections, trial
 
     def before_step(self) -> None:
         """For what else a role keeps of the lexicon."""

@@ -9,6 +9,7 @@ from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Entry, State
 from shengci.services.lexicon_store import indexes
+from shengci.services.lexicon_store.corrections import CorrectionSet, StoredCorrection
 from shengci.services.lexicon_store.names import NamePage, NameStore
 from shengci.services.lexicon_store.stored import Change, StoredTerm
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn, Writer
@@ -152,6 +153,14 @@ class Lexicon:
 
     def names_after(self, revision: int) -> NamePage:
         return self.names.after(revision)
+
+    def corrections_unless(self, revision: str) -> CorrectionSet:
+        """The revision is read first, so a reader that meets a change halfway fetches them again."""
+        if (latest := (self.redis.hget(self.key("meta"), "correction_revision") or b"").decode()) == revision:
+            return CorrectionSet(latest)
+        active = [each for each in dict(self.scan("corrections", StoredCorrection)).values() if each.state == "active"]
+        active.sort(key=lambda each: (each.decisions[-1].at, each.text))
+        return CorrectionSet(latest, [each.corrected for each in active])
 
     def changes_after(self, version: int | None, *, limit: int = TERMS_AT_ONCE, wait: float = 0.0) -> list[Change]:
         """The changes that follow a version without a gap; for None, the oldest that are kept."""

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 from typing_extensions import TypeIs
 
+from shengci.core.corpora import Label
 from shengci.core.errors import ShengciError
 from shengci.lexicon.formats import DICTIONARY_FORMATS, DictionaryFormat, LeftOut, dictionary_lines
 from shengci.lexicon.synonyms import synonym_lines
@@ -14,7 +15,9 @@ from shengci.lexicon.terms import Entry, State
 from shengci.miner.evidence import MinedTerm
 from shengci.miner.measures import describe
 from shengci.services.lexicon_store.browsing import Query, every_term, page
+from shengci.services.lexicon_store.corrections import StoredCorrection
 from shengci.services.lexicon_store.decisions.aliases import Aliases, StoredAlias
+from shengci.services.lexicon_store.decisions.corrections import correction_id
 from shengci.services.lexicon_store.decisions.products import StoredProduct
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.releases import Releases
@@ -111,6 +114,22 @@ class DecidedProductRow(msgspec.Struct, gc=False):
             decided_at=format_time(last.at, zone),
             key=product.key,
         )
+
+
+class CorrectionRow(msgspec.Struct, gc=False):
+    """`types` are those for which `entities` is complete, or null for all."""
+
+    id: str
+    text: str
+    entities: tuple[Label, ...]
+    types: tuple[str, ...] | None
+    decided_by: str
+    decided_at: str | None
+
+    @classmethod
+    def of(cls, stored: StoredCorrection, zone: ZoneInfo) -> Self:
+        text, last = stored.text, stored.decisions[-1]
+        return cls(correction_id(text), text, last.entities, last.types, last.by, format_time(last.at, zone))
 
 
 class ChangeRow(msgspec.Struct, gc=False):
@@ -222,6 +241,24 @@ def render_structs(
 
 def render_changes(changes: Iterable[Change], format: TableFormat, zone: ZoneInfo) -> Iterator[bytes]:
     return render_structs(ChangeRow, (ChangeRow.of(change, zone) for change in changes), format, in_terminal=-2)
+
+
+def render_corrections(rows: Iterable[CorrectionRow], format: TableFormat) -> Iterator[bytes]:
+    """Only jsonl has offsets. The other formats write an entity as 岚朵薇/brand."""
+    if format == "jsonl":
+        return render_structs(CorrectionRow, rows, format)
+    cells = (
+        (
+            row.id,
+            row.text,
+            [f"{each.of(row.text)}/{each.type}" for each in row.entities],
+            row.types or "all",
+            row.decided_by,
+            row.decided_at,
+        )
+        for row in rows
+    )
+    return render(CorrectionRow.__struct_fields__, cells, format)
 
 
 def is_dictionary(format: str) -> TypeIs[DictionaryFormat | Literal["synonyms"]]:

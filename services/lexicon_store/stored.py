@@ -23,6 +23,8 @@ Action = Literal[
     "restored",
     "merged",
     "reinstated",
+    "corrected",
+    "withdrawn",
 ]
 RequestedAction = Literal[Action, "mended"]
 """What a person did at once. Mending is logged as the rejection and the additions that it is made of."""

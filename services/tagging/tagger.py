@@ -40,6 +40,11 @@ class KafkaTagger(GroupReader):
         start_at_zero(runtime.metrics.tagged, channel.name, ["tagged", "unreadable", "too_large"])
         self.export_losses()
 
+    def follow(self) -> None:
+        self.live.step()
+        self.recognizer.lexicon = snapshot = self.live.copy
+        self.live.note_trial(snapshot.corrections, self.recognizer.trial())
+
     def step(self) -> None:
         # Results without the lexicon would never be written again.
         if not self.live.loaded:

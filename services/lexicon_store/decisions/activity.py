@@ -62,7 +62,8 @@ def action_page(
 ) -> ActionPage:
     """The newest first."""
     rows: list[ActionRow] = []
-    logs = [_matching(kind(lexicon), wanted, before) for kind in KINDS]
+    kinds = {kind.name: kind(lexicon) for kind in KINDS}
+    logs = [_matching(kind, wanted, before) for kind in kinds.values()]
     merged = heapq.merge(*logs, key=lambda logged: -logged[0].version)
     for (by, ts), changes in groupby(merged, lambda logged: (logged[0].by, logged[0].ts)):
         parts: dict[tuple[Action, str], ActionPart] = {}
@@ -76,6 +77,8 @@ def action_page(
             part.count += 1
             if part.count <= MAX_LABELS:
                 part.terms.insert(0, change.entry.text)
+        for part in parts.values():
+            part.terms = kinds[part.subject].shown(part.terms)
         rows[-1].parts = sorted(parts.values(), key=lambda part: -part.count)
     return ActionPage(rows, None)
 
@@ -84,11 +87,12 @@ def _matching(kind: Kind[Any, Any], wanted: ActivityFilter, before: int | None) 
     name, part = wanted.by.casefold(), fold(wanted.search)
     while changes := kind.latest_changes(TERMS_AT_ONCE, before=before):
         before = changes[-1].version
-        for change in changes:
+        labels = [change.entry.text for change in changes]
+        for change, label in zip(changes, kind.shown(labels) if part else labels, strict=True):
             if (
                 wanted.action in (None, change.action)
                 and wanted.who in (None, "people" if change.by else "miner")
                 and name in (change.by or "").casefold()
-                and (not part or part in fold(change.entry.text))
+                and (not part or part in fold(label))
             ):
                 yield change, kind.name

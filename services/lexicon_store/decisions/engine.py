@@ -152,6 +152,11 @@ class Engine:
         found = self.lexicon.redis.zrevrangebyscore(self.lexicon.key(self._stack), highest, lowest, 0, 1)
         return msgspec.msgpack.decode(found[0], type=Step) if found else None
 
+    def shown(self, step: Step, limit: int) -> Step:
+        """With its first labels, as a person reads them."""
+        kind = next(kind for kind in self._kinds if kind.name == step.subject)
+        return replace(step, terms=kind.shown(step.terms[:limit]))
+
     def _apply(
         self,
         kind: Kind[Item, Stored],

@@ -3,8 +3,9 @@
 from typing import Any
 
 from shengci.services.lexicon_store.decisions.aliases import Aliases
+from shengci.services.lexicon_store.decisions.corrections import CorrectedTexts
 from shengci.services.lexicon_store.decisions.kind import Kind
 from shengci.services.lexicon_store.decisions.products import ProductDecisions
 from shengci.services.lexicon_store.decisions.terms import Terms
 
-KINDS: list[type[Kind[Any, Any]]] = [Terms, Aliases, ProductDecisions]
+KINDS: list[type[Kind[Any, Any]]] = [Terms, Aliases, ProductDecisions, CorrectedTexts]

@@ -1,0 +1,1 @@
+"""Learning from corrected texts, on top of the models in use, with no training command."""
