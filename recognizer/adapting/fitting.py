@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
@@ -25,6 +26,8 @@ from shengci.recognizer.learned import Learned
 from shengci.recognizer.model import Model
 
 MAX_TAUGHT_TYPES = 40
+
+_ORDINARY_TEXTS = Path(__file__).with_name("ordinary_texts.txt")
 
 # The model counts fully at first, and this much in the end. It is halfway there after so many corrections.
 _LEAST_TRUST, _CORRECTIONS_TO_HALVE = 0.5, 100
@@ -72,6 +75,7 @@ class Fitter:
         texts: Sequence[CorrectedText],
         found: Sequence[Sequence[Entity]],
         taught: list[str],
+        tag: Callable[[list[str]], list[list[Entity]]],
     ) -> None:
         """`texts` are as models see them, and `found` is what these models tag in each."""
         self._taught = taught
@@ -90,6 +94,10 @@ class Fitter:
         self._model = model = models[self._number]
         self._lay_out_chain(sum(len(each.types) for each in models[: self._number]))
 
+        # If every name in the corrections is of a new type, only other texts can show that not every name is.
+        ordinary = _ORDINARY_TEXTS.read_text("utf-8").splitlines() if self._has_new_types else []
+        new, self._ordinary = tuple(self._types[len(known) :]), np.ones(len(ordinary), np.bool_)
+        texts, found = [*texts, *(CorrectedText(text, (), new) for text in ordinary)], [*found, *tag(ordinary)]
         batch = Cleaned.of([text.text for text in texts]).for_models
         description, offsets = Description.of(batch), batch.starts.tolist()
         keys = model.keys(description)
@@ -112,8 +120,8 @@ class Fitter:
 
     def fit(self, is_chosen: NDArray[np.bool_]) -> Adaptation:
         count, sizes = int(is_chosen.sum()), np.diff(self._lines.starts) - 1
-        chosen = np.flatnonzero(is_chosen[self._owners] & (sizes > 0))
-        names, uses = self._names.of(is_chosen)
+        chosen = np.flatnonzero(np.append(is_chosen, self._ordinary)[self._owners] & (sizes > 0))
+        names, uses = self._names.of(np.append(is_chosen, ~self._ordinary))
         lines = self._lines._replace(added_keys=added_keys(self._columns, uses, self._found_states))
         trust = _LEAST_TRUST + (1 - _LEAST_TRUST) * _CORRECTIONS_TO_HALVE / (_CORRECTIONS_TO_HALVE + count)
         nat = self._model.nat / trust

@@ -31,7 +31,10 @@ def learn(models: Sequence[Model], tag: Tagger, corrected: Sequence[CorrectedTex
     found = tag([each.text for each in texts], None)
     if not (models and (taught := taught_types(texts, found))):
         return None, Trial()
-    fitter, folds = Fitter(models, texts, found, taught), np.array([fold_of(each.text) for each in texts])
+    fitter, folds = (
+        Fitter(models, texts, found, taught, lambda some: tag(some, None)),
+        np.array([fold_of(each.text) for each in texts]),
+    )
     held_out, before, after = list[CorrectedText](), list[list[Entity]](), list[list[Entity]]()
     for fold in range(FOLDS):
         is_held = folds == fold

@@ -51,10 +51,10 @@ def test_the_order_of_the_corrections_changes_nothing():
 
 
 def test_one_correction_reaches_the_same_name_in_another_text():
-    other = "昨晚又把晚风邮局看了一遍"
-    assert ("晚风邮局", "work") not in pairs(Recognizer.load(*SOCIAL).tag(other))
-    recognizer, _ = taught([correction("我在晚风邮局里哭了三次", work="晚风邮局")], *SOCIAL)
-    assert pairs(recognizer.tag(other)) == [("晚风邮局", "work")]
+    other = "明天下雨好看吗"
+    assert ("明天下雨", "work") not in pairs(Recognizer.load(*SOCIAL).tag(other))
+    recognizer, _ = taught([correction("我被明天下雨感动哭了", work="明天下雨")], *SOCIAL)
+    assert pairs(recognizer.tag(other)) == [("明天下雨", "work")]
 
 
 def test_what_does_worse_when_held_out_is_not_used_but_its_texts_are_tagged_as_corrected():
