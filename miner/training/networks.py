@@ -93,7 +93,7 @@ def _gap_targets(name: str, texts: Sequence[TrainingText], batch: Batch) -> NDAr
         own = targets[origin : origin + len(text) + 1]
         if words:
             own[[0, *(word.end for word in words)], Gap.WORD_CUT] = 1
-        for start, end, kind in map(astuple, spans):
+        for start, end, kind, _ in map(astuple, spans):
             if name in LISTINGS:
                 own[start:end, Gap.PHRASE_CUT] = 0
                 own[start, Gap.PHRASE_CUT] = own[end, Gap.PHRASE_CUT] = 1

@@ -136,7 +136,7 @@ def _swapped(labelled: TrainingText, pools: dict[str, list[str]], random: Random
     text, spans, words, half = labelled
     pieces, moved, taken = list[str](), np.arange(len(text) + 1), 0
     inside, kinds = set[int](), {}
-    for start, end, kind in map(astuple, words or spans):
+    for start, end, kind, _ in map(astuple, words or spans):
         if start >= taken and end - start > 1 and random.random() < _SWAP_PROBABILITIES.get(kind, 0):
             is_rare = kind == "brand" and random.random() < _RARE_SHARE
             pool, kinds[start, end] = random.choice(RARE_BRANDS) if is_rare else (kind, kind)
@@ -147,6 +147,6 @@ def _swapped(labelled: TrainingText, pools: dict[str, list[str]], random: Random
 
     def shifted(old: list[Label]) -> list[Label]:
         kept = (astuple(span) for span in old if inside.isdisjoint((span.start, span.end)))
-        return [Label(to[start], to[end], kinds.get((start, end), kind)) for start, end, kind in kept]
+        return [Label(to[start], to[end], kinds.get((start, end), kind)) for start, end, kind, _ in kept]
 
     return TrainingText("".join([*pieces, text[taken:]]), shifted(spans), shifted(words), half)

@@ -1,13 +1,17 @@
 import json
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pytest
 
+from shengci.core.corpora import Label
 from shengci.core.errors import ShengciError
 from shengci.core.mlp import MLP
 from shengci.core.model_files import write_model
 from shengci.miner.ranking.ranker import SHIPPED, Ranker
+from shengci.miner.training.texts import TrainingText
+from shengci.miner.training.variants import with_recurring_names
 from tests.support import shengci
 from tests.texts import invented_brands, listings
 
@@ -35,6 +39,13 @@ def test_decisions_carry_over_to_terms_of_the_same_kind(tmp_path):
     assert before & set(codes[40:])
     assert not after & set(codes[40:])
     assert after >= set(brands[40:])
+
+
+def test_a_swapped_name_keeps_its_label_and_moves_the_others():
+    text = TrainingText("晚棠乐队唱了新歌", [Label(0, 4, "band")], [Label(0, 4, "band"), Label(6, 8, "word")], 0)
+    swapped = with_recurring_names([text] * 10, {"band": ["雾岛"]}, Random(0))
+    words = {tuple(word.of(each.text) for word in each.words) for each in swapped}
+    assert words - {("晚棠乐队", "新歌")} == {("雾岛", "新歌")}
 
 
 def test_too_few_decisions_are_refused(tmp_path):
