@@ -7,6 +7,7 @@ import { needsSignIn, person, poll, rename, session, signOut, summary } from "./
 import { activityView } from "./views/activity.js";
 import { aliasesView } from "./views/aliases.js";
 import { cancelConfirmation, confirmation } from "./views/confirming.js";
+import { correctionsView } from "./views/corrections.js";
 import { dictionaryView } from "./views/dictionary.js";
 import { act, button, empty, failureNote, menu } from "./views/parts.js";
 import { productsView } from "./views/products.js";
@@ -25,6 +26,7 @@ const VIEWS = {
   products: productsView,
   trends: trendsView,
   aliases: aliasesView,
+  corrections: correctionsView,
   search: searchView,
   releases: releasesView,
   dictionary: dictionaryView,

@@ -27,7 +27,7 @@ from shengci.services.store.connection import open_store
 from tests.services.page.conftest import NARROW, WIDE
 from tests.services.trends.conftest import appliances, weeks_of_listings
 from tests.support import eventually
-from tests.texts import invented_brands, listings
+from tests.texts import courier_texts, invented_brands, listings
 
 ROOT = Path(__file__).parents[3]
 TOKENIZING = """
@@ -347,6 +347,47 @@ def test_search_shows_a_query_s_reading_a_delivery_and_a_release_s_effect(shop, 
     expect(page.locator("#effect tbody")).to_contain_text("If it left IK, the query “珂口红” would lose 2 of its 2")
 
 
+def test_a_tag_is_fixed_by_selecting_text_then_listed_changed_and_undone(api, open_tab):
+    mine(api, [text for text, _ in courier_texts(40)])
+    tab = open_tab("corrections", viewport=NARROW)
+    page, text = tab.page, "𠮷野<b>🙂鸿骏速运送的电饭煲"
+
+    def stored():
+        tab.saved()
+        rows = api.get("corrections").json()["corrections"]
+        return [{row["text"][tag["start"] : tag["end"]]: tag["type"] for tag in row["entities"]} for row in rows]
+
+    page.fill("#own", text)
+    own, listed = page.locator("#own-tags"), page.locator("#corrected li")
+    own.locator(".editable").evaluate(SELECTING, "鸿骏速运")
+    own.get_by_label("A new type").fill("courier")
+    tab.button("Use it").click()
+    page.evaluate(Axe().axe_script)
+    assert (serious_faults(page), page.evaluate(OVERFLOW)) == ([], 0)
+    tab.button("Save").click()
+    expect(listed.locator(".tagged")).to_have_text(text)
+    assert stored()[0].items() >= {"鸿骏速运": "courier", "电饭煲": "product"}.items()
+    expect(page.locator("[data-learner=corrections]")).to_contain_text("In use")
+
+    listed.locator("mark", has_text="电饭煲").click()
+    tab.button("No entity").click()
+    tab.button("Save").click()
+    expect(listed.get_by_role("button", name="Saved")).to_be_visible()
+    assert "电饭煲" not in stored()[0]
+    page.click("#undo")
+    expect(listed.locator("mark", has_text="电饭煲")).to_be_visible()
+
+    first = page.locator("#suggested .editor").first
+    name = re.search("..(速运|快递|物流)", first.locator(".tagged").text_content())[0]
+    first.get_by_label("Select or type words").fill(name)
+    first.get_by_role("button", name="courier").click()
+    first.get_by_role("button", name="Save").click()
+    expect(listed).to_have_count(2)
+    assert stored()[0][name] == "courier"
+    listed.first.get_by_role("button", name="Withdraw").click()
+    expect(listed.locator(".tagged")).to_have_text([text])
+
+
 @pytest.mark.parametrize(("locale", "viewport", "scheme"), [("zh-CN", NARROW, "light"), ("en-GB", WIDE, "dark")])
 def test_every_view_fits_its_screen_and_axe_finds_nothing_serious(shop, open_tab, locale, viewport, scheme):
     page = open_tab(channel="shop", locale=locale, viewport=viewport, color_scheme=scheme).page
@@ -359,6 +400,7 @@ def test_every_view_fits_its_screen_and_axe_finds_nothing_serious(shop, open_tab
         "releases?compare=spring": ".differences",
         "dictionary": "#new-terms",
         "texts": "#pasted",
+        "corrections": "#suggested .editor",
         "activity": "#activity",
     }
     page.evaluate(Axe().axe_script)

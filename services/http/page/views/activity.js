@@ -13,6 +13,8 @@ const ACTIONS = [
   "retyped",
   "merged",
   "reinstated",
+  "corrected",
+  "withdrawn",
   "imported",
   "undone",
   "rolled_back",
@@ -27,6 +29,7 @@ const TYPING_MILLISECONDS = 200;
 function linkTo(label, subject, action) {
   if (subject === "terms") return termLink(label);
   if (subject === "aliases") return link({ view: "aliases", search: label.split(" = ")[0], term: label });
+  if (subject === "corrections") return link({ view: "corrections", search: label });
   const isHidden = action === "rejected" || label.includes(" → ");
   return link({ view: "products", tab: isHidden && "decided", search: [...label.split(" → ")[0]].slice(0, 64).join("") });
 }

@@ -14,6 +14,7 @@ import {
   marked,
   menu,
   note,
+  selectedIn,
   termsIn,
   typeOptions,
   words,
@@ -57,15 +58,10 @@ function proposals({ text, spans }, start, end) {
 }
 
 document.addEventListener("selectionchange", () => {
-  const selection = getSelection();
-  const range = selection.isCollapsed ? null : selection.getRangeAt(0);
-  const paragraph = range?.startContainer.parentElement?.closest(".example");
-  if (!paragraph?.contains(range.endContainer) || !edits.examples) return;
-  const lead = new Range();
-  lead.setStart(paragraph, 0);
-  lead.setEnd(range.startContainer, range.startOffset);
-  const [start, number] = [[...lead.toString()].length, Number(paragraph.dataset.number)];
-  edits.selected = { number, ways: proposals(edits.examples[number], start, start + [...range.toString()].length) };
+  const { element, start, end } = selectedIn(".example");
+  if (!element || !edits.examples) return;
+  const number = Number(element.dataset.number);
+  edits.selected = { number, ways: proposals(edits.examples[number], start, end) };
   redraw();
 });
 

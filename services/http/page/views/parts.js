@@ -220,6 +220,19 @@ export function marked(text, spans, wrap = (part) => h("mark", part)) {
   return [parts, characters.slice(done).join("")];
 }
 
+/** The `element` matching `selector` that holds all of the selection, and the span of its text that is selected. */
+export function selectedIn(selector) {
+  const selection = getSelection();
+  const range = selection.isCollapsed ? null : selection.getRangeAt(0);
+  const element = range?.startContainer.parentElement?.closest(selector);
+  if (!element?.contains(range.endContainer)) return {};
+  const lead = new Range();
+  lead.setStart(element, 0);
+  lead.setEnd(range.startContainer, range.startOffset);
+  const start = [...lead.toString()].length;
+  return { element, start, end: start + [...range.toString()].length };
+}
+
 export const highlighted = (text, term) => text.split(term).map((part, at) => [at > 0 && h("mark", term), part]);
 
 export const entities = (text, found) =>

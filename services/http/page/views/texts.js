@@ -5,6 +5,7 @@ import { link } from "../place.js";
 import { read } from "../reading.js";
 import { poll, summary } from "../session.js";
 import { say } from "../words.js";
+import { ownText } from "./corrections.js";
 import {
   act,
   bound,
@@ -165,6 +166,7 @@ function taggingCard() {
         { id: "tagged" },
         h("h3", say("entities")),
         loaded(ask("/tag"), (reply) => entities(text, reply.entities[0])),
+        h("a", { href: link({ view: "corrections" }), onclick: () => (ownText().text = text) }, say("fixTags")),
         h("h3", say("segmentation")),
         loaded(ask("/segment"), (reply) => words(reply.words[0])),
       ),
