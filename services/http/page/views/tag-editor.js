@@ -50,7 +50,7 @@ function choices(edit, tags, types) {
   const newType = edit.newType.trim();
   const characters = [...edit.text];
   return h(
-    "div.choices",
+    "div.type-choices",
     h(
       "p",
       { lang: "zh" },
