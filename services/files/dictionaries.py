@@ -18,7 +18,7 @@ from shengci.services.files import documents, grids, word_lists
 from shengci.services.files.cells import NumberedRow, by_place
 from shengci.services.files.row_states import OFF_WORDS, STATE_NAMES, is_off
 from shengci.services.files.source import UNDECODED, BadRow, InputFile
-from shengci.services.files.word_lists import LONGEST_ENTRY, is_column_name, settle_format, why_not_words
+from shengci.services.files.word_lists import LONGEST_ENTRY, holds_aliases, is_column_name, settle_format, why_not_words
 from shengci.services.records.decoder import UnreadableError, is_missing, listed, parse_json
 from shengci.services.records.fields import is_usual_name
 from shengci.services.tables import FORMULA, LIST_SEPARATOR
@@ -63,6 +63,8 @@ class Dictionary:
     numbers: list[int] = field(default_factory=list)
     """The line of each entry."""
     skipped: list[SkippedLine] = field(default_factory=list)
+    has_aliases: bool = False
+    """Whether it also says which words mean the same, as a synonym file does."""
 
     def add(self, number: int, entry: Entry) -> None:
         self.entries.append(entry)
@@ -81,22 +83,28 @@ def read(source: InputFile, format: ImportFormat | None = None, column: str | No
     return parts
 
 
-def _parts(source: InputFile, format: ImportFormat | None, column: str | None) -> list[Dictionary]:
+def check_file(source: InputFile) -> None:
     source.limit_size(MAX_DICTIONARY_BYTES, "the most for a dictionary; split it")
     if documents.is_page(source):
         raise source.error("this is a web page, not a dictionary; download the file itself", code="web_page")
+
+
+def _parts(source: InputFile, format: ImportFormat | None, column: str | None) -> list[Dictionary]:
+    check_file(source)
     if format in ("csv", "tsv"):
         source.suffix = f".{format}"
     elif format and format != "jsonl":
         tables = grids.tables(source, None) if format != "synonyms" or source.is_binary_table else None
-        parts = [(table.unit, _joined(source, table)) for table in tables] if tables else [("line", _lines(source))]
+        parts = (
+            [(table.unit, _joined(source, table)) for table in tables] if tables else [("line", numbered_lines(source))]
+        )
         return [_of_lines(source, unit, lines, format) for unit, lines in parts]
     if documents.is_json_document(source):
         return [_of_values(source, "item", enumerate(documents.json_values(source), 1), column)]
     if format == "jsonl" or source.head.lstrip().startswith('{"'):
-        return [_of_values(source, "line", _json_lines(source), column)]
+        return [_of_values(source, "line", json_lines_of(source), column)]
     if _RIME.match(source.head) or source.suffix == ".yaml":
-        return [_of_lines(source, "line", _lines(source), "rime")]
+        return [_of_lines(source, "line", numbered_lines(source), "rime")]
     if _of_our_tsv(source.head.partition("\n")[0]):
         return [_of_tsv_export(source)]
     tables = grids.tables(source, grids.finder(_term_columns, column), is_table=(column or "").isdecimal())
@@ -104,16 +112,16 @@ def _parts(source: InputFile, format: ImportFormat | None, column: str | None) -
         source.suffix = ".tsv"
         return [_of_lines(source, "line", _joined(source, table), None, column)]
     if tables is None:
-        return [_of_lines(source, "line", _lines(source), None, column)]
+        return [_of_lines(source, "line", numbered_lines(source), None, column)]
     return [_of_table(source, table, column) for table in tables]
 
 
-def _lines(source: InputFile) -> list[Line]:
+def numbered_lines(source: InputFile) -> list[Line]:
     """A line that cannot be decoded is a fault of the whole file, since the others are then in doubt too."""
     return [(number, text) for number, line in enumerate(source.sound_lines(), 1) if (text := line.strip())]
 
 
-def _rows(source: InputFile, table: grids.Table) -> Iterator[NumberedRow]:
+def checked_rows(source: InputFile, table: grids.Table) -> Iterator[NumberedRow]:
     for row in table.rows:
         if isinstance(row, BadRow):
             raise source.error(f"{row.position}: {row.reason}")
@@ -123,7 +131,7 @@ def _rows(source: InputFile, table: grids.Table) -> Iterator[NumberedRow]:
 def _joined(source: InputFile, table: grids.Table) -> list[Line]:
     """The rows of a table with no header, as lines."""
     margin = next((place for place, cells in enumerate(zip(*table.sample, strict=True)) if any(cells)), 0)
-    rows = [(number, cells[margin:] or cells) for number, cells in _rows(source, table)]
+    rows = [(number, cells[margin:] or cells) for number, cells in checked_rows(source, table)]
     # Formats that end a word at CELL_BREAK end it at a comma too.
     gap = "\t" if source.suffix == ".tsv" or any(_COMMA.search(cells[0]) for _, cells in rows) else CELL_BREAK
     lines = (
@@ -144,6 +152,7 @@ def _of_lines(
     comment, trimmed = FORMATS[named_format or "words"].comment, len(found.skipped)
     lines = [(number, _compacted(text)) for number, text in lines if not text.startswith(comment)]
     found.format, dialect = settle_format([text for _, text in lines if text[0] not in _GAPS], named_format)
+    found.has_aliases = found.format == "synonyms" or any("=>" in text for _, text in lines)
     for number, text in lines:
         if text.isalnum():
             found.add(number, Entry(text))
@@ -288,7 +297,10 @@ def _is_sure(name: str, column: str | None) -> bool:
 
 def _no_term_column(source: InputFile, names: Sequence[str], column: str | None) -> Exception:
     wanted = f"column {column!r}" if column else "term column"
-    return source.error(f"there is no {wanted} among {listed(names)}; call it `term`, or use `lexicon import --field`")
+    other = "; `shengci alias import` reads its aliases" * any(map(holds_aliases, names))
+    return source.error(
+        f"there is no {wanted} among {listed(names)}; call it `term`, or use `lexicon import --field`{other}"
+    )
 
 
 @lru_cache(64)
@@ -299,8 +311,8 @@ def _columns(names: tuple[str, ...], column: str | None) -> tuple[int, ...]:
     return tuple(next(map(names.index, found), -1) for found in (term, *others))
 
 
-def _json_lines(source: InputFile) -> Iterator[tuple[int, Any]]:
-    for number, line in _lines(source):
+def json_lines_of(source: InputFile) -> Iterator[tuple[int, Any]]:
+    for number, line in numbered_lines(source):
         try:
             yield number, parse_json(line)
         except UnreadableError as error:
@@ -322,6 +334,7 @@ def _of_values(source: InputFile, unit: str, values: Iterable[tuple[int, Any]], 
             continue
         if term := term.strip():
             found.add(number, _entry(term, kind, str(state), spellings))
+    found.has_aliases = any(map(holds_aliases, names))
     if names and not (isinstance(value, dict) and _is_sure(names[places[0]], column)):
         _refuse_texts(source, found)
     return found
@@ -337,8 +350,9 @@ def _of_table(source: InputFile, table: grids.Table, column: str | None) -> Dict
     if places[0] < 0:
         raise _no_term_column(source, names, column)
     found = Dictionary(source.name, f"a table with its terms under {names[places[0]]!r}", table.unit)
+    found.has_aliases = any(map(holds_aliases, names))
     pick, state_name = itemgetter(*places), names[places[2]]
-    for number, cells in _rows(source, table):
+    for number, cells in checked_rows(source, table):
         term, kind, state, spellings = pick(by_place(cells))
         if len(cells) > len(names):
             raise source.error(f"{table.unit} {number} has more cells than the header; quote a term with a delimiter")
@@ -366,7 +380,7 @@ def _of_our_tsv(line: str) -> Entry | None:
 
 def _of_tsv_export(source: InputFile) -> Dictionary:
     found = Dictionary(source.name, "tsv")
-    for number, line in _lines(source):
+    for number, line in numbered_lines(source):
         if entry := _of_our_tsv(line):
             found.add(number, entry)
         else:

@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from datetime import UTC
@@ -16,7 +16,7 @@ from shengci.core.columns import named, plain_name, text_candidates, text_column
 from shengci.core.errors import ShengciError
 from shengci.lexicon.formats import ImportFormat
 from shengci.lexicon.terms import Entry
-from shengci.services.files import dictionaries, documents, grids
+from shengci.services.files import alias_lists, dictionaries, documents, grids
 from shengci.services.files.cells import NumberedRow, by_place
 from shengci.services.files.date_order import DateOrder
 from shengci.services.files.dictionaries import Dictionary
@@ -142,6 +142,15 @@ def read_dictionaries(
     for file in expand(paths):
         with open_source(file, encoding) as source:
             yield from dictionaries.read(source, format, field)
+
+
+def read_alias_lists(
+    paths: Iterable[Path], *, encoding: str | None = None, columns: Sequence[str] = ()
+) -> Iterator[alias_lists.AliasList]:
+    """Synonym files, tables of names, or folders of these."""
+    for file in expand(paths):
+        with open_source(file, encoding) as source:
+            yield from alias_lists.read(source, columns)
 
 
 def read_dictionary(path: Path, *, encoding: str | None = None) -> Iterator[Entry]:

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from shengci.core.columns import plain_name
 from shengci.lexicon.formats import CELL_BREAK, FORMATS, LAC_MARK, Dialect, LineFormat
 from shengci.lexicon.tags import is_known
 from shengci.lexicon.terms import Entry
@@ -40,6 +41,15 @@ _HAN_WORD = re.compile(rf"[\u4e00-\u9fff]{{1,{_LONGEST_WORD}}}")
 _COLUMN_NAME = re.compile(
     r"\w{0,6}(?:名称|名稱|名单|列表|清单|词表|词库|编号|编码)|[a-z]+_name|brands?|(?:品牌|药品|药物|商品|产品|公司|企业|机构"
     r"|店铺|疾病|城市|地区|歌手|作品)名?|[姓人地店药书歌]名|通用名|产地|厂[家商]|规格|型号|品类|单位|来源"
+)
+_ALIAS_COLUMN = re.compile(
+    r"(?:品牌|brand)?(?:(?:[别別][名称稱]|[同近][义義][词詞]|[简簡俗][称稱]|[缩縮][写寫]|曾用名|其他名称|[英外]文(?:品牌)?(?:名[称稱]?)?)(?:列表)?"
+    r"|alias(?:es)?|aliasnames?|synonyms?|aka|(?:other|alt|alternate|alternative|short)names?|abbr(?:eviation)?"
+    r"|en(?:glish)?(?:name)?|nameen)\d{0,2}"
+)
+_NAME_COLUMN = re.compile(
+    r"(?:品牌|brand)?(?:中文(?:品牌)?(?:名[称稱]?)?|名[称稱]?|全[称稱]|(?:标准|主|原)(?:词|名称?)|词[语条汇]?|关键词|术语"
+    r"|terms?|words?|keyword|(?:full|standard|canonical)?name|canonical|(?:cn|zh|chinese)(?:name)?|name(?:cn|zh))?"
 )
 _LONG_NAME = re.compile(r"(?:公司|集团|大学|学院|学校|[中小]学|银行|中心|[局厂院所会馆社]|法|条例|合伙[)）])$")
 _DELIMITER = re.compile(rf"[^\x00-\x7f].*[/|;、=:：]|[\t,{CELL_BREAK}]")
@@ -211,6 +221,16 @@ def _spells(tag: str, characters: int) -> bool:
 def is_column_name(name: str) -> bool:
     """Also names that say what kind of word is below them."""
     return is_usual_name(name) or bool(_COLUMN_NAME.fullmatch(name.lower()))
+
+
+def holds_aliases(column: str) -> bool:
+    """Such as 别名, 英文名 and `alias_2`."""
+    return bool(_ALIAS_COLUMN.fullmatch(plain_name(column)))
+
+
+def holds_names(column: str) -> bool:
+    """A column of the names that aliases are for, such as 品牌 and `name_cn`."""
+    return bool((name := plain_name(column)) and _NAME_COLUMN.fullmatch(name))
 
 
 def _tags_for_words(sample: Sequence[str], format: str) -> list[str]:

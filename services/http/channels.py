@@ -14,7 +14,7 @@ from shengci.lexicon.terms import Entry
 from shengci.recognizer.entities import Entity
 from shengci.services.http.ik import IkFile
 from shengci.services.ingest.inbox import Inbox
-from shengci.services.lexicon_store.decisions.aliases import Aliases, Pair
+from shengci.services.lexicon_store.decisions.aliases import Alias, Aliases
 from shengci.services.lexicon_store.follower import WAIT_SECONDS, ServiceFollower
 from shengci.services.lexicon_store.lexicon import Lexicon, LexiconLostError, NotFoundError
 from shengci.services.lexicon_store.releases import Releases
@@ -43,7 +43,7 @@ class NotLoadedError(ShengciError):
 class _Copies(QueryRewriter):
     """With `ik_live`, the IK file follows the same changes."""
 
-    def __init__(self, channel: Channel, aliases: Iterable[Pair]) -> None:
+    def __init__(self, channel: Channel, aliases: Iterable[Alias]) -> None:
         self.ik = IkFile() if channel.ik_live else None
         super().__init__(aliases=aliases, models=channel.models)
 
@@ -65,7 +65,7 @@ class _ChannelFollower(ServiceFollower[_Copies]):
     """Also keeps the aliases, and the release that the IK file serves."""
 
     def __init__(self, runtime: Runtime, lexicon: Lexicon) -> None:
-        self._aliases: list[Pair] = []
+        self._aliases: list[Alias] = []
         self._marks_file = bool(runtime.settings.search_url) and runtime.settings.channel == lexicon.name
         self.alias_revision, self._noted_version = b"", 0
         self.for_ik: tuple[Release | None, IkFile] = None, IkFile()

@@ -11,10 +11,11 @@ from shengci.core.errors import ShengciError
 from shengci.lexicon.corrections import CorrectedText
 from shengci.lexicon.folding import fold
 from shengci.lexicon.personal import masked
+from shengci.lexicon.synonyms import OneWay
 from shengci.lexicon.terms import MAX_SPELLINGS, Entry
 from shengci.services.lexicon_store.checks import check_correction, check_entry, check_product
 from shengci.services.lexicon_store.corrections import CorrectionDecision, StoredCorrection
-from shengci.services.lexicon_store.decisions.aliases import Aliases, Pair
+from shengci.services.lexicon_store.decisions.aliases import Alias, AliasDecision, Aliases, Pair, StoredAlias
 from shengci.services.lexicon_store.decisions.corrections import CorrectedTexts
 from shengci.services.lexicon_store.decisions.engine import Engine, Outcome
 from shengci.services.lexicon_store.decisions.products import (
@@ -73,7 +74,7 @@ class Curator(Engine):
 
     def decide_aliases(self, action: AliasAction, groups: Iterable[Sequence[str]]) -> Outcome:
         """On every pair within each group of names. They must fit one batch, so that a refusal leaves none behind."""
-        aliases, named = Aliases(self.lexicon), list(map(_distinct_names, groups))
+        aliases, named = Aliases(self.lexicon), list(map(distinct_names, groups))
         if (count := sum(comb(len(names), 2) for names in named)) > (most := aliases.batch_size):
             raise ShengciError(
                 f"These groups make {count:,} pairs, and one action may have {most:,}: send them in parts."
@@ -81,7 +82,14 @@ class Curator(Engine):
         pairs = {aliases.key(pair): pair for names in named for pair in map(Pair._make, combinations(names, 2))}
         if action == "undo":
             return self.undo_items({aliases: pairs.values()})
-        return self.decide(aliases, _LOGGED_AS[action], pairs.values())
+        return self.decide(aliases, _LOGGED_AS[action], pairs.values(), _approved if action == "approve" else None)
+
+    def import_aliases(self, aliases: Sequence[Alias]) -> Outcome:
+        """All of them, or none if there is no room. Skips what a person has rejected here."""
+        kind = Aliases(self.lexicon)
+        keys = list({kind.key(alias) for alias in aliases})
+        kind.check_room(len(keys) - len(kind.get(keys)))
+        return self.decide(kind, "imported", aliases, _widened)
 
     def decide_products(
         self, action: ProductAction, products: Sequence[NamedProduct], into: NamedProduct | None = None
@@ -138,6 +146,19 @@ def _withdrawn(record: object, item: object, draft: CorrectionDecision) -> Corre
     return replace(draft, state="candidate")
 
 
+def _approved(_old: StoredAlias, _: Alias, draft: AliasDecision) -> AliasDecision:
+    """A one-way alias stays so."""
+    return replace(draft, state="active")
+
+
+def _widened(old: StoredAlias, alias: Alias, draft: AliasDecision) -> AliasDecision | None:
+    """An import never narrows an alias, so `a => b` and `b => a` together make it go both ways."""
+    if old.state == "rejected":
+        return None
+    typed = fold(alias.typed) if isinstance(alias, OneWay) else None
+    return replace(draft, state="active", typed=typed if old.state != "active" or typed == draft.typed else None)
+
+
 def _reinstated(old: StoredProduct, _: Merge, draft: ProductDecision) -> ProductDecision:
     return draft if old.state == "candidate" else replace(draft, state="candidate")
 
@@ -162,7 +183,7 @@ def _retyped(old: StoredTerm, entry: Entry, draft: TermDecision) -> TermDecision
     return replace(draft, type=entry.type, released=released) if old.evidence or old.stated or old.decisions else None
 
 
-def _distinct_names(group: Sequence[str]) -> list[str]:
+def distinct_names(group: Sequence[str]) -> list[str]:
     names = {fold(name): name for name in (check_entry(text).text for text in group)}
     if not 2 <= len(names) <= MAX_GROUP:
         raise ShengciError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import msgspec
 
@@ -15,6 +16,8 @@ from shengci.services.tables import harmless
 
 _ROWS_SHOWN = 5
 _CHARACTERS_SHOWN = 80
+
+_Row = TypeVar("_Row")
 
 
 class ReadRow(msgspec.Struct):
@@ -38,6 +41,8 @@ class FileReport(msgspec.Struct):
     terms: int
     sample: list[ReadRow]
     skipped: list[SkippedRow]
+    has_aliases: bool = False
+    """The file also pairs names, and they were not made aliases: `shengci alias import` does that."""
 
 
 @dataclass
@@ -58,7 +63,7 @@ def import_dictionaries(curator: Curator, dictionaries: Sequence[Dictionary], *,
 
 def _checked(read: Dictionary, kind: str | None) -> Dictionary:
     """With an entry for each spelling, and without what cannot be a term."""
-    checked = Dictionary(read.name, read.format, read.unit, skipped=list(read.skipped))
+    checked = Dictionary(read.name, read.format, read.unit, skipped=list(read.skipped), has_aliases=read.has_aliases)
     for number, entry in zip(read.numbers, read.entries, strict=True):
         try:
             if entry.state == "candidate":
@@ -78,15 +83,20 @@ def _report(read: Dictionary, rejected_here: set[str]) -> FileReport:
             skipped.append(SkippedLine(number, entry.text, "rejected in this channel; `lexicon add` overrules that"))
         else:
             kept.append((number, entry))
-    places = {step * (len(kept) - 1) // (_ROWS_SHOWN - 1) for step in range(_ROWS_SHOWN) if kept}
-    sample = [kept[place] for place in sorted(places)]
     return FileReport(
         read.name,
         read.format,
         len(kept),
-        [ReadRow(f"{read.unit} {number}", entry.text, entry.type, entry.state) for number, entry in sample],
+        [ReadRow(f"{read.unit} {number}", entry.text, entry.type, entry.state) for number, entry in spread(kept)],
         [SkippedRow(f"{read.unit} {number}", text[:_CHARACTERS_SHOWN], why) for number, text, why in sorted(skipped)],
+        read.has_aliases,
     )
+
+
+def spread(rows: Sequence[_Row]) -> list[_Row]:
+    """A few to show, from the first to the last."""
+    places = {step * (len(rows) - 1) // (_ROWS_SHOWN - 1) for step in range(_ROWS_SHOWN) if rows}
+    return [rows[place] for place in sorted(places)]
 
 
 def describe_import(report: ImportReport) -> Iterator[str]:
@@ -98,9 +108,14 @@ def describe_import(report: ImportReport) -> Iterator[str]:
             yield harmless(f"  {row.position}: {row.term}" + f" ({notes})" * bool(notes))
         for skipped in file.skipped:
             yield harmless(f"  Skipped {skipped.position}, {skipped.text!r}: {skipped.reason}.")
-    counts = f"{len(report.changed)}" + f"; {report.unchanged} already so" * bool(report.unchanged)
-    counts += f"; skipped {len(report.skipped)}" * bool(report.skipped)
-    if report.dry_run:
-        yield f"Would import {counts}. Nothing has changed."
-    else:
-        yield f"Imported {counts}." + f" To take it back: shengci lexicon undo --at {report.at}" * bool(report.changed)
+        if file.has_aliases:
+            yield "  It also pairs names, and they are no aliases yet: give it to `shengci alias import` too."
+    yield describe_outcome(report, len(report.skipped), dry_run=report.dry_run)
+
+
+def describe_outcome(outcome: Outcome, skipped: int, *, dry_run: bool) -> str:
+    counts = f"{len(outcome.changed)}" + f"; {outcome.unchanged} already so" * bool(outcome.unchanged)
+    counts += f"; skipped {skipped}" * bool(skipped)
+    if dry_run:
+        return f"Would import {counts}. Nothing has changed."
+    return f"Imported {counts}." + f" To take it back: shengci lexicon undo --at {outcome.at}" * bool(outcome.changed)

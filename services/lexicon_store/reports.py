@@ -10,7 +10,7 @@ from typing_extensions import TypeIs
 from shengci.core.corpora import Label
 from shengci.core.errors import ShengciError
 from shengci.lexicon.formats import DICTIONARY_FORMATS, DictionaryFormat, LeftOut, dictionary_lines
-from shengci.lexicon.synonyms import synonym_lines
+from shengci.lexicon.synonyms import OneWay, synonym_lines
 from shengci.lexicon.terms import Entry, State
 from shengci.miner.evidence import MinedTerm
 from shengci.miner.measures import describe
@@ -76,7 +76,7 @@ class TermRow(msgspec.Struct, gc=False):
 
 
 class AliasRow(msgspec.Struct, gc=False):
-    """`texts` counts those that pair the names, up to 64."""
+    """`texts` counts those that pair the names, up to 64. If `one_way`, only a search for the first finds both."""
 
     names: tuple[str, str]
     state: State
@@ -85,12 +85,14 @@ class AliasRow(msgspec.Struct, gc=False):
     decided_by: str | None
     decided_at: str | None
     example: str | None
+    one_way: bool = False
 
     @classmethod
     def of(cls, alias: StoredAlias, zone: ZoneInfo) -> Self:
         kind, example = (alias.evidence.type, alias.evidence.example) if alias.evidence else (None, None)
         by, at = (alias.decisions[-1].by, alias.decisions[-1].at) if alias.decisions else (None, None)
-        return cls(alias.names, alias.state, kind, alias.texts, by, format_time(at, zone), example)
+        (first, second), one_way = alias.alias, isinstance(alias.alias, OneWay)
+        return cls((first, second), alias.state, kind, alias.texts, by, format_time(at, zone), example, one_way)
 
 
 class DecidedProductRow(msgspec.Struct, gc=False):

@@ -17,10 +17,10 @@ _latest: WeakKeyDictionary[Lexicon, tuple[bytes, Knowledge]] = WeakKeyDictionary
 
 def channel_products(lexicon: Lexicon, question: ProductQuestion, zone: tzinfo) -> ProductReport:
     with current_register(lexicon.store, lexicon.channel, zone) as register:
-        return product_report(register, question, _knowledge(lexicon), zone)
+        return product_report(register, question, channel_knowledge(lexicon), zone)
 
 
-def _knowledge(lexicon: Lexicon) -> Knowledge:
+def channel_knowledge(lexicon: Lexicon) -> Knowledge:
     """The same object for as long as nothing is written to the lexicon."""
     revision = lexicon.revision()
     if lexicon not in _latest or _latest[lexicon][0] != revision:
@@ -29,9 +29,10 @@ def _knowledge(lexicon: Lexicon) -> Knowledge:
 
 
 def _read_knowledge(lexicon: Lexicon) -> Knowledge:
+    """A one-way alias, such as 苹果手机 => iPhone, does not say that two brands are one."""
     aliases = Aliases(lexicon).all().values()
     return Knowledge(
-        aliases=[alias.names for alias in aliases if alias.state == "active"],
+        aliases=[alias.names for alias in aliases if alias.state == "active" and alias.alias == alias.names],
         non_aliases=[alias.names for alias in aliases if alias.state == "rejected"],
         known=lambda keys: imported_entries(lexicon, keys),
         rejected=lambda keys: {key for key, stored in lexicon.get(keys).items() if stored.state == "rejected"},

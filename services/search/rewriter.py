@@ -8,6 +8,7 @@ from typing import get_args
 from shengci.core.errors import ShengciError
 from shengci.lexicon.names import Names
 from shengci.lexicon.snapshot import Snapshot
+from shengci.lexicon.synonyms import OneWay
 from shengci.lexicon.terms import Entry
 from shengci.miner.queries.corrector import Corrector
 from shengci.miner.queries.titles import TitleIndex
@@ -35,7 +36,7 @@ class QueryRewriter:
         self,
         lexicon: Iterable[Entry | str] = (),
         *,
-        aliases: Iterable[Sequence[str]] = (),
+        aliases: Iterable[Sequence[str] | OneWay] = (),
         catalogue: Iterable[str] | TitleIndex = (),
         models: Sequence[str | Path] = ("commerce",),
     ) -> None:
@@ -78,7 +79,7 @@ class QueryRewriter:
         self.snapshot.update(changes)
         self.compounds.update(changes)
 
-    def set_aliases(self, groups: Iterable[Sequence[str]]) -> None:
+    def set_aliases(self, groups: Iterable[Sequence[str] | OneWay]) -> None:
         groups = list(groups)
         if any(isinstance(group, str) for group in groups):
             raise ShengciError('An alias is a single str; pass groups of names, as in [("华为", "Huawei")].')

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from itertools import islice
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import msgspec
 from msgspec.structs import replace
 
 from shengci.core.errors import ShengciError
+from shengci.lexicon.folding import fold
+from shengci.lexicon.synonyms import OneWay
 from shengci.lexicon.terms import State
 from shengci.miner.aliases import AliasEvidence, alias_key, promoted_aliases
 from shengci.services.lexicon_store.decisions.kind import Kind
@@ -27,18 +29,32 @@ class Pair(NamedTuple):
     second: str
 
 
+Alias = Pair | OneWay
+
+
+class AliasDecision(Decision, frozen=True):
+    typed: str | None = None
+    """For a one-way alias, the key of the name whose search also accepts the other."""
+
+
 class StoredAlias(msgspec.Struct, frozen=True, array_like=True, gc=False):
     names: Pair
     evidence: AliasEvidence | None = None
     promoted: bool = False
-    decisions: tuple[Decision, ...] = ()
+    decisions: tuple[AliasDecision, ...] = ()
 
-    def decided(self, decisions: tuple[Decision, ...]) -> Self | None:
+    def decided(self, decisions: tuple[AliasDecision, ...]) -> Self | None:
         return replace(self, decisions=decisions) if decisions or self.evidence else None
 
     @property
     def state(self) -> State:
         return (self.decisions and self.decisions[-1].state) or ("active" if self.promoted else "candidate")
+
+    @property
+    def alias(self) -> Alias:
+        if not (typed := self.decisions and self.decisions[-1].typed):
+            return self.names
+        return OneWay(*sorted(self.names, key=lambda name: fold(name) != typed))
 
     @property
     def texts(self) -> int:
@@ -48,22 +64,25 @@ class StoredAlias(msgspec.Struct, frozen=True, array_like=True, gc=False):
 Changes = Mapping[str, StoredAlias | None]
 
 
-class Aliases(Kind[Pair, StoredAlias]):
+class Aliases(Kind[Alias, StoredAlias]):
     name, singular = "aliases", "alias"
-    item_type, record_type = Pair, StoredAlias
+    item_type, record_type, decision_type = cast(type[Alias], Alias), StoredAlias, AliasDecision
     batch_size = 10_000
 
-    def key(self, item: Pair) -> str:
+    def key(self, item: Alias) -> str:
         return alias_key(*item)
 
-    def labels(self, item: Pair) -> list[str]:
-        return [_JOINT.join(item), _JOINT.join(reversed(item))]
+    def labels(self, item: Alias) -> list[str]:
+        return [_JOINT.join(item), _JOINT.join(reversed([*item]))]
 
-    def item(self, record: StoredAlias) -> Pair:
-        return record.names
+    def item(self, record: StoredAlias) -> Alias:
+        return record.alias
 
-    def new_record(self, item: Pair) -> StoredAlias:
-        return StoredAlias(item)
+    def new_record(self, item: Alias) -> StoredAlias:
+        return StoredAlias(Pair(*item))
+
+    def activated(self, record: StoredAlias, item: Alias, draft: AliasDecision) -> AliasDecision:
+        return replace(draft, state="active", typed=fold(item.typed) if isinstance(item, OneWay) else None)
 
     def check_room(self, new: int) -> None:
         if new and (total := self.redis.hlen(self.lexicon.key(self.name)) + new) > MAX_ALIASES:

@@ -5,9 +5,12 @@ import pytest
 
 from shengci import ShengciError
 from shengci.alias_discovery import find_aliases, is_short_form
+from shengci.lexicon.synonyms import OneWay, synonym_lines
 from shengci.miner.aliases import AliasEvidence, Writing, alias_key, promoted_aliases
 from shengci.services.backup.restoring import restore_backup
 from shengci.services.backup.saving import write_backup
+from shengci.services.files.reader import read_alias_lists
+from shengci.services.lexicon_store.alias_importing import import_aliases
 from shengci.services.lexicon_store.curation import Curator
 from shengci.services.lexicon_store.decisions import aliases as alias_store
 from shengci.services.lexicon_store.decisions.aliases import Aliases, Pair, StoredAlias
@@ -234,3 +237,50 @@ def test_one_long_text_of_declarations_costs_linear_time():
     find_aliases(["北京大学(简称北大)"], ["org"])
     with cpu_cap(10):
         assert list(find_aliases(["北京大学(简称北大)," * 34_000], ["org"])) == ["北京大学\t北大"]
+
+
+def imported(lexicon, tmp_path, content, **options):
+    (path := tmp_path / "synonyms.txt").write_text(content, "utf-8")
+    return "\n".join(import_aliases(Curator(lexicon, by="li", **options), list(read_alias_lists([path]))))
+
+
+def test_an_import_is_one_action_and_keeps_each_rules_direction(stream, tmp_path):
+    lexicon = stream().miner.lexicon
+    curator, aliases = Curator(lexicon, by="li"), Aliases(lexicon)
+    curator.decide_aliases("reject", [["洋芋", "马铃薯"]])
+    curator.decide_aliases("add", [["单车", "自行车"]])
+    rules = "土豆,马铃薯,洋芋\n蕃薯 => 蕃薯,红薯\n单车 => 自行车\n面包 => 吐司\n吐司 => 面包\nA,a"
+    assert "Would import 4" in imported(lexicon, tmp_path, rules, dry_run=True)
+    assert aliases.active() == [("单车", "自行车")]
+    report = imported(lexicon, tmp_path, rules)
+    assert "line 1, '马铃薯 = 洋芋': rejected in this channel" in report
+    assert "Skipped line 6" in report
+    expected = {("土豆", "马铃薯"), ("土豆", "洋芋"), OneWay("蕃薯", "红薯"), ("单车", "自行车"), ("面包", "吐司")}
+    assert set(aliases.active()) == expected
+    assert "Imported 0" in imported(lexicon, tmp_path, rules)
+    curator.undo_action()
+    assert aliases.active() == [("单车", "自行车")]
+
+
+def test_a_one_way_alias_stays_so_through_approval_export_and_rollback(stream, tmp_path):
+    lexicon = stream().miner.lexicon
+    curator, aliases, rule = Curator(lexicon, by="li"), Aliases(lexicon), OneWay("蕃薯", "红薯")
+    imported(lexicon, tmp_path, "蕃薯 => 红薯")
+    curator.decide_aliases("approve", [["红薯", "蕃薯"]])
+    assert aliases.active() == [rule]
+    assert list(synonym_lines(aliases.active(), [])) == ["蕃薯 => 蕃薯,红薯"]
+    Releases(lexicon).cut("spring", by="li")
+    revision = aliases.revision()
+    curator.decide_aliases("add", [["红薯", "蕃薯"]])
+    assert (aliases.active(), aliases.revision() != revision) == ([("蕃薯", "红薯")], True)
+    Releases(lexicon).roll_back("spring", by="li")
+    assert aliases.active() == [rule]
+
+
+def test_an_import_that_has_no_room_leaves_nothing_behind(stream, tmp_path, monkeypatch):
+    monkeypatch.setattr(alias_store, "MAX_ALIASES", 2)
+    monkeypatch.setattr(Aliases, "batch_size", 1)
+    lexicon = stream().miner.lexicon
+    with pytest.raises(ShengciError, match="3 pairs"):
+        imported(lexicon, tmp_path, "土豆,马铃薯,洋芋")
+    assert not Aliases(lexicon).all()

@@ -11,6 +11,7 @@ import { act, bound, chip, draft, field, form, note } from "./parts.js";
 
 const TABS = ["active", "candidate", "rejected"];
 const JOINT = " = ";
+const ARROW = " → ";
 const MOST_TEXTS_COUNTED = 64;
 
 function sourceOf(tab) {
@@ -67,11 +68,11 @@ export function aliasesView() {
   const source = sourceOf(tab);
   const list = openList(source);
   const cells = (row) => {
-    const { names, type, texts, example } = row.data;
+    const { names, type, texts, example, one_way: isOneWay } = row.data;
     return [
       h(
         "td.term",
-        h("span.name", { lang: "zh" }, names[0], h("span.joint", JOINT), names[1]),
+        h("span.name", { lang: "zh" }, names[0], h("span.joint", isOneWay ? ARROW : JOINT), names[1]),
         standing(row, source.state),
       ),
       h("td.type", chip(type)),

@@ -154,10 +154,11 @@ function skipReason(reason) {
   return say(has(name) ? name : "skip other");
 }
 
-function fileReport({ format, terms, sample, skipped }) {
+function fileReport({ format, terms, sample, skipped, has_aliases: hasAliases }) {
   return h(
     "div",
     h("h3", say("readAs", formatName(format.startsWith("a table") ? "table" : format), terms)),
+    hasAliases && h("p.warning", say("aliasesNotImported")),
     table(
       [say("position"), say("term"), say("type")],
       sample.map((row) => [

@@ -1,0 +1,217 @@
+"""Users' synonym files and brand tables, as rules for aliases."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from shengci.core.columns import named, plain_name
+from shengci.lexicon.formats import FORMATS
+from shengci.lexicon.stated_brands import brand_names
+from shengci.lexicon.terms import Entry
+from shengci.services.files import documents, grids, word_lists
+from shengci.services.files.dictionaries import SkippedLine, check_file, checked_rows, json_lines_of, numbered_lines
+from shengci.services.files.row_states import STATE_NAMES, is_off
+from shengci.services.files.source import InputFile
+from shengci.services.files.word_lists import LONGEST_ENTRY, holds_aliases, holds_names, is_column_name
+from shengci.services.records.decoder import is_missing, listed
+
+_HAN = "\u3400-\u9fff"
+_ARROW = re.compile(r"(?<!\\)(?:=>|＝＞|->|→)")
+_COMMENT = re.compile(r"#|//")
+_REMARK = re.compile(r"\s(?:#|//)\s.*")
+# A slash or a space parts two names only beside a Chinese one: AC/DC and The North Face are one each.
+_BETWEEN_NAMES = re.compile(rf"[;；、|=\n]|(?<=[{_HAN}]) ?/|/(?= ?[{_HAN}])")
+_SPACE_BY_CHINESE = re.compile(rf"(?<=[{_HAN}])\s+|\s+(?=[{_HAN}])")
+_CELL_GAP = re.compile("[,，;\t|]")
+_NUMBER = re.compile(r"[\d.,%]+")
+_HEADER_LINES = 10
+_MOST_GROUPS_OF_A_NAME = 4
+
+
+class AliasRule(NamedTuple):
+    """With no `finds`, the names are aliases of each other. Else a search for any of them also accepts those."""
+
+    number: int
+    names: list[str]
+    finds: list[str]
+
+
+@dataclass
+class AliasList:
+    """What was read of a file, or of one sheet."""
+
+    name: str
+    format: str
+    unit: str = "line"
+    rules: list[AliasRule] = field(default_factory=list)
+    skipped: list[SkippedLine] = field(default_factory=list)
+
+    def add(self, number: int, names: list[str], finds: Sequence[str] = ()) -> None:
+        if names and len({*names, *finds}) > 1:
+            self.rules.append(AliasRule(number, names, list(finds)))
+        else:
+            self.skipped.append(SkippedLine(number, ", ".join([*names, *finds]), "fewer than two names"))
+
+    def add_line(self, number: int, line: str) -> None:
+        if len(line) > LONGEST_ENTRY:
+            self.skipped.append(SkippedLine(number, line, "too long"))
+        elif not _COMMENT.match(line):
+            left, *right = map(_names_in_line, _ARROW.split(_REMARK.sub("", line)))
+            if len(right) > 1 or not all(right):
+                self.skipped.append(SkippedLine(number, line, "not a rule such as `a => b`"))
+            elif right:
+                self.add(number, left, right[0])
+            else:
+                self.add(number, left if len(left) != 1 else _SPACE_BY_CHINESE.split(left[0]))
+
+
+def read(source: InputFile, columns: Sequence[str] = ()) -> list[AliasList]:
+    """`columns` names those of a table that hold names, if they have no usual headings."""
+    check_file(source)
+    parts = list(_parts(source, columns))
+    for found in parts:
+        names = [Entry(name) for rule in found.rules for name in rule.names + rule.finds]
+        if garbled := word_lists.garbled_words(names):
+            raise source.error(
+                f"names such as {garbled[0][:30]!r} were once read in a wrong encoding; use the original"
+            )
+    if not any(found.rules for found in parts):
+        raise source.error("no line has two names; write them as `番茄,西红柿` or `蕃茄 => 番茄`")
+    return parts
+
+
+def _parts(source: InputFile, columns: Sequence[str]) -> Iterator[AliasList]:
+    def name_columns(names: Sequence[str]) -> list[str]:
+        if columns:
+            return found if len(found := named(names, list(map(plain_name, columns)))) >= len(columns) else []
+        found = [name for name in names if holds_aliases(name) or holds_names(name)]
+        return found if len(found) > 1 else []
+
+    if not source.is_binary_table and (documents.is_json_document(source) or source.head.lstrip().startswith('{"')):
+        is_document = documents.is_json_document(source)
+        values = enumerate(documents.json_values(source), 1) if is_document else json_lines_of(source)
+        yield _of_values(source, "item" if is_document else "line", values, name_columns)
+        return
+    first_lines = [] if source.is_binary_table else source.head.split("\n")[:_HEADER_LINES]
+    has_header = any(name_columns([cell.strip('" ') for cell in _CELL_GAP.split(line)]) for line in first_lines)
+    is_grid = source.suffix in (".csv", ".tsv") and not _ARROW.search("".join(first_lines))
+    if source.is_binary_table or has_header or is_grid or columns:
+        for table in grids.tables(source, name_columns, is_table=True) or ():
+            yield _of_table(source, table, name_columns(table.names), columns)
+    else:
+        found = AliasList(source.name, "synonyms")
+        for number, line in numbered_lines(source):
+            found.add_line(number, line)
+        yield _if_synonyms(source, found)
+
+
+def _names_in_line(line: str) -> list[str]:
+    """Solr parts them by commas. People also use other marks, but a line that has a comma is taken at its word."""
+    names = [entry.text for entry in FORMATS["synonyms"].dialects[0].read(line)]
+    return names if len(names) != 1 else _names_in_cell(names[0], _BETWEEN_NAMES)
+
+
+def _names_in_cell(cell: str, gap: re.Pattern[str] = re.compile(f"[,，]|{_BETWEEN_NAMES.pattern}")) -> list[str]:
+    return [name for part in gap.split(cell) if not is_missing(name := part.strip())]
+
+
+def _names_of(column: str, cell: str) -> list[str]:
+    """A brand's own cell may hold both its names, as 华为（HUAWEI） does."""
+    if holds_names(column):
+        return list(both) if len(both := brand_names(cell)) > 1 else [] if is_missing(cell) else [cell.strip()]
+    return _names_in_cell(cell)
+
+
+def _of_table(source: InputFile, table: grids.Table, name_columns: list[str], asked: Sequence[str]) -> AliasList:
+    if asked and all(column.isdecimal() for column in asked):
+        name_columns = [name for column in asked if (name := table.column(column)) in table.names]
+    if not name_columns and (asked or any(map(is_column_name, table.header or ()))):
+        raise _no_name_columns(source, table.names)
+    found = AliasList(source.name, f"a table with names under {listed(name_columns)}", table.unit)
+    if not name_columns:
+        # What looked like a header, such as `iphone,apple`, is then the first group.
+        found.format, first = "a table with no header", [(1, table.header)] if table.header else []
+        for number, cells in (*first, *checked_rows(source, table)):
+            if len(filled := [cell for cell in cells if not is_missing(cell)]) == 1:
+                found.add_line(number, filled[0])
+            elif not _COMMENT.match(cells[0]):
+                found.add(number, [name for cell in filled for name in _names_in_cell(cell)])
+        return _if_synonyms(source, found)
+    for number, cells in checked_rows(source, table):
+        if cells != table.header and not grids.is_total(cells):
+            row = dict(zip(table.names, cells, strict=False))
+            # Aliases in the last column that have commas between them, and no quotes around them.
+            if len(cells) > table.width and table.names[-1] in name_columns:
+                row[table.names[-1]] = ",".join(cells[table.width - 1 :])
+            elif len(cells) > table.width:
+                raise source.error(
+                    f"{table.unit} {number} has more cells than the header; quote those with a delimiter"
+                )
+            _add_row(found, number, row, name_columns)
+    return found
+
+
+def _add_row(found: AliasList, number: int, row: dict[str, str], name_columns: list[str]) -> None:
+    names = list(dict.fromkeys(name for column in name_columns for name in _names_of(column, row.get(column, ""))))
+    if off := [name for name in named(row, STATE_NAMES.split()) if row[name] and is_off(name, row[name]) is not False]:
+        found.skipped.append(SkippedLine(number, ", ".join(names), f"switched off: {off[0]} is {row[off[0]]}"))
+    else:
+        found.add(number, names)
+
+
+def _of_values(
+    source: InputFile, unit: str, values: Iterable[tuple[int, Any]], name_columns: grids.FindColumn
+) -> AliasList:
+    """Each is a line of a synonym file, a list of names, a row of a table, or a map from names to their aliases."""
+    found = AliasList(source.name, "JSON", unit)
+    for number, value in values:
+        rules = value.get("synonyms") if isinstance(value, dict) and not name_columns(list(value)) else None
+        if isinstance(value, str) or rules:
+            for line in [value] if isinstance(value, str) else rules if isinstance(rules, list) else [rules]:
+                found.add_line(number, _cell_of(line))
+        elif isinstance(value, list):
+            found.add(number, [name for name in value if isinstance(name, str) and not is_missing(name)])
+        elif isinstance(value, dict) and (columns := name_columns(list(value))):
+            _add_row(found, number, {name: _cell_of(cell) for name, cell in value.items()}, list(columns))
+        elif isinstance(value, dict) and not any(map(is_column_name, value)):
+            for name, others in value.items():
+                found.add(number, [name, *_names_in_cell(_cell_of(others))])
+        else:
+            names = list(value) if isinstance(value, dict) else []
+            found.skipped.append(SkippedLine(number, ", ".join(names), "fewer than two fields with names; use --field"))
+    return found
+
+
+def _cell_of(value: object) -> str:
+    if isinstance(value, list):
+        return "\n".join(each for each in value if isinstance(each, str))
+    return str(value) if isinstance(value, str | int) else ""
+
+
+def _if_synonyms(source: InputFile, found: AliasList) -> AliasList:
+    """A list of words with counts or types, or of sentences, also has several parts to a line."""
+    groups = [rule.names for rule in found.rules if not rule.finds]
+    uses = Counter(name for names in groups for name in set(names))
+    doubts = [
+        [names for names in groups if any(_NUMBER.fullmatch(name.split()[0]) for name in names)],
+        [names for names in groups if max(map(uses.__getitem__, names)) > _MOST_GROUPS_OF_A_NAME],
+    ]
+    if groups and 2 * sum(map(is_column_name, groups[0])) > len(groups[0]):
+        raise _no_name_columns(source, groups[0])
+    for doubted, kind in zip(doubts, ("numbers", "types or categories"), strict=True):
+        if 2 * len(doubted) > len(found.rules) > 1:
+            raise source.error(
+                f"lines such as {','.join(doubted[0])[:40]!r} seem to hold {kind}, not only names; "
+                "head the columns of names with `name` and `alias`, or give their numbers with --field"
+            )
+    if groups and (cause := word_lists.why_not_words(list(uses), "words")):
+        raise source.error(f"this is no list of synonyms: {cause}")
+    return found
+
+
+def _no_name_columns(source: InputFile, names: Sequence[str]) -> Exception:
+    return source.error(
+        f"there are no two columns of names among {listed(names)}; call them `name` and `alias`, or use --field"
+    )
