@@ -114,7 +114,7 @@ def queries(
     encoding: inputs.Encoding = None,
     skip_bad: inputs.SkipBad = False,
 ) -> None:
-    """List the unknown words behind searches that found nothing, and whether the catalogue holds each."""
+    """List the unknown words behind searches that found nothing, and tell misspellings from gaps."""
     from shengci.services.files.reader import expand, read_records
     from shengci.services.files.source import BadRow
     from shengci.services.lexicon_store.reports import render_structs

@@ -60,3 +60,16 @@ def test_hits_are_read_as_people_write_them():
 def test_hits_that_are_no_number_are_refused():
     with pytest.raises(ShengciError, match="--hits-field"):
         query_log([Record("岚朵薇", id="很多")])
+
+
+def test_a_misspelling_is_told_from_a_gap_and_given_its_right_word(stream):
+    ours = stream()
+    ours.post_and_mine([*listings("岚朵薇"), "青禾不锈钢保温杯", "雾屿羽绒服 女"], MONDAY)
+    log = query_log(map(Record, ["兰朵薇", "兰朵薇 珂缇娅", "不锈钢保稳杯", "yurongfu 女"]))
+    words = failed_words(log, channel_catalogue(ours.miner.lexicon), ours.miner.mining, ["commerce"])
+    assert [(word.term, word.gap, word.meant, word.failed, bool(word.in_catalogue)) for word in words] == [
+        ("兰朵薇", "misspelling", "岚朵薇", 2, True),
+        ("yurongfu", "misspelling", "羽绒服", 1, True),
+        ("保稳杯", "misspelling", "保温杯", 1, True),
+        ("珂缇娅", "range", None, 1, False),
+    ]
