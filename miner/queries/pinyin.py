@@ -43,17 +43,22 @@ def syllables() -> list[str]:
     return _arrays()["syllables"].tolist()  # type: ignore[no-any-return]
 
 
-def usual_reading(character: str) -> str:
-    """Empty for one that is not Han."""
-    return _usual_readings().get(character, "")
+@cache
+def usual_readings() -> dict[str, str]:
+    return _readings_where(readings().costs == 0)
 
 
 @cache
-def _usual_readings() -> dict[str, str]:
-    table, names = readings(), np.repeat(syllables(), np.diff(readings().bounds))
-    return dict(
-        zip(map(chr, table.characters[table.costs == 0].tolist()), names[table.costs == 0].tolist(), strict=True)
-    )
+def other_readings() -> dict[str, str]:
+    """A second one that is in real use, as 重 has in 重庆."""
+    return _readings_where((readings().costs > 0) & (readings().costs < _RARE_READING))
+
+
+def _readings_where(is_wanted: NDArray[np.bool_]) -> dict[str, str]:
+    """Each character's likeliest among these."""
+    table, rows = readings(), np.flatnonzero(is_wanted)
+    rows, names = rows[np.argsort(-table.costs[rows], kind="stable")], np.repeat(syllables(), np.diff(table.bounds))
+    return dict(zip(map(chr, table.characters[rows].tolist()), names[rows].tolist(), strict=True))
 
 
 @cache

@@ -20,7 +20,7 @@ from shengci.lexicon.snapshot import Snapshot
 from shengci.miner.queries.characters import FEATURES, apply_edit, describe, open_places, propose
 from shengci.miner.queries.corrector import Corrector, query_tokens
 from shengci.miner.queries.grams import END, gram_of
-from shengci.miner.queries.pinyin import usual_reading
+from shengci.miner.queries.pinyin import usual_readings
 from shengci.miner.queries.spelling_model import FIRST_HAN, SpellingModel
 from shengci.miner.queries.titles import TitleIndex
 from shengci.miner.queries.words import Tokens, dictionary_words
@@ -67,7 +67,7 @@ class SlipMaker:
         self._homophones = defaultdict[str, list[str]](list)
         for _, correct in examples:
             for character in correct:
-                self._homophones[usual_reading(character)].append(character)
+                self._homophones[usual_readings().get(character, "")].append(character)
 
     def misspelt(self, queries: Sequence[str], share: float, *, is_hasty: bool = False) -> Spellings:
         """A share of the queries get one slip. Someone hasty picks wrong homophones, for up to three whole words."""
@@ -81,7 +81,7 @@ class SlipMaker:
         for word in random.choices(typed, list(map(len, words)), k=random.choice((1, 1, 2, 3)) if is_hasty else 1):
             for at in random.sample(range(len(word)), random.randint(1, len(word)) if is_hasty else 1):
                 others = self._seen.get(word[at], [])
-                if (is_hasty or not others) and (reading := usual_reading(word[at])) and random.random() < 0.7:
+                if (is_hasty or not others) and (reading := usual_readings().get(word[at])) and random.random() < 0.7:
                     alike = self._homophones[reading]
                     others = [each for each in random.sample(alike, min(len(alike), 30)) if each != word[at]]
                 word[at] = random.choice(others or [word[at]])

@@ -11,6 +11,7 @@ from shengci.core.errors import ShengciError
 from shengci.lexicon.corrections import Corrections
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Entry
+from shengci.miner.queries.suggestions import Suggestion
 from shengci.recognizer.entities import Entity
 from shengci.services.http.ik import IkFile
 from shengci.services.ingest.inbox import Inbox
@@ -27,6 +28,7 @@ from shengci.services.search.rewriter import QueryRewriter
 from shengci.services.search.title_follower import TitleFollower
 from shengci.services.settings import Channel
 from shengci.services.store.client import RedisOutageError
+from shengci.services.suggesting import Suggester
 
 MAX_CHANNELS = 64
 
@@ -135,6 +137,18 @@ class ServedChannel:
         return follower
 
     @cached_property
+    def suggester(self) -> Suggester:
+        """Likewise, it starts with the first request for suggestions."""
+        suggester = Suggester(self.lexicon, self.runtime.settings.zone)
+
+        def step() -> None:
+            if not (self.follower.is_lost and suggester.loaded):
+                suggester.step()
+
+        self.runtime.repeat(f"suggestions {self.name}", step, pause=_TITLES_EVERY)
+        return suggester
+
+    @cached_property
     def inbox(self) -> Inbox:
         return Inbox(self.runtime, self.lexicon.channel)
 
@@ -176,6 +190,14 @@ class ServedChannel:
                 lambda: follower.loaded or follower.is_slow_to_load or self._in_outage(), _LOADING_PATIENCE
             )
         self.rewriter.corrector.titles = follower.titles
+
+    async def suggest(self, typed: str, limit: int) -> list[Suggestion]:
+        suggester = self.suggester
+        await self.searchable()
+        await self.wait_for(lambda: suggester.loaded or self._in_outage(), _LOADING_PATIENCE)
+        if not suggester.loaded:
+            raise NotLoadedError(f"The suggestions of {self.name} are not loaded yet: try again.")
+        return suggester.suggest(typed, limit, self.snapshot, self.rewriter.titles)
 
     async def wait_for(self, condition: Callable[[], bool], seconds: float) -> None:
         """Holds no thread, so any number of requests can wait."""
