@@ -2,8 +2,8 @@
 
 python -m benchmarks.corrections --data DIR [--check]
 
-Settings were chosen on the first halves of alibaba_titles and cluener, and on daily_test and jd_test. None of that is
-scored here.
+Settings were chosen on daily_test, jd_test, and the first halves of alibaba_titles, cluener and msra's last tenth. Of
+these, only the row for the whole last tenth scores any.
 """
 
 import random
@@ -52,6 +52,11 @@ def labelled_sets(corpora):
     rest, unseen = msra[: -len(scored)], set(scored)
     pool = shuffled([each for each in distinct(rest) if each.text not in unseen])
     yield "msra's last tenth", ("org",), ["org"], pool[:1000], msra[len(rest) :]
+    # `org` was trained on the rest, and a user's corrections are texts that it has never seen.
+    earlier, later = msra[len(rest) : -(len(scored) // 2)], msra[-(len(scored) // 2) :]
+    unseen = {each.text for each in later}
+    pool = shuffled([each for each in distinct(earlier) if each.text not in unseen])
+    yield "msra's last twentieth, from the one before", ("org",), ["org"], pool[:1000], later
 
 
 def distinct(texts):

@@ -49,7 +49,7 @@ class Adaptation:
     weight_scale: float
     """From `weights` to the model's emissions."""
     nat: float
-    """One nat in emissions and in `transitions`. The less the model is trusted, the more this exceeds its own."""
+    """One nat in emissions and in `transitions`."""
     transitions: NDArray[np.float32]
     chain: Chain
 

@@ -29,15 +29,14 @@ MAX_TAUGHT_TYPES = 40
 
 _ORDINARY_TEXTS = Path(__file__).with_name("ordinary_texts.txt")
 
-# The model counts fully at first, and this much in the end. It is halfway there after so many corrections.
-_LEAST_TRUST, _CORRECTIONS_TO_HALVE = 0.5, 100
 # All in nats a character. What a new type starts behind the model's nearest type, or behind being no entity.
 _HANDICAP_TO_TYPE, _HANDICAP_TO_OUTSIDE = 0.75, 1.5
 # The first weights: of a string that people have labelled, of one that they have untagged, and of the merged output.
 _LABELLED_PULL, _UNTAGGED_PULL, _FOUND_PULL = 4.0, 4.0, 4.0
 _CORRECTIONS_TO_HALVE_PULLS = 20
-_PACE = Pace(rate=0.08, transition_rate=0.2, margin=2.0, miss=1.0)
-_CORRECTIONS_FOR_HALF_PACE = Pace(rate=20, transition_rate=20, margin=0, miss=0)
+# With a smaller `miss`, a text's many plain characters outweigh its few entities, and recall falls.
+_PACE = Pace(rate=0.09, transition_rate=0.12, margin=2.5, miss=4.0)
+_CORRECTIONS_FOR_HALF_PACE = Pace(rate=20, transition_rate=20, margin=0, miss=50)
 _LEAST_EPOCHS, _MOST_EPOCHS, _CHARACTERS_TO_VISIT = 2, 6, 1_200_000
 _MOST_FEATURES = 100_000
 _LEAST_LABELLED_PARTS = 3
@@ -123,10 +122,9 @@ class Fitter:
         chosen = np.flatnonzero(np.append(is_chosen, self._ordinary)[self._owners] & (sizes > 0))
         names, uses = self._names.of(np.append(is_chosen, ~self._ordinary))
         lines = self._lines._replace(added_keys=added_keys(self._columns, uses, self._found_states))
-        trust = _LEAST_TRUST + (1 - _LEAST_TRUST) * _CORRECTIONS_TO_HALVE / (_CORRECTIONS_TO_HALVE + count)
-        nat = self._model.nat / trust
+        nat = self._model.nat
         epochs = int(np.clip(_CHARACTERS_TO_VISIT // max(sizes[chosen].sum(), 1), _LEAST_EPOCHS, _MOST_EPOCHS))
-        learned = descend(lines, chosen, self._states, nat, self._first_weights(count, nat), self._pace(count), epochs)
+        learned = descend(lines, chosen, self._states, nat, self._first_weights(count), self._pace(count), epochs)
         fitted = learned.quantised(_MOST_FEATURES)
         transitions = np.where(learned.transitions > IMPOSSIBLE, learned.transitions * nat, IMPOSSIBLE).astype(
             np.float32
@@ -209,7 +207,7 @@ class Fitter:
         labelled = int(np.isin(parts[:, 1], labels[:, 1]).sum())
         return labelled >= max(len(parts) / 2, _LEAST_LABELLED_PARTS)
 
-    def _first_weights(self, corrections: int, nat: float) -> Learned:
+    def _first_weights(self, corrections: int) -> Learned:
         """They carry one correction to the same name elsewhere, and keep the merged output until more have come."""
         width = 1 + 4 * len(self._taught)
         fading = _CORRECTIONS_TO_HALVE_PULLS / (_CORRECTIONS_TO_HALVE_PULLS + corrections)
@@ -230,7 +228,7 @@ class Fitter:
             row[column] = pull
         own, sources = self._model.arrays["transitions"], self._states.sources
         borrowed = own[np.ix_(sources, sources)]
-        steps = np.where(borrowed > IMPOSSIBLE, borrowed, own[0, 0]) / nat
+        steps = np.where(borrowed > IMPOSSIBLE, borrowed, own[0, 0]) / self._model.nat
         transitions = np.where(allowed_steps(len(self._kinds)), steps, IMPOSSIBLE).astype(np.float32)
         return Learned(np.array(list(pulls), np.uint32), rows, np.ones(len(pulls), np.float32), transitions)
 
