@@ -127,8 +127,7 @@ def costs(data, corpora, checks):
         ratios = [theirs / min(cpu_seconds(lambda: each.tag_many(texts)) for _ in range(5)) for each in recognizers]  # noqa: B023
         name = f"{', '.join(models)}: {' and '.join(types or ['all types'])}"
         checks[f"{name}, time to learn"] = seconds[-1] < MOST_SECONDS
-        # Several models are under that without any correction.
-        checks[f"{name}, speed"] = len(models) > 1 or ratios[1] > LEAST_TIMES_POSSEG
+        checks[f"{name}, speed"] = min(ratios) > LEAST_TIMES_POSSEG
         rows.append([name, *(f"{each:.1f}" for each in seconds), *(f"{each:.0f}" for each in ratios)])
     header = ["Models and types", "CPU seconds for 1,000", "For 10,000", "Times jieba.posseg", "With 1,000", "10,000"]
     print_table(header, rows)

@@ -18,7 +18,7 @@ from shengci.lexicon.terms import Entry
 from shengci.recognizer.adapting.adaptation import Adaptation
 from shengci.recognizer.adapting.learner import Learner
 from shengci.recognizer.adapting.learning import learn
-from shengci.recognizer.chain import Spans
+from shengci.recognizer.chain import Spans, spans_of
 from shengci.recognizer.cleaning import Cleaned
 from shengci.recognizer.columns import Description
 from shengci.recognizer.entities import METHODS, STAGES, UNTYPED_TERM, Entity, Method, Stage
@@ -180,11 +180,14 @@ class Recognizer:
                 row[1], row[2] = origin[row[1]][0], origin[row[2] - 1][1]
         return in_texts, types
 
-    def _found(self, description: Description, matches: Matches, fits: NDArray[np.bool_]) -> list[Spans]:
-        """The spans of all the models. They may overlap, if there are several."""
+    def _found(
+        self, description: Description, matches: Matches, fits: NDArray[np.bool_], ready: dict[int, Spans] | None = None
+    ) -> list[Spans]:
+        """The spans of all the models. They may overlap, if there are several. Some models' may be `ready`."""
         found = []
-        for find, roles, first in self._finders:
-            own = no_longer_than(find(description, matches), MAX_NAME_CHARACTERS)
+        for number, (find, roles, first) in enumerate(self._finders):
+            own = ready[number] if ready and number in ready else find(description, matches)
+            own = no_longer_than(own, MAX_NAME_CHARACTERS)
             found.append(_renumbered(roles.without_parts(description, own, fits) if roles else own, first))
         return found if len(found) == 1 else self._refiner.refined(found, len(description.codes))
 
@@ -193,11 +196,12 @@ class Recognizer:
     ) -> Spans:
         """The adapted chain takes the place of a single model's. Where there are several, it reads what they found."""
         model, codes, found = self.models[adaptation.model], description.codes, None
-        if len(self.models) > 1:
-            found = _longest_first(np.concatenate(self._found(description, matches, fits)))
-            found = without_overlaps(found, len(codes))
         keys = model.keys(description)
         emissions = model.biased_emissions(keys, *self._biases[adaptation.model].of(description, matches))
+        if len(self.models) > 1:
+            plain = _completed(model, spans_of(model.chain.decode(emissions, codes), len(model.types)), description)
+            found = np.concatenate(self._found(description, matches, fits, {adaptation.model: plain}))
+            found = without_overlaps(_longest_first(found), len(codes))
         own = adaptation.decode(adaptation.emissions(description, keys, emissions, found), codes)
         own = no_longer_than(_completed(model, own, description), MAX_NAME_CHARACTERS)
         if model.roles:

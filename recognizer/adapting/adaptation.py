@@ -92,16 +92,21 @@ def _adapted(
     nat: np.float32,
 ) -> NDArray[np.float32]:
     length, own = of_model.shape
-    emissions = of_model
-    if len(sources) > own:
-        emissions = np.empty((length, len(sources)), np.float32)
-        for position in range(length):
-            for state in range(own):
-                emissions[position, state] = of_model[position, state]
-            for state in range(own, len(sources)):
-                emissions[position, state] = of_model[position, np.uint64(sources[state])] - handicaps[state] * nat
+    emissions = np.empty((length, len(sources)), np.float32) if len(sources) > own else of_model
+    borrowed, losses = sources[own:].astype(np.uint64), handicaps[own:] * nat
+    # A run of neighbouring states is added several at a time, which single states could not be.
+    runs = np.append(np.append(0, np.flatnonzero(np.diff(taught) != 1) + 1), len(taught))
     for position in range(length):
-        rest = learned[position, 0]
-        for column in range(len(taught)):
-            emissions[position, np.uint64(taught[column])] += (learned[position, column + 1] - rest) * scale
+        given, scores, row = of_model[position], emissions[position], learned[position]
+        if len(borrowed):
+            for state in range(own):
+                scores[state] = given[state]
+            added = scores[own:]
+            for state in range(len(borrowed)):
+                added[state] = given[borrowed[state]] - losses[state]
+        rest = row[0]
+        for run in range(len(runs) - 1):
+            states, weights = scores[taught[runs[run]] :], row[1 + runs[run] : 1 + runs[run + 1]]
+            for state in range(len(weights)):
+                states[state] += (weights[state] - rest) * scale
     return emissions

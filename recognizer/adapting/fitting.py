@@ -38,7 +38,7 @@ _CORRECTIONS_TO_HALVE_PULLS = 20
 _PACE = Pace(rate=0.09, transition_rate=0.12, margin=2.5, miss=4.0)
 _CORRECTIONS_FOR_HALF_PACE = Pace(rate=20, transition_rate=20, margin=0, miss=50)
 _LEAST_EPOCHS, _MOST_EPOCHS, _CHARACTERS_TO_VISIT = 2, 6, 1_200_000
-_MOST_FEATURES = 100_000
+_MOST_FEATURES = 50_000
 _LEAST_LABELLED_PARTS = 3
 
 
@@ -91,6 +91,8 @@ class Fitter:
         )
         self._number = self._model_to_adapt(models, texts)
         self._model = model = models[self._number]
+        # In the chain's order, which makes tagging faster.
+        self._taught = taught = list(dict.fromkeys(kind for kind in [*model.types, *taught] if kind in taught))
         self._lay_out_chain(sum(len(each.types) for each in models[: self._number]))
 
         # If every name in the corrections is of a new type, only other texts can show that not every name is.
