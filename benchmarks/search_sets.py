@@ -114,12 +114,12 @@ def with_a_word_less(written):
 
 
 def mistyped(data, queries):
-    """In each, one character is replaced as someone replaced it in spelling_web. A query with none such stays."""
+    """In each, one Han character is replaced as someone replaced it in spelling_web. A query with none such stays."""
     slips, rng = defaultdict(list), random.Random(0)
     for row in corpus_rows(data, "spelling_web"):
         if len(row["query"]) == len(row["correct"]):
             for typed, meant in zip(row["query"], row["correct"], strict=True):
-                if typed != meant and not (typed + meant).isascii():
+                if typed != meant and all("一" <= each <= "鿿" for each in typed + meant):
                     slips[meant].append(typed)
     for query in queries:
         if places := [at for at, character in enumerate(query) if character in slips]:

@@ -101,10 +101,11 @@ def _coverage(
             scores[np.uint32(title)] += np.uint16(weight)
     found = _titles_over(scores, max(int(_LEAST_SHARE * scores.max()), 1), titles)
     for number, (word, start, end, share_of_others, share_of_query) in enumerate(preferences):
-        meets = _hold_any(found, by_word[int(start) : int(end)])
-        with_word = _best(scores, found, _hold_any(found, by_word[int(word) : int(word) + 1]))
-        if with_word >= max(share_of_others * _best(scores, found, ~meets), share_of_query * attainable, 1):
-            found, is_kept[number] = found[meets], True
+        with_word = _best_of_both(scores, found, by_word[int(word)])
+        if with_word >= max(share_of_query * attainable, 1):
+            meeting, others = _divided(found, by_word[int(start) : int(end)], len(scores))
+            if with_word >= share_of_others * _best_of_both(scores, others, others):
+                found, is_kept[number] = meeting, True
     own_scores = scores[found]
     if not len(found) or (own_scores.max() < _LEAST_SHARE * total and not is_kept.any()):
         return rows, is_kept, int(_SHARE_IF_UNKNOWN * total), 0
@@ -132,26 +133,30 @@ def _least_score(titles_by_score: NDArray[np.int64], attainable: int) -> int:
 def _titles_over(scores: NDArray[np.uint16], least: int, titles: NDArray[Any]) -> Titles:
     found, size = np.empty(len(scores), np.int32), 0
     for title in range(len(scores)):
-        if scores[title] >= least and titles[title].is_live:
-            found[size] = title
-            size += 1
+        # With no branch, which the processor would often guess wrong.
+        found[np.uint64(size)] = title
+        size += (scores[title] >= least) & titles[title].is_live
     return found[:size]
 
 
 @kernel
-def _hold_any(found: Titles, by_word: list[Titles]) -> NDArray[np.bool_]:
-    holds = np.zeros(len(found), np.bool_)
+def _divided(found: Titles, by_word: list[Titles], titles: int) -> tuple[Titles, Titles]:
+    """Those that hold any of the words, and the others."""
+    holds = np.zeros(titles, np.bool_)
     for own in by_word:
-        at = 0
-        for number, title in enumerate(found):
-            at = place_of(own, title, at)
-            holds[number] |= at < len(own) and own[at] == title
-    return holds
+        for title in own[: place_of(own, titles, 0)]:
+            holds[np.uint32(title)] = True
+    is_holding = holds[found]
+    return found[is_holding], found[~is_holding]
 
 
 @kernel
-def _best(scores: NDArray[np.uint16], found: Titles, is_chosen: NDArray[np.bool_]) -> int:
-    best = 0
-    for number, title in enumerate(found):
-        best = max(best, scores[title] * is_chosen[number])
+def _best_of_both(scores: NDArray[np.uint16], one: Titles, other: Titles) -> int:
+    few, many = (one, other) if len(one) < len(other) else (other, one)
+    best = at = 0
+    for title in few:
+        if title < len(scores) and scores[title] > best:
+            at = place_of(many, title, at)
+            if at < len(many) and many[at] == title:
+                best = int(scores[title])
     return best

@@ -4,7 +4,7 @@ This is what the two modes share. `mapped_dsl.py` and `existing_dsl.py` say how 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from shengci.services.search.accessories import Marks
@@ -25,7 +25,7 @@ MAX_CLAUSES = 1000
 WEIGHT_EQUIVALENT = 0.01
 """Next to nothing, so that what was typed comes first even if its equivalent is rarer."""
 
-_BONUS_NO_ACCESSORY, _BONUS_GOODS, _GOODS_WHEN_RELAXED = 12.0, 5.0, 0.5
+_BONUS_NO_ACCESSORY, _BONUS_GOODS, _GOODS_WHEN_RELAXED = 9.0, 4.0, 0.5
 _OTHER_FIELDS = 0.1
 _BONUS_EVERY_WORD = 1000.0
 # A product word as typed outweighs the other bonuses, which a title with its alias gets for nothing.
@@ -79,7 +79,9 @@ class DslWriter(ABC):
     def _holding(self, meaning: Meaning, span: TokenRange, as_typed: Clause | None = None) -> Clause:
         """A span as it was typed, or with an equivalent for some or all of it."""
         choices = [as_typed or self._as_typed(meaning, span)]
-        for each in meaning.equivalents and meaning.equivalents_in(span):
+        if not meaning.equivalents:
+            return choices[0]
+        for each in meaning.equivalents_in(span):
             form = self._any_form(each, 1.0 if each.reason == "typed" else WEIGHT_EQUIVALENT)
             rest = [(a, b) for a, b in ((span[0], each.span[0]), (each.span[1], span[1])) if a < b]
             beside = [self._as_typed(meaning, other) for other in rest]
@@ -96,10 +98,9 @@ class DslWriter(ABC):
             bonuses.append(bonus(self._as_typed(meaning, span), gain))
         return bonuses
 
-    def _in_any_field(self, clause: Callable[[str, float], Clause], boost: float = 1.0) -> Clause:
-        """`clause` takes a field and a boost. The best field counts, and each other one a little."""
-        self.clauses += len(self._boosts)
-        clauses = [clause(field, boost * own) for field, own in self._boosts.items()]
+    def _best_field(self, clauses: list[Clause]) -> Clause:
+        """Of one clause for each field. The best counts, and each other one a little."""
+        self.clauses += len(clauses)
         return clauses[0] if len(clauses) == 1 else {"dis_max": {"queries": clauses, "tie_breaker": _OTHER_FIELDS}}
 
 

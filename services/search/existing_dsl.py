@@ -51,4 +51,6 @@ class ExistingWriter(DslWriter):
     def _match(self, text: str, boost: float = 1.0, kind: str = "match", **options: str) -> Clause:
         # The analyzer makes about a clause of each character, and ik_max_word up to two.
         self.clauses += (2 * len(text) - 1) * len(self._boosts) * (kind == "match")
-        return self._in_any_field(lambda field, own: {kind: {field: {"query": text, "boost": own, **options}}}, boost)
+        return self._best_field(
+            [{kind: {field: {"query": text, "boost": own * boost, **options}}} for field, own in self._boosts.items()]
+        )

@@ -36,6 +36,9 @@ class MappedWriter(DslWriter):
     def __init__(self, boosts: Boosts, compounds: Compounds) -> None:
         super().__init__(boosts)
         self._compounds = compounds
+        self._fields = {"": list(boosts.items())} | {
+            subfield: [(f"{field}.{subfield}", boost) for field, boost in boosts.items()] for subfield in (GRAMS, EXACT)
+        }
 
     def every_word(self, meaning: Meaning, marks: Marks) -> Clause:
         query, parts = meaning.query, meaning.parts
@@ -169,22 +172,22 @@ class MappedWriter(DslWriter):
     def _phrase(self, tokens: Tokens, boost: float = 1.0) -> Clause:
         if (size := len(tokens)) > LONGEST_GRAM:
             return self._in_order("", tokens, boost)
-        suffix, text = (f".{GRAMS}", " ".join(tokens)) if size > 1 else ("", tokens[0])
-        return self._in_any_field(
-            lambda field, own: {"term": {field + suffix: text if own == 1.0 else {"value": text, "boost": own}}}, boost
-        )
+        fields, text = (self._fields[GRAMS], " ".join(tokens)) if size > 1 else (self._fields[""], tokens[0])
+        clauses = []
+        for field, own in fields:
+            clauses.append({"term": {field: text if own == boost == 1.0 else {"value": text, "boost": own * boost}}})
+        return self._best_field(clauses)
 
     def _any_term(self, subfield: str, terms: Iterable[str], boost: float = 1.0) -> Clause:
-        suffix, listed = subfield and f".{subfield}", list(terms)
-        return self._in_any_field(lambda field, own: {"terms": {field + suffix: listed, "boost": own}}, boost)
+        listed = list(terms)
+        return self._best_field([{"terms": {field: listed, "boost": own * boost}} for field, own in self._fields[subfield]])
 
     def _in_order(self, subfield: str, tokens: Tokens, boost: float = 1.0, slop: int = 0) -> Clause:
         """The tokens are folded already, so the engine is spared the index's own analyzer."""
-        suffix, phrase = (
-            subfield and f".{subfield}",
-            {"query": " ".join(tokens), "analyzer": "whitespace", "slop": slop},
+        phrase = {"query": " ".join(tokens), "analyzer": "whitespace", "slop": slop}
+        return self._best_field(
+            [{"match_phrase": {field: phrase | {"boost": own * boost}}} for field, own in self._fields[subfield]]
         )
-        return self._in_any_field(lambda field, own: {"match_phrase": {field + suffix: phrase | {"boost": own}}}, boost)
 
 
 def _quantities(meaning: Meaning) -> list[TokenRange]:

@@ -10,7 +10,7 @@ from shengci.services.search.reading import BRAND, TokenRange, overlap
 _FACTOR_OF_NAME = 1.3
 """The product word and the brand weigh so much more than other words that are as rare."""
 # The shares of `Preference`, for a character of the product word, for the brand, and for the whole product word.
-_SOME_OF_PRODUCT, _WHOLE_BRAND, _WHOLE_PRODUCT = (0.3, 0.0), (0.7, 0.55), (1.2, 0.65)
+_SOME_OF_PRODUCT, _WHOLE_BRAND, _WHOLE_PRODUCT = (0.5, 0.0), (0.75, 0.6), (1.2, 0.75)
 
 
 class Relaxation(msgspec.Struct, gc=False):
@@ -28,21 +28,19 @@ class Relaxation(msgspec.Struct, gc=False):
 def relax(meaning: Meaning, titles: TitleIndex, *, by_token: bool) -> Relaxation:
     """With `by_token`, a title gets credit for each character of a part: 墙 of 墙面."""
     parts, head = meaning.parts, meaning.query.head()
+    brands = [span for span, kind in meaning.query.typed if kind == BRAND]
+    of_head = [part for part in parts if overlap(part, head)] if head else []
+    names = {at for start, end in brands + of_head for at in range(start, end)}
     weighed = [(at, at + 1) for start, end in parts for at in range(start, end)] if by_token else parts
-    spans = list(dict.fromkeys(weighed + parts))
-    of_head = [part for part in parts if head and overlap(part, head)]
-    of_brands = [part for span, kind in meaning.query.typed if kind == BRAND for part in parts if overlap(part, span)]
-    factors = [(end - start) ** 0.5 for start, end in weighed] + [0.0] * (len(spans) - len(weighed))
-    for number, span in enumerate(weighed):
-        for part in of_head + of_brands:
-            if overlap(span, part):
-                factors[number] *= _FACTOR_OF_NAME
-                break
+    # The others weigh nothing. They are looked up to learn what the best title lacks, and what to require.
+    spans = list(dict.fromkeys(weighed + parts + brands))
+    factors = [(end - start) ** 0.5 * (_FACTOR_OF_NAME if start in names else 1) for start, end in weighed]
+    factors += [0.0] * (len(spans) - len(weighed))
     preferences = []
-    if head and of_head:
-        inside = [number for number, span in enumerate(weighed) if overlap(span, head)]
+    if of_head:
+        inside = [number for number, (start, _) in enumerate(weighed) if of_head[0][0] <= start < of_head[-1][1]]
         preferences.append(Preference(spans.index(of_head[-1]), inside[0], inside[-1] + 1, *_SOME_OF_PRODUCT))
-    for some, shares in (of_brands, _WHOLE_BRAND), (of_head[::-1], _WHOLE_PRODUCT):
+    for some, shares in (brands, _WHOLE_BRAND), (of_head[::-1], _WHOLE_PRODUCT):
         preferences += [Preference(number, number, number + 1, *shares) for number in map(spans.index, some)]
     found = coverage(titles, [meaning.spellings(span) for span in spans], factors, preferences)
     held = {span for span, is_held in zip(spans, found.is_held, strict=True) if is_held}
