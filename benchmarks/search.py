@@ -1,32 +1,77 @@
-"""Rewritten queries beside plain IK in a real OpenSearch: quality, the engine's time and size, and rewriting's speed.
+"""Rewritten queries in a real OpenSearch: what they find, the engine's time and size, and rewriting's speed.
 
-IK_PLUGIN=analysis-ik.zip python -m benchmarks.search --data DIR
+[IK_PLUGIN=analysis-ik.zip] python -m benchmarks.search --data DIR
+
+With the plugin, there are also rows for an index of IK's.
 """
 
 import gc
 import json
 import math
-import sys
+import tempfile
 import time
+from itertools import islice
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median, quantiles
 
 import shengci
-from benchmarks.common import command_line, corpus_rows, corpus_texts, invented_terms, print_table
-from benchmarks.search_sets import development_sets, reported_sets
+from benchmarks import search_sets
+from benchmarks.common import command_line, corpus_rows, corpus_texts, invented_terms, print_table, timings
 from deploy.test_engine.engine import IK_INDEX, IK_PLUGIN, Engine, plain_queries
 from shengci.services.search.mapping import index_body
+from tests import support
 
-TITLES, QUERIES, BATCH, ROUNDS = 30_000, 30_000, 100, 5
-PARTS = ("rewriting", "quality", "engine")
+QUERIES, BATCH, ROUNDS, MANY_HITS = 5000, 100, 3, 200
+PARTS = ("real", "quality", "pinyin", "engine", "rewriting", "http")
+OPERATORS = ("and", "or", "auto")
 
 
 def mined(texts):
     return [shengci.Entry(term.text, type=term.type) for term in shengci.mine(texts)]
 
 
-def rewritten(lexicon, texts, operator):
-    return [query.dsl for query in shengci.QueryRewriter(lexicon).rewrite(texts, operator=operator)]
+def rewritten(rewriter, texts, operator="auto", mode="shengci"):
+    return [query.dsl for query in rewriter.rewrite(texts, operator=operator, mode=mode)]
+
+
+def create_indexes(engine, name, titles):
+    """Of one segment each, so that scores and times do not depend on when the engine merged."""
+    for index, body in {name: index_body("title"), f"{name}_ik": IK_PLUGIN and IK_INDEX}.items():
+        if body:
+            engine.create(index, body, titles)
+            engine.http.post(f"/{index}/_forcemerge?max_num_segments=1").raise_for_status()
+            engine.http.post(f"/{index}/_refresh").raise_for_status()
+
+
+def reciprocal_rank(hits, relevant):
+    firsts = (
+        next((1 / rank for rank, hit in enumerate(found[:10], 1) if hit in right), 0)
+        for found, right in zip(hits, relevant, strict=True)
+    )
+    return f"{mean(firsts):.3f}"
+
+
+def real_queries(engine, data, sets):
+    rows = []
+    for name, _, titles, texts, relevant in sets:
+        create_indexes(engine, name, titles)
+        lexicon, slips = mined(titles), list(search_sets.mistyped(data, texts))
+        whole, half, none = (shengci.QueryRewriter(lexicon, catalogue=read) for read in (titles, titles[::2], ()))
+        systems = {f"`{operator}`": (name, whole, operator) for operator in OPERATORS}
+        systems |= {"`auto`, half of the titles read": (name, half, "auto"), "`auto`, none read": (name, none, "auto")}
+        if IK_PLUGIN:
+            systems |= {f"Plain IK, `{operator}`": (f"{name}_ik", None, operator) for operator in ("and", "or")}
+            systems["`auto` on IK's index"] = (f"{name}_ik", whole, "auto", "existing")
+        for system, (index, rewriter, *options) in systems.items():
+            hits, mistyped = (
+                engine.hits(index, rewritten(rewriter, some, *options) if rewriter else plain_queries(some, *options))
+                for some in (texts, slips)
+            )
+            sizes = list(map(len, hits))
+            shares = (f"{mean(each):.0%}" for each in ([not n for n in sizes], [n >= MANY_HITS for n in sizes]))
+            ranks = (reciprocal_rank(each, relevant) for each in (hits, mistyped))
+            rows.append([name, system, *ranks, *shares, f"{median(sizes):.0f}"])
+    print_table(["Set", "Search", "MRR@10", "With a slip", "No hits", "200 or more", "Median hits"], rows)
 
 
 def scores(hits, relevant):
@@ -47,18 +92,29 @@ def scores(hits, relevant):
 def quality(engine, sets, folder):
     rows = []
     for name, operator, titles, texts, relevant in sets:
-        engine.create(name, index_body("title"), titles)
-        engine.create(f"{name}_ik", IK_INDEX, titles)
+        create_indexes(engine, name, titles)
+        rewriter = shengci.QueryRewriter(mined(titles), catalogue=titles)
         systems = {
-            "plain IK": engine.hits(f"{name}_ik", plain_queries(texts, operator)),
-            "empty lexicon": engine.hits(name, rewritten([], texts, operator)),
-            "mined lexicon": engine.hits(name, rewritten(mined(titles), texts, operator)),
+            f"`{operator}`, empty lexicon": engine.hits(name, rewritten(shengci.QueryRewriter(), texts, operator)),
+            **{f"`{each}`": engine.hits(name, rewritten(rewriter, texts, each)) for each in (operator, "auto")},
         }
+        if IK_PLUGIN:
+            systems[f"Plain IK, `{operator}`"] = engine.hits(f"{name}_ik", plain_queries(texts, operator))
+            systems["`auto` on IK's index"] = engine.hits(f"{name}_ik", rewritten(rewriter, texts, mode="existing"))
         for system, hits in systems.items():
             rows.append([name, system, *scores(hits, relevant)])
             if folder:
                 (folder / f"{name} {system}.jsonl").write_text("".join(json.dumps(found) + "\n" for found in hits))
     print_table(["Set", "Search", "nDCG@10", "Recall", "Precision", "No hits"], rows)
+
+
+def pinyin(engine, name, _, titles, texts, relevant):
+    engine.create(name, index_body("title"), titles)
+    rewriter, rows = shengci.QueryRewriter(mined(titles), catalogue=titles), []
+    for operator in "and", "auto":
+        firsts = engine.hits(name, rewritten(rewriter, texts, operator), 1)
+        rows.append([name, f"`{operator}`", reciprocal_rank(firsts, relevant)])
+    print_table(["Set", "Search", "First result right"], rows)
 
 
 def cpu_seconds(engine, index, queries):
@@ -75,56 +131,87 @@ def cpu_seconds(engine, index, queries):
 
 
 def engine_cost(engine, data, titles, lexicon):
-    real = corpus_texts(data, "shop_queries")[:5000]
+    create_indexes(engine, "cost", titles)
+    rewriter, rows = shengci.QueryRewriter(lexicon, catalogue=titles), []
+    real = corpus_texts(data, "shop_queries")[:QUERIES]
     made_up = [row["query"] for row in corpus_rows(data, "search_shop") if "query" in row]
-    bodies = {"plain_ik": IK_INDEX, "shengci": index_body("title")}
-    rows = {index: [index] for index in bodies}
-    for index, body in bodies.items():
-        engine.create(index, body, titles)
-        engine.http.post(f"/{index}/_forcemerge?max_num_segments=1").raise_for_status()
-        engine.http.post(f"/{index}/_refresh").raise_for_status()
+    systems = {
+        f"`{each}`": ("cost", [rewritten(rewriter, some, each) for some in (real, made_up)]) for each in OPERATORS
+    }
+    if IK_PLUGIN:
+        systems["Plain IK, `or`"] = "cost_ik", [plain_queries(some, "or") for some in (real, made_up)]
+    rounds = [
+        {
+            system: [cpu_seconds(engine, index, some) / len(some) for some in sets]
+            for system, (index, sets) in systems.items()
+        }
+        for _ in range(ROUNDS)
+    ]
+    for system, (index, _) in systems.items():
         segments = engine.http.get(f"/_cat/segments/{index}?format=json&bytes=b").json()
-        rows[index].append(f"{sum(int(each['size']) for each in segments if each['searchable'] == 'true') / 1e6:.1f}")
-    for texts, operator in (real, "and"), (made_up, "and"), (real, "or"):
-        queries = {"plain_ik": plain_queries(texts, operator), "shengci": rewritten(lexicon, texts, operator)}
-        rounds = [{index: cpu_seconds(engine, index, queries[index]) for index in rows} for _ in range(ROUNDS)]
-        for index, row in rows.items():
-            row.append(f"{min(seconds[index] for seconds in rounds) / len(texts) * 1000:.2f}")
-    print_table(["Index", "MB", "CPU ms, real queries", "ms, search_shop's", "ms, real with `or`"], rows.values())
+        size = sum(int(each["size"]) for each in segments if each["searchable"] == "true") / 1e6
+        least = map(min, zip(*(each[system] for each in rounds), strict=True))
+        rows.append([system, f"{size:.1f}", *(f"{1000 * seconds:.2f}" for seconds in least)])
+    print_table(["Search", "Index, MB", "CPU ms, shop_queries", "CPU ms, search_shop's"], rows)
 
 
-def rewriting_speed(data, lexicon):
+def rewriting_speed(data, titles, lexicon):
     gc.set_threshold(50_000)  # as the command and the service do
-    rewriter = shengci.QueryRewriter([*lexicon, *invented_terms(1_000_000)])
-    rewriter.rewrite(["手机"])
-    texts, rows = corpus_texts(data, "shop_queries"), []
-    for number, size in enumerate((BATCH, 1000, 1)):
-        unseen = texts[number * QUERIES : (number + 1) * QUERIES][: 1000 * size]
-        started = time.process_time()
-        for start in range(0, len(unseen), size):
-            rewriter.rewrite(unseen[start : start + size])
-        rows.append([size, f"{len(unseen) / (time.process_time() - started):,.0f}"])
-    print_table(["Queries a call", "Queries a CPU second, with a million terms"], rows)
+    rewriter = shengci.QueryRewriter([*lexicon, *invented_terms(1_000_000)], catalogue=titles)
+    texts, rows = iter(corpus_texts(data, "shop_queries")), []
+    rewriter.rewrite(list(islice(texts, QUERIES)))
+    for operator in "and", "auto":
+        rows.append([f"`{operator}`"])
+        for size in 1, BATCH:
+            calls = [list(islice(texts, size)) for _ in range(QUERIES // size)]
+            started = time.process_time()
+            for some in calls:
+                rewriter.rewrite(some, operator=operator)
+            rows[-1].append(f"{QUERIES / (time.process_time() - started):,.0f}")
+    print_table(["Different queries a CPU second, with a million terms", "One a call", f"{BATCH} a call"], rows)
+
+
+def http_delay(data, titles):
+    with tempfile.TemporaryDirectory() as name, support.RedisServer(folder := Path(name)) as redis:
+        env, texts = {"SHENGCI_REDIS": redis.url}, iter(corpus_texts(data, "shop_queries"))
+        (folder / "titles.txt").write_text("\n".join(titles), "utf-8")
+        support.shengci("run", "--once", folder / "titles.txt", env=env)
+        support.shengci("lexicon", "import", "-", env=env, stdin="\n".join(invented_terms(1_000_000)))
+        with support.Service(folder, "--role", "serve", env=env) as service, service.api("product") as api:
+            service.wait_until_ready()
+            support.eventually(
+                lambda: api.post("query", json={"queries": list(islice(texts, 500))}).json().get("catalogue")
+            )
+            seconds = timings(lambda: api.post("query", json={"queries": [next(texts)]}).raise_for_status(), QUERIES)
+    delays = [f"{1000 * each:.1f}" for each in (median(seconds), quantiles(seconds, n=100)[-1])]
+    print_table(["Over HTTP, with a million terms", "Median, ms", "p99, ms"], [["`auto`", *delays]])
 
 
 def main():
     parser = command_line(__doc__)
     parser.add_argument("--hits", type=Path, help="a folder for each system's hits")
-    parser.add_argument("--only", choices=PARTS)
+    parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
     parser.add_argument("--development", action="store_true", help="use the sets that the settings were chosen on")
     arguments = parser.parse_args()
-    data, parts = arguments.data, [arguments.only] if arguments.only else PARTS
-    titles = corpus_texts(data, "shop_titles")[:TITLES]
-    lexicon = [] if arguments.only == "quality" else mined(titles)
+    data, parts, is_development = arguments.data, set(arguments.only), arguments.development
+    titles = search_sets.catalogue(data)
+    lexicon = mined(titles) if parts & {"rewriting", "engine"} else []
     if "rewriting" in parts:
-        rewriting_speed(data, lexicon)
-    if arguments.only == "rewriting":
+        rewriting_speed(data, titles, lexicon)
+    if "http" in parts:
+        http_delay(data, titles)
+    if parts <= {"rewriting", "http"}:
         return
-    if not IK_PLUGIN:
-        sys.exit("The rest needs the IK plugin: set IK_PLUGIN to its zip file.")
     with Engine(short_lived=False) as engine:
+        if "real" in parts:
+            written = search_sets.written_titles(data)
+            sets = [written, search_sets.with_a_word_less(written)] if is_development else [search_sets.taobao(data)]
+            real_queries(engine, data, sets)
         if "quality" in parts:
-            quality(engine, (development_sets if arguments.development else reported_sets)(data), arguments.hits)
+            sets = search_sets.development_sets(data) if is_development else search_sets.reported_sets(data)
+            quality(engine, sets, arguments.hits)
+        if "pinyin" in parts:
+            pinyin(engine, *search_sets.names_in_pinyin(data, "jd_train" if is_development else "jd_test"))
         if "engine" in parts:
             engine_cost(engine, data, titles, lexicon)
 

@@ -1,15 +1,20 @@
 """Sets of titles and queries: some to report, and others like them to choose settings on."""
 
 import random
+import re
 from collections import Counter, defaultdict
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from pypinyin import lazy_pinyin
+
 from benchmarks.common import corpus_rows, corpus_texts
+from shengci.core.corpora import Corpora
 from shengci.lexicon.folding import fold
 from shengci.lexicon.segmentation import segment
+from shengci.miner.training.speller import HELD_OUT_PARTS, spellings_of
 
 QUERIES, SHOP_TITLES, HEADLINES = 2000, 3132, 23_000
 CATALOGUE, SHARED_CHARACTERS = 30_000, 0.5
@@ -102,23 +107,26 @@ def written_titles(data):
     return SearchSet("written", "or", [*catalogue(data), *titles], [queries[int(n)] for n in numbers], relevant)
 
 
-def with_a_word_less(written):
+def with_a_word_less(written, seed=0):
     """Each relevant title loses one of its query's words, or all but that word's first character."""
-    rng, titles = random.Random(0), written.titles[:CATALOGUE]
+    rng, titles = random.Random(seed), written.titles[:CATALOGUE]
     for words, title in zip(segment(written.queries), map(fold, written.titles[CATALOGUE:]), strict=True):
         if len(held := [word for word in map(fold, words) if word.strip() and word in title]) > 1:
             word = rng.choice(held)
             title = title.replace(word, word[0] if len(word) > 1 and rng.random() < 0.4 else "")
         titles.append(title)
-    return written._replace(name="written_less", titles=titles)
+    return written._replace(name=f"written_less{seed or ''}", titles=titles)
 
 
 def mistyped(data, queries):
-    """In each, one Han character is replaced as someone replaced it in spelling_web. A query with none such stays."""
+    """In each, one Han character is replaced as someone replaced it in spelling_web. A query with none such stays.
+
+    The slips are from the part of that set which the corrector was not trained on.
+    """
     slips, rng = defaultdict(list), random.Random(0)
-    for row in corpus_rows(data, "spelling_web"):
-        if len(row["query"]) == len(row["correct"]):
-            for typed, meant in zip(row["query"], row["correct"], strict=True):
+    for query, correct in spellings_of(Corpora(data), "spelling_web", HELD_OUT_PARTS):
+        if len(query) == len(correct):
+            for typed, meant in zip(query, correct, strict=True):
                 if typed != meant and all("一" <= each <= "鿿" for each in typed + meant):
                     slips[meant].append(typed)
     for query in queries:
@@ -126,3 +134,19 @@ def mistyped(data, queries):
             at = rng.choice(places)
             query = query[:at] + rng.choice(slips[query[at]]) + query[at + 1 :]
         yield query
+
+
+def names_in_pinyin(data, name):
+    """Brands and product words of a labelled set, each drawn as often as titles name it. Relevant titles hold it."""
+    rows = list(corpus_rows(data, name))
+    titles = [row["text"] for row in rows]
+    names = [
+        text
+        for row in rows
+        for each in row["entities"]
+        if each["type"] in ("brand", "product")
+        and re.fullmatch("[一-鿿]{2,6}", text := row["text"][each["start"] : each["end"]])
+    ]
+    words = list(dict.fromkeys(random.Random(0).sample(names, len(names))))[: QUERIES // 2]
+    relevant = [{number for number, title in enumerate(titles) if word in title} for word in words]
+    return SearchSet(f"{name}_pinyin", "and", titles, ["".join(lazy_pinyin(word)) for word in words], relevant)

@@ -180,7 +180,9 @@ class MappedWriter(DslWriter):
 
     def _any_term(self, subfield: str, terms: Iterable[str], boost: float = 1.0) -> Clause:
         listed = list(terms)
-        return self._best_field([{"terms": {field: listed, "boost": own * boost}} for field, own in self._fields[subfield]])
+        return self._best_field(
+            [{"terms": {field: listed, "boost": own * boost}} for field, own in self._fields[subfield]]
+        )
 
     def _in_order(self, subfield: str, tokens: Tokens, boost: float = 1.0, slop: int = 0) -> Clause:
         """The tokens are folded already, so the engine is spared the index's own analyzer."""

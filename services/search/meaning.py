@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import msgspec
 
+from shengci.miner.queries.titles import TitleIndex
 from shengci.services.search.equivalents import Equivalent
 from shengci.services.search.reading import ParsedQuery, TokenRange, overlap
 
@@ -26,6 +27,25 @@ class Meaning(msgspec.Struct, gc=False):
         for filler in fillers:
             parts, names = ([span for span in each if not overlap(span, filler)] for each in (parts, names))
         return cls(query, equivalents, fillers, parts, names)
+
+    def keep_known_splits(self, titles: TitleIndex) -> None:
+        """For an index where each split of a Latin word costs a clause."""
+        for each in self.equivalents:
+            if each.reason == "split":
+                each.forms = {form: text for form, text in each.forms.items() if titles.count([text])}
+
+    def drop_lone_characters(self, titles: TitleIndex) -> None:
+        """For an index of words, which cannot find 男 in 男士. One stays if it is in a name that titles have whole."""
+        query = self.query
+        names = [span for span, _ in query.typed if span[1] - span[0] > 1 and titles.count([self.spellings(span)])]
+        firm = [
+            part
+            for part in self.parts
+            if len(query.written(*part)) > 1
+            or query.tokens[part[0]].isascii()
+            or any(overlap(part, name) for name in names)
+        ]
+        self.parts, self.short_names = firm or self.parts, []
 
     def equivalents_in(self, span: TokenRange) -> list[Equivalent]:
         return [each for each in self.equivalents if each.forms and overlap(each.span, span)]

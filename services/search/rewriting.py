@@ -68,11 +68,12 @@ class Rewriting:
 
     def _meaning(self, query: ParsedQuery, typed: ParsedQuery | None = None) -> Meaning:
         equivalents = equivalents_of(query, self._aliases) + (as_typed(typed, query) if typed else [])
+        meaning = Meaning.of(query, equivalents, fillers_of(query) if self._operator == "auto" else [])
         if not self._writer.matches_characters:
-            for each in equivalents:
-                if each.reason == "split":
-                    each.forms = {form: text for form, text in each.forms.items() if self._titles.count([text])}
-        return Meaning.of(query, equivalents, fillers_of(query) if self._operator == "auto" else [])
+            meaning.keep_known_splits(self._titles)
+            if self._operator == "auto":
+                meaning.drop_lone_characters(self._titles)
+        return meaning
 
     def _corrected(self, typed: list[Meaning]) -> dict[int, Meaning]:
         """By the numbers of the queries that have a correction."""
