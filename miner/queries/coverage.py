@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from shengci.core.kernels import kernel
 from shengci.lexicon.search_tokens import token_classes
+from shengci.miner.queries.guesses import guess_pairs
+from shengci.miner.queries.spelling_model import AFTER_HAN, COST_STEPS, FIRST_HAN, shipped_model
 from shengci.miner.queries.titles import TitleIndex, Titles, place_of, titles_of_words, token_batch
 
 UNITS_PER_NAT = 4
@@ -52,22 +54,32 @@ class Coverage(NamedTuple):
     """What the words that a hit holds must weigh."""
     best_titles: int
     """How many are as good as the best, or 0 if no title comes near the query."""
+    hits: Titles
+    scores: NDArray[np.uint16]
+    """Of the hits, with the longer words."""
+    guesses: dict[str, float]
+    """Pairs of characters that may have been meant, each with the cost of its slip in nats."""
 
 
 def coverage(
-    index: TitleIndex, words: Sequence[str], factors: Sequence[float], preferences: Sequence[Preference]
+    index: TitleIndex, words: Sequence[str], tokens: int, factors: Sequence[float], preferences: Sequence[Preference]
 ) -> Coverage:
-    """A word weighs its factor times its idf. Earlier preferences outrank later ones."""
-    (codes, starts), slots = token_batch(words), index.grams.slots
-    scales, table = (
-        np.array(factors, np.float64),
-        np.array(preferences, np.float64).reshape(-1, len(Preference._fields)),
+    """A word weighs its factor times its idf. Earlier preferences outrank later ones.
+
+    The first so many words are the query's `tokens`, in order, and decide what is a hit. The others are longer, and
+    help only to tell which hit is the best.
+    """
+    (codes, starts), grams, model = token_batch(words), index.grams, shipped_model()
+    scales = np.array(factors, np.float64)
+    table = np.array(preferences, np.float64).reshape(-1, len(Preference._fields))
+    known = len(index), grams.pairs, model.bounds, model.meant, model.costs, *index.postings
+    rows, is_kept, least, best_titles, hits, scores, pairs = _coverage(
+        codes, starts, token_classes(), grams.slots, tokens, scales, table, *known
     )
-    rows, is_kept, *figures = _coverage(
-        codes, starts, token_classes(), slots, scales, table, len(index), *index.postings
-    )
+    guesses = {chr(left) + chr(right): cost / COST_STEPS for left, right, cost in pairs.tolist()}
     weights, titles, is_held = rows.tolist()
-    return Coverage(weights, titles, is_held, list(compress(preferences, is_kept.tolist())), *figures)
+    kept = list(compress(preferences, is_kept.tolist()))
+    return Coverage(weights, titles, is_held, kept, least, best_titles, hits, scores, guesses)
 
 
 @kernel
@@ -76,15 +88,20 @@ def _coverage(
     starts: NDArray[np.int64],
     classes: NDArray[np.uint8],
     slots: NDArray[np.uint64],
+    tokens: int,
     factors: NDArray[np.float64],
     preferences: NDArray[np.float64],
     live: int,
+    pairs: NDArray[np.uint8],
+    bounds: NDArray[np.int32],
+    meant: NDArray[np.uint16],
+    costs: NDArray[np.uint8],
     hashes: NDArray[np.uint64],
     numbers: NDArray[np.int32],
     lists: NDArray[Any],
     pool: NDArray[np.int32],
     titles: NDArray[Any],
-) -> tuple[NDArray[np.int64], NDArray[np.bool_], int, int]:
+) -> tuple[NDArray[np.int64], NDArray[np.bool_], int, int, Titles, NDArray[np.uint16], NDArray[np.int64]]:
     by_word = titles_of_words(codes, starts, classes, slots, hashes, numbers, lists, pool)
     rows, is_kept = np.zeros((3, len(by_word)), np.int64), np.zeros(len(preferences), np.bool_)
     weights, sizes, is_held, scores = rows[0], rows[1], rows[2], np.zeros(len(titles), np.uint16)
@@ -95,11 +112,15 @@ def _coverage(
         )
         weight = min(int(np.ceil(UNITS_PER_NAT * factors[word] * idf)), _HEAVIEST)
         weights[word], sizes[word] = weight, len(own)
-        total, attainable = total + weight, attainable + weight * (len(own) > 0)
-        # A title that another thread adds meanwhile has no score.
-        for title in own[: place_of(own, len(titles), 0) if weight else 0]:
-            scores[np.uint32(title)] += np.uint16(weight)
-    found = _titles_over(scores, max(int(_LEAST_SHARE * scores.max()), 1), titles)
+        if word < tokens:
+            total, attainable = total + weight, attainable + weight * (len(own) > 0)
+            _add_weight(scores, own, weight)
+    best, characters = int(scores.max()), codes[starts[:tokens]].astype(np.uint64)
+    characters[(characters < FIRST_HAN) | (characters >= AFTER_HAN)] = 0
+    guesses = guess_pairs(
+        characters, by_word, weights, scores, best, pairs, bounds, meant, costs, hashes, numbers, lists, pool
+    )
+    found = _titles_over(scores, max(int(_LEAST_SHARE * best), 1), titles)
     for number, (word, start, end, share_of_others, share_of_query) in enumerate(preferences):
         with_word = _best_of_both(scores, found, by_word[int(word)])
         if with_word >= max(share_of_query * attainable, 1):
@@ -108,13 +129,24 @@ def _coverage(
                 found, is_kept[number] = meeting, True
     own_scores = scores[found]
     if not len(found) or (own_scores.max() < _LEAST_SHARE * total and not is_kept.any()):
-        return rows, is_kept, int(_SHARE_IF_UNKNOWN * total), 0
-    best_title = found[own_scores.argmax()]
+        return rows, is_kept, int(_SHARE_IF_UNKNOWN * total), 0, found[:0], own_scores[:0], guesses
+    titles_by_score = np.bincount(own_scores)
+    least = _least_score(titles_by_score, attainable)
+    hits = found[own_scores >= least]
+    for word in range(tokens, len(by_word)):
+        _add_weight(scores, by_word[word], weights[word])
+    best_title = hits[scores[hits].argmax()]
     for word, own in enumerate(by_word):
         at = place_of(own, best_title, 0)
         is_held[word] = at < len(own) and own[at] == best_title
-    titles_by_score = np.bincount(own_scores)
-    return rows, is_kept, _least_score(titles_by_score, attainable), titles_by_score[-1]
+    return rows, is_kept, least, titles_by_score[-1], hits, scores[hits], guesses
+
+
+@kernel
+def _add_weight(scores: NDArray[np.uint16], titles: Titles, weight: int) -> None:
+    # A title that another thread adds meanwhile has no score.
+    for title in titles[: place_of(titles, len(scores), 0)]:
+        scores[np.uint32(title)] += np.uint16(weight)
 
 
 @kernel

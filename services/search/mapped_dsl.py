@@ -109,6 +109,9 @@ class MappedWriter(DslWriter):
     def _as_typed(self, meaning: Meaning, span: TokenRange) -> Clause:
         return self._phrase(meaning.query.tokens[span[0] : span[1]])
 
+    def _one_form(self, tokens: Tokens, text: str, boost: float) -> Clause:
+        return self._phrase(tokens, boost)
+
     def _any_form(self, equivalent: Equivalent, boost: float) -> Clause:
         if len(equivalent.forms) == 1:
             return self._phrase(next(iter(equivalent.forms)), boost)

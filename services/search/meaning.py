@@ -7,6 +7,7 @@ import msgspec
 from shengci.miner.queries.titles import TitleIndex
 from shengci.services.search.equivalents import Equivalent
 from shengci.services.search.reading import ParsedQuery, TokenRange, overlap
+from shengci.services.search.surroundings import Surroundings
 
 _SHORT_NAME = 3
 
@@ -19,6 +20,8 @@ class Meaning(msgspec.Struct, gc=False):
     """Without the fillers."""
     short_names: list[TokenRange]
     """Their parts, such as 桌 and 垫, must be near each other. A longer name is often two words."""
+    surroundings: Surroundings | None = None
+    """Of some titles that it should find, for an index of words."""
 
     @classmethod
     def of(cls, query: ParsedQuery, equivalents: list[Equivalent], fillers: list[TokenRange]) -> "Meaning":
@@ -33,19 +36,6 @@ class Meaning(msgspec.Struct, gc=False):
         for each in self.equivalents:
             if each.reason == "split":
                 each.forms = {form: text for form, text in each.forms.items() if titles.count([text])}
-
-    def drop_lone_characters(self, titles: TitleIndex) -> None:
-        """For an index of words, which cannot find 男 in 男士. One stays if it is in a name that titles have whole."""
-        query = self.query
-        names = [span for span, _ in query.typed if span[1] - span[0] > 1 and titles.count([self.spellings(span)])]
-        firm = [
-            part
-            for part in self.parts
-            if len(query.written(*part)) > 1
-            or query.tokens[part[0]].isascii()
-            or any(overlap(part, name) for name in names)
-        ]
-        self.parts, self.short_names = firm or self.parts, []
 
     def equivalents_in(self, span: TokenRange) -> list[Equivalent]:
         return [each for each in self.equivalents if each.forms and overlap(each.span, span)]

@@ -2,15 +2,19 @@
 
 import msgspec
 
-from shengci.miner.queries.coverage import UNITS_PER_NAT, Preference, coverage
+from shengci.miner.queries.coverage import UNITS_PER_NAT, Coverage, Preference, coverage
 from shengci.miner.queries.titles import TitleIndex
 from shengci.services.search.meaning import Meaning
 from shengci.services.search.reading import BRAND, TokenRange, overlap
 
 _FACTOR_OF_NAME = 1.3
 """The product word and the brand weigh so much more than other words that are as rare."""
-# The shares of `Preference`, for a character of the product word, for the brand, and for the whole product word.
-_SOME_OF_PRODUCT, _WHOLE_BRAND, _WHOLE_PRODUCT = (0.5, 0.0), (0.75, 0.6), (1.2, 0.75)
+_FACTOR_OF_WHOLE, _FACTOR_OF_WHOLE_PRODUCT = 0.6, 0.9
+"""About what the engine gives for a whole word beside its characters, so that we agree on the best title."""
+# The shares of `Preference`. Hits need a character of the product word unless the titles that have that word cover
+# little of the query. If no title has it, it may be a slip or the shopper's own word, and is given up sooner.
+_SOME_OF_PRODUCT, _SOME_OF_UNKNOWN_PRODUCT = (0.3, 0.0), (1.0, 0.0)
+_WHOLE_BRAND, _WHOLE_PRODUCT = (0.75, 0.6), (1.2, 0.75)
 
 
 class Relaxation(msgspec.Struct, gc=False):
@@ -19,36 +23,36 @@ class Relaxation(msgspec.Struct, gc=False):
     weights: dict[TokenRange, float]
     least: float
     required: list[list[TokenRange]]
+    rarest: list[TokenRange]
+    """Every hit holds one of these. Saying so changes no result, but the engine then walks only their short lists."""
     lacking: list[TokenRange]
     """The parts that the catalogue's best title lacks."""
-    best_titles: int
-    """How many are as good as that one. With none, the catalogue has nothing like the query, and `least` is a guess."""
+    catalogue: Coverage
+    """With no `best_titles`, the catalogue has nothing like the query, and `least` is a fixed share of it."""
 
 
-def relax(meaning: Meaning, titles: TitleIndex, *, by_token: bool) -> Relaxation:
-    """With `by_token`, a title gets credit for each character of a part: 墙 of 墙面."""
+def relax(meaning: Meaning, titles: TitleIndex) -> Relaxation:
+    """A title gets credit for each character of a part: 墙 of 墙面."""
     parts, head = meaning.parts, meaning.query.head()
     brands = [span for span, kind in meaning.query.typed if kind == BRAND]
     of_head = [part for part in parts if overlap(part, head)] if head else []
     names = {at for start, end in brands + of_head for at in range(start, end)}
-    weighed = [(at, at + 1) for start, end in parts for at in range(start, end)] if by_token else parts
-    # The others weigh nothing. They are looked up to learn what the best title lacks, and what to require.
-    spans = list(dict.fromkeys(weighed + parts + brands))
-    factors = [(end - start) ** 0.5 * (_FACTOR_OF_NAME if start in names else 1) for start, end in weighed]
-    factors += [0.0] * (len(spans) - len(weighed))
+    weighed = [(at, at + 1) for start, end in parts for at in range(start, end)]
+    spans = list(dict.fromkeys(weighed + parts + brands + ([head] if head else [])))
+    factors = [_FACTOR_OF_NAME if start in names else 1.0 for start, _ in weighed]
+    factors += [_FACTOR_OF_WHOLE_PRODUCT if span in of_head else _FACTOR_OF_WHOLE for span in spans[len(weighed) :]]
     preferences = []
-    if of_head:
+    if head and of_head:
         inside = [number for number, (start, _) in enumerate(weighed) if of_head[0][0] <= start < of_head[-1][1]]
-        preferences.append(Preference(spans.index(of_head[-1]), inside[0], inside[-1] + 1, *_SOME_OF_PRODUCT))
+        for word, shares in (head, _SOME_OF_PRODUCT), (of_head[-1], _SOME_OF_UNKNOWN_PRODUCT):
+            preferences.append(Preference(spans.index(word), inside[0], inside[-1] + 1, *shares))
     for some, shares in (brands, _WHOLE_BRAND), (of_head[::-1], _WHOLE_PRODUCT):
         preferences += [Preference(number, number, number + 1, *shares) for number in map(spans.index, some)]
-    found = coverage(titles, [meaning.spellings(span) for span in spans], factors, preferences)
+    found = coverage(titles, [meaning.spellings(span) for span in spans], len(weighed), factors, preferences)
     held = {span for span, is_held in zip(spans, found.is_held, strict=True) if is_held}
-    required = [
-        spans[each.start : each.end] for each in (found.kept if found.best_titles else preferences[: bool(of_head)])
-    ]
-    # It changes no result, but the engine then walks only these short lists, and looks the others up.
-    rarest, rest = [], sum(found.weights)
+    kept = found.kept if found.best_titles else preferences[: bool(of_head)]
+    required = [spans[start:end] for start, end in dict.fromkeys((each.start, each.end) for each in kept)]
+    rarest, rest = [], sum(found.weights[: len(weighed)])
     for _, weight, span in sorted(zip(found.titles, found.weights, weighed, strict=False)):
         if rest >= found.least:
             rarest.append(span)
@@ -56,7 +60,8 @@ def relax(meaning: Meaning, titles: TitleIndex, *, by_token: bool) -> Relaxation
     return Relaxation(
         {span: weight / UNITS_PER_NAT for span, weight in zip(weighed, found.weights, strict=False)},
         (found.least - 0.5) / UNITS_PER_NAT,
-        required + [rarest] * (len(rarest) < len(weighed)),
+        required,
+        rarest if len(rarest) < len(weighed) else [],
         [part for part in parts if part not in held],
-        found.best_titles,
+        found,
     )

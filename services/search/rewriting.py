@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from shengci.miner.queries.corrector import Correction, Corrector, corrected
+from shengci.miner.queries.titles import Titles
 from shengci.recognizer.entities import Entity
 from shengci.services.search.accessories import Accessories, Marks
 from shengci.services.search.dsl import MAX_CLAUSES, Clause, DslWriter, Operator
@@ -15,11 +16,14 @@ from shengci.services.search.fillers import fillers_of
 from shengci.services.search.meaning import Meaning
 from shengci.services.search.reading import AliasTable, ParsedQuery, TokenRange, overlap
 from shengci.services.search.relaxing import relax
+from shengci.services.search.surroundings import Surroundings
 
 Reader = Callable[[list[str], AliasTable], Iterator[ParsedQuery]]
 
 _MANY_TITLES = 10
 """With fewer as good as the best, a relaxed query's first page shows them all, so marks are not worth learning."""
+_TITLES_SURROUNDING = 32
+_BEST_TITLES_SURROUNDING = 5
 
 
 class RewrittenQuery(msgspec.Struct, gc=False):
@@ -71,8 +75,6 @@ class Rewriting:
         meaning = Meaning.of(query, equivalents, fillers_of(query) if self._operator == "auto" else [])
         if not self._writer.matches_characters:
             meaning.keep_known_splits(self._titles)
-            if self._operator == "auto":
-                meaning.drop_lone_characters(self._titles)
         return meaning
 
     def _corrected(self, typed: list[Meaning]) -> dict[int, Meaning]:
@@ -111,15 +113,23 @@ class Rewriting:
             return {"match_none": {}}, []
         if self._operator != "auto":
             return writer.every_word(meaning, Marks()) if self._operator == "and" else writer.any_word(meaning), []
-        if hits := titles.count([meaning.spellings(span) for span in meaning.parts + meaning.short_names]):
-            return writer.every_word(meaning, self._marks(meaning) if hits > 1 else Marks()), []
-        relaxation = relax(meaning, titles, by_token=writer.matches_characters)
-        if relaxation.best_titles:
-            marks = self._marks(meaning) if relaxation.best_titles >= _MANY_TITLES else Marks()
+        if len(hits := titles.holding([meaning.spellings(span) for span in meaning.parts + meaning.short_names])):
+            if not writer.matches_characters:
+                meaning.surroundings = self._surroundings(hits[:: -(-len(hits) // _TITLES_SURROUNDING)])
+            return writer.every_word(meaning, self._marks(meaning) if len(hits) > 1 else Marks()), []
+        relaxation = relax(meaning, titles)
+        if (found := relaxation.catalogue).best_titles:
+            if not writer.matches_characters:
+                best_first = found.hits[found.scores.argsort(kind="stable")[::-1]]
+                meaning.surroundings = self._surroundings(best_first[:_BEST_TITLES_SURROUNDING])
+            marks = self._marks(meaning) if found.best_titles >= _MANY_TITLES else Marks()
             return writer.relaxed(meaning, relaxation, marks), relaxation.lacking
         # The catalogue has nothing like the query, but the index may have titles that the channel has not read.
         strict = writer.every_word(meaning, self._marks(meaning))
         return writer.every_word_first(strict, writer.relaxed(meaning, relaxation, Marks())), []
+
+    def _surroundings(self, titles: Titles) -> Surroundings:
+        return Surroundings([self._titles.texts[title] for title in titles.tolist()])
 
     def _marks(self, meaning: Meaning) -> Marks:
         query = meaning.query

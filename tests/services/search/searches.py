@@ -150,6 +150,20 @@ class Searches:
         hits, rewritten = search("便携充电宝", catalogue=[f"便携冲电宝 {number}" for number in range(30)])
         assert (hits, rewritten.corrected) == (CLOTHES[5:], "便携冲电宝")
 
+    def test_a_slip_that_is_too_doubtful_to_correct_still_ranks(self, engine):
+        titles = ["岚迅折叠支杆", "岚迅折叠支架 桌面", *(f"云栖 {word}" for word in ("支驾", "驾照套", "代驾马甲"))]
+        engine.create("guessed", index_body("title"), titles)
+        [rewritten] = QueryRewriter(catalogue=titles).rewrite(["折叠支驾"])
+        assert (rewritten.corrected, engine.hits("guessed", [rewritten.dsl])[0][0]) == (None, 1)
+
+    def test_an_index_of_words_finds_a_character_that_it_has_only_inside_a_word(self, engine):
+        titles = ["雪纺 女士 衬衫", "雪纺 女款 衬衫", "雪纺 男士 衬衫", "T7AirPlus 保护套"]
+        engine.create(
+            "words", {"mappings": {"properties": {"title": {"type": "text", "analyzer": "whitespace"}}}}, titles
+        )
+        queries = QueryRewriter(catalogue=titles).rewrite(["衬衫女", "真丝衬衫男", "airplus保护套"], mode="existing")
+        assert [sorted(hits) for hits in engine.hits("words", [each.dsl for each in queries])] == [[0, 1], [2], [3]]
+
     def test_an_alias_comes_after_every_title_with_the_word_and_may_go_one_way(self, search):
         assert search("土豆")[0][7:] == ["马铃薯"]
         assert search("真丝披肩")[0] == [CLOTHES[3]]
