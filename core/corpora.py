@@ -30,10 +30,11 @@ def checked_labels(text: str, given: Iterable[Label]) -> list[Label]:
     """In order, and each once. The error's message is a clause, for the caller to say where."""
     labels, free_from = sorted(set(given)), 0
     for label in labels:
+        named = f"the entity {label.type!r} from {label.start} to {label.end}"
         if not (0 <= label.start < label.end <= len(text) and label.type.strip()):
-            raise ShengciError(f"{label} is not a typed span of the text; `end` is exclusive, in characters")
+            raise ShengciError(f"{named} is not a typed span of the text; `end` is exclusive, in characters")
         if label.start < free_from or "\n" in label.of(text):
-            raise ShengciError(f"{label} overlaps another entity or a line break; keep only outermost ones")
+            raise ShengciError(f"{named} overlaps another entity or a line break; keep only outermost ones")
         free_from = label.end
     return labels
 

@@ -1,4 +1,4 @@
-"""From corrected texts to an adaptation: which types are taught, which model is adapted, and the first weights."""
+"""From corrected texts to an adaptation: which model is adapted, how its chain grows, and the first weights."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -20,19 +20,17 @@ from shengci.recognizer.adapting.names import UNLABELLED, NameUses, trusted_read
 from shengci.recognizer.chain import IMPOSSIBLE, LINE_FEED, Chain, Spans, allowed_steps, as_spans, spans_of, states_of
 from shengci.recognizer.cleaning import Cleaned
 from shengci.recognizer.columns import Description
-from shengci.recognizer.entities import BROADER_TYPES, UNTYPED_TERM, Entity
+from shengci.recognizer.entities import BROADER_TYPES, Entity
 from shengci.recognizer.features import Weights
 from shengci.recognizer.learned import Learned
 from shengci.recognizer.model import Model
-
-MAX_TAUGHT_TYPES = 40
 
 _ORDINARY_TEXTS = Path(__file__).with_name("ordinary_texts.txt")
 
 # All in nats a character. What a new type starts behind the model's nearest type, or behind being no entity.
 _HANDICAP_TO_TYPE, _HANDICAP_TO_OUTSIDE = 0.75, 1.5
 # The first weights: of a string that people have labelled, of one that they have untagged, and of the merged output.
-_LABELLED_PULL, _UNTAGGED_PULL, _FOUND_PULL = 4.0, 4.0, 4.0
+_LABELLED_PULL, _UNTAGGED_PULL, _FOUND_PULL = 8.0, 8.0, 4.0
 _CORRECTIONS_TO_HALVE_PULLS = 20
 # With a smaller `miss`, a text's many plain characters outweigh its few entities, and recall falls.
 _PACE = Pace(rate=0.09, transition_rate=0.12, margin=2.5, miss=4.0)
@@ -52,17 +50,6 @@ def as_models_see(corrected: CorrectedText) -> CorrectedText:
             replace(each, start=bisect_left(starts, each.start), end=bisect_left(starts, each.end)) for each in labels
         ]
     return CorrectedText(text, tuple(each for each in labels if each.start < each.end), corrected.types)
-
-
-def taught_types(texts: Sequence[CorrectedText], found: Sequence[Sequence[Entity]]) -> list[str]:
-    """Those that a text is complete for, and that people or the models have tagged in it. The commonest first."""
-    counts = Counter(
-        kind
-        for text, entities in zip(texts, found, strict=True)
-        for kind in [label.type for label in text.entities] + [entity.type for entity in entities]
-        if text.is_complete_for(kind) and kind != UNTYPED_TERM
-    )
-    return sorted(counts, key=lambda kind: (-counts[kind], kind))[:MAX_TAUGHT_TYPES]
 
 
 class Fitter:

@@ -48,6 +48,8 @@ def add(
                 ", ".join(others),
                 " ".join(f"--type {kind}" for kind in given),
             )
+        if types and (untaught := [kind for kind in given if kind not in types]):
+            log.warning("--type leaves out %s, so those labels change only their own texts.", ", ".join(untaught))
         _judge(curator.lexicon)
 
 

@@ -1,4 +1,6 @@
 import random
+from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -114,3 +116,30 @@ def test_doubtful_texts_come_first_and_near_copies_are_passed_over():
     doubtful = ["岚朵薇缎光雾屿礼遇套组", "岚朵薇缎光雾屿礼遇套组2"]
     chosen = most_doubtful(Recognizer.load("commerce"), ["苏泊尔电饭煲", *doubtful, ""], 5)
     assert (chosen[0] in doubtful, chosen[1:]) == (True, ["苏泊尔电饭煲"])
+
+
+def test_the_types_that_people_mostly_left_alone_do_not_block_the_one_that_they_changed():
+    plain, rng = Recognizer.load("commerce"), random.Random(0)
+    titles = (Path(__file__).parents[2] / "samples/product.txt").read_text("utf-8").splitlines()
+    rng.shuffle(titles)
+    # They remove every audience, and one other tag in twenty for no reason.
+    texts = [
+        CorrectedText(
+            text, tuple(Label(e.start, e.end, e.type) for e in found if e.type != "audience" and rng.random() > 0.05)
+        )
+        for text, found in zip(titles[:100], plain.tag_many(titles), strict=False)
+    ]
+    before, after = (
+        Counter(entity.type for found in each.tag_many(titles[100:]) for entity in found)
+        for each in (plain, taught(texts, "commerce")[0])
+    )
+    assert after["audience"] < before["audience"] / 2
+    assert after["product"] > 0.9 * before["product"]
+
+
+def test_a_later_correction_reaches_its_name_beside_many_that_changed_nothing():
+    plain, other = Recognizer.load(*SOCIAL), "明天下雨好看吗"
+    posts = (Path(__file__).parents[2] / "samples/social.txt").read_text("utf-8").splitlines()[:40]
+    confirmed = [CorrectedText(text, tuple(Label(e.start, e.end, e.type) for e in plain.tag(text))) for text in posts]
+    recognizer, _ = taught([*confirmed, correction("我被明天下雨感动哭了", work="明天下雨")], *SOCIAL)
+    assert pairs(recognizer.tag(other)) == [("明天下雨", "work")]
