@@ -65,6 +65,11 @@ def invented_names(kind, count, seed=0):
     return random.Random(seed).sample([a + b + ending for a in first for b in second for ending in endings], count)
 
 
+def with_labels(text, **names):
+    entities = [{"start": text.index(n), "end": text.index(n) + len(n), "type": kind} for kind, n in names.items()]
+    return {"text": text, "entities": entities}
+
+
 def courier_texts(count, seed=0):
     """Texts that each name an invented courier, which is of no type that a model has; each with that name."""
     rng, texts = random.Random(seed), {}

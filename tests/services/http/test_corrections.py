@@ -9,18 +9,13 @@ from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.settings import load_settings
 from shengci.services.store.connection import open_store
 from tests.support import eventually, shengci
-from tests.texts import courier_texts
+from tests.texts import courier_texts, with_labels
 
 MODELS = ("commerce", "org", "music")
 UNSEEN = [text for text, _ in courier_texts(10, seed=1)]
 
 
-def labelled(text, **names):
-    entities = [{"start": text.index(n), "end": text.index(n) + len(n), "type": kind} for kind, n in names.items()]
-    return {"text": text, "entities": entities}
-
-
-COURIERS = [labelled(text, courier=name) for text, name in courier_texts(30)]
+COURIERS = [with_labels(text, courier=name) for text, name in courier_texts(30)]
 
 
 def correct(api, *texts, **more):
@@ -74,9 +69,9 @@ def test_the_commands_teach_a_reader_with_no_service(service, channel, tmp_path)
 
 def test_a_later_correction_keeps_the_types_that_it_leaves_out(api):
     text = "岚朵薇面膜由鸿骏速运发货"
-    [key] = correct(api, labelled(text, brand="岚朵薇"))["changed"]
-    assert correct(api, labelled(text, brand="岚朵薇"))["unchanged"] == 1
-    correct(api, labelled(text, courier="鸿骏速运"), types=["courier"])
+    [key] = correct(api, with_labels(text, brand="岚朵薇"))["changed"]
+    assert correct(api, with_labels(text, brand="岚朵薇"))["unchanged"] == 1
+    correct(api, with_labels(text, courier="鸿骏速运"), types=["courier"])
     assert tagged(api, text) == [[("岚朵薇", "brand"), ("鸿骏速运", "courier")]]
     assert api.get("/actions").json()["actions"][0]["parts"][0]["terms"] == [text]
     assert api.post("/corrections/withdraw", json={"ids": [key, "无"]}).json()["skipped"] == ["无"]
@@ -102,9 +97,9 @@ def test_one_bad_text_stores_nothing(api, bad):
 def test_corrections_are_masked_released_backed_up_and_forgotten(service, api, channel, tmp_path):
     first, second, third = "电话13812345678找阿岚订面膜", "雾屿山房的茶", "青禾小筑的花"
     api.post("/texts", json={"texts": [{"text": second, "author": "ann"}]})
-    correct(api, labelled(first, person="阿岚"), labelled(second, shop="雾屿山房"))
+    correct(api, with_labels(first, person="阿岚"), with_labels(second, shop="雾屿山房"))
     api.post("/releases", json={"name": "one"})
-    correct(api, labelled(third, shop="青禾小筑"), labelled(first, shop="阿岚"))
+    correct(api, with_labels(third, shop="青禾小筑"), with_labels(first, shop="阿岚"))
 
     def listed():
         return {row["text"]: row["entities"][0]["type"] for row in api.get("/corrections").json()["corrections"]}
