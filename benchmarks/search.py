@@ -22,7 +22,9 @@ from shengci.services.search.mapping import index_body
 from tests import support
 
 QUERIES, BATCH, ROUNDS, MANY_HITS = 5000, 100, 3, 200
-PARTS = ("real", "quality", "pinyin", "engine", "rewriting", "http")
+SLIPS = 3
+"""Each query is mistyped so many times, in different ways."""
+PARTS = ("real", "quality", "engine", "rewriting", "http")
 OPERATORS = ("and", "or", "auto")
 
 
@@ -55,7 +57,7 @@ def real_queries(engine, data, sets):
     rows = []
     for name, _, titles, texts, relevant in sets:
         create_indexes(engine, name, titles)
-        lexicon, slips = mined(titles), list(search_sets.mistyped(data, texts))
+        lexicon, slips = mined(titles), list(search_sets.mistyped(data, texts * SLIPS))
         whole, half, none = (shengci.QueryRewriter(lexicon, catalogue=read) for read in (titles, titles[::2], ()))
         systems = {f"`{operator}`": (name, whole, operator) for operator in OPERATORS}
         systems |= {"`auto`, half of the titles read": (name, half, "auto"), "`auto`, none read": (name, none, "auto")}
@@ -69,7 +71,7 @@ def real_queries(engine, data, sets):
             )
             sizes = list(map(len, hits))
             shares = (f"{mean(each):.0%}" for each in ([not n for n in sizes], [n >= MANY_HITS for n in sizes]))
-            ranks = (reciprocal_rank(each, relevant) for each in (hits, mistyped))
+            ranks = reciprocal_rank(hits, relevant), reciprocal_rank(mistyped, relevant * SLIPS)
             rows.append([name, system, *ranks, *shares, f"{median(sizes):.0f}"])
     print_table(["Set", "Search", "MRR@10", "With a slip", "No hits", "200 or more", "Median hits"], rows)
 
@@ -106,15 +108,6 @@ def quality(engine, sets, folder):
             if folder:
                 (folder / f"{name} {system}.jsonl").write_text("".join(json.dumps(found) + "\n" for found in hits))
     print_table(["Set", "Search", "nDCG@10", "Recall", "Precision", "No hits"], rows)
-
-
-def pinyin(engine, name, _, titles, texts, relevant):
-    engine.create(name, index_body("title"), titles)
-    rewriter, rows = shengci.QueryRewriter(mined(titles), catalogue=titles), []
-    for operator in "and", "auto":
-        firsts = engine.hits(name, rewritten(rewriter, texts, operator), 1)
-        rows.append([name, f"`{operator}`", reciprocal_rank(firsts, relevant)])
-    print_table(["Set", "Search", "First result right"], rows)
 
 
 def cpu_seconds(engine, index, queries):
@@ -205,13 +198,12 @@ def main():
     with Engine(short_lived=False) as engine:
         if "real" in parts:
             written = search_sets.written_titles(data)
-            sets = [written, search_sets.with_a_word_less(written)] if is_development else [search_sets.taobao(data)]
+            sets = [written, *(search_sets.with_a_word_less(written, seed) for seed in (0, 1))]
+            sets = sets if is_development else [search_sets.taobao(data)]
             real_queries(engine, data, sets)
         if "quality" in parts:
             sets = search_sets.development_sets(data) if is_development else search_sets.reported_sets(data)
             quality(engine, sets, arguments.hits)
-        if "pinyin" in parts:
-            pinyin(engine, *search_sets.names_in_pinyin(data, "jd_train" if is_development else "jd_test"))
         if "engine" in parts:
             engine_cost(engine, data, titles, lexicon)
 

@@ -1,14 +1,11 @@
 """Sets of titles and queries: some to report, and others like them to choose settings on."""
 
 import random
-import re
 from collections import Counter, defaultdict
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
-
-from pypinyin import lazy_pinyin
 
 from benchmarks.common import corpus_rows, corpus_texts
 from shengci.core.corpora import Corpora
@@ -107,7 +104,7 @@ def written_titles(data):
     return SearchSet("written", "or", [*catalogue(data), *titles], [queries[int(n)] for n in numbers], relevant)
 
 
-def with_a_word_less(written, seed=0):
+def with_a_word_less(written, seed):
     """Each relevant title loses one of its query's words, or all but that word's first character."""
     rng, titles = random.Random(seed), written.titles[:CATALOGUE]
     for words, title in zip(segment(written.queries), map(fold, written.titles[CATALOGUE:]), strict=True):
@@ -115,7 +112,7 @@ def with_a_word_less(written, seed=0):
             word = rng.choice(held)
             title = title.replace(word, word[0] if len(word) > 1 and rng.random() < 0.4 else "")
         titles.append(title)
-    return written._replace(name=f"written_less{seed or ''}", titles=titles)
+    return written._replace(name=f"written_less_{seed}", titles=titles)
 
 
 def mistyped(data, queries):
@@ -134,19 +131,3 @@ def mistyped(data, queries):
             at = rng.choice(places)
             query = query[:at] + rng.choice(slips[query[at]]) + query[at + 1 :]
         yield query
-
-
-def names_in_pinyin(data, name):
-    """Brands and product words of a labelled set, each drawn as often as titles name it. Relevant titles hold it."""
-    rows = list(corpus_rows(data, name))
-    titles = [row["text"] for row in rows]
-    names = [
-        text
-        for row in rows
-        for each in row["entities"]
-        if each["type"] in ("brand", "product")
-        and re.fullmatch("[一-鿿]{2,6}", text := row["text"][each["start"] : each["end"]])
-    ]
-    words = list(dict.fromkeys(random.Random(0).sample(names, len(names))))[: QUERIES // 2]
-    relevant = [{number for number, title in enumerate(titles) if word in title} for word in words]
-    return SearchSet(f"{name}_pinyin", "and", titles, ["".join(lazy_pinyin(word)) for word in words], relevant)

@@ -12,7 +12,9 @@ WORKDIR /home/shengci
 # Compiles the kernels into the user's cache. On another kind of processor they are compiled again at the first start.
 COPY samples/product.txt samples/social.txt samples/
 RUN shengci mine samples >/dev/null \
-    && shengci tag samples --model commerce --model org --model music >/dev/null
+    && shengci tag samples --model commerce --model org --model music >/dev/null \
+    && python -c "import shengci; shengci.QueryRewriter(catalogue=open('samples/product.txt', encoding='utf-8')) \
+        .rewrite(['连衣裙', '真丝挖掘机连衣裙', 'lianyiqun', 'lyq', 'iphnoe手机'])"
 # The embedded Redis keeps its files here, unless SHENGCI_REDIS names a server.
 ENV SHENGCI_DATA_DIR=/data
 VOLUME /data

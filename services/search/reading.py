@@ -3,17 +3,15 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import compress, count, pairwise
 
 import msgspec
-import numpy as np
-from numpy.typing import NDArray
 
 from shengci.lexicon.folding import Batch, fold, string_of
-from shengci.lexicon.segmentation import INSIDE, cut
-from shengci.lexicon.snapshot import Snapshot
+from shengci.lexicon.segmentation import cut
 from shengci.lexicon.synonyms import OneWay
 from shengci.lexicon.visible import IRREGULAR, visible_form
+from shengci.miner.queries.edges import token_edges
 from shengci.recognizer.api import Recognizer
 from shengci.recognizer.entities import Entity
 from shengci.services.search.mapping import Tokens, token_places, tokens_of
@@ -112,26 +110,18 @@ def read_queries(
     batch = Batch.of(visible)
     written, folded = "\n".join(visible), string_of(batch.codes)
     all_tokens, (token_starts, token_ends) = tuple(tokens_of(folded)), token_places(batch.codes)
-    # For each character, the number of the first token that starts there or later.
-    token_at = np.searchsorted(token_starts, np.arange(len(folded) + 1))
-    firsts, numbers = token_at[batch.starts], token_at.tolist()
-    plain_starts, word_starts = (_word_starts(batch, lexicon, token_at) for lexicon in (None, tagger.lexicon))
-    word_starts[firsts] = plain_starts[firsts] = True
-    all_word_edges = np.flatnonzero(word_starts)
-    at_edge = word_starts | plain_starts
-    # A word of four characters is usually two words, which a title may write apart: 家用 and 电脑.
-    plain_edges = np.flatnonzero(plain_starts)
-    at_edge[[at + 2 for at in plain_edges[:-1][np.diff(plain_edges) == 4] if not all_tokens[at].isascii()]] = True
+    cuts = cut(batch, None), cut(batch, tagger.lexicon)
+    token_at, firsts, is_word_edge, is_part_edge = token_edges(*batch, token_starts, *cuts)
+    numbers, all_word_edges = token_at.tolist(), is_word_edge.nonzero()[0]
     places = token_starts[all_word_edges[:-1]].tolist(), token_ends[all_word_edges[1:] - 1].tolist()
     all_words, all_written = ([text[a:b] for a, b in zip(*places, strict=True)] for text in (folded, written))
-    offsets = np.repeat(batch.starts[:-1], np.diff(firsts))
+    offsets = batch.starts[:-1].repeat(firsts[1:] - firsts[:-1])
     starts, ends = (token_starts - offsets).tolist(), (token_ends - offsets).tolist()
+    at_word, at_part = is_word_edge.tolist(), is_part_edge.tolist()
     by_query = zip(
         batch.starts.tolist(),
         pairwise(firsts.tolist()),
-        pairwise(np.searchsorted(all_word_edges, firsts).tolist()),
-        _edges_of_each(word_starts, firsts),
-        _edges_of_each(at_edge, firsts),
+        pairwise(all_word_edges.searchsorted(firsts).tolist()),
         strict=False,
     )
 
@@ -142,7 +132,8 @@ def read_queries(
                 named.append(((a - first, b - first), each.type))
         return named
 
-    for number, (start, (first, after), (first_word, after_words), word_edges, edges) in enumerate(by_query):
+    for number, (start, (first, after), (first_word, after_words)) in enumerate(by_query):
+        word_edges, edges = (list(compress(count(), each[first : after + 1])) for each in (at_word, at_part))
         tokens, named = all_tokens[first:after], spans(names[number], start, first)
         for (a, b), _ in named:
             if a not in edges or b not in edges:
@@ -162,25 +153,6 @@ def read_queries(
             all_written[first_word:after_words],
             entities[number],
         )
-
-
-def _edges_of_each(at_edge: NDArray[np.bool_], firsts: NDArray[np.int64]) -> list[list[int]]:
-    """Each query's edges, counted from its first token. The last is its end."""
-    edges = np.flatnonzero(at_edge)
-    bounds = np.searchsorted(edges, firsts)
-    own = (edges[:-1] - np.repeat(firsts[:-1], np.diff(bounds))).tolist()
-    return [[*own[a:b], size] for (a, b), size in zip(pairwise(bounds.tolist()), np.diff(firsts).tolist(), strict=True)]
-
-
-def _word_starts(batch: Batch, lexicon: Snapshot | None, token_at: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """Whether a word starts at each token. A decimal such as 15.6 is one word."""
-    starts_word = cut(batch, lexicon) != INSIDE
-    is_digit = (batch.codes >= ord("0")) & (batch.codes <= ord("9"))
-    points = np.flatnonzero((batch.codes[1:-1] == ord(".")) & is_digit[:-2] & is_digit[2:]) + 1
-    starts_word[points] = starts_word[points + 1] = False
-    found = np.zeros(token_at[-1] + 1, np.bool_)
-    found[token_at[np.flatnonzero(starts_word)]] = True
-    return found
 
 
 def _key(name: str) -> Tokens:
