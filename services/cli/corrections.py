@@ -9,9 +9,10 @@ from shengci.services.cli import inputs
 from shengci.services.cli.options import By, Commands, RowFormat
 from shengci.services.cli.place import Place
 from shengci.services.cli.printing import print_chunks, progress, report
-from shengci.services.cli.recognizer import LabelledFiles, labelled_texts
+from shengci.services.cli.recognizer import LabelledFiles
 
 if TYPE_CHECKING:
+    from shengci.lexicon.corrections import CorrectedText
     from shengci.services.lexicon_store.lexicon import Lexicon
 
 app = Commands(help="Correct the tags of texts. Every reader learns from them.", no_args_is_help=True)
@@ -25,31 +26,29 @@ def add(
     files: LabelledFiles,
     kinds: Annotated[
         list[str] | None,
-        Option("--type", help="A type that the files label completely. Repeatable.", show_default="all"),
+        Option(
+            "--type",
+            help="A type that the files label completely; PER=person also renames it. Repeatable.",
+            show_default="all",
+        ),
     ] = None,
     encoding: inputs.Encoding = None,
     by: By = None,
 ) -> None:
     """Store the right entities of the texts in FILES, and say how much they teach."""
-    from shengci.lexicon.corrections import CorrectedText
+    from shengci.services.files.labelled import read_corrected
+    from shengci.services.files.reader import expand
 
-    labelled, types = labelled_texts(files, place.settings(encoding=encoding).encoding), tuple(kinds or ()) or None
+    renamed = {name.partition("=")[0]: name.rpartition("=")[2] for name in kinds or ()}
+    chosen_encoding = place.settings(encoding=encoding).encoding
+    read = [each for path in expand(files) for each in read_corrected(path, encoding=chosen_encoding)]
     # A file may have a blank record, which teaches nothing.
-    texts = [CorrectedText(each.text, tuple(each.entities), types) for each in labelled if each.text.strip()]
+    texts = [_with_types(each, renamed) for each in read if each.text.strip()]
     with place.curator(by) as curator:
         report(outcome := curator.correct(texts))
         if outcome.changed:
             log.info("To take them back: shengci lexicon undo --at %r", outcome.at)
-        given = sorted({label.type for each in texts for label in each.entities})
-        if not types and given and (others := _types_besides(given, curator.lexicon)):
-            log.warning(
-                "The files have no %s, so they teach that these texts have none. If the files only leave those types "
-                "out, undo this and add: %s",
-                ", ".join(others),
-                " ".join(f"--type {kind}" for kind in given),
-            )
-        if types and (untaught := [kind for kind in given if kind not in types]):
-            log.warning("--type leaves out %s, so those labels change only their own texts.", ", ".join(untaught))
+        _warn_of_types(texts, curator.lexicon)
         _judge(curator.lexicon)
 
 
@@ -80,10 +79,35 @@ def withdraw(
         report(outcome, "no such correction", skipping_fails=True)
 
 
-def _types_besides(given: list[str], lexicon: "Lexicon") -> list[str]:
+def _with_types(text: "CorrectedText", renamed: dict[str, str]) -> "CorrectedText":
+    from msgspec.structs import replace
+
+    if not renamed:
+        return text
+    entities = tuple(replace(each, type=renamed.get(each.type, each.type)) for each in text.entities)
+    return replace(text, entities=entities, types=tuple(renamed.values()))
+
+
+def _warn_of_types(texts: list["CorrectedText"], lexicon: "Lexicon") -> None:
     from shengci.recognizer.model import load_model
 
-    return sorted({kind for name in lexicon.channel.models for kind in load_model(name).types} - {*given})
+    given = {label.type for each in texts for label in each.entities}
+    known = {kind for name in lexicon.channel.models for kind in load_model(name).types}
+    if given and known - given and any(each.types is None for each in texts):
+        log.warning(
+            "The files have no %s, so they teach that these texts have none. If the files only leave those types "
+            "out, undo this and add: %s",
+            ", ".join(sorted(known - given)),
+            " ".join(f"--type {kind}" for kind in sorted(given)),
+        )
+    taught = {label.type for each in texts for label in each.entities if each.is_complete_for(label.type)}
+    if given - taught:
+        untaught = ", ".join(sorted(given - taught))
+        log.warning("No text is complete for %s, so those labels change only their own texts. See --type.", untaught)
+    if new := sorted(taught - known):
+        log.info(
+            "New to the models: %s. If they have another name for it, give --type %s=NAME.", ", ".join(new), new[0]
+        )
 
 
 def _judge(lexicon: "Lexicon") -> None:
@@ -104,3 +128,5 @@ def _judge(lexicon: "Lexicon") -> None:
         verdict = "It is in use" if trial.passed else "That is worse, so only the corrected texts themselves change"
         scores = trial.before, trial.after, trial.held_out, trial.examples, verdict
         log.info("Learning takes F1 from %.3f to %.3f on %d held out of %d corrected texts. %s.", *scores)
+    elif trial.examples:
+        log.info("There is no held-out score yet: the texts are too few, or the models tag them all this way.")

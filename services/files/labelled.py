@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from shengci.core.corpora import Label, Labelled, checked_labels
 from shengci.core.errors import ShengciError
+from shengci.lexicon.corrections import CorrectedText
 from shengci.services.files import documents
 from shengci.services.files.source import open_source
 
@@ -25,6 +26,7 @@ Line = tuple[int, str]
 class _Record(msgspec.Struct):
     text: str
     entities: list[Label]
+    types: tuple[str, ...] | None = None
 
 
 class _LineError(ValueError):
@@ -32,6 +34,11 @@ class _LineError(ValueError):
 
 
 def read_labelled(path: Path, *, encoding: str | None = None) -> list[Labelled]:
+    return [Labelled(each.text, list(each.entities)) for each in read_corrected(path, encoding=encoding)]
+
+
+def read_corrected(path: Path, *, encoding: str | None = None) -> list[CorrectedText]:
+    """A JSON record may name the `types` that it is complete for, as those of `corrections list` do."""
     with open_source(path, encoding) as source:
         unit = "line"
         if documents.is_json_document(source):
@@ -48,17 +55,24 @@ def read_labelled(path: Path, *, encoding: str | None = None) -> list[Labelled]:
     return _with_one_spelling_of_each_type(labelled)
 
 
-def _with_one_spelling_of_each_type(texts: list[Labelled]) -> list[Labelled]:
+def _with_one_spelling_of_each_type(texts: list[CorrectedText]) -> list[CorrectedText]:
     """Types that differ only in spaces, case or width are one, spelt as it most often is."""
     usual: dict[str, str] = {}
     types = {}
     for kind, _ in Counter(label.type for text in texts for label in text.entities).most_common():
         words = unicodedata.normalize("NFKC", kind).split()
         types[kind] = usual.setdefault("".join(words).casefold(), " ".join(kind.split()))
-    return [Labelled(text.text, [replace(each, type=types[each.type]) for each in text.entities]) for text in texts]
+    return [
+        CorrectedText(
+            text.text,
+            tuple(replace(each, type=types[each.type]) for each in text.entities),
+            text.types and tuple(types.get(kind, kind) for kind in text.types),
+        )
+        for text in texts
+    ]
 
 
-def _of_json(lines: Iterable[Line]) -> Iterator[Labelled]:
+def _of_json(lines: Iterable[Line]) -> Iterator[CorrectedText]:
     # pandas writes an offset as 3.0, and some labelling tools as "3".
     decode = msgspec.json.Decoder(_Record, strict=False).decode
     for number, line in lines:
@@ -72,17 +86,17 @@ def _of_json(lines: Iterable[Line]) -> Iterator[Labelled]:
             labels = checked_labels(record.text, record.entities)
         except ShengciError as error:
             raise _LineError(number, str(error)) from None
-        yield Labelled(record.text, labels)
+        yield CorrectedText(record.text, tuple(labels), record.types)
 
 
-def _of_conll(lines: Iterable[Line]) -> Iterator[Labelled]:
+def _of_conll(lines: Iterable[Line]) -> Iterator[CorrectedText]:
     uncommented = (line for line in lines if not _CONLL_COMMENT.match(line[1]))
     for has_tokens, sentence in groupby(uncommented, lambda line: bool(line[1].strip())):
         if has_tokens:
             yield _sentence(sentence)
 
 
-def _sentence(lines: Iterable[Line]) -> Labelled:
+def _sentence(lines: Iterable[Line]) -> CorrectedText:
     tokens, size, labels, open_type = list[str](), 0, list[Label](), None
     for number, line in lines:
         columns = line.split()
@@ -95,4 +109,4 @@ def _sentence(lines: Iterable[Line]) -> Labelled:
             labels.append(Label(start, size + len(token), kind))
         tokens.append(token)
         size, open_type = size + len(token), kind if kind and place in "BIM" else None
-    return Labelled("".join(tokens), labels)
+    return CorrectedText("".join(tokens), tuple(labels))

@@ -67,6 +67,15 @@ def test_the_commands_teach_a_reader_with_no_service(service, channel, tmp_path)
     assert (status["corrections_examples"], status["corrections_in_use"]) == (30, True)
 
 
+def test_a_files_types_can_be_renamed_and_a_list_goes_to_another_channel_as_it_is(service, channel, tmp_path):
+    (path := tmp_path / "a.txt").write_text("找 O\n阿 B-PER\n岚 I-PER\n", "utf-8")
+    for name, options in (channel, ["--type", "PER=person"]), (f"{channel}-copy", []):
+        place = ["--redis", service.redis.url, "--channel", name]
+        shengci("corrections", "add", path, *options, *place)
+        path.write_text(listed := shengci("corrections", "list", "--format", "jsonl", *place).stdout, "utf-8")
+        assert (json.loads(listed)["types"], json.loads(listed)["entities"][0]["type"]) == (["person"], "person")
+
+
 def test_a_later_correction_keeps_the_types_that_it_leaves_out(api):
     text = "岚朵薇面膜由鸿骏速运发货"
     [key] = correct(api, with_labels(text, brand="岚朵薇"))["changed"]
