@@ -31,8 +31,10 @@ def learn(models: Sequence[Model], tag: Tagger, corrected: Sequence[CorrectedTex
     texts = [as_models_see(each) for each in sorted(newest, key=lambda each: each.text)]
     found = tag([each.text for each in texts], None)
     mistakes = Mistakes.of(found, texts)
-    if not (models and (taught := mistakes.wrong_types()[:MAX_TAUGHT_TYPES])):
+    if not models:
         return None, Trial()
+    if not (taught := mistakes.wrong_types()[:MAX_TAUGHT_TYPES]):
+        return None, Trial(len(texts))
     attempt = _Attempt.of(models, tag, texts, found, taught)
     scores = (attempt.before.f1, attempt.after.f1) if attempt.held_out else ()
     trial = Trial(len(texts), attempt.held_out, *scores)

@@ -24,6 +24,7 @@ class Trials:
         fields: dict[str, object] = {}
         for learner, trial in self.all().items():
             scores = {"score_before": round(trial.before, 3), "score_after": round(trial.after, 3)}
-            about = {"examples": trial.examples, "held_out": trial.held_out, **scores, "in_use": trial.passed}
+            about: dict[str, float] = {"examples": trial.examples, "held_out": trial.held_out}
+            about |= (scores if trial.held_out else {}) | {"in_use": trial.passed}
             fields |= {f"{learner}_{name}": value for name, value in about.items()}
         return fields

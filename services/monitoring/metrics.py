@@ -1,5 +1,6 @@
 """Every metric of every role. No label ever holds a term or a text."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -107,9 +108,10 @@ class Metrics:
 
     def show_trials(self, channel: str, trials: Mapping[str, Trial]) -> None:
         for learner, trial in trials.items():
-            self.held_out_score.labels(channel, learner, "before").set(trial.before)
-            self.held_out_score.labels(channel, learner, "after").set(trial.after)
-            self.learned_in_use.labels(channel, learner).set(trial.passed)
+            # With nothing to score, a 0 would read as a collapse. NaN leaves a gap in a graph.
+            for stage, score in ("before", trial.before), ("after", trial.after):
+                self.held_out_score.labels(channel, learner, stage).set(score if trial.held_out else math.nan)
+            self.learned_in_use.labels(channel, learner).set(trial.passed if trial.examples else math.nan)
 
 
 def loss_total(role: str, kind: str) -> str:

@@ -58,6 +58,11 @@ class CorrectedTexts(Kind[CorrectedText, StoredCorrection]):
                 values=(MAX_CORRECTIONS,),
             )
 
+    def revise(self, turn: Turn) -> None:
+        """The stored score is of the earlier corrections, and no reader may be running to replace it."""
+        super().revise(turn)
+        turn.commands["HDEL", "trials"] = [self.name]
+
     def standing(self, search: str = "") -> list[StoredCorrection]:
         """Those in force, the latest first. `search` is any part of a text, or an id."""
         part = fold(search)
