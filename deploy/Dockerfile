@@ -11,7 +11,9 @@ USER 10001
 WORKDIR /home/shengci
 # Compiles the kernels into the user's cache. On another kind of processor they are compiled again at the first start.
 COPY samples/product.txt samples/social.txt samples/
+COPY samples/corrections.jsonl ./
 RUN shengci mine samples >/dev/null \
+    && shengci corrections add corrections.jsonl --type courier --data-dir /tmp/scratch && rm -r /tmp/scratch \
     && shengci tag samples --model commerce --model org --model music >/dev/null \
     && python -c "import shengci; shengci.QueryRewriter(catalogue=open('samples/product.txt', encoding='utf-8')) \
         .rewrite(['连衣裙', '真丝挖掘机连衣裙', 'lianyiqun', 'lyq', 'iphnoe手机'])"
