@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from shengci.core.kernels import kernel
 from shengci.lexicon.search_tokens import token_classes
 from shengci.miner.queries.guesses import guess_pairs
-from shengci.miner.queries.spelling_model import AFTER_HAN, COST_STEPS, FIRST_HAN, shipped_model
+from shengci.miner.queries.spelling_model import AFTER_HAN, FIRST_HAN, shipped_model
 from shengci.miner.queries.titles import TitleIndex, Titles, place_of, titles_of_words, token_batch
 
 UNITS_PER_NAT = 4
@@ -57,8 +57,8 @@ class Coverage(NamedTuple):
     hits: Titles
     scores: NDArray[np.uint16]
     """Of the hits, with the longer words."""
-    guesses: dict[str, float]
-    """Pairs of characters that may have been meant, each with the cost of its slip in nats."""
+    guesses: dict[int, list[str]]
+    """For each token that may be a slip, the pairs of characters that titles have in its place."""
 
 
 def coverage(
@@ -76,7 +76,9 @@ def coverage(
     rows, is_kept, least, best_titles, hits, scores, pairs = _coverage(
         codes, starts, token_classes(), grams.slots, tokens, scales, table, *known
     )
-    guesses = {chr(left) + chr(right): cost / COST_STEPS for left, right, cost in pairs.tolist()}
+    guesses: dict[int, list[str]] = {}
+    for token, left, right in pairs.tolist():
+        guesses.setdefault(token, []).append(chr(left) + chr(right))
     weights, titles, is_held = rows.tolist()
     kept = list(compress(preferences, is_kept.tolist()))
     return Coverage(weights, titles, is_held, kept, least, best_titles, hits, scores, guesses)

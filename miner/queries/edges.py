@@ -31,7 +31,7 @@ def token_edges(
         # A word of four characters is usually two words, which a title may write apart: 家用 and 电脑.
         if end - start == 4 and codes[token_starts[start]] > _LAST_ASCII:
             is_part_edge[start + 2] = True
-        start = end
+        start = int(end)
     return token_at, firsts, is_word_edge, is_part_edge
 
 
@@ -42,6 +42,6 @@ def _word_starts(codes: NDArray[np.uint32], cuts: NDArray[np.int32], token_at: N
     for at in range(1, len(codes) - 1):
         if codes[at] == ord(".") and ord("0") <= codes[at - 1] <= ord("9") and ord("0") <= codes[at + 1] <= ord("9"):
             starts_word[at] = starts_word[at + 1] = False
-    for at in np.flatnonzero(starts_word):
-        found[token_at[at]] = True
+    for start in np.flatnonzero(starts_word):
+        found[token_at[start]] = True
     return found

@@ -31,7 +31,7 @@ def guess_pairs(
     lists: NDArray[Any],
     pool: NDArray[np.int32],
 ) -> NDArray[np.int64]:
-    """A row for each: the pair's two characters, and the cost of the slip.
+    """A row for each: the number of the doubtful character, and the pair's two characters.
 
     A pair is one of the query's characters beside what its neighbour may have been typed for. It is a guess if some
     title that has it would score as much as the `best`, had the neighbour been typed so.
@@ -49,7 +49,7 @@ def guess_pairs(
                 left, right = (kept, other) if beside < at else (other, kept)
                 holding = titles_with(with_token(with_token(EMPTY_PREFIX, left), right), hashes, numbers, lists, pool)
                 if _any_reaches(holding, by_word[at], scores, best - weights[at]):
-                    guesses[count, 0], guesses[count, 1], guesses[count, 2] = left, right, costs[row]
+                    guesses[count, 0], guesses[count, 1], guesses[count, 2] = at, left, right
                     count += 1
     return guesses[:count]
 

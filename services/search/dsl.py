@@ -7,6 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
+import msgspec
+
 from shengci.services.search.accessories import Marks
 from shengci.services.search.equivalents import Equivalent
 from shengci.services.search.fields import Boosts
@@ -29,8 +31,8 @@ _BONUS_NO_ACCESSORY, _BONUS_GOODS, _GOODS_WHEN_RELAXED = 9.0, 4.0, 0.5
 _OTHER_FIELDS = 0.1
 _WEIGHT_COVERAGE = 0.25
 """A power of two, so that the engine's sums stay exact."""
-_COST_OF_NO_GUESS = 12
-"""A guess weighs as a typed character does if its slip costs nothing, and nothing if it costs so many nats."""
+WEIGHT_GUESS = 0.3
+"""In BM25, of a pair of characters that may have been meant, where a typed character has 1."""
 _BONUS_EVERY_WORD = 1000.0
 # A product word as typed outweighs the other bonuses, which a title with its alias gets for nothing.
 _BONUS_TYPED_PRODUCT, _BONUS_TYPED_NAME = 40.0, 2.0
@@ -53,6 +55,7 @@ class DslWriter(ABC):
 
     def relaxed(self, meaning: Meaning, relaxation: Relaxation, marks: Marks) -> Clause:
         """Ranked as with `or`, and a little by how much of the query a document covers."""
+        meaning = msgspec.structs.replace(meaning, equivalents=meaning.equivalents + relaxation.guesses)
         groups = [*relaxation.required, relaxation.rarest] if self.matches_characters else relaxation.required
         filters = [self._holding_any(meaning, spans) for spans in groups if spans]
         weighed = [
@@ -61,8 +64,6 @@ class DslWriter(ABC):
         ]
         enough = {"query": {"bool": {"should": weighed}}, "min_score": _WEIGHT_COVERAGE * relaxation.least}
         should = self.any_word(meaning)["bool"]["should"] + self._goods_first(marks, _GOODS_WHEN_RELAXED)
-        for pair, cost in relaxation.catalogue.guesses.items():
-            should.append(self._one_form(tuple(pair), pair, round(1 - cost / _COST_OF_NO_GUESS, 2)))
         return {"bool": {"must": {"function_score": enough}, "filter": filters, "should": should}}
 
     def every_word_first(self, strict: Clause, relaxed: Clause) -> Clause:
@@ -71,9 +72,6 @@ class DslWriter(ABC):
 
     @abstractmethod
     def _as_typed(self, meaning: Meaning, span: TokenRange) -> Clause: ...
-
-    @abstractmethod
-    def _one_form(self, tokens: Tokens, text: str, boost: float) -> Clause: ...
 
     @abstractmethod
     def _any_form(self, equivalent: Equivalent, boost: float) -> Clause: ...

@@ -21,7 +21,7 @@ _DIMENSIONS = re.compile(r"(?<![0-9.])[0-9.]+(?:[cm]?m)?(?: ?[x*×] ?[0-9][0-9.]
 _TIMES = re.compile(" ?[x*×] ?")
 _LATIN = re.compile("[a-z]")
 
-Reason = Literal["alias", "quantity", "joined", "split", "first mapping", "typed"]
+Reason = Literal["alias", "quantity", "joined", "split", "first mapping", "typed", "guess"]
 
 
 class Equivalent(msgspec.Struct, gc=False):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import islice, pairwise
 
 from shengci.services.search.accessories import Marks
-from shengci.services.search.dsl import MAX_CLAUSES, Clause, DslWriter, best_of, bonus
+from shengci.services.search.dsl import MAX_CLAUSES, WEIGHT_GUESS, Clause, DslWriter, best_of, bonus
 from shengci.services.search.equivalents import Equivalent
 from shengci.services.search.mapping import Tokens
 from shengci.services.search.meaning import Meaning
@@ -34,7 +34,9 @@ class ExistingWriter(DslWriter):
         query = meaning.query
         should = [self._match(query.text)]
         should += [self._match(query.written(*part), _WEIGHT_PART, operator="and") for part in meaning.parts]
-        should += [self._any_form(each, 1.0) for each in meaning.equivalents if each.forms]
+        for each in meaning.equivalents:
+            if each.forms:
+                should.append(self._any_form(each, WEIGHT_GUESS if each.reason == "guess" else 1.0))
         return {"bool": {"should": should}}
 
     def relaxed(self, meaning: Meaning, relaxation: Relaxation, marks: Marks) -> Clause:
@@ -70,9 +72,6 @@ class ExistingWriter(DslWriter):
                 if key not in clauses:
                     clauses[key] = self._match(text, boost, most_fields=1, operator="and")
         return best_of(list(clauses.values()))
-
-    def _one_form(self, tokens: Tokens, text: str, boost: float) -> Clause:
-        return self._match(text, boost, operator="and")
 
     def _any_form(self, equivalent: Equivalent, boost: float) -> Clause:
         # ik_smart would keep 5号 whole, where ik_max_word has indexed 5 and 号.

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from shengci.services.search.accessories import Marks
 from shengci.services.search.compounds import Compounds, Words
-from shengci.services.search.dsl import Clause, DslWriter, best_of, bonus, bonus_for_lacking
+from shengci.services.search.dsl import WEIGHT_GUESS, Clause, DslWriter, best_of, bonus, bonus_for_lacking
 from shengci.services.search.equivalents import Equivalent, may_be_joined
 from shengci.services.search.fields import Boosts
 from shengci.services.search.mapping import EXACT, EXACT_PATTERN, GRAMS, LONGEST_GRAM, Tokens
@@ -103,14 +103,12 @@ class MappedWriter(DslWriter):
             if each.reason == "split":
                 should.append(self._any_form(each, _SCORE_SPLIT))
             elif each.forms:
-                should.append(best_of([self._phrase(form, 1 + _WEIGHT_PART) for form in each.forms]))
+                weight = WEIGHT_GUESS if each.reason == "guess" else 1 + _WEIGHT_PART
+                should.append(best_of([self._phrase(form, weight) for form in each.forms]))
         return {"bool": {"should": should}}
 
     def _as_typed(self, meaning: Meaning, span: TokenRange) -> Clause:
         return self._phrase(meaning.query.tokens[span[0] : span[1]])
-
-    def _one_form(self, tokens: Tokens, text: str, boost: float) -> Clause:
-        return self._phrase(tokens, boost)
 
     def _any_form(self, equivalent: Equivalent, boost: float) -> Clause:
         if len(equivalent.forms) == 1:

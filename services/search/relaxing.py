@@ -4,6 +4,7 @@ import msgspec
 
 from shengci.miner.queries.coverage import UNITS_PER_NAT, Coverage, Preference, coverage
 from shengci.miner.queries.titles import TitleIndex
+from shengci.services.search.equivalents import Equivalent
 from shengci.services.search.meaning import Meaning
 from shengci.services.search.reading import BRAND, TokenRange, overlap
 
@@ -27,6 +28,7 @@ class Relaxation(msgspec.Struct, gc=False):
     """Every hit holds one of these. Saying so changes no result, but the engine then walks only their short lists."""
     lacking: list[TokenRange]
     """The parts that the catalogue's best title lacks."""
+    guesses: list[Equivalent]
     catalogue: Coverage
     """With no `best_titles`, the catalogue has nothing like the query, and `least` is a fixed share of it."""
 
@@ -63,5 +65,9 @@ def relax(meaning: Meaning, titles: TitleIndex) -> Relaxation:
         required,
         rarest if len(rarest) < len(weighed) else [],
         [part for part in parts if part not in held],
+        [
+            Equivalent(weighed[at], "guess", {tuple(pair): pair for pair in pairs})
+            for at, pairs in found.guesses.items()
+        ],
         found,
     )
