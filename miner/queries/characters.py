@@ -1,7 +1,8 @@
 """Correcting Han characters: a noisy channel proposes edits, and a small network judges the best few.
 
 An edit puts, for up to four typed characters, others that sound or look like them and that the titles have beside
-their neighbours. It gains what the titles' grams make of the change, less the cost of the slip.
+their neighbours. If the rest of the query is familiar, any one character may do. An edit gains what the titles' grams
+make of the change, less the cost of the slip.
 """
 
 from math import log, log1p, sqrt
@@ -15,6 +16,7 @@ from shengci.lexicon.prefixes import EMPTY_PREFIX, slot_of
 from shengci.lexicon.snapshot import ABSENT
 from shengci.miner.queries.grams import (
     LONGEST_GRAM,
+    characters_between,
     gram_of,
     may_adjoin,
     next_follower,
@@ -36,12 +38,14 @@ from shengci.miner.queries.words import (
 FEATURES = 69
 
 _MOST_EDITS, _JUDGED = 5, 6
-_LEAST_GAIN = -7.0
+_LEAST_GAIN, _CLEAR_GAIN = -7.0, 2.0
 _FAMILIARITY = 68
 """The feature that is the share of the edited query's triples which the titles have."""
+_USUAL_SLIPS = 64
 _SLIPS_OPENING_A_RUN, _SLIPS_IN_A_RUN, _SLIPS_FOR_A_TERM = 24, 200, 24
 """The less likely the slip that opens a run, the fewer are tried after it: 66 after the first, and 7 after the last."""
 _SWAP_COST, _RUN_DISCOUNT, _MOST_COST, _MOST_COST_FOR_A_TERM = 9.0, 2.5, 17.0, 8.0
+_ANY_SLIP_COST, _MOST_BETWEEN = 14.0, 600
 _TITLES_TRIED, _PAIRS_TRIED = 16, 8
 _GAIN, _COST, _PLACE, _SIZE, _MEANT = range(5)
 """The columns of an edit."""
@@ -86,7 +90,7 @@ def _least_logit(familiarity: float, made: int) -> float:
 
     So does a further edit, since a query that has one slip left is as wrong as it was.
     """
-    return 0.4 - 2.0 * familiarity - 0.6 * (made > 0)
+    return 0.6 - 2.0 * familiarity - 1.1 * (made > 0)
 
 
 @inlined
@@ -151,6 +155,8 @@ def propose(tokens: Tokens, is_open: NDArray[np.bool_], sources: Sources, model:
     slots, pairs, total, bounds, meant, costs = sources.slots, sources.pairs, sources.tokens, *model[:3]
     edits, trial = np.full((_JUDGED + 1, _MEANT + LONGEST_GRAM), _LEAST_GAIN), tokens.copy()
     rows, spent, as_typed = np.empty(LONGEST_GRAM, np.int64), np.zeros(LONGEST_GRAM + 1), np.empty(LONGEST_GRAM)
+    # Rare slips are slow to try, and are guessed wrongly unless the titles have most of the query.
+    is_familiar = 3 * is_open.sum() <= len(tokens)
     for start in range(1, len(tokens) - 1):
         if not is_open[start]:
             continue
@@ -161,6 +167,8 @@ def propose(tokens: Tokens, is_open: NDArray[np.bool_], sources: Sources, model:
             at = start + depth
             first, after = slips_of(bounds, tokens[at])
             row = rows[depth]
+            if depth == 0 and not is_familiar:
+                after = min(after, first + _USUAL_SLIPS)
             if depth == 1:
                 after = min(after, first + _SLIPS_IN_A_RUN // (rows[0] - opening + 2))
             if depth:
@@ -194,10 +202,37 @@ def propose(tokens: Tokens, is_open: NDArray[np.bool_], sources: Sources, model:
                 change -= _log_probability(tokens, start, start + 2, slots, total)
                 _offer(edits, change, _SWAP_COST, trial, start, 2)
             trial[start], trial[start + 1] = tokens[start], tokens[start + 1]
+    if is_familiar and edits[0, _GAIN] < _CLEAR_GAIN and len(tokens) > LONGEST_GRAM:
+        for place in range(len(tokens)):
+            if is_open[place] and tokens[place] < AFTER_HAN:
+                _offer_any_character(edits, tokens, place, sources, model)
     found = 0
     while found < _JUDGED and edits[found, _GAIN] > _LEAST_GAIN:
         found += 1
     return edits[:found]
+
+
+@kernel
+def _offer_any_character(
+    edits: NDArray[np.float64], tokens: Tokens, place: int, sources: Sources, model: SpellingModel
+) -> None:
+    """One slip in ten neither sounds nor looks like what was meant. Four tokens that a title has can still tell."""
+    slots, size, left, right = sources.slots, len(tokens), tokens[place - 1], tokens[place + 1]
+    if may_adjoin(sources.pairs, 0, left, tokens[place]) and may_adjoin(sources.pairs, 1, right, tokens[place]):
+        return
+    between, trial = np.empty(_MOST_BETWEEN, np.uint64), tokens.copy()
+    first, after = slips_of(model.bounds, tokens[place])
+    for character in between[: characters_between(sources.pairs, left, right, between)]:
+        trial[place] = character
+        if not occurrences(slots, gram_of(trial, place - 1, place + 1)):
+            continue
+        held = False
+        for at in range(max(place - 3, 0), min(place, size - 4) + 1):
+            held = held or occurrences(slots, gram_of(trial, at, at + 4)) > 0
+        if held and character != tokens[place] and character not in model.meant[first:after]:
+            change = _log_probability(trial, place, place + 1, slots, sources.tokens)
+            change -= _log_probability(tokens, place, place + 1, slots, sources.tokens)
+            _offer(edits, change, _ANY_SLIP_COST, trial, place, 1)
 
 
 @inlined

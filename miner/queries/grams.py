@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.folding import BOUNDARY, HAN
 from shengci.lexicon.prefixes import EMPTY_PREFIX, hash_of
+from shengci.miner.queries.spelling_model import AFTER_HAN, FIRST_HAN
 from shengci.miner.queries.words import Tokens as Tokens
 from shengci.miner.queries.words import Words, dictionary_words, possible_words, with_token
 
@@ -118,6 +119,22 @@ def next_follower(pairs: NDArray[np.uint8], token: np.uint64, others: NDArray[np
     while start < stop and not pairs[0, row, others[start] % _PAIR_ROWS // 8] >> others[start] % 8 & 1:
         start += 1
     return start
+
+
+@kernel
+def characters_between(pairs: NDArray[np.uint8], left: np.uint64, right: np.uint64, found: Tokens) -> int:
+    """Write the Han characters that may both follow one token and precede another. Returns their number."""
+    mask, count = np.uint64(_PAIR_ROWS - 1), 0
+    following, preceding = pairs[0, left & mask], pairs[1, right & mask]
+    for byte in range(_PAIR_ROWS // 8):
+        both = following[byte] & preceding[byte]
+        for bit in range(8 if both else 0):
+            first = FIRST_HAN + (8 * byte + bit - FIRST_HAN) % _PAIR_ROWS
+            for code in range(first, AFTER_HAN if both >> bit & 1 else 0, _PAIR_ROWS):
+                if count < len(found):
+                    found[count] = code
+                    count += 1
+    return count
 
 
 @inlined

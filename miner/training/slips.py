@@ -1,9 +1,11 @@
 """How likely each character is to be typed for another, from their sounds, their shapes and slips that people made."""
 
+import bz2
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,16 +14,24 @@ from shengci.lexicon.folding import fold
 from shengci.miner.queries.pinyin import readings, syllables
 from shengci.miner.queries.spelling_model import AFTER_HAN, COST_STEPS, FIRST_HAN
 
-_LOOK_ALIKES, _MOST_FOR_ONE = 24, 80
-_MOST_COST, _LEAST_USES_IF_MEANT = 12.0, 10
+_LOOK_ALIKES, _MOST_FOR_ONE = 40, 128
+_MOST_COST, _PART_RELATIONS = 13.0, 4
 _PRIOR_SLIPS = 0.3
 _PIXELS = 32
 _MERGERS = (("(?<=[zcs])h", ""), ("ng$", "n"), ("^[nr]", "l"), ("^f", "h"), ("v", "u"))
 """Sounds that many speakers do not tell apart."""
 
 
+class Shapes(NamedTuple):
+    """The files that say which characters look alike."""
+
+    font: Path
+    unihan: Path
+    """Unicode's Unihan_DictionaryLikeData.txt.bz2."""
+
+
 def fit_slips(
-    pairs: Sequence[tuple[str, str]], uses: Counter[str], font: Path
+    pairs: Sequence[tuple[str, str]], uses: Counter[str], shapes: Shapes
 ) -> tuple[NDArray[np.int32], NDArray[np.uint16], NDArray[np.uint8]]:
     """From queries as typed and as meant, the `bounds`, `meant` and `costs` of a `SpellingModel`.
 
@@ -41,9 +51,9 @@ def fit_slips(
                 exposures[number[right]] += 1
                 if written in number and written != right:
                     seen[number[written], number[right]] += 1
-    sounds, shapes = _sound_relations(characters), _shapes(characters, font)
-    likeness = shapes @ shapes.T
-    related = (sounds > 0) | (seen > 0)
+    sounds, pictures = _sound_relations(characters), _pictures(characters, shapes.font)
+    likeness, parts = pictures @ pictures.T, _part_relations(characters, shapes.unihan)
+    related = (sounds > 0) | (seen > 0) | (parts > 0)
     np.put_along_axis(related, np.argpartition(-likeness, _LOOK_ALIKES)[:, : _LOOK_ALIKES + 1], True, axis=1)
     np.fill_diagonal(related, False)
     typed, meant = np.nonzero(related)
@@ -51,14 +61,16 @@ def fit_slips(
     sound, alike, counts = sounds[typed, meant], likeness[typed, meant], seen[typed, meant]
     columns = [sound == kind for kind in range(5)] + [usage[typed], usage[meant], usage[typed] ** 2]
     columns += [np.maximum(alike - least, 0) * is_far for least in (0.2, 0.45, 0.65) for is_far in (1, sound < 2)]
+    shared = parts[typed, meant]
+    columns += [(shared >> bit & 1) * is_far for bit in range(_PART_RELATIONS) for is_far in (1, sound < 2)]
     features = np.column_stack(columns).astype(np.float64)
     # A pair that is here only because it was seen would bias the fit.
-    is_fair = (sound > 0) | (alike >= -np.partition(-likeness, _LOOK_ALIKES)[:, _LOOK_ALIKES][typed])
+    least_alike = -np.partition(-likeness, _LOOK_ALIKES)[:, _LOOK_ALIKES]
+    is_fair = (sound > 0) | (shared > 0) | (alike >= least_alike[typed])
     prior = np.exp(features @ _poisson_weights(features[is_fair], counts[is_fair], exposures[meant][is_fair]))
     costs = -np.log((counts + _PRIOR_SLIPS) / (exposures[meant] + _PRIOR_SLIPS / prior))
     order = np.lexsort([costs - 2.5 * usage[meant], typed])
-    is_usual = np.array([uses[character] >= _LEAST_USES_IF_MEANT for character in characters])
-    order = order[(costs[order] < _MOST_COST) & (is_usual[meant[order]] | (sound[order] > 2))]
+    order = order[costs[order] < _MOST_COST]
     order = order[np.arange(len(order)) - np.searchsorted(typed[order], typed[order]) < _MOST_FOR_ONE]
     codes = np.array(list(map(ord, characters)), np.uint16)
     bounds = np.searchsorted(codes[typed[order]], np.arange(FIRST_HAN, AFTER_HAN + 1)).astype(np.int32)
@@ -99,7 +111,30 @@ def _sound_relations(characters: list[str]) -> NDArray[np.uint8]:
     return relations
 
 
-def _shapes(characters: list[str], font: Path) -> NDArray[np.float32]:
+def _part_relations(characters: list[str], unihan: Path) -> NDArray[np.uint8]:
+    """A bit for each sign that two characters have a part in common, as 谦 and 廉 have.
+
+    Pictures miss that, since the part lies elsewhere in each. Cangjie codes spell a character part by part.
+    """
+    number, groups = {f"U+{ord(character):X}": at for at, character in enumerate(characters)}, defaultdict(set)
+    with bz2.open(unihan, "rt", encoding="utf-8") as lines:
+        rows = [line.split() for line in lines if line.partition("\t")[0] in number]
+    for code, field, *values in rows:
+        for value in values:
+            keys = [(0, value.rstrip("*"))] if field == "kPhonetic" else []
+            if field == "kCangjie":
+                shorter = [value[:at] + value[at + 1 :] for at in range(len(value))]
+                keys = [(1, value[-3:]), (2, value[0] + value[-2:]), *((3, each) for each in (value, *shorter))]
+            for key in keys:
+                groups[key].add(number[code])
+    relations = np.zeros((len(characters), len(characters)), np.uint8)
+    for (bit, part), members in groups.items():
+        if len(part) > 1 or not bit:
+            relations[np.ix_(list(members), list(members))] |= 1 << bit
+    return relations
+
+
+def _pictures(characters: list[str], font: Path) -> NDArray[np.float32]:
     """Each character's blurred picture, less the mean one, as a vector of length 1."""
     from PIL import Image, ImageDraw, ImageFilter, ImageFont
 

@@ -93,6 +93,13 @@ def test_a_term_that_no_title_has_is_a_correction(typed):
     assert meant(typed, terms=["星遥岚"]) == "星遥岚"
 
 
+def test_an_unrelated_character_is_mended_only_where_the_rest_of_the_query_tells():
+    titles = [f"{brand}不锈钢真空保温杯 {size}ml" for brand in ("青禾", "雾屿", "北岭") for size in range(300, 900, 50)]
+    titles += TITLES
+    assert meant("青禾不锈钢真鸽保温杯", titles) == "青禾不锈钢真空保温杯"
+    assert meant("真鸽", titles) is None
+
+
 def test_with_no_titles_nothing_is_corrected():
     assert meant("兰朵薇", [], ["岚朵薇"]) is None
 
