@@ -23,9 +23,19 @@ _COMMENT = re.compile(r"#|//")
 _REMARK = re.compile(r"\s(?:#|//)\s.*")
 # A slash or a space parts two names only beside a Chinese one: AC/DC and The North Face are one each.
 _BETWEEN_NAMES = re.compile(rf"[;；、|=\n]|(?<=[{_HAN}]) ?/|/(?= ?[{_HAN}])")
+_BETWEEN_IN_A_CELL = re.compile(rf"[,，](?! ?(?i:ltd|inc|llc|limited)\b)|{_BETWEEN_NAMES.pattern}")
+_MARK_BY_CHINESE = re.compile(rf"(?<=[{_HAN}]) ?[:：;；、|=]")
 _SPACE_BY_CHINESE = re.compile(rf"(?<=[{_HAN}])\s+|\s+(?=[{_HAN}])")
 _CELL_GAP = re.compile("[,，;\t|]")
 _NUMBER = re.compile(r"[\d.,%]+")
+# A line of the thesaurus Cilin opens with a code. Only after = are its words synonyms.
+_CILIN = re.compile(r"[A-L][a-z]\d\d[A-Z]\d\d([=#@])(.*)")
+_BRAND_COLUMN = re.compile("品牌|brand")
+_BRAND_NAMES = ("品牌", "品牌名", "品牌名称", "brand", "brandname")
+_GOODS_NAMES = ("名称", "name", "关键词", "keyword")
+_FROM_NAMES = ("from", "source", "原词", "搜索词", "错词", "错误词")
+_TO_NAMES = ("to", "target", "目标词", "改写词", "替换词", "正确词", "纠正词")
+_ONE_WAY = re.compile("单向|單向|one[ _-]?way", re.IGNORECASE)
 _HEADER_LINES = 10
 _MOST_GROUPS_OF_A_NAME = 4
 
@@ -57,6 +67,11 @@ class AliasList:
     def add_line(self, number: int, line: str) -> None:
         if len(line) > LONGEST_ENTRY:
             self.skipped.append(SkippedLine(number, line, "too long"))
+        elif cilin := _CILIN.match(line):
+            if cilin[1] == "=":
+                self.add(number, cilin[2].split())
+            else:
+                self.skipped.append(SkippedLine(number, line, "no synonyms, by its mark"))
         elif not _COMMENT.match(line):
             left, *right = map(_names_in_line, _ARROW.split(_REMARK.sub("", line)))
             if len(right) > 1 or not all(right):
@@ -64,7 +79,7 @@ class AliasList:
             elif right:
                 self.add(number, left, right[0])
             else:
-                self.add(number, left if len(left) != 1 else _SPACE_BY_CHINESE.split(left[0]))
+                self.add(number, left if len(left) != 1 else _both_names(left[0]) or _SPACE_BY_CHINESE.split(left[0]))
 
 
 def read(source: InputFile, columns: Sequence[str] = ()) -> list[AliasList]:
@@ -86,7 +101,10 @@ def _parts(source: InputFile, columns: Sequence[str]) -> Iterator[AliasList]:
     def name_columns(names: Sequence[str]) -> list[str]:
         if columns:
             return found if len(found := named(names, list(map(plain_name, columns)))) >= len(columns) else []
-        found = [name for name in names if holds_aliases(name) or holds_names(name)]
+        # Beside a brand, `name` may be that of its goods.
+        if named(names, _BRAND_NAMES) and named(names, _GOODS_NAMES):
+            return []
+        found = _from_and_to(names) or [name for name in names if holds_aliases(name) or holds_names(name)]
         return found if len(found) > 1 else []
 
     if not source.is_binary_table and (documents.is_json_document(source) or source.head.lstrip().startswith('{"')):
@@ -107,20 +125,31 @@ def _parts(source: InputFile, columns: Sequence[str]) -> Iterator[AliasList]:
         yield _if_synonyms(source, found)
 
 
+def _from_and_to(columns: Sequence[str]) -> list[str]:
+    """The two columns of a table of one-way rules, if it is one."""
+    found = named(columns, _FROM_NAMES)[:1] + named(columns, _TO_NAMES)[:1]
+    return found if len(found) == 2 else []
+
+
 def _names_in_line(line: str) -> list[str]:
-    """Solr parts them by commas. People also use other marks, but a line that has a comma is taken at its word."""
+    """Solr parts them by commas. People also use other marks, which beside commas count only after Chinese."""
     names = [entry.text for entry in FORMATS["synonyms"].dialects[0].read(line)]
-    return names if len(names) != 1 else _names_in_cell(names[0], _BETWEEN_NAMES)
+    names = names if len(names) != 1 else _names_in_cell(names[0], _BETWEEN_NAMES)
+    return [name for each in names for part in _MARK_BY_CHINESE.split(each) if (name := part.strip())]
 
 
-def _names_in_cell(cell: str, gap: re.Pattern[str] = re.compile(f"[,，]|{_BETWEEN_NAMES.pattern}")) -> list[str]:
+def _names_in_cell(cell: str, gap: re.Pattern[str] = _BETWEEN_IN_A_CELL) -> list[str]:
     return [name for part in gap.split(cell) if not is_missing(name := part.strip())]
 
 
+def _both_names(brand: str) -> list[str]:
+    """As 华为（HUAWEI） has; or none."""
+    return list(both) if len(both := brand_names(brand)) > 1 else []
+
+
 def _names_of(column: str, cell: str) -> list[str]:
-    """A brand's own cell may hold both its names, as 华为（HUAWEI） does."""
     if holds_names(column):
-        return list(both) if len(both := brand_names(cell)) > 1 else [] if is_missing(cell) else [cell.strip()]
+        return _both_names(cell) or ([] if is_missing(cell) else [cell.strip()])
     return _names_in_cell(cell)
 
 
@@ -154,9 +183,18 @@ def _of_table(source: InputFile, table: grids.Table, name_columns: list[str], as
 
 
 def _add_row(found: AliasList, number: int, row: dict[str, str], name_columns: list[str]) -> None:
-    names = list(dict.fromkeys(name for column in name_columns for name in _names_of(column, row.get(column, ""))))
+    cells = {column: _names_of(column, row.get(column, "")) for column in name_columns}
+    names = list(dict.fromkeys(name for own in cells.values() for name in own))
+    if any(_BRAND_COLUMN.match(plain_name(column)) for column in name_columns):
+        # 其他 and 0 fill a form's field, but 360 is a brand.
+        names = [name for name in names if brand_names(name) or (name.isdecimal() and name.strip("0"))]
+    is_marked = any(_ONE_WAY.match(cell) for column, cell in row.items() if column not in cells)
     if off := [name for name in named(row, STATE_NAMES.split()) if row[name] and is_off(name, row[name]) is not False]:
         found.skipped.append(SkippedLine(number, ", ".join(names), f"switched off: {off[0]} is {row[off[0]]}"))
+    elif is_marked or _from_and_to(name_columns):
+        typed = cells[next(iter(_from_and_to(name_columns) or filter(holds_names, name_columns)), name_columns[0])]
+        finds = [name for name in names if name not in typed]
+        found.add(number, typed if finds else typed[:1], finds)
     else:
         found.add(number, names)
 
@@ -213,5 +251,5 @@ def _if_synonyms(source: InputFile, found: AliasList) -> AliasList:
 
 def _no_name_columns(source: InputFile, names: Sequence[str]) -> Exception:
     return source.error(
-        f"there are no two columns of names among {listed(names)}; call them `name` and `alias`, or use --field"
+        f"it is unclear which of {listed(names)} hold names for one thing; name each such column with --field"
     )

@@ -24,6 +24,17 @@ FILES = {
         "土豆，马铃薯\n单车、自行车\n雾屿=Wuyu\n北岭 The North Hill\n蕃薯 → 红薯\nAC/DC|交直流",
         ["土豆,马铃薯", "单车,自行车", "雾屿,Wuyu", "北岭,The North Hill", "蕃薯 => 红薯", "AC/DC,交直流"],
     ),
+    "mixed.txt": (
+        "土豆：马铃薯,洋芋\n单车=自行车、脚踏车,bike\n雾屿（Wuyu）\n16:9,宽屏",
+        ["土豆,马铃薯,洋芋", "单车,自行车,脚踏车,bike", "雾屿,Wuyu", "16:9,宽屏"],
+    ),
+    "cilin.txt": ("Bh01A01= 土豆 马铃薯 洋芋\nBh01A02# 白菜 菠菜\nBh01A03@ 莴笋", ["土豆,马铃薯,洋芋"]),
+    "directions.csv": ("同义词,原词,方向\n红薯,蕃薯,单向\n单车,自行车,双向", ["蕃薯 => 红薯", "单车,自行车"]),
+    "rewrites.csv": ("目标词,原词\n红薯,蕃薯\n,孤单", ["蕃薯 => 红薯"]),
+    "fillers.csv": (
+        'brand_name,brand_name_en\n青禾,other\n雾屿,暂无\n澜川,0\n七二零,720\n北岭,"Beiling Co., Ltd."',
+        ["七二零,720", "北岭,Beiling Co., Ltd."],
+    ),
     "arrows.csv": ("土豆,洋芋 => 马铃薯\n单车,自行车", ["土豆,洋芋 => 马铃薯", "单车,自行车"]),
     "bare.csv": ("ebook,reader,\n土豆,马铃薯,洋芋\n单车,自行车,", ["ebook,reader", "土豆,马铃薯,洋芋", "单车,自行车"]),
     "brands.csv": (
@@ -67,6 +78,7 @@ def test_a_workbook_and_columns_that_are_named(tmp_path):
         ("岚朵薇 20 nz\n雾屿 5 nz", "numbers"),
         ("".join(f"{name},品牌\n" for name in ["岚朵薇", "雾屿", "青禾", "澜川", "北岭"]), "types or categories"),
         ("品牌,产地\n岚朵薇,上海", "--field"),
+        ("品牌,名称,价格\n岚朵薇,保湿面膜,59", "--field"),
         ("今天收到了这个面膜感觉很不错，下次还会再来买的呢\n物流很快而且包装得很严实啊，给家里人也都买了一份", "texts"),
     ],
 )
