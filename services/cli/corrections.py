@@ -38,8 +38,9 @@ def add(
     """Store the right entities of the texts in FILES, and say how much they teach."""
     from shengci.services.files.labelled import read_corrected
     from shengci.services.files.reader import expand
+    from shengci.services.lexicon_store.checks import check_type
 
-    renamed = {name.partition("=")[0]: name.rpartition("=")[2] for name in kinds or ()}
+    renamed = {name.partition("=")[0]: check_type(name.rpartition("=")[2]) for name in kinds or ()}
     chosen_encoding = place.settings(encoding=encoding).encoding
     read = [each for path in expand(files) for each in read_corrected(path, encoding=chosen_encoding)]
     # A file may have a blank record, which teaches nothing.

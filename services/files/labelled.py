@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 from msgspec.structs import replace
@@ -26,7 +27,10 @@ Line = tuple[int, str]
 class _Record(msgspec.Struct):
     text: str
     entities: list[Label]
-    types: tuple[str, ...] | None = None
+
+
+class _RecordWithTypes(_Record):
+    types: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] | None = None
 
 
 class _LineError(ValueError):
@@ -34,18 +38,22 @@ class _LineError(ValueError):
 
 
 def read_labelled(path: Path, *, encoding: str | None = None) -> list[Labelled]:
-    return [Labelled(each.text, list(each.entities)) for each in read_corrected(path, encoding=encoding)]
+    return [Labelled(each.text, list(each.entities)) for each in _read(path, encoding, _Record)]
 
 
 def read_corrected(path: Path, *, encoding: str | None = None) -> list[CorrectedText]:
     """A JSON record may name the `types` that it is complete for, as those of `corrections list` do."""
+    return _read(path, encoding, _RecordWithTypes)
+
+
+def _read(path: Path, encoding: str | None, shape: type[_Record]) -> list[CorrectedText]:
     with open_source(path, encoding) as source:
         unit = "line"
         if documents.is_json_document(source):
-            unit, texts = "item", _of_json(enumerate(map(json.dumps, documents.json_values(source)), 1))
+            unit, texts = "item", _of_json(enumerate(map(json.dumps, documents.json_values(source)), 1), shape)
         else:
-            parse = _of_json if re.match(r'\s*\{\s*"', source.head) else _of_conll
-            texts = parse(enumerate(source.sound_lines(), 1))
+            lines = enumerate(source.sound_lines(), 1)
+            texts = _of_json(lines, shape) if re.match(r'\s*\{\s*"', source.head) else _of_conll(lines)
         try:
             labelled = list(texts)
         except _LineError as error:
@@ -72,9 +80,9 @@ def _with_one_spelling_of_each_type(texts: list[CorrectedText]) -> list[Correcte
     ]
 
 
-def _of_json(lines: Iterable[Line]) -> Iterator[CorrectedText]:
+def _of_json(lines: Iterable[Line], shape: type[_Record]) -> Iterator[CorrectedText]:
     # pandas writes an offset as 3.0, and some labelling tools as "3".
-    decode = msgspec.json.Decoder(_Record, strict=False).decode
+    decode = msgspec.json.Decoder(shape, strict=False).decode
     for number, line in lines:
         if not line.strip():
             continue
@@ -86,7 +94,7 @@ def _of_json(lines: Iterable[Line]) -> Iterator[CorrectedText]:
             labels = checked_labels(record.text, record.entities)
         except ShengciError as error:
             raise _LineError(number, str(error)) from None
-        yield CorrectedText(record.text, tuple(labels), record.types)
+        yield CorrectedText(record.text, tuple(labels), record.types if isinstance(record, _RecordWithTypes) else None)
 
 
 def _of_conll(lines: Iterable[Line]) -> Iterator[CorrectedText]:

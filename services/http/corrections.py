@@ -30,6 +30,7 @@ _TEXTS_WEIGHED, _LONGEST_SUGGESTED = 2000, 300
 router = APIRouter(prefix="/api/channels/{channel}/corrections", tags=["corrections"])
 
 Seen = Annotated[dict[str, float], msgspec.Meta(max_length=MAX_BATCH)]
+Types = Annotated[tuple[str, ...], msgspec.Meta(min_length=1, max_length=MAX_TYPES)]
 
 
 class GivenEntity(msgspec.Struct):
@@ -41,15 +42,18 @@ class GivenEntity(msgspec.Struct):
 
 
 class GivenText(msgspec.Struct):
+    """Its own `types` count if the request has none, so a listed correction can be sent as it is."""
+
     text: str
     entities: list[GivenEntity]
+    types: Types | None = None
 
 
 class Correct(msgspec.Struct, forbid_unknown_fields=True):
     """`types` are those for which the entities are complete; by default, all. `seen` is as in `/decisions`."""
 
     texts: Annotated[list[GivenText], msgspec.Meta(min_length=1, max_length=MAX_BATCH)]
-    types: Annotated[list[str], msgspec.Meta(min_length=1, max_length=MAX_TYPES)] | None = None
+    types: Types | None = None
     seen: Seen = {}
 
 
@@ -106,9 +110,12 @@ def correct_texts(
     channel: ChannelName, channels: AllChannels, by: Person, body: Annotated[Correct, json_body(Correct)]
 ) -> Response:
     """Store the right entities of some texts, all or none. `changed` has their ids, and `/decisions` undoes `at`."""
-    types = tuple(body.types) if body.types else None
     texts = [
-        CorrectedText(given.text, tuple(Label(each.start, each.end, each.type) for each in given.entities), types)
+        CorrectedText(
+            given.text,
+            tuple(Label(each.start, each.end, each.type) for each in given.entities),
+            body.types or given.types,
+        )
         for given in body.texts
     ]
     outcome = Curator(channels.to_write(channel).lexicon, by=by, seen=body.seen).correct(texts)

@@ -4,7 +4,7 @@ import pytest
 
 from shengci import ShengciError
 from shengci.core.corpora import Label, Labelled
-from shengci.services.files.labelled import read_labelled
+from shengci.services.files.labelled import read_corrected, read_labelled
 
 ROW = {"text": "吃青禾", "entities": [{"start": 1, "end": 3.0, "type": "drug"}]}
 
@@ -30,3 +30,11 @@ def test_types_that_differ_only_in_spaces_case_or_width_are_one(tmp_path):
     path.write_text(json.dumps([ROW | {"entities": [{"start": 1, "end": 3, "type": " "}]}]))
     with pytest.raises(ShengciError, match="not a typed span"):
         read_labelled(path)
+
+
+@pytest.mark.parametrize("types", [[], "drug"])
+def test_only_corrections_read_a_records_types(tmp_path, types):
+    (path := tmp_path / "set.jsonl").write_text(json.dumps(ROW | {"types": types}))
+    assert read_labelled(path) == [Labelled("吃青禾", [Label(1, 3, "drug")])]
+    with pytest.raises(ShengciError, match=r"1: .*types"):
+        read_corrected(path)

@@ -87,6 +87,11 @@ def test_a_later_correction_keeps_the_types_that_it_leaves_out(api):
     assert api.get("/corrections").json()["total"] == 0
 
 
+def test_a_listed_correction_can_be_sent_back_as_it_is(api):
+    correct(api, COURIERS[0], types=["courier"])
+    assert correct(api, *api.get("/corrections").json()["corrections"])["unchanged"] == 1
+
+
 @pytest.mark.parametrize(
     "bad",
     [
