@@ -31,8 +31,9 @@ accuracy: .venv/installed-dev
 	$(BIN)/python -m benchmarks.recognition_accuracy --data $(DATA) --check $(if $(QUICK),--no-folds)
 	$(if $(QUICK),,$(BIN)/python -m benchmarks.learning --data $(DATA) --check)
 	$(if $(QUICK),,$(BIN)/python -m benchmarks.decisions --data $(DATA) --check)
+	$(if $(QUICK),,$(BIN)/python -m benchmarks.corrections --data $(DATA) --check --only gains)
 
-BENCHMARKS ?= mining hops register tagging stream serving page interfaces trends products search delivery aliases spelling
+BENCHMARKS ?= mining hops register tagging stream serving page interfaces corrections trends products search delivery aliases spelling
 bench: .venv/installed-dev redis
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name --data $(DATA) || exit; done
 
