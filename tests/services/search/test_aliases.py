@@ -229,6 +229,11 @@ def test_the_routes(redis_url, tmp_path):
         )
         api.post("aliases", json={"action": "reject", "aliases": [["西红柿", "番茄"]]}).raise_for_status()
         assert (accepted(), api.get("aliases?state=rejected").json()["total"]) == ({}, 1)
+        (tmp_path / "rules.txt").write_text("蕃薯 => 红薯", "utf-8")
+        imported = shengci("alias", "import", tmp_path / "rules.txt", env={"SHENGCI_REDIS": redis_url})
+        assert "Imported 1" in imported.stderr
+        [rule] = api.get("aliases").json()["aliases"]
+        assert (rule["names"], rule["one_way"]) == (["蕃薯", "红薯"], True)
         refused = api.post("query", json={"queries": ["番茄"], "field": "*"}), api.get("delivery/check")
         assert [response.is_client_error for response in refused] == [True, True]
 

@@ -13,6 +13,7 @@ from shengci.services.register.reporting import channel_products
 from shengci.services.search.title_follower import TitleFollower
 from shengci.services.suggesting import Suggester
 from tests.services.ingest.test_inbox import DAY, MONDAY
+from tests.support import Service
 from tests.texts import listings
 
 
@@ -72,3 +73,14 @@ def test_suggestions_put_the_used_and_the_rising_first_and_leave_out_what_is_rej
     assert suggested("岚栖", "product")
     erase(ours.runtime, ours.channel, Containing("岚栖"))
     assert not suggested("岚栖", "product")
+
+
+def test_the_route_suggests_a_term_until_it_is_rejected(redis_url, tmp_path):
+    with Service(tmp_path, "--role", "serve", "--redis", redis_url) as service, service.api("product") as api:
+        service.wait_until_ready()
+        api.post("decisions", json={"action": "add", "terms": ["岚朵薇"], "type": "brand"}).raise_for_status()
+        expected = {"text": "岚朵薇", "source": "term", "type": "brand", "texts": 0, "rising": False}
+        assert api.get("suggest?q=land").json() == {"suggestions": [expected]}
+        api.post("decisions", json={"action": "reject", "terms": ["岚朵薇"]}).raise_for_status()
+        assert api.get("suggest?q=land").json() == {"suggestions": []}
+        assert [api.get(f"suggest?{query}").status_code for query in ("q=a&limit=0", "q=" + "a" * 201)] == [422, 422]
