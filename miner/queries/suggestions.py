@@ -70,6 +70,9 @@ class Suggestions:
     def completing(self, typed: str) -> Iterator[Suggestion]:
         """The best first. Only if nothing starts with the characters that were typed do their homophones count."""
         key = _key(typed)
+        # Marks are passed over, but nothing starts with marks alone.
+        if typed.strip() and not key:
+            return
         written = self._written.starting_with(key)
         if len(written) and _HAN_FIRST.fullmatch(key):
             yield from (each for each in self._at([written]) if _key(each.text).startswith(key))

@@ -35,6 +35,7 @@ SUGGESTIONS = Suggestions((-rank, Suggestion(name, "term", None, 1)) for rank, n
         ("lanchuanchaochangxuhangwuxianlanyajiangzaoe", "澜川超长续航无线蓝牙降噪耳机"),
         ("被窝", ""),
         ("温杯", ""),
+        ("🙂！", ""),
     ],
 )
 def test_a_prefix_is_completed_however_it_is_typed(typed, expected):
