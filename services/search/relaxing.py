@@ -28,6 +28,7 @@ class Relaxation(msgspec.Struct, gc=False):
     """Every hit holds one of these. Saying so changes no result, but the engine then walks only their short lists."""
     lacking: list[TokenRange]
     """The parts that the catalogue's best title lacks."""
+    lacking_tokens: list[TokenRange]
     guesses: list[Equivalent]
     catalogue: Coverage
     """With no `best_titles`, the catalogue has nothing like the query, and `least` is a fixed share of it."""
@@ -65,6 +66,7 @@ def relax(meaning: Meaning, titles: TitleIndex) -> Relaxation:
         required,
         rarest if len(rarest) < len(weighed) else [],
         [part for part in parts if part not in held],
+        [token for token in weighed if token not in held],
         [
             Equivalent(weighed[at], "guess", {tuple(pair): pair for pair in pairs})
             for at, pairs in found.guesses.items()

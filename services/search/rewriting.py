@@ -10,7 +10,7 @@ from shengci.miner.queries.corrector import Correction, Corrector, corrected
 from shengci.miner.queries.titles import Titles
 from shengci.recognizer.entities import Entity
 from shengci.services.search.accessories import Accessories, Marks
-from shengci.services.search.dsl import MAX_CLAUSES, Clause, DslWriter, Operator
+from shengci.services.search.dsl import MAX_CLAUSES, Clause, DslWriter, Operator, best_of
 from shengci.services.search.equivalents import as_typed, equivalents_of
 from shengci.services.search.fillers import fillers_of
 from shengci.services.search.meaning import Meaning
@@ -62,6 +62,9 @@ class Rewriting:
         for number, own in enumerate(typed):
             meaning = meant.get(number, own)
             dsl, dropped = self._write_within_limit(meaning)
+            if meaning is not own and self._may_be_right(own, meaning):
+                as_it_was, _ = self._write(own)
+                dsl = best_of([dsl, as_it_was]) if self._writer.clauses <= MAX_CLAUSES else dsl
             spelled, query = self._aliases.spellings, meaning.query
             names = {spelled[query.tokens[a:b]]: [spelled[name] for name in others] for (a, b), others in query.aliased}
             correction = None if meaning is own else query.text
@@ -94,6 +97,13 @@ class Rewriting:
             if each.reason == "alias" or self._titles.count([meaning.spellings(each.span)]):
                 return False
         return not any(overlap(span, filler) for filler in meaning.fillers)
+
+    def _may_be_right(self, typed: Meaning, meant: Meaning) -> bool:
+        """Whether the best title for what was typed has the corrected characters too, if only in another order."""
+        changed = set(typed.query.tokens) - set(meant.query.tokens)
+        relaxation = relax(typed, self._titles)
+        lacking = {typed.query.tokens[start] for start, _ in relaxation.lacking_tokens}
+        return bool(relaxation.catalogue.best_titles) and changed.isdisjoint(lacking)
 
     def _write_within_limit(self, meaning: Meaning) -> tuple[Clause, list[str]]:
         """A query that is too long for the engine, as one of 200 characters in several fields is, loses its end."""
