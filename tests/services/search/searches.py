@@ -3,6 +3,7 @@
 import gzip
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from shengci.services.search.rewriter import MAX_QUERY_CHARACTERS
 from shengci.services.settings import load_settings
 from tests.support import shengci
 
+MANUAL = Path(__file__).parents[3] / "docs/search.md"
 RELEASED_MAPPING = Path(__file__).parents[2] / "releases/0.2.0/search-mapping.json.gz"
 
 # Each query, and a title that it must find first.
@@ -150,6 +152,13 @@ class Searches:
         hits, rewritten = search("便携充电宝", catalogue=[f"便携冲电宝 {number}" for number in range(30)])
         assert (hits, rewritten.corrected) == (CLOTHES[5:], "便携冲电宝")
 
+    def test_a_correction_costs_no_title_that_has_what_was_typed_in_another_order(self, engine):
+        titles = [*(f"便携充电宝 {number}" for number in range(30)), "宝宝电动冲牙器 便携", "便携电热水壶"]
+        engine.create("reordered", index_body("title"), titles)
+        [rewritten] = QueryRewriter(catalogue=titles).rewrite(["便携冲电宝"])
+        [hits] = engine.hits("reordered", [rewritten.dsl])
+        assert (rewritten.corrected, sorted(hits)) == ("便携充电宝", list(range(31)))
+
     def test_a_slip_that_is_too_doubtful_to_correct_still_ranks(self, engine):
         titles = ["岚迅折叠支杆", "岚迅折叠支架 桌面", *(f"云栖 {word}" for word in ("支驾", "驾照套", "代驾马甲"))]
         engine.create("guessed", index_body("title"), titles)
@@ -209,6 +218,14 @@ class Searches:
         for longest in rare, "5kg ab-cdef " * 16:
             for operator in "auto", "and", "or":
                 assert len(hits(longest, "title", "brand", *others, operator=operator)) <= 2
+
+    @pytest.mark.parametrize("index", ["new", "released", *OWN_ANALYZERS])
+    def test_the_manuals_query_to_fall_back_on_suits_every_index(self, search, engine, index):
+        [written] = re.findall(r"### When shengci is away.*?```json(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
+        typed = json.loads(written)["bool"]["must"]["match"]["title"]["query"]
+        queries = [json.loads(written.replace(typed, query)) for query in ("雪纺 连衣裙", "羊绒 连衣裙", "挖掘机")]
+        whole, partial, none = ([TITLES[hit] for hit in hits] for hits in engine.hits(f"shop_{index}", queries))
+        assert (whole[0], set(partial), none) == (CLOTHES[1], set(CLOTHES[:3]), [])
 
     def test_check_tells_which_mode_an_index_needs(self, search, engine, redis_url):
         def needed(index, **flags):

@@ -32,6 +32,7 @@ from shengci.services.search.delivery import Deliverer
 from shengci.services.search.delivery_store import DeliveryProgress, DeliveryStore
 from shengci.services.search.engine import SearchEngine
 from shengci.services.search.ik_tokens import WordFinder, analyse, predict
+from shengci.services.search.index_mode import index_mode
 from shengci.services.search.layout import read_layout
 from shengci.services.search.mapping import sign_table, tokens_of
 from shengci.services.search.reindexing import IndexKeeper
@@ -321,6 +322,15 @@ def test_a_wrong_setting_is_one_line_and_nothing_is_published(ik, store, caplog)
         assert runtime.metrics.registry.get_sample_value("shengci_delivery_stalled_seconds", {"channel": "product"})
     guarded.shutdown()
     assert guarded.authorization == httpx.BasicAuth("me", "sesame")._auth_header
+
+
+def test_ik_an_existing_index_gets_corrections_relaxing_and_aliases(real_ik):
+    real_ik.create("kept", IK_INDEX, TITLES)
+    rewriter = QueryRewriter(aliases=[("口红", "唇膏")], catalogue=TITLES)
+    queries = rewriter.rewrite(["lianyiqun", "加厚纯棉毛巾", "珂缇娅唇膏"], mode="existing")
+    assert real_ik.hits("kept", [each.dsl for each in queries]) == [[0], [5], [4]]
+    needed = index_mode(load_settings(search_url=real_ik.url, search_index="kept"))
+    assert (needed.mode, needed.uses_ik) == ("existing", True)
 
 
 def test_ik_matches_the_export_as_a_local_dictionary(real_ik):
