@@ -33,6 +33,11 @@ class Relaxation(msgspec.Struct, gc=False):
     catalogue: Coverage
     """With no `best_titles`, the catalogue has nothing like the query, and `least` is a fixed share of it."""
 
+    def only_the_best(self) -> "Relaxation":
+        """Its hits cover as much as the catalogue's best title."""
+        covered = sum(weight for token, weight in self.weights.items() if token not in self.lacking_tokens)
+        return msgspec.structs.replace(self, least=covered - 0.5 / UNITS_PER_NAT)
+
 
 def relax(meaning: Meaning, titles: TitleIndex) -> Relaxation:
     """A title gets credit for each character of a part: 墙 of 墙面."""

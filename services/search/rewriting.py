@@ -62,9 +62,8 @@ class Rewriting:
         for number, own in enumerate(typed):
             meaning = meant.get(number, own)
             dsl, dropped = self._write_within_limit(meaning)
-            if meaning is not own and self._may_be_right(own, meaning):
-                as_it_was, _ = self._write(own)
-                dsl = best_of([dsl, as_it_was]) if self._writer.clauses <= MAX_CLAUSES else dsl
+            if meaning is not own and (closest := self._closest_as_typed(own, meaning)):
+                dsl = best_of([dsl, closest]) if self._writer.clauses <= MAX_CLAUSES else dsl
             spelled, query = self._aliases.spellings, meaning.query
             names = {spelled[query.tokens[a:b]]: [spelled[name] for name in others] for (a, b), others in query.aliased}
             correction = None if meaning is own else query.text
@@ -98,12 +97,17 @@ class Rewriting:
                 return False
         return not any(overlap(span, filler) for filler in meaning.fillers)
 
-    def _may_be_right(self, typed: Meaning, meant: Meaning) -> bool:
-        """Whether the best title for what was typed has the corrected characters too, if only in another order."""
-        changed = set(typed.query.tokens) - set(meant.query.tokens)
-        relaxation = relax(typed, self._titles)
-        lacking = {typed.query.tokens[start] for start, _ in relaxation.lacking_tokens}
-        return bool(relaxation.catalogue.best_titles) and changed.isdisjoint(lacking)
+    def _closest_as_typed(self, typed: Meaning, meant: Meaning) -> Clause | None:
+        """A correction may be wrong, so it must not lose the best titles for what was typed.
+
+        They count if they are few, or have the corrected characters too, if only in another order.
+        """
+        relaxation, tokens = relax(typed, self._titles), typed.query.tokens
+        best_titles, lacking = relaxation.catalogue.best_titles, relaxation.lacking_tokens
+        lacks_the_slip = any(tokens[start] not in meant.query.tokens for start, _ in lacking)
+        if not best_titles or (lacks_the_slip and best_titles >= _MANY_TITLES):
+            return None
+        return self._writer.relaxed(typed, relaxation.only_the_best(), Marks())
 
     def _write_within_limit(self, meaning: Meaning) -> tuple[Clause, list[str]]:
         """A query that is too long for the engine, as one of 200 characters in several fields is, loses its end."""
