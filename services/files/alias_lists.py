@@ -28,6 +28,7 @@ _MARK_BY_CHINESE = re.compile(rf"(?<=[{_HAN}]) ?[:：;；、|=]")
 _SPACE_BY_CHINESE = re.compile(rf"(?<=[{_HAN}])\s+|\s+(?=[{_HAN}])")
 _CELL_GAP = re.compile("[,，;\t|]")
 _NUMBER = re.compile(r"[\d.,%]+")
+_DIGIT = re.compile(r"\d")
 # A line of the thesaurus Cilin opens with a code. Only after = are its words synonyms.
 _CILIN = re.compile(r"[A-L][a-z]\d\d[A-Z]\d\d([=#@])(.*)")
 _BRAND_COLUMN = re.compile("品牌|brand")
@@ -57,6 +58,8 @@ class AliasList:
     unit: str = "line"
     rules: list[AliasRule] = field(default_factory=list)
     skipped: list[SkippedLine] = field(default_factory=list)
+    title_like: list[str] = field(default_factory=list)
+    """Lines that only spaces cut, into three or more parts of which some have digits: a brand, goods and a size."""
 
     def add(self, number: int, names: list[str], finds: Sequence[str] = ()) -> None:
         if names and len({*names, *finds}) > 1:
@@ -78,8 +81,12 @@ class AliasList:
                 self.skipped.append(SkippedLine(number, line, "not a rule such as `a => b`"))
             elif right:
                 self.add(number, left, right[0])
+            elif len(left) != 1:
+                self.add(number, left)
             else:
-                self.add(number, left if len(left) != 1 else _both_names(left[0]) or _SPACE_BY_CHINESE.split(left[0]))
+                self.add(number, names := _both_names(left[0]) or _SPACE_BY_CHINESE.split(left[0]))
+                if len(names) > 2 and len({bool(_DIGIT.search(name)) for name in names}) > 1:
+                    self.title_like.append(line)
 
 
 def read(source: InputFile, columns: Sequence[str] = ()) -> list[AliasList]:
@@ -205,10 +212,9 @@ def _of_values(
     """Each is a line of a synonym file, a list of names, a row of a table, or a map from names to their aliases."""
     found = AliasList(source.name, "JSON", unit)
     for number, value in values:
-        rules = value.get("synonyms") if isinstance(value, dict) and not name_columns(list(value)) else None
-        if isinstance(value, str) or rules:
-            for line in [value] if isinstance(value, str) else rules if isinstance(rules, list) else [rules]:
-                found.add_line(number, _cell_of(line))
+        if lines := [value] if isinstance(value, str) else list(_engine_rules(value, name_columns)):
+            for line in lines:
+                found.add_line(number, line)
         elif isinstance(value, list):
             found.add(number, [name for name in value if isinstance(name, str) and not is_missing(name)])
         elif isinstance(value, dict) and (columns := name_columns(list(value))):
@@ -220,6 +226,18 @@ def _of_values(
             names = list(value) if isinstance(value, dict) else []
             found.skipped.append(SkippedLine(number, ", ".join(names), "fewer than two fields with names; use --field"))
     return found
+
+
+def _engine_rules(value: object, name_columns: grids.FindColumn) -> Iterator[str]:
+    """Solr's rules under `synonyms` at any depth, as in an index's settings or a synonym set of Elasticsearch."""
+    pending = [value]
+    for each in pending:
+        if isinstance(each, list):
+            pending += each
+        elif isinstance(each, dict) and not name_columns(list(each)):
+            rules = each.get("synonyms") or []
+            yield from map(_cell_of, rules if isinstance(rules, list) else [rules])
+            pending += each.values()
 
 
 def _cell_of(value: object) -> str:
@@ -244,6 +262,11 @@ def _if_synonyms(source: InputFile, found: AliasList) -> AliasList:
                 f"lines such as {','.join(doubted[0])[:40]!r} seem to hold {kind}, not only names; "
                 "head the columns of names with `name` and `alias`, or give their numbers with --field"
             )
+    if 4 * len(found.title_like) > len(found.rules) > 2:
+        raise source.error(
+            f"lines such as {found.title_like[0][:40]!r} seem to be titles of goods; "
+            "if they are names for one thing, put commas between them"
+        )
     if groups and (cause := word_lists.why_not_words(list(uses), "words")):
         raise source.error(f"this is no list of synonyms: {cause}")
     return found

@@ -49,6 +49,15 @@ FILES = {
     "spilling.csv": ("标准词,同义词\n土豆,马铃薯,洋芋\n单车,自行车", ["土豆,马铃薯,洋芋", "单车,自行车"]),
     "rows.jsonl": ('{"name": "岚朵薇", "aliases": ["LANDOVI", "小岚"], "id": 3}\n', ["岚朵薇,LANDOVI,小岚"]),
     "engine.json": ('{"synonyms": ["土豆,马铃薯", "蕃薯 => 红薯"]}', ["土豆,马铃薯", "蕃薯 => 红薯"]),
+    "settings.json": (
+        '{"goods": {"settings": {"analysis": {"filter": {"same": {"type": "synonym", "synonyms": ["土豆,洋芋"]}}}}}}',
+        ["土豆,洋芋"],
+    ),
+    "set.json": (
+        '{"synonyms_set": [{"id": "a", "synonyms": "土豆, 洋芋"}, {"id": "b", "synonyms": "蕃薯 => 红薯"}]}',
+        ["土豆,洋芋", "蕃薯 => 红薯"],
+    ),
+    "models.txt": ("澜川15,lc15\n五号,5号,AA\n七号,7号,AAA", ["澜川15,lc15", "五号,5号,AA", "七号,7号,AAA"]),
     "map.json": ('{"土豆": ["马铃薯", "洋芋"], "单车": "自行车"}', ["土豆,马铃薯,洋芋", "单车,自行车"]),
 }
 
@@ -77,6 +86,7 @@ def test_a_workbook_and_columns_that_are_named(tmp_path):
         ("岚朵薇\n雾屿", "no line has two names"),
         ("岚朵薇 20 nz\n雾屿 5 nz", "numbers"),
         ("".join(f"{name},品牌\n" for name in ["岚朵薇", "雾屿", "青禾", "澜川", "北岭"]), "types or categories"),
+        ("青禾 纯牛奶 200ml*24盒\n雾屿 洗衣液 2kg\n北岭 坚果礼盒", "titles of goods"),
         ("品牌,产地\n岚朵薇,上海", "--field"),
         ("品牌,名称,价格\n岚朵薇,保湿面膜,59", "--field"),
         ("今天收到了这个面膜感觉很不错，下次还会再来买的呢\n物流很快而且包装得很严实啊，给家里人也都买了一份", "texts"),
