@@ -2,6 +2,7 @@
 
 import re
 
+from shengci.lexicon.folding import fold
 from shengci.recognizer.entities import NAMING_TYPES
 from shengci.services.search.reading import ParsedQuery, TokenRange
 
@@ -14,6 +15,14 @@ _QUESTION = (
 )
 _FILLER = re.compile(f"(?:{_WISH}|{_QUESTION}){_HOW_MANY}?|推荐|适合|一点|一些|[用穿戴吃喝]?的|[吗呢吧啊呀了和与或]")
 _NAMED = frozenset(NAMING_TYPES)
+
+
+def without_long_fillers(query: str) -> str:
+    """With a space for each phrase such as 哪里有卖. A shorter filler may be part of a word, so it stays."""
+    for found in reversed(list(_FILLER.finditer(fold(query)))):
+        if len(found[0]) > 2:
+            query = f"{query[: found.start()]} {query[found.end() :]}"
+    return query.strip()
 
 
 def fillers_of(query: ParsedQuery) -> list[TokenRange]:

@@ -30,6 +30,8 @@ from shengci.services.lexicon_store.follower import LogFollower
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.records import fields
 from shengci.services.records.decoder import Layout, Record, RecordDecoder, is_missing
+from shengci.services.search.fillers import without_long_fillers
+from shengci.services.search.quantities import quantities_in
 from shengci.services.search.title_follower import TitleFollower
 from shengci.services.trends.reporting import Models, archive_of, lexicon_vocabulary, mined_words
 
@@ -156,10 +158,14 @@ def failed_words(
     unwanted = known | {key for key, word in words.items() if word.state == "rejected"}
     lexicon = Snapshot(Entry(word.text, type=word.type) for word in words.values() if word.state != "rejected")
     tagger = Recognizer.load(*models, lexicon=lexicon)
-    meant, slips = _misspellings(queries, catalogue, known, tagger)
+    meant, slips = _misspellings(list(map(without_long_fillers, queries)), catalogue, known, tagger)
     found = [
-        {key: word for word in some if (key := fold(word.text)) not in unwanted}
-        for some in _unknown_words(meant, lexicon, tagger)
+        {
+            key: word
+            for word in some
+            if (key := fold(word.text)) not in unwanted and not _is_in_a_quantity(word.text, query)
+        }
+        for query, some in zip(meant, _unknown_words(meant, lexicon, tagger), strict=True)
     ]
     right = {fold(slip.typed): slip.meant for some in slips for slip in some}
     keys = sorted({key for some in found for key in some} | set(map(fold, right.values())))
@@ -187,6 +193,11 @@ def failed_words(
     return sorted(rows, key=lambda row: (-row.failed, row.term))
 
 
+def _is_in_a_quantity(part: str, query: str) -> bool:
+    """Titles may write 三升 as 3L, so it is neither a slip nor a gap."""
+    return any(part in query[start:end] for start, end, _ in quantities_in(fold(query)))
+
+
 def _parts_of(key: str) -> set[str]:
     ends = range(2, _LONGEST_WORD + 1)
     return {key[start : start + size] for start in range(len(key)) for size in ends if start + size <= len(key)}
@@ -197,7 +208,12 @@ def _misspellings(
 ) -> tuple[list[str], list[list[_Slip]]]:
     """Each query as it was meant, and its misspelt words. One that has a `known` word changed stays as it is."""
     meant, slips = list(queries), [list[_Slip]() for _ in queries]
-    corrections = dict(enumerate(catalogue.corrector.correct(queries) if catalogue else ()))
+    corrections = {
+        number: [
+            each for each in some if not _is_in_a_quantity(queries[number][each.start : each.end], queries[number])
+        ]
+        for number, some in enumerate(catalogue.corrector.correct(queries) if catalogue else ())
+    }
     changed = {number: text for number, some in corrections.items() if (text := corrected(queries[number], some))}
     texts, terms = list(changed.values()), catalogue and catalogue.corrector.snapshot
     for number, text, entities, pieces in zip(

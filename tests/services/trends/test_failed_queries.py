@@ -73,3 +73,11 @@ def test_a_misspelling_is_told_from_a_gap_and_given_its_right_word(stream):
         ("保稳杯", "misspelling", "保温杯", 1, True),
         ("珂缇娅", "range", None, 1, False),
     ]
+
+
+def test_a_wish_or_a_quantity_is_neither_a_slip_nor_a_gap(stream):
+    ours = stream()
+    ours.post_and_mine([f"{each} {size}" for each in ("小米数据线", "青禾保温杯") for size in range(40)], MONDAY)
+    log = query_log(map(Record, ["哪里有卖保温杯", "我想买一米数据线", "哪里有卖珂缇娅"]))
+    words = failed_words(log, channel_catalogue(ours.miner.lexicon), ours.miner.mining, ["commerce"])
+    assert [(word.term, word.gap) for word in words if word.gap != "dictionary"] == [("珂缇娅", "range")]
