@@ -2,6 +2,7 @@
 
 import heapq
 import time
+from collections import Counter
 from collections.abc import Iterator
 from datetime import tzinfo
 from itertools import islice
@@ -66,7 +67,7 @@ class Suggester:
         report = channel_report(self._lexicon, Question(limit=_MOST_RISING), self._zone)
         lifts = {fold(trend.term): _lift(trend.now, trend.before) for trend in report.trends}
         active = (
-            ((stored.counts.support + 1) * lifts.get(key, 1), key, stored)
+            (max(stored.counts.support, 1) * lifts.get(key, 1), key, stored)
             for key, stored in self._lexicon.terms()
             if stored.state == "active"
         )
@@ -89,6 +90,15 @@ class Suggester:
                 for name, texts in commonest_parts(register, part, _MOST_PRODUCTS)
                 if texts >= _LEAST_TEXTS_OF_A_PART
             ]
+        # Titles that open with NIKE 耐克 count under one of the two, and their products may be named by the other.
+        of_brands = Counter[str]()
+        for product in products:
+            of_brands[product.brand or ""] += product.now
+        parts += [
+            Suggestion(brand, "product", "brand", texts)
+            for brand, texts in of_brands.items()
+            if texts >= _LEAST_TEXTS_OF_A_PART
+        ]
         yield from ((each.texts, each) for each in parts)
         for product in products:
             words = tuple(filter(None, (product.brand, product.kind, *product.name.split())))

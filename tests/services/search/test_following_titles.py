@@ -75,6 +75,16 @@ def test_suggestions_put_the_used_and_the_rising_first_and_leave_out_what_is_rej
     assert not suggested("岚栖", "product")
 
 
+def test_a_brand_with_two_names_is_suggested_before_its_products(stream):
+    ours = stream(models=("commerce",))
+    ours.post_and_mine([f"NIKE 耐克 Pegasus {number % 2 + 40} 男款跑鞋 {number}码" for number in range(36, 46)], MONDAY)
+    lexicon = ours.miner.lexicon
+    (suggester := Suggester(lexicon, UTC)).step()
+    first, *others = suggester.suggest("naik", 5, Snapshot(), TitleFollower(lexicon).step())
+    assert (first.text, first.texts) == ("耐克", 10)
+    assert others
+
+
 def test_the_route_suggests_a_term_until_it_is_rejected(redis_url, tmp_path):
     with Service(tmp_path, "--role", "serve", "--redis", redis_url) as service, service.api("product") as api:
         service.wait_until_ready()
