@@ -53,10 +53,10 @@ def test_the_order_of_the_corrections_changes_nothing():
 
 
 def test_one_correction_reaches_the_same_name_in_another_text():
-    other = "明天下雨好看吗"
-    assert ("明天下雨", "work") not in pairs(Recognizer.load(*SOCIAL).tag(other))
-    recognizer, _ = taught([correction("我被明天下雨感动哭了", work="明天下雨")], *SOCIAL)
-    assert pairs(recognizer.tag(other)) == [("明天下雨", "work")]
+    other = "周末加班好看吗"
+    assert ("周末加班", "work") not in pairs(Recognizer.load(*SOCIAL).tag(other))
+    recognizer, _ = taught([correction("我被周末加班感动哭了", work="周末加班")], *SOCIAL)
+    assert pairs(recognizer.tag(other)) == [("周末加班", "work")]
 
 
 def test_what_does_worse_when_held_out_is_not_used_but_its_texts_are_tagged_as_corrected():
@@ -138,8 +138,8 @@ def test_the_types_that_people_mostly_left_alone_do_not_block_the_one_that_they_
 
 
 def test_a_later_correction_reaches_its_name_beside_many_that_changed_nothing():
-    plain, other = Recognizer.load(*SOCIAL), "明天下雨好看吗"
+    plain, other = Recognizer.load(*SOCIAL), "周末加班好看吗"
     posts = (Path(__file__).parents[2] / "samples/social.txt").read_text("utf-8").splitlines()[:40]
     confirmed = [CorrectedText(text, tuple(Label(e.start, e.end, e.type) for e in plain.tag(text))) for text in posts]
-    recognizer, _ = taught([*confirmed, correction("我被明天下雨感动哭了", work="明天下雨")], *SOCIAL)
-    assert pairs(recognizer.tag(other)) == [("明天下雨", "work")]
+    recognizer, _ = taught([*confirmed, correction("我被周末加班感动哭了", work="周末加班")], *SOCIAL)
+    assert pairs(recognizer.tag(other)) == [("周末加班", "work")]
