@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import cached_property
 
 from shengci.core.errors import ShengciError
-from shengci.lexicon.corrections import Corrections
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Entry
 from shengci.miner.queries.suggestions import Suggestion
@@ -53,14 +52,6 @@ class _Copies(QueryRewriter):
         super().update(entries := list(entries))
         if self.ik:
             self.ik.update(entries)
-
-    @property
-    def corrections(self) -> Corrections:
-        return self.snapshot.corrections
-
-    @corrections.setter
-    def corrections(self, corrections: Corrections) -> None:
-        self.snapshot.corrections = corrections
 
 
 class _ChannelFollower(ServiceFollower[_Copies]):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import get_args
 
 from shengci.core.errors import ShengciError
+from shengci.lexicon.corrections import Corrections
 from shengci.lexicon.names import Names
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.synonyms import OneWay
@@ -60,6 +61,14 @@ class QueryRewriter:
     @names.setter
     def names(self, names: Names) -> None:
         self.snapshot.names = names
+
+    @property
+    def corrections(self) -> Corrections:
+        return self.snapshot.corrections
+
+    @corrections.setter
+    def corrections(self, corrections: Corrections) -> None:
+        self.snapshot.corrections = corrections
 
     @property
     def titles(self) -> TitleIndex:
