@@ -25,11 +25,11 @@ broker:
 chaos: .venv/installed-dev redis
 	$(BIN)/python -m benchmarks.chaos --data $(DATA)
 
-# QUICK=1 leaves out what trains models or replays a stream.
+# QUICK=1 leaves out what trains models or replays a whole year.
 accuracy: .venv/installed-dev
 	$(BIN)/python -m benchmarks.discovery_accuracy --data $(DATA) --check
 	$(BIN)/python -m benchmarks.recognition_accuracy --data $(DATA) --check $(if $(QUICK),--no-folds)
-	$(if $(QUICK),,$(BIN)/python -m benchmarks.learning --data $(DATA) --check)
+	$(BIN)/python -m benchmarks.learning --data $(DATA) --check $(if $(QUICK),--quick)
 	$(if $(QUICK),,$(BIN)/python -m benchmarks.decisions --data $(DATA) --check)
 	$(if $(QUICK),,$(BIN)/python -m benchmarks.corrections --data $(DATA) --check --only gains)
 

@@ -10,36 +10,54 @@ from pathlib import Path
 
 import shengci
 from benchmarks.common import command_line, corpus_rows, corpus_texts, print_table
-from benchmarks.recognition_accuracy import MOST_LOST
 from shengci.core.corpora import Corpora
 from shengci.lexicon.folding import fold
 from shengci.recognizer.entities import BROADER_TYPES, COMMERCE_TYPES
 from shengci.recognizer.evaluation import ALL_TYPES, score_spans
+from shengci.recognizer.training.sentences import listed_brands
 from shengci.services.defaults import default_models
 
 FLOORS = {"whole": 0.95, "kept": 0.9, "typed right": 0.85, "type precision": 0.93, "brands and products": 0.9}
 FLOORS |= {"all of a shop's types": 0.9, "typed in deals": 0.8}
-HELD_OUT_YEAR = "2023"
+FLOORS_AFTER = {"2026: uses of new works": 0.78, "2026: works": 0.57, "2026: people and works": 0.9}
+HELD_OUT_YEAR, LABELLED_MONTHS = "2023", ("2023-08", "2023-09")
 AS_KINDS = BROADER_TYPES | {"model": "product", "series": "product"}
 NAMES = ("person", "place", "org", "work", "product")
-PEOPLE_AND_WORKS = {kind: AS_KINDS.get(kind, kind) for kind in ("person", "singer", "work", "song", "album")}
+WORKS = dict.fromkeys(["work", "song", "album"], "work")
+PEOPLE_AND_WORKS = WORKS | dict.fromkeys(["person", "singer"], "person")
 
 
 @contextmanager
-def having_read(rows, channel, *options):
-    """The types of the channel's active terms, and its lexicon."""
+def new_channel(channel):
+    """A scratch folder, and a way to run commands on a channel that is stored in it."""
     with tempfile.TemporaryDirectory() as name:
-        texts = Path(name, "texts.jsonl")
-        texts.write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")
 
         def run(*arguments):
             command = [sys.executable, "-m", "shengci", *arguments, "--channel", channel, "--data-dir", f"{name}/data"]
             return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
-        run("run", "--once", texts, *options)
+        yield Path(name), run
+
+
+@contextmanager
+def having_read(rows, channel, *options):
+    """The types of the channel's active terms, and its lexicon."""
+    with new_channel(channel) as (folder, run):
+        (folder / "texts.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")
+        run("run", "--once", folder / "texts.jsonl", *options)
         terms = map(json.loads, run("lexicon", "export", "--format", "jsonl").splitlines())
-        with shengci.LiveLexicon(f"{name}/data", channel) as lexicon:
+        with shengci.LiveLexicon(f"{folder}/data", channel) as lexicon:
             yield {fold(term["term"]): term.get("type") for term in terms}, lexicon
+
+
+@contextmanager
+def having_imported(words, kind):
+    with new_channel("product") as (folder, run):
+        rows = (json.dumps({"term": word, "type": kind}) + "\n" for word in words)
+        (folder / "list.jsonl").write_text("".join(rows), "utf-8")
+        run("lexicon", "import", folder / "list.jsonl")
+        with shengci.LiveLexicon(f"{folder}/data", "product") as lexicon:
+            yield lexicon
 
 
 def mined_types(texts):
@@ -47,9 +65,10 @@ def mined_types(texts):
 
 
 def before_and_after(texts, channel, lexicon, types):
-    for each in None, lexicon:
-        found = shengci.Recognizer.load(*default_models(channel), lexicon=each).tag_many(text.text for text in texts)
-        yield score_spans(found, texts, types)[ALL_TYPES]["f1"]
+    """F1 with no lexicon, and with this one."""
+    recognizers = (shengci.Recognizer.load(*default_models(channel), lexicon=each) for each in (None, lexicon))
+    found = (recognizer.tag_many(text.text for text in texts) for recognizer in recognizers)
+    return [score_spans(each, texts, types)[ALL_TYPES]["f1"] for each in found]
 
 
 def share(flags):
@@ -83,32 +102,67 @@ def typed_as_labelled(types, titles, kinds):
     )
 
 
-def main():
-    parser = command_line(__doc__)
-    parser.add_argument("--check", action="store_true", help="fail if a figure is under its floor")
-    arguments = parser.parse_args()
-    rows, gains = list(corpus_rows(arguments.data, "hot_searches")), {}
-    year = [row for row in rows if row["ts"].startswith(HELD_OUT_YEAR)]
-    with having_read(year, "social", "--window", "14d", "--hop", "1d") as (types, lexicon):
-        lines = (arguments.data / "headline_terms.tsv").read_text("utf-8").splitlines()
-        figures = verdict_scores(types, {fold(term): kind for term, kind in (line.split("\t") for line in lines)})
-        texts = Corpora(arguments.data).labelled_apart(
-            "hot_searches", Path(__file__).with_name("hot_search_labels.tsv")
-        )
-        gains["600 hot searches"] = list(before_and_after(texts, "social", lexicon, PEOPLE_AND_WORKS))
+def tagged_uses(works, texts, lexicon):
+    """The share of all uses of these works that the social channel's models tag as one, whole."""
+    texts = [text for text in texts if any(work in text for work in works)]
+    found = shengci.Recognizer.load(*default_models("social"), lexicon=lexicon).tag_many(texts)
+    tagged = sum(each.text in works and each.type in WORKS for entities in found for each in entities)
+    return tagged / sum(text.count(work) for text in texts for work in works)
+
+
+def gains_on_headlines(corpora):
+    def labelled(name, labels):
+        return corpora.labelled_apart(name, Path(__file__).with_name(labels))
+
+    with having_read(corpus_rows(corpora.folder, "hot_searches_2026"), "social") as (_, lexicon):
+        works, stream = corpora.new_names()["work"], corpora.texts("hot_searches_2026")
+        yield "2026: uses of new works", [tagged_uses(works, stream, each) for each in (None, lexicon)]
+        texts = labelled("hot_searches_2026", "hot_search_2026_labels.tsv")
+        yield "2026: works", before_and_after(texts, "social", lexicon, WORKS)
+        yield "2026: people and works", before_and_after(texts, "social", lexicon, PEOPLE_AND_WORKS)
+    rows = (row for row in corpus_rows(corpora.folder, "hot_searches") if row["ts"].startswith(LABELLED_MONTHS))
+    with having_read(rows, "social") as (_, lexicon):
+        texts = labelled("hot_searches", "hot_search_labels.tsv")
+        yield "2023: people and works", before_and_after(texts, "social", lexicon, PEOPLE_AND_WORKS)
+
+
+def gains_on_titles(corpora, figures):
     for name, kinds in ("alibaba_titles", ["brand", "product"]), ("jd_test", ["brand", "product", "model"]):
-        titles = Corpora(arguments.data).labelled(name)
+        titles = corpora.labelled(name)
         with having_read(({"text": title.text} for title in titles), "product") as (types, lexicon):
-            gains[name] = list(before_and_after(titles, "product", lexicon, {kind: kind for kind in kinds}))
+            yield name, before_and_after(titles, "product", lexicon, {kind: kind for kind in kinds})
             if name == "alibaba_titles":
                 figures["brands and products"] = typed_as_labelled(types, titles, kinds)
-    titles = Corpora(arguments.data).labelled("jd_test_fine")
+    with having_imported(listed_brands(corpora), "brand") as lexicon:
+        for name in "alibaba_titles", "jd_test":
+            titles = corpora.labelled(name)
+            yield f"{name}: brands, by a list", before_and_after(titles, "product", lexicon, {"brand": "brand"})
+
+
+def figures_on_types(corpora):
+    year = (row for row in corpus_rows(corpora.folder, "hot_searches") if row["ts"].startswith(HELD_OUT_YEAR))
+    with having_read(year, "social", "--window", "14d", "--hop", "1d") as (types, _):
+        lines = (corpora.folder / "headline_terms.tsv").read_text("utf-8").splitlines()
+        figures = verdict_scores(types, {fold(term): kind for term, kind in (line.split("\t") for line in lines)})
+    titles = corpora.labelled("jd_test_fine")
     figures["all of a shop's types"] = typed_as_labelled(mined_types(t.text for t in titles), titles, COMMERCE_TYPES)
-    figures["typed in deals"] = share(map(bool, mined_types(corpus_texts(arguments.data, "deals_2025")).values()))
+    figures["typed in deals"] = share(map(bool, mined_types(corpus_texts(corpora.folder, "deals_2025")).values()))
+    return figures
+
+
+def main():
+    parser = command_line(__doc__)
+    parser.add_argument("--check", action="store_true", help="fail if a figure is under its floor, or reading costs")
+    parser.add_argument("--quick", action="store_true", help="leave out the terms' types, which replay a year by days")
+    arguments = parser.parse_args()
+    corpora = Corpora(arguments.data)
+    figures = {} if arguments.quick else figures_on_types(corpora)
+    gains = dict([*gains_on_headlines(corpora), *gains_on_titles(corpora, figures)])
     print_table(list(figures), [[f"{figure:.3f}" for figure in figures.values()]])
-    print_table(["F1", "Before", "After"], [[name, *(f"{f1:.3f}" for f1 in both)] for name, both in gains.items()])
+    print_table(["", "Before", "After"], [[name, *(f"{f1:.3f}" for f1 in both)] for name, both in gains.items()])
     failed = [name for name, figure in figures.items() if figure < FLOORS[name]]
-    failed += [name for name, (before, after) in gains.items() if after < before - MOST_LOST]
+    failed += [name for name, (before, after) in gains.items() if round(after, 3) < round(before, 3)]
+    failed += [name for name, floor in FLOORS_AFTER.items() if gains[name][1] < floor]
     if arguments.check and failed:
         sys.exit("Under the floor: " + ", ".join(failed))
 

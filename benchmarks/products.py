@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import command_line, corpus_rows, corpus_texts, invented_terms, print_table
+from shengci.core.corpora import Corpora
 from shengci.lexicon.folding import fold
 from shengci.lexicon.stated_brands import brand_names
 from shengci.miner.products.knowledge import Knowledge
@@ -117,9 +118,8 @@ def deals(options):
 def headlines(options):
     rows = dated_rows(options.data, "hot_searches", "hot_searches_2026")
     report = report_on(rows, date(2026, 1, 1), date(2026, 3, 31))
-    names = dict(line.split("\t") for line in (options.data / "new_names_2026.tsv").read_text().splitlines())
     listed = {plain(name).removesuffix("系列") for row in report.products for name in (row.name, *row.spellings)}
-    found = {name: plain(name) in listed for name in names["product"].split()}
+    found = {name: plain(name) in listed for name in Corpora(options.data).new_names()["product"]}
     table = [(report.total, share(list(found.values())), right_at_top("2026", report))]
     print_table(("Rows", "Products listed by their exact names", "First 100 right"), table)
     print("Missed:", *(name for name, is_listed in found.items() if not is_listed), "\n")

@@ -12,7 +12,7 @@ from shengci.core.corpora import Corpora, Labelled
 from shengci.recognizer.evaluation import ALL_TYPES, score_spans
 from shengci.recognizer.model import load_model
 from shengci.recognizer.paper.music import RULES_FILE
-from shengci.recognizer.training.recipes import write_music
+from shengci.recognizer.training.recipes.music import music_model, write_music
 from shengci.recognizer.training.shop_labels import DEAL_SPLITS, model_labelled
 
 FOLDS = 5
@@ -22,7 +22,6 @@ LEAST_FOR_A_MUSIC_TYPE = 0.65
 SHOP_FLOORS = {("jd_test_fine", "six attributes"): 0.81, ("jd_test_fine", "series or model"): 0.66}
 SHOP_FLOORS |= {("jd_test_fine", "fits"): 0.67, ("deals_2025", "six attributes"): 0.83}
 SIX_ATTRIBUTES = ("spec", "material", "colour", "audience", "style", "function")
-MOST_LOST = 0.005
 PERFORMERS = {"song": "song", "singer": "singer", "band": "singer"}
 MUSIC_STAGES = {"HMM alone": ["rules", "correction"], "with rules": ["correction"], "with rules and correction": []}
 STAGE_GAINS = [("daily_test", "core words", "with unigrams", "f1")]
@@ -86,7 +85,8 @@ def fold_scores(corpora):
     for fold in range(FOLDS):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            write_music(corpora, [text for line, text in enumerate(news) if line % FOLDS != fold], general, folder)
+            others = [text for line, text in enumerate(news) if line % FOLDS != fold]
+            write_music(music_model(corpora, general, others), corpora, others, folder)
             found["best"] += tagged(news[fold::FOLDS], folder / "music.npz")
             for label, without in MUSIC_STAGES.items():
                 options = {"method": "paper", "without": without, "rules": folder / RULES_FILE}
@@ -105,7 +105,7 @@ def with_mined_terms(corpora):
     for name, model, types in ("daily_test", "org", as_named("org")), ("music_commands_test", "music", PERFORMERS):
         texts = corpora.labelled(name)
         terms = shengci.mine([text.text for text in texts], models=[model])
-        lexicons = [], [shengci.Entry(term.text, type=term.type) for term in terms]
+        lexicons = [], [shengci.Entry(term.text, type=term.type, origin="mined") for term in terms]
         for method in "best", "paper":
             found = (tagged(texts, model, method=method, lexicon=lexicon) for lexicon in lexicons)
             yield name, method, *(score_spans(each, texts, types)[ALL_TYPES]["f1"] for each in found)
@@ -133,7 +133,7 @@ def main():
         checks[f"{name}, {after}: {measure}"] = gain > 0
     rows = list(with_mined_terms(corpora))
     for name, method, before, after in rows:
-        checks[f"{name}, {method}, with mined terms"] = after > before - (MOST_LOST if method == "best" else 0)
+        checks[f"{name}, {method}, with mined terms"] = after >= before if method == "best" else after > before
     rows = [[name, method, f"{before:.3f}", f"{after:.3f}"] for name, method, before, after in rows]
     print_table(["Set", "Method", "F1", "With mined terms"], rows)
     if arguments.check and not all(checks.values()):

@@ -9,13 +9,13 @@ from shengci.lexicon.occurrences import table_of
 MAX_NAMES = 50_000
 MAX_NAME_CHARACTERS = 64
 """Also of an entity that a model finds. Searching a text for names costs up to this much for each character."""
-AGREEMENTS = 4
+CERTAINTIES = 4
 
 
 class Reading(NamedTuple):
     type: str
-    agreement: int
-    """From 0, if few of the name's uses were read so, up to AGREEMENTS - 1."""
+    certainty: int
+    """From 0, if few of the name's uses were read so, up to CERTAINTIES - 1."""
 
 
 Verdicts = Mapping[str, Reading | None]

@@ -18,7 +18,7 @@ from shengci.lexicon.names import Names
 from shengci.lexicon.occurrences import splits_run
 from shengci.lexicon.prefixes import EMPTY_PREFIX, PrefixTable, extend, slot_of
 from shengci.lexicon.tags import type_of_tag
-from shengci.lexicon.terms import Entry
+from shengci.lexicon.terms import Entry, Origin
 from shengci.lexicon.visible import IRREGULAR, visible_form
 
 REJECTED, ABSENT, UNTYPED = -1, 0, 1
@@ -37,7 +37,7 @@ class Match(IntEnum):
 class Snapshot:
     """The active and rejected terms of a lexicon. One thread may `update` it while others read.
 
-    `table` holds REJECTED, ABSENT, or an active term's index in `types` and `by_person`, which only grow.
+    `table` holds REJECTED, ABSENT, or an active term's index in `types`, `by_person` and `origins`, which only grow.
     `people_changes` counts the changes to `typed_by_people`, the keys that people gave each type.
     """
 
@@ -46,11 +46,13 @@ class Snapshot:
         self.table = PrefixTable.with_room_for(0)
         self.types: list[str | None] = [None, None]
         self.by_person = [False, False]
+        self.origins: list[Origin] = ["given", "given"]
         self.people_changes = 0
         self.names = Names({})
         self._corrections = Corrections()
         self._watchers: set[WeakMethod[Callable[[], None]]] = set()
-        self._values: dict[tuple[str | None, bool], int] = {(None, False): UNTYPED}
+        self._values: dict[tuple[str | None, bool, Origin], int] = {(None, False, "given"): UNTYPED}
+        self._counts: dict[int, int] = {}
         self.typed_by_people: defaultdict[str, set[str]] = defaultdict(set)
         self._type_by_person: dict[str, str] = {}
         self._filled = 0
@@ -86,6 +88,13 @@ class Snapshot:
             self._filled += self.table.put(words, values)
             for entry in chunk:
                 self._note_who_typed(entry)
+            self._counts = {}
+
+    def count(self, value: int) -> int:
+        """How many terms have this value in `table`."""
+        if value not in (counts := self._counts):
+            counts[value] = int(np.count_nonzero(self.table.values == value))
+        return counts[value]
 
     def __contains__(self, term: str) -> bool:
         return bool(self.table.get(Batch.of([term]))[0] > ABSENT)
@@ -100,10 +109,11 @@ class Snapshot:
     def _value(self, entry: Entry) -> int:
         if entry.state != "active":
             return REJECTED if entry.state == "rejected" else ABSENT
-        kind = (entry.type, entry.typed_by_person)
+        kind = (entry.type, entry.typed_by_person, entry.origin)
         if kind not in self._values:
             self._values[kind] = len(self.types)
             self.by_person.append(entry.typed_by_person)
+            self.origins.append(entry.origin)
             self.types.append(entry.type)
         return self._values[kind]
 
@@ -121,7 +131,7 @@ class Snapshot:
 
 def _entry_of_row(term: str, tag: str, state: str) -> Entry:
     kind = type_of_tag(tag) or None
-    return Entry(term, "rejected" if state.lower() == "rejected" else "active", kind, bool(kind))
+    return Entry(term, "rejected" if state.lower() == "rejected" else "active", kind, bool(kind), origin="listed")
 
 
 def _with_visible_form(entry: Entry) -> list[Entry]:

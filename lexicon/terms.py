@@ -5,8 +5,12 @@ from typing import Literal
 import msgspec
 
 State = Literal["candidate", "active", "rejected"]
+Origin = Literal["given", "listed", "mined"]
+"""Where a term is from: a person who gave it singly; an imported list or a seller's brand field; or only the miner."""
 
 MAX_SPELLINGS = 16
+JUDGED = "in_all_uses"
+"""In a term's evidence if all its uses so far have settled its type: the share of them that are taken to have it."""
 
 
 class Term(msgspec.Struct, kw_only=True, gc=False):
@@ -38,5 +42,5 @@ class Entry(msgspec.Struct, frozen=True, array_like=True, gc=False):
     state: State = "active"
     type: str | None = None
     typed_by_person: bool = False
-    """Or by a seller, who has stated a coined name as a brand."""
     spellings: tuple[str, ...] = ()
+    origin: Origin = "given"

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import field
 from msgspec.structs import replace
 
-from shengci.lexicon.terms import MAX_SPELLINGS, Term
+from shengci.lexicon.terms import JUDGED, MAX_SPELLINGS, Term
 
 MAX_POINTS = 60
 
@@ -98,6 +98,9 @@ def extended(past: Evidence | None, term: Term, window_end: float, span: float) 
     before = past.term
     weight = before.weight + term.fresh_support
     verdicts = dict(past.verdicts or ({before.type: before.weight} if before.type else {}))
+    if JUDGED in term.evidence:
+        # The uses that earlier windows gave their verdicts on have been judged again.
+        verdicts = {term.type: before.weight} if term.type else {}
     if term.type:
         verdicts[term.type] = verdicts.get(term.type, 0) + term.fresh_support
     spellings = tuple(dict.fromkeys([*before.spellings, *term.spellings]))

@@ -44,6 +44,9 @@ class Texts:
         codes[self.changed] = self.originals
         return codes
 
+    def folded(self, text: int) -> str:
+        return string_of(self.batch.codes[self.batch.starts[text] : self.batch.starts[text + 1] - 1])
+
 
 def distinct_texts(corpus: Corpus, counting: Counting) -> Texts:
     written, starts = joined_code_points(corpus.texts)

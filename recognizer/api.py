@@ -14,7 +14,7 @@ from shengci.core.trials import Trial
 from shengci.lexicon.corrections import CorrectedText
 from shengci.lexicon.names import MAX_NAME_CHARACTERS
 from shengci.lexicon.snapshot import Snapshot
-from shengci.lexicon.terms import Entry
+from shengci.lexicon.terms import Entry, Origin
 from shengci.recognizer.adapting.adaptation import Adaptation
 from shengci.recognizer.adapting.learner import Learner
 from shengci.recognizer.adapting.learning import learn
@@ -23,7 +23,8 @@ from shengci.recognizer.cleaning import Cleaned
 from shengci.recognizer.columns import Description
 from shengci.recognizer.entities import METHODS, STAGES, UNTYPED_TERM, Entity, Method, Stage
 from shengci.recognizer.legal_names import with_legal_names
-from shengci.recognizer.lexicon_bias import LexiconBias, Matches
+from shengci.recognizer.lexicon_bias import LexiconBias
+from shengci.recognizer.matches import Matches, known_types
 from shengci.recognizer.matching import TextSpans, by_text, no_longer_than, unrejected, without_overlaps
 from shengci.recognizer.model import Model, load_model
 from shengci.recognizer.refining import Refiner
@@ -65,6 +66,7 @@ class Recognizer:
         for model, bias in zip(models, self._biases, strict=True):
             self._finders.append((_finder(model, bias, method, without, rules), model.roles, len(self.types)))
             self.types += model.types
+        self._known_types = known_types(models)
         self.finds_fits = any(model.roles for model in models)
         self._refiner = Refiner(models)
         self._method, self._learner = method, Learner()
@@ -161,7 +163,7 @@ class Recognizer:
     def _tag(self, texts: list[str], lexicon: Snapshot, adaptation: Adaptation | None) -> tuple[TextSpans, list[str]]:
         batch, for_models, origins = Cleaned.of(texts)
         description = Description.of(for_models) if self._finders else None
-        matches = Matches.of(lexicon, batch, description.words if description else None)
+        matches = Matches.of(lexicon, batch, description.words if description else None, self._known_types)
         types = adaptation.types if adaptation else self.types
         spans, fits = matches.spans, np.zeros(len(batch.codes), np.bool_)
         if description:
@@ -173,7 +175,7 @@ class Recognizer:
             spans = found[0] if is_settled else self._merged(found, matches, len(types), len(batch.codes))
             spans = unrejected(spans, batch.codes, *lexicon.table)
         if len(matches.spans):
-            types = [*types, *map(self._type_of_term, lexicon.types, lexicon.by_person)]
+            types = [*types, *map(self._type_of_term, lexicon.types, lexicon.by_person, lexicon.origins)]
         in_texts = by_text(spans, batch.starts, fits)
         for owner, origin in origins.items():
             for row in in_texts[slice(*np.searchsorted(in_texts[:, 0], [owner, owner + 1]))]:
@@ -197,7 +199,7 @@ class Recognizer:
         """The adapted chain takes the place of a single model's. Where there are several, it reads what they found."""
         model, codes, found = self.models[adaptation.model], description.codes, None
         keys = model.keys(description)
-        emissions = model.biased_emissions(keys, *self._biases[adaptation.model].of(description, matches))
+        emissions = model.biased_emissions(keys, self._biases[adaptation.model].of(description, matches))
         if len(self.models) > 1:
             plain = _completed(model, spans_of(model.chain.decode(emissions, codes), len(model.types)), description)
             found = np.concatenate(self._found(description, matches, fits, {adaptation.model: plain}))
@@ -215,13 +217,13 @@ class Recognizer:
 
     def _merged(self, found: list[Spans], matches: Matches, first_term_kind: int, length: int) -> Spans:
         """The longer span wins; of equals, a person's term, then the earlier model. Other terms fill the gaps."""
-        terms, by_person = _renumbered(matches.spans.copy(), first_term_kind), matches.by_person()
-        contested = _longest_first(np.concatenate([terms[by_person], *found]))
-        return without_overlaps(np.concatenate([contested, terms[~by_person]]), length)
+        terms = _renumbered(matches.spans.copy(), first_term_kind)
+        contested = _longest_first(np.concatenate([terms[matches.binds], *found]))
+        return without_overlaps(np.concatenate([contested, terms[matches.stands_alone & ~matches.binds]]), length)
 
-    def _type_of_term(self, kind: str | None, by_person: bool) -> str:
+    def _type_of_term(self, kind: str | None, by_person: bool, origin: Origin) -> str:
         """A voted type stands unless a model that knows the type has seen this context and said no."""
-        return kind if kind and (by_person or kind not in self.types) else UNTYPED_TERM
+        return kind if kind and (by_person or origin == "listed" or kind not in self.types) else UNTYPED_TERM
 
 
 def in_batches(texts: Iterable[str]) -> Iterator[list[str]]:
@@ -271,7 +273,7 @@ def _finder(model: Model, bias: LexiconBias, method: Method, without: Collection
     if method == "best":
 
         def find(description: Description, matches: Matches) -> Spans:
-            return _completed(model, model.decode(description, *bias.of(description, matches)), description)
+            return _completed(model, model.decode(description, bias.of(description, matches)), description)
 
         return find
     if "hmm.emissions" in model.arrays:

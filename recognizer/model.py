@@ -2,6 +2,7 @@
 
 from functools import cache, cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +10,10 @@ from numpy.typing import NDArray
 from shengci.core.cache import Arrays
 from shengci.core.errors import ShengciError
 from shengci.core.kernels import kernel
+from shengci.core.mlp import MLP
 from shengci.core.model_files import read_model, read_shipped_model, write_model
 from shengci.lexicon.prefixes import PrefixTable
-from shengci.recognizer.chain import FIRST, LAST, MIDDLE, WHOLE, Chain, Spans, spans_of, state_of
+from shengci.recognizer.chain import FIRST, LAST, MIDDLE, WHOLE, Chain, Spans, as_spans, spans_of, state_of
 from shengci.recognizer.columns import Description
 from shengci.recognizer.entities import GENERAL_TYPES, SHIPPED_MODELS
 from shengci.recognizer.features import Keys, Weights, feature_keys, parse_templates
@@ -22,11 +24,25 @@ from shengci.recognizer.unigram import Unigram
 
 SHIPPED = Path(__file__).with_name("models")
 NO_KIND = -1
-LEARNED = -1.0
+CUE_STEPS = 24
+"""To a nat, in a model's file."""
 
-_OUTSIDE_PENALTY = 4.0
-"""In nats for each character of a typed term: whichever type fits the context, it is seldom outside any entity."""
 _KIND, _FORMAT = "recognizer", 1
+_OUTSIDE_PENALTY = 4.0
+"""In nats a character. Whichever type fits the context, a typed term is seldom outside any entity."""
+
+
+class Bias(NamedTuple):
+    """How the terms and names in a batch bear on a model."""
+
+    pulled: Spans
+    nats: NDArray[np.float32]
+    """How hard each character of each is pulled towards its kind, or with NO_KIND towards staying whole."""
+    hinted: Spans = as_spans([])
+    hints: NDArray[np.float32] = np.zeros(0, np.float32)
+    """The nats that each gains as an entity of its kind with just these edges."""
+    learned: Spans = as_spans([])
+    """The model's `term_weights` decide on these."""
 
 
 class Model:
@@ -53,6 +69,15 @@ class Model:
         """Only a model of organisations has one."""
         return Unigram(self.table("counted"), self.arrays["counts"]) if "counts" in self.arrays else None
 
+    @cached_property
+    def cue_logits(self) -> NDArray[np.float32]:
+        """Only the general model has these and a `judge`. See usage/."""
+        return np.divide(self.arrays["usage.cues"], CUE_STEPS, dtype=np.float32)
+
+    @cached_property
+    def judge(self) -> MLP:
+        return MLP(self.arrays["usage.limits"], (self.arrays["usage.hidden"], self.arrays["usage.output"]))
+
     def save(self, path: Path) -> None:
         write_model(path, _KIND, _FORMAT, self.arrays)
 
@@ -63,22 +88,18 @@ class Model:
     def emissions(self, description: Description) -> NDArray[np.float32]:
         return self.weights.emissions(self.keys(description))
 
-    def decode(self, description: Description, terms: Spans, nats: NDArray[np.float32]) -> Spans:
-        emissions = self.biased_emissions(self.keys(description), terms, nats)
+    def decode(self, description: Description, bias: Bias) -> Spans:
+        emissions = self.biased_emissions(self.keys(description), bias)
         return spans_of(self.chain.decode(emissions, description.codes), len(self.types))
 
-    def biased_emissions(self, keys: Keys, terms: Spans, nats: NDArray[np.float32]) -> NDArray[np.float32]:
-        """Each of `terms` is biased by its `nats` a character towards its kind, or with NO_KIND, wholeness.
-
-        Where `nats` is LEARNED, the model's `term_weights` decide instead.
-        """
+    def biased_emissions(self, keys: Keys, bias: Bias) -> NDArray[np.float32]:
         emissions = self.weights.emissions(keys)
-        if len(terms):
-            if self.term_weights is not None:
-                learned = nats == LEARNED
-                add_term_weights(emissions, term_features(terms[learned]), self.term_weights)
-                terms, nats = terms[~learned], nats[~learned]
-            _add_bias(emissions, terms, nats, self.nat)
+        if len(bias.learned) and self.term_weights is not None:
+            add_term_weights(emissions, term_features(bias.learned), self.term_weights)
+        if len(bias.pulled):
+            _add_pulls(emissions, bias.pulled, bias.nats, self.nat)
+        if len(bias.hinted):
+            _add_hints(emissions, bias.hinted, bias.hints * np.float32(self.nat))
         return emissions
 
 
@@ -103,7 +124,7 @@ def _load(path: Path, _modified: int) -> Model:
 
 
 @kernel
-def _add_bias(emissions: NDArray[np.float32], terms: Spans, nats: NDArray[np.float32], nat: float) -> None:
+def _add_pulls(emissions: NDArray[np.float32], terms: Spans, nats: NDArray[np.float32], nat: float) -> None:
     kinds = emissions.shape[1] // 4
     for term in range(len(terms)):
         start, end, kind, bonus = terms[term, 0], terms[term, 1], terms[term, 2], nats[term] * nat
@@ -124,3 +145,13 @@ def _add_bias(emissions: NDArray[np.float32], terms: Spans, nats: NDArray[np.flo
             emissions[end - 1, state_of(kind, LAST)] += bonus
             for position in range(start, end):
                 emissions[position, state_of(kind, MIDDLE)] += bonus if start < position < end - 1 else bonus / 2
+
+
+@kernel
+def _add_hints(emissions: NDArray[np.float32], terms: Spans, bonuses: NDArray[np.float32]) -> None:
+    """The bonus is given where the term starts, and taken back from an entity that ends anywhere but with it."""
+    for term in range(len(terms)):
+        start, end, kind, bonus = terms[term, 0], terms[term, 1], terms[term, 2], bonuses[term]
+        emissions[start, state_of(kind, FIRST if end - start > 1 else WHOLE)] += bonus
+        for position in range(start + 1, end):
+            emissions[position, state_of(kind, LAST if position < end - 1 else MIDDLE)] -= bonus

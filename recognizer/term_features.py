@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.kernels import kernel
-from shengci.lexicon.names import AGREEMENTS
+from shengci.lexicon.names import CERTAINTIES
 from shengci.recognizer.chain import Spans
 from shengci.recognizer.columns import place_in
 
@@ -17,13 +17,18 @@ Numbers = TypeVar("Numbers", int, NDArray[np.int64])
 
 
 def feature_count(types: int) -> int:
-    """A term has one of the model's types, or none. A remembered name has one of them, and an agreement."""
-    return (1 + types + types * AGREEMENTS) * _LENGTHS * _PLACES
+    """A term has one of the model's types, or none. A remembered name has one of them, and a certainty."""
+    return (1 + types + types * CERTAINTIES) * _LENGTHS * _PLACES
 
 
-def kind_of_name(kind: Numbers, agreement: Numbers, types: int) -> Numbers:
+def rows_of_kind(kind: int) -> slice:
+    """The features of the terms of one type."""
+    return slice((kind + 1) * _LENGTHS * _PLACES, (kind + 2) * _LENGTHS * _PLACES)
+
+
+def kind_of_name(kind: Numbers, certainty: Numbers, types: int) -> Numbers:
     """What stands for a remembered name among the kinds of terms."""
-    return types + kind * AGREEMENTS + agreement
+    return types + kind * CERTAINTIES + certainty
 
 
 @kernel

@@ -28,6 +28,34 @@ def find_terms(table: PrefixTable, batch: Batch, words: Words | None) -> Spans:
     return _choose(found, batch.codes, edges, *dictionary.table, dictionary.log_probabilities)
 
 
+def words_at_edges(words: Words, spans: Spans) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The numbers of the words that hold each span's first and last character."""
+    return np.searchsorted(words.edges, spans[:, 0], "right") - 1, np.searchsorted(words.edges, spans[:, 1]) - 1
+
+
+def log_chances(words: Words, spans: Spans) -> NDArray[np.float64]:
+    """The log of the probability, by jieba's dictionary, that the words which each span touches meet by chance."""
+    return _log_chances(
+        words.hashes, *words_at_edges(words, spans), *base_dictionary().table, base_dictionary().log_probabilities
+    )
+
+
+@kernel
+def _log_chances(
+    word_hashes: NDArray[np.uint64],
+    firsts: NDArray[np.int64],
+    lasts: NDArray[np.int64],
+    hashes: NDArray[np.uint64],
+    numbers: NDArray[np.int32],
+    log_probabilities: NDArray[np.float64],
+) -> NDArray[np.float64]:
+    sums = np.zeros(len(firsts))
+    for span in range(len(firsts)):
+        for word in range(firsts[span], lasts[span] + 1):
+            sums[span] += log_probabilities[numbers[slot_of(hashes, word_hashes[word])]]
+    return sums
+
+
 @kernel
 def _choose(
     found: Spans,

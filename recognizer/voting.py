@@ -13,7 +13,7 @@ from shengci.lexicon.terms import Term
 from shengci.recognizer.chain import Spans
 from shengci.recognizer.columns import Description
 from shengci.recognizer.entities import BROADER_TYPES, COMMERCE_TYPES, GENERAL_TYPES, NAMING_TYPES, RANKER_SHOP_TYPES
-from shengci.recognizer.model import NO_KIND, Model, load_model
+from shengci.recognizer.model import NO_KIND, Bias, Model, load_model
 from shengci.recognizer.unigram import ORG
 
 CONTEXTS, TERMS_AT_ONCE = 5, 256
@@ -24,9 +24,11 @@ _WHOLENESS_BIAS, _WHOLENESS_BIAS_IN_SHOPS = 3.0, 1.0
 _MARGIN = 7
 """Characters on each side of a term. Those further off cost time and seldom change a vote."""
 _LEAST_TAGGED_IN_LISTINGS = 0.25
-"""Of the characters around a term, the share that `commerce` tags. In running text it tags few."""
+"""In running text `commerce` tags few characters."""
 _TYPES_THE_MINER_KNOWS: dict[str | Path, Sequence[str]] = {"general": GENERAL_TYPES, "org": (ORG,)}
-_COMMERCE, _MUSIC, _REFINED = "commerce", "music", set(BROADER_TYPES.values())
+_COMMERCE, _MUSIC = "commerce", "music"
+_REFINEMENTS = {*BROADER_TYPES.items(), ("band", "place")}
+"""Each narrower type with a verdict that it may replace. Many bands are named like places."""
 _PRODUCT_NAMES = ("model", "series")
 _SURE, _SURE_OF_PERSON, _LIKELY = 0.8, 0.99, 0.5
 """Of a term's uses, the share that the miner reads as its type. Below the last, a verdict needs votes to stand."""
@@ -41,7 +43,12 @@ class _Ballot:
     """Each context's number, with each type that it was given there."""
     after_brand: list[str] = field(default_factory=list)
     """`model` or `series`, for each context in which the term is a name that ends in one."""
-    in_listings: bool = False
+    tagged_share: float = 0.0
+    """Of the characters around the term, the share that `commerce` tags."""
+
+    @property
+    def in_listings(self) -> bool:
+        return self.tagged_share >= _LEAST_TAGGED_IN_LISTINGS
 
     def winner(self) -> str | None:
         """First the broad type; then a narrower one, if that has votes enough. A context counts once for a type."""
@@ -109,15 +116,17 @@ class TypeChooser:
             if not types[number]:
                 named = self._allowed(verdicts.get(number))
                 types[number] = _type_in_prose(ballot, named, term.type, _share(term)) if self._shop else named
-        asked = [number for number, kind in verdicts.items() if kind in _REFINED and types[number] not in NAMING_TYPES]
+        asked = [
+            number for number, kind in verdicts.items() if kind in GENERAL_TYPES and types[number] not in NAMING_TYPES
+        ]
         for number, kind in _votes_on(terms, asked, self._refiners):
-            if kind and BROADER_TYPES[kind] == verdicts[number]:
+            if (kind, verdicts[number]) in _REFINEMENTS:
                 types[number] = kind
         return [voted or judged for voted, judged in zip(vote_types(terms, self._voters), types, strict=True)]
 
     def _is_listed(self, ballot: _Ballot) -> bool:
-        """With no model of running text, `commerce` is believed in any text."""
-        return ballot.in_listings or not self._judges
+        """With no model of running text, `commerce` is believed wherever it finds other goods' words too."""
+        return ballot.in_listings or (not self._judges and ballot.tagged_share > 0)
 
     def _allowed(self, verdict: str | None) -> str | None:
         """To a channel that knows no brands, a brand is an organisation."""
@@ -196,7 +205,7 @@ def _ballots(terms: Sequence[Term], models: Sequence[Model]) -> list[_Ballot]:
     description = Description.of(batch)
     for model in models:
         bias = _WHOLENESS_BIAS_IN_SHOPS if _is_commerce(model) else _WHOLENESS_BIAS
-        found = model.decode(description, held, np.full(len(held), bias, np.float32))
+        found = model.decode(description, Bias(held, np.full(len(held), bias, np.float32)))
         rows = np.searchsorted(batch.starts, found[:, 0], "right") - 1
         opens, closes = (found[:, :2] == held[rows, :2]).T
         exact = opens & closes
@@ -208,7 +217,7 @@ def _ballots(terms: Sequence[Term], models: Sequence[Model]) -> list[_Ballot]:
                 if row in firsts:
                     _count_compound(ballots[owners[row]], row, model.types[firsts[row]], model.types[kind])
             for ballot, share in zip(ballots, _tagged_shares(found, held, batch, owners).tolist(), strict=False):
-                ballot.in_listings = share >= _LEAST_TAGGED_IN_LISTINGS
+                ballot.tagged_share = share
     return ballots
 
 

@@ -14,7 +14,7 @@ from shengci.lexicon.segmentation import cut
 from shengci.recognizer.chain import Chain, Spans, as_spans
 from shengci.recognizer.columns import Description, Words
 from shengci.recognizer.entities import Stage
-from shengci.recognizer.lexicon_bias import Matches
+from shengci.recognizer.matches import Matches
 from shengci.recognizer.matching import without_overlaps
 from shengci.recognizer.model import NO_KIND, SHIPPED, Model
 from shengci.recognizer.paper.rules import TYPES, Rules, read_rules

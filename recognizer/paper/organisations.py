@@ -11,16 +11,19 @@ from shengci.lexicon.folding import BOUNDARY, class_table
 from shengci.recognizer.chain import Spans, states_of
 from shengci.recognizer.columns import Description
 from shengci.recognizer.entities import Stage
-from shengci.recognizer.lexicon_bias import LexiconBias, Matches
+from shengci.recognizer.lexicon_bias import LexiconBias
+from shengci.recognizer.matches import Matches
 from shengci.recognizer.matching import without_overlaps
 from shengci.recognizer.model import Model
-from shengci.recognizer.unigram import ACCEPTED, AS_LAST, INSIDE, TOTAL, Unigram, rows_of
+from shengci.recognizer.unigram import ACCEPTED, AS_LAST, INSIDE, ORG, TOTAL, Unigram, rows_of
 
 _DISCOUNT, _UNSEEN = 0.04, 0.4
 _LEAST_CORE_USES, _LEAST_CORE_SHARE = 3, 0.2
 _NAME_SHARE = 0.85
 _DELIMITER_SHARE = 0.03
 _MOST_WORDS = 10
+_LEAST_CERTAINTY = 2
+"""Of a remembered name. This method cannot weigh one against its context."""
 _NAMING_TAGS = ("nt", "j", "nz")
 
 
@@ -31,7 +34,9 @@ def find_organisations(
     assert unigram
     found = core_word_names(description, unigram, model.arrays["tag_shares"], *model.arrays["thresholds"])
     terms = matches.as_kinds_of(model)
-    found = np.concatenate([found, terms[terms[:, 2] == 0]])
+    is_sure = np.array([each.type == ORG and each.certainty >= _LEAST_CERTAINTY for each in matches.readings], np.bool_)
+    found = np.concatenate([found, terms[terms[:, 2] == 0], matches.names[is_sure[matches.names[:, 2] - 1]]])
+    found[:, 2] = 0
     if "unigram" not in without:
         words = description.words
         likely = terms[(unigram.probabilities(words, terms) > ACCEPTED) & (terms[:, 1] - terms[:, 0] > 1)]

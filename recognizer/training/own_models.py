@@ -10,7 +10,7 @@ from shengci.recognizer.model import Model, load_model
 from shengci.recognizer.training.crf import Descent
 from shengci.recognizer.training.distillation import Labeller, Report, passages
 from shengci.recognizer.training.fitting import MAX_TYPES, Recipe, TrainingSet, fit_model
-from shengci.recognizer.training.term_weights import Miner, Stream, learn_term_weights, with_term_weights
+from shengci.recognizer.training.term_weights import Miner, Sample, learn_term_weights, lexicon_of, with_term_weights
 from shengci.recognizer.voting import vote_types
 
 _TASK = "entities"
@@ -50,4 +50,4 @@ def distil_own(
     terms = mine(bare)
     for term, kind in zip(terms, vote_types(terms, [model]), strict=True):
         term.type = kind
-    return with_term_weights(model, learn_term_weights(model, recipe, [Stream(bare, terms, taught[split:])]))
+    return with_term_weights(model, learn_term_weights(model, recipe, [Sample(lexicon_of(terms), taught[split:])]))

@@ -1,10 +1,11 @@
 """Which unlabelled texts the teacher labels for the ranker and `general`."""
 
 import re
+from collections import defaultdict
 from functools import cached_property
 
 from shengci.core.corpora import Corpora, Example, Label, Labelled
-from shengci.recognizer.training.consensus import by_consensus
+from shengci.recognizer.training.consensus import by_consensus, with_known_titles
 from shengci.recognizer.training.distillation import Labeller
 from shengci.recognizer.training.true_labels import AS_GENERAL, written_examples
 from shengci.recognizer.training.unscored import unscored
@@ -23,21 +24,31 @@ class TeacherLabels:
         self._corpora, self._labeller, self._label = corpora, labeller, labeller.label
 
     @cached_property
-    def _headlines(self) -> tuple[list[str], list[str]]:
+    def _headlines(self) -> list[str]:
         earlier, later = self._split("hot_searches", *HEADLINE_SPLITS)
-        return earlier[:_HEADLINES] + later[:_LATER_HEADLINES], later
+        return earlier[:_HEADLINES] + later[:_LATER_HEADLINES]
 
     @cached_property
-    def _agreed_headlines(self) -> list[Labelled]:
-        return by_consensus(self._label(self._headlines[0], "general"))
-
-    @property
     def headlines(self) -> list[Labelled]:
-        return self._agreed_headlines[:-_LATER_HEADLINES]
+        return by_consensus(self._label(self._headlines, "general"))[:-_LATER_HEADLINES]
 
-    def later_headlines(self) -> tuple[list[Labelled], list[str]]:
-        """Some labelled, and all of them bare."""
-        return self._agreed_headlines[-_LATER_HEADLINES:], self._headlines[1]
+    def headline_stream(self, first_month: str) -> tuple[list[str], list[Labelled]]:
+        """All headlines from that month on, in the order of their days; and those of them that are labelled.
+
+        The labels agree within two months at a time, since an everyday word is a title only for a while.
+        """
+        months = {record.text: f"{record.ts:%Y-%m}" for record in reversed(self._corpora.records("hot_searches"))}
+        allowed = {text for texts in self._split("hot_searches", *HEADLINE_SPLITS) for text in texts}
+        texts = [
+            text for text in self._corpora.texts("hot_searches") if text in allowed and months[text] >= first_month
+        ]
+        periods = defaultdict[tuple[str, int], list[Labelled]](list)
+        for text in self._label(self._headlines, "general"):
+            if (month := months[text.text]) >= first_month:
+                periods[month[:4], int(month[5:]) // 2].append(text)
+        return texts, [
+            text for some in periods.values() for text in with_known_titles(by_consensus(some), known_works())
+        ]
 
     def deals(self) -> list[Labelled]:
         earlier, _ = self._split("shop_deals", *_DEAL_SPLITS)
@@ -57,7 +68,7 @@ class TeacherLabels:
         days = {record.text: record.ts for record in self._corpora.records("hot_searches")}
         headlines = [
             Example(text.text, {"general": text.entities, "words": cut.entities})
-            for text, cut in zip(self.headlines, self._label(self._headlines[0], "words"), strict=False)
+            for text, cut in zip(self.headlines, self._label(self._headlines, "words"), strict=False)
         ]
         listings = self.deals() + self.titles() + self.queries()
         return {

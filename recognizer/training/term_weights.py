@@ -1,43 +1,51 @@
 """Learning how far to believe a mined lexicon, on text that the model has not seen."""
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import product
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
+from math import ceil
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from shengci.core.corpora import Labelled
 from shengci.lexicon.folding import Batch
-from shengci.lexicon.names import AGREEMENTS, Names
+from shengci.lexicon.names import CERTAINTIES, Names
 from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.terms import Entry, Term
 from shengci.recognizer.chain import IMPOSSIBLE, as_spans, states_of
 from shengci.recognizer.columns import Description
-from shengci.recognizer.lexicon_bias import LexiconBias, Matches
+from shengci.recognizer.lexicon_bias import LexiconBias
+from shengci.recognizer.matches import Matches
 from shengci.recognizer.model import Model
-from shengci.recognizer.name_finding import find_names
 from shengci.recognizer.term_features import add_term_weights, feature_count, kind_of_name, term_features
 from shengci.recognizer.training.counts import gold_spans
 from shengci.recognizer.training.crf import state_errors
 from shengci.recognizer.training.fitting import Recipe
+from shengci.recognizer.training.usage_fitting import Stream
+from shengci.recognizer.usage.judging import Judgement
 from shengci.recognizer.voting import vote_types
 
 Miner = Callable[[Sequence[str]], list[Term]]
 """Gives the terms that would be promoted from some texts, with the miner's types and their contexts."""
 
 
-class Stream(NamedTuple):
-    """Text that the model has not seen, the terms mined from it, and some of it labelled."""
+class Sample(NamedTuple):
+    """Labelled texts that the model has not seen, and a lexicon that a channel had made of them and their like."""
 
-    texts: Sequence[str]
-    terms: Sequence[Term]
+    lexicon: Snapshot
     labelled: Sequence[Labelled]
 
 
-_EPOCHS, _RATE, _TEXTS_A_STEP = 5, 0.1, 50
-_STEPS_WITH_NAMES = 4
+_RATE, _TEXTS_A_STEP = 0.1, 50
+_ENOUGH_STEPS, _MOST_EPOCHS = 200, 5
+"""Few texts are read several times. On many, a second pass only learns the teacher's misses."""
+_LATER_WINDOWS = (-1, 3, 0, 8)
+"""By how many windows the names have run ahead of the texts that they help to tag."""
+_WITHOUT_NAMES = 5
+"""One sample in so many has no names, as a lexicon that is read from a file has none."""
 _PRIOR_SQUARES = 4.0
 """Keeps the weights of rare features near where they start."""
 
@@ -54,30 +62,44 @@ def with_voted_types(terms: list[Term], model: Model) -> list[Term]:
     return terms
 
 
-def learn_term_weights(model: Model, recipe: Recipe, streams: Sequence[Stream]) -> NDArray[np.float32]:
-    """In nats, so that they also serve a like model that has learned from the streams' labelled texts."""
-    prior = _prior(len(model.types), len(model.arrays["transitions"]), model.trust_in_votes)
+def lexicon_of(terms: Iterable[Term]) -> Snapshot:
+    return Snapshot(Entry(term.text, type=term.type, origin="mined") for term in terms)
+
+
+def samples_along(stream: Stream, terms: Sequence[Term], judged: Sequence[Judgement]) -> Iterator[Sample]:
+    """Each window's labelled texts, with the names as they were about then."""
+    names, terms = [Names({})], list(map(replace, terms))
+    for judgement in judged:
+        names.append(names[-1].after(judgement.readings(), 0))
+        judgement.retype(terms)
+    lexicon = lexicon_of(terms)
+    for number, (_, labelled) in enumerate(stream.windows()):
+        for step, some in enumerate(_in_steps(labelled), number):
+            own, later = copy(lexicon), _LATER_WINDOWS[step % len(_LATER_WINDOWS)]
+            own.names = names[min(number + 1 + later, len(judged)) if step % _WITHOUT_NAMES else 0]
+            yield Sample(own, some)
+
+
+def learn_term_weights(model: Model, recipe: Recipe, samples: Iterable[Sample]) -> NDArray[np.float32]:
+    """In nats, so that they also serve a like model that has learned from the samples' texts."""
+    prior = _prior(model)
     model = with_term_weights(model, prior)
     unit, transitions = np.float32(model.arrays["unit"]), model.arrays["transitions"]
     sources, targets = (side.astype(np.uint32) for side in np.nonzero(transitions > IMPOSSIBLE))
     steps = np.stack([transitions[sources, targets] / unit, np.zeros(len(sources))])
     batches = []
-    for texts, terms, labelled in streams:
-        lexicon = Snapshot(Entry(term.text, type=term.type) for term in terms)
-        with_names = Snapshot(Entry(term.text, type=term.type) for term in terms)
-        with_names.names = Names(find_names(texts, (), [model]))
-        for step, some in enumerate(_in_steps(labelled)):
+    for lexicon, labelled in samples:
+        for some in _in_steps(labelled):
             batch = Batch.of([text.text for text in some])
             description = Description.of(batch)
-            # A lexicon that is read from a file has no names.
-            matches = Matches.of(with_names if step % _STEPS_WITH_NAMES else lexicon, batch, description.words)
-            features = term_features(LexiconBias(model).of(description, matches)[0])
+            matches = Matches.of(lexicon, batch, description.words)
+            features = term_features(LexiconBias(model).of(description, matches).learned)
             gold = states_of(gold_spans(some, batch, recipe.all_types), len(batch.codes))
             batches.append((model.emissions(description) / unit, features, gold, batch))
     Random(0).shuffle(batches)
 
     weights, squares = prior.copy(), np.zeros_like(prior)
-    for emissions, features, gold, batch in batches * _EPOCHS:
+    for emissions, features, gold, batch in batches * min(ceil(_ENOUGH_STEPS / max(len(batches), 1)), _MOST_EPOCHS):
         scores, errors = emissions.copy(), np.zeros_like(emissions)
         add_term_weights(scores, features, weights)
         # Without the model's own margin, the weights would learn to undo its boldness and cost it recall.
@@ -91,15 +113,32 @@ def learn_term_weights(model: Model, recipe: Recipe, streams: Sequence[Stream]) 
     return weights
 
 
-def _prior(types: int, states: int, nats: float) -> NDArray[np.float32]:
+def pulls_of_names(model: Model, kind: str, nats_by_certainty: Sequence[float]) -> NDArray[np.float32]:
+    """Term weights by which each character of a remembered name of this type favours that type."""
+    number, types = model.types.index(kind), len(model.types)
+    pulls = (
+        _pulls(model, kind_of_name(number, certainty, types), number, nats)
+        for certainty, nats in enumerate(nats_by_certainty)
+    )
+    return np.asarray(sum(pulls), np.float32)
+
+
+def _prior(model: Model) -> NDArray[np.float32]:
     """Where learning starts: each character of a typed term, and less so of a name, favours its type and place."""
-    weights = np.zeros((feature_count(types), states), np.float32)
-    for kind, length in product(range(types), range(2, 6)):
-        term = as_spans([(0, length, kind)])
-        weights[term_features(term)[1:-1, 1], states_of(term, length)] = nats
-        for agreement in range(AGREEMENTS):
-            name = as_spans([(0, length, kind_of_name(kind, agreement, types))])
-            weights[term_features(name)[1:-1, 1], states_of(term, length)] = nats * agreement / AGREEMENTS / 2
+    nats = model.trust_in_votes
+    of_names = [nats * certainty / CERTAINTIES / 2 for certainty in range(CERTAINTIES)]
+    pulls = (
+        _pulls(model, number, number, nats) + pulls_of_names(model, kind, of_names)
+        for number, kind in enumerate(model.types)
+    )
+    return np.asarray(sum(pulls), np.float32)
+
+
+def _pulls(model: Model, kind_of_term: int, kind: int, nats: float) -> NDArray[np.float32]:
+    weights = np.zeros((feature_count(len(model.types)), len(model.arrays["transitions"])), np.float32)
+    for length in range(2, 6):
+        features = term_features(as_spans([(0, length, kind_of_term)]))[1:-1, 1]
+        weights[features, states_of(as_spans([(0, length, kind)]), length)] = nats
     return weights
 
 

@@ -33,6 +33,7 @@ class DeliveredFrame(msgspec.Struct, tag="delivered"):
 class NamesFrame(msgspec.Struct, tag="names"):
     channel: str
     verdicts: dict[str, Reading | None]
+    uses: dict[str, bytes] = {}
 
 
 class MomentFrame(msgspec.Struct, tag="moment"):

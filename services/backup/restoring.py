@@ -89,9 +89,9 @@ class _Restore:
                 self._take_release(frame)
             case frames.DeliveredFrame():
                 self._delivered = frame
-            case frames.NamesFrame(verdicts=verdicts):
+            case frames.NamesFrame(verdicts=verdicts, uses=uses):
                 later = [name for name in self.lexicon.names.after(0).verdicts if name not in verdicts]
-                self.lexicon.names.remember(dict.fromkeys(later) | verdicts)
+                self.lexicon.names.remember(dict.fromkeys(later) | verdicts, uses)
             case frames.MomentFrame(at=at):
                 self._taken_at = at
             case frames.KeyFrame():

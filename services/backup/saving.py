@@ -50,7 +50,8 @@ def _of_channel(lexicon: Lexicon) -> Iterator[Frame]:
     keys, pause = ChannelKeys(lexicon.store, lexicon.name), Pause(lexicon.store, lexicon.name)
     with pause.of_mining():
         yield from _of_lexicon(lexicon)
-        yield frames.NamesFrame(lexicon.name, lexicon.names.after(0).verdicts)
+        verdicts = lexicon.names.after(0).verdicts
+        yield frames.NamesFrame(lexicon.name, verdicts, lexicon.names.uses(list(verdicts)))
         yield from keys.frames(keys.written_by_mining())
         with pause.of_ingest():
             yield frames.MomentFrame(lexicon.name, redis_time(keys.stream))

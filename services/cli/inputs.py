@@ -54,9 +54,11 @@ def chosen_settings(config: Path | None, channel: str | None, **flags: object) -
 
 
 def dictionary_entries(paths: Iterable[Path] | None) -> list["Entry"]:
+    from msgspec.structs import replace
+
     from shengci.services.files.reader import read_dictionary
 
-    return [entry for path in paths or () for entry in read_dictionary(path)]
+    return [replace(entry, origin="listed") for path in paths or () for entry in read_dictionary(path)]
 
 
 def text_decoder(chosen: dict[str, Any], *, max_bytes: int) -> "RecordDecoder":

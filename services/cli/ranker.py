@@ -45,7 +45,7 @@ def train_ranker(
     from shengci.miner.training.recipe import train_from_corpora
     from shengci.miner.training.texts import TrainingTexts
     from shengci.recognizer.training.personal_names import uncommon_names
-    from shengci.recognizer.training.recipes import teacher_labels
+    from shengci.recognizer.training.recipes.shipped import teacher_labels
     from shengci.recognizer.training.sentences import strings_of
 
     if bool(files) == bool(data):

@@ -65,7 +65,7 @@ def train_models(
     work: WorkFolder = None,
 ) -> None:
     """Rebuild the shipped recognizers. Needs the `training` extra. Run it again to resume."""
-    from shengci.recognizer.training.recipes import write_models
+    from shengci.recognizer.training.recipes.shipped import write_models
 
     output.mkdir(parents=True, exist_ok=True)
     with progress() as show:

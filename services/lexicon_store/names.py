@@ -1,6 +1,7 @@
 """The names that a channel remembers, in Redis."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,16 +25,25 @@ class NameStore:
         self._redis, self._prefix = redis, prefix
         self._script = redis.script(Path(__file__).with_name("names.lua"), prefix)
 
-    def remember(self, verdicts: Verdicts) -> None:
-        """Doing so twice changes nothing."""
-        values = [part for name, reading in verdicts.items() for part in (name.encode(), pack(reading))]
-        for start in range(0, len(values), 2 * TERMS_AT_ONCE):
-            self._script(MAX_NAMES, *values[start : start + 2 * TERMS_AT_ONCE])
+    def remember(self, verdicts: Verdicts, uses: Mapping[str, bytes] | None = None) -> None:
+        """With the packed past uses that each verdict rests on. Doing so twice changes nothing."""
+        rows = [(name.encode(), pack(reading), (uses or {}).get(name, b"")) for name, reading in verdicts.items()]
+        for start in range(0, len(rows), TERMS_AT_ONCE):
+            self._script(MAX_NAMES, *chain.from_iterable(rows[start : start + TERMS_AT_ONCE]))
+
+    def uses(self, names: Sequence[str]) -> dict[str, bytes]:
+        """Of those that are remembered."""
+        pipeline = self._redis.pipeline()
+        for start in range(0, len(names), TERMS_AT_ONCE):
+            pipeline.hmget(f"{self._prefix}names:uses", names[start : start + TERMS_AT_ONCE])
+        found = chain.from_iterable(pipeline.execute())
+        return {name: packed for name, packed in zip(names, found, strict=True) if packed}
 
     def remove(self, names: Iterable[str]) -> None:
         """Without a trace. Readers that are running keep them."""
         for name in names:
             self._redis.hdel(f"{self._prefix}names", name)
+            self._redis.hdel(f"{self._prefix}names:uses", name)
             self._redis.zrem(f"{self._prefix}names:order", name)
 
     def after(self, revision: int) -> NamePage:

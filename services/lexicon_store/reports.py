@@ -11,7 +11,7 @@ from shengci.core.corpora import Label
 from shengci.core.errors import ShengciError
 from shengci.lexicon.formats import DICTIONARY_FORMATS, DictionaryFormat, LeftOut, dictionary_lines
 from shengci.lexicon.synonyms import OneWay, synonym_lines
-from shengci.lexicon.terms import Entry, State
+from shengci.lexicon.terms import Entry, Origin, State
 from shengci.miner.evidence import MinedTerm
 from shengci.miner.measures import describe
 from shengci.services.lexicon_store.browsing import Query, every_term, page
@@ -144,16 +144,17 @@ class ChangeRow(msgspec.Struct, gc=False):
     by: str | None
     spellings: tuple[str, ...]
     typed_by_person: bool = False
+    origin: Origin = "given"
 
     @classmethod
     def of(cls, change: Change, zone: ZoneInfo) -> Self:
         entry, ts = change.entry, format_time(change.ts, zone)
-        last = change.by, entry.spellings, entry.typed_by_person
+        last = change.by, entry.spellings, entry.typed_by_person, entry.origin
         return cls(change.version, entry.text, change.action, ts, entry.state, entry.type, *last)
 
     @property
     def entry(self) -> Entry:
-        return Entry(self.term, self.state, self.type, self.typed_by_person, self.spellings)
+        return Entry(self.term, self.state, self.type, self.typed_by_person, self.spellings, self.origin)
 
 
 class ChangePage(msgspec.Struct):
@@ -169,14 +170,15 @@ class EntryRow(msgspec.Struct, gc=False):
     type: str | None
     spellings: tuple[str, ...]
     typed_by_person: bool = False
+    origin: Origin = "given"
 
     @classmethod
     def of(cls, entry: Entry) -> Self:
-        return cls(entry.text, entry.state, entry.type, entry.spellings, entry.typed_by_person)
+        return cls(entry.text, entry.state, entry.type, entry.spellings, entry.typed_by_person, entry.origin)
 
     @property
     def entry(self) -> Entry:
-        return Entry(self.term, self.state, self.type, self.typed_by_person, self.spellings)
+        return Entry(self.term, self.state, self.type, self.typed_by_person, self.spellings, self.origin)
 
 
 class EntryPage(msgspec.Struct):

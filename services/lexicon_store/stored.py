@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 import msgspec
 
-from shengci.lexicon.terms import Entry, State
+from shengci.lexicon.terms import Entry, Origin, State
 from shengci.miner.evidence import Evidence, MinedTerm
 from shengci.miner.promotion import Tuned
 from shengci.miner.trends.tally import Tally, of_partial_past
@@ -28,6 +28,8 @@ Action = Literal[
 ]
 RequestedAction = Literal[Action, "mended"]
 """What a person did at once. Mending is logged as the rejection and the additions that it is made of."""
+
+_SINGLY = ("added", "approved", "retyped")
 
 
 class Decision(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -55,8 +57,6 @@ class StatedBrand(msgspec.Struct, frozen=True, array_like=True, gc=False):
 
     text: str
     in_baseline: bool = False
-    is_coined: bool = False
-    """It can hardly be anything but this brand, so its type binds a model as a person's does."""
 
 
 class StoredTerm(msgspec.Struct, array_like=True, gc=False):
@@ -136,10 +136,16 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
             spellings = tuple(dict.fromkeys((*spellings, mined.text, *sorted(mined.spellings))))
         if self.stated and not (decision and decision.released):
             spellings = tuple(dict.fromkeys((*spellings, self.stated.text)))
-        is_binding = bool(decision and decision.type) or bool(
-            self.stated and self.stated.is_coined and self.type == "brand"
-        )
-        return Entry(spellings[0], self.state, self.type, is_binding, spellings)
+        return Entry(spellings[0], self.state, self.type, bool(decision and decision.type), spellings, self.origin)
+
+    @property
+    def origin(self) -> Origin:
+        """A person who has dealt with the term singly, while it had this type, outranks any list."""
+        if not (decision := self.decision):
+            return "listed" if self.stated else "mined"
+        if any(each.action in _SINGLY and each.type == decision.type for each in self.decisions):
+            return "given" if decision.type or not self.stated else "listed"
+        return "listed" if decision.imported or self.stated else "given" if decision.type else "mined"
 
 
 class Change(msgspec.Struct, array_like=True, gc=False):

@@ -20,9 +20,10 @@ from shengci.miner.trends.archive import Archive
 from shengci.miner.trends.chunks import chunks_of
 from shengci.miner.trends.periods import MIX, Periods, TooLittleTextError
 from shengci.miner.trends.ranking import LEAST_SCORE, Mover, Vocabulary, Word, movers, ranked
+from shengci.recognizer.api import Recognizer
 from shengci.recognizer.entities import ATTRIBUTE_TYPES, BROADER_TYPES, COMMERCE_TYPES
 from shengci.recognizer.model import Model, load_model
-from shengci.recognizer.name_finding import find_names
+from shengci.recognizer.usage.measuring import first_distinct
 from shengci.recognizer.voting import vote_types
 from shengci.services.archive.loading import current_archive
 from shengci.services.lexicon_store.imported import imported_entries, known_entries
@@ -197,11 +198,13 @@ def _typed_movers(
 
 
 def _tagged_brands(periods: Periods, models: list[Model]) -> list[str]:
-    """The keys of those in a sample of the period, which the order of arrival has no effect on."""
+    """The keys of those that recur in a sample of the period, which the order of arrival has no effect on."""
     lines = periods.lines(0)
     some = lines[np.argsort(periods.archive.lines["identity"][lines] * MIX)[:_MOST_LINES_TAGGED]]
-    names = find_names(periods.archive.corpus(some).texts, (), [model for model in models if "brand" in model.types])
-    return [key for key, reading in names.items() if reading and reading.type == "brand" and reading.agreement]
+    texts = first_distinct(periods.archive.corpus(some).texts)
+    tagged = Recognizer(model for model in models if "brand" in model.types).tag_many(texts)
+    counts = Counter(fold(each.text) for entities in tagged for each in entities if each.type == "brand")
+    return sorted(key for key, count in counts.items() if count > 1 and len(key) > 1)
 
 
 def _is_of(kind: str | None, types: Collection[str]) -> bool:

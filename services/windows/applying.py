@@ -177,6 +177,6 @@ def action_of(old: StoredTerm | None, new: StoredTerm) -> Action | None:
         return "retracted" if old and old.state == "active" else None
     if old is None or old.state != new.state:
         return "promoted"
-    if (old.type != new.type or old.entry.typed_by_person != new.entry.typed_by_person) and new.state == "active":
+    if (old.type, old.origin) != (new.type, new.origin) and new.state == "active":
         return "retyped"
     return "respelled" if old.entry.spellings != new.entry.spellings else None

@@ -20,6 +20,7 @@ from shengci.services.windows.applying import WindowApplier
 from shengci.services.windows.archiving import archive_panes
 from shengci.services.windows.jobs import Job, JobQueue, Result
 from shengci.services.windows.keys import StreamKeys
+from shengci.services.windows.naming import judge_names
 from shengci.services.windows.pausing import Pause
 from shengci.services.windows.registering import fill_from_archive, wanted_lots, without_restored
 from shengci.services.windows.stating import note_stated_brands
@@ -92,8 +93,7 @@ class Committer:
                 # 3. Aliases and names. Writing them twice changes nothing.
                 Aliases(self.lexicon).observe(result.aliases)
                 note_stated_brands(self.lexicon, result.stated, job.ts)
-                if result.names:
-                    self.lexicon.write(lambda _: self.lexicon.names.remember(result.names), replicated=False)
+                judge_names(self.lexicon, job, result)
                 # 4. Terms: add the evidence, promote, retract and expire. The last write deletes the result.
                 applier = WindowApplier(self.lexicon, self.queue, job, self._expiry_clock(), tuning)
                 for action, count in applier.apply(Findings(result.terms, result.implausible)).items():

@@ -5,10 +5,10 @@ from typing import Any
 
 import msgspec
 
-from shengci.lexicon.names import Reading
 from shengci.lexicon.terms import Term
 from shengci.miner.aliases import AliasEvidence
 from shengci.miner.evidence import LowScore
+from shengci.recognizer.usage.measuring import Usage
 from shengci.services.lexicon_store.stored import StatedBrand
 from shengci.services.register.lot_store import StoredLot
 from shengci.services.windows.keys import JOB_GROUP, StreamKeys
@@ -51,7 +51,7 @@ class Result(msgspec.Struct):
 
     terms: list[Term] = []
     aliases: dict[str, AliasEvidence] = {}
-    names: dict[str, Reading | None] = {}
+    usage: Usage = msgspec.field(default_factory=Usage)
     implausible: dict[str, LowScore] = {}
     lots: list[StoredLot] = []
     """The sightings of products in the panes that no earlier job has covered."""

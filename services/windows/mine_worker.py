@@ -12,14 +12,12 @@ from queue import Empty, Full, Queue
 import redis
 
 from shengci.alias_discovery import find_aliases
-from shengci.discovery import discover_in_window
+from shengci.discovery import discover_in_window, usage_in
 from shengci.miner.pipeline import prepared_texts
 from shengci.miner.promotion import Findings
 from shengci.miner.rows import Row
 from shengci.miner.settings import Corpus, Keep, MiningSettings
 from shengci.miner.texts import Texts
-from shengci.recognizer.model import load_model
-from shengci.recognizer.name_finding import find_names
 from shengci.services.files.reader import read_dictionary
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.monitoring.metrics import start_at_zero
@@ -74,8 +72,8 @@ class ChannelMiner:
 
     def warm_up(self) -> None:
         """Load kernels and models now, so that a bad file stops the start and parks no job."""
-        self._discover(prepared_texts(_WARM_UP, self.mining))
-        find_names(_WARM_UP.texts, (), list(map(load_model, self.channel.models)))
+        texts = prepared_texts(_WARM_UP, self.mining)
+        usage_in(texts, self._discover(texts).terms, self.channel.models)
         lots_of_rows([Row(None, text) for text in _WARM_UP.texts], 0, 0, self.channel, self.settings.zone)
 
     def count_products(self) -> None:
@@ -140,22 +138,17 @@ class ChannelMiner:
         with self._stage("mine").time():
             texts = prepared_texts(corpus, self.mining)
             if is_over_cap := sum(pane.size for pane in fresh) > self.channel.window_cap:
-                # The strings of 100 MB of text take 400 MB, so they are freed now and read again for the names.
-                # Finding the names first would leave objects among them that keep Python from returning that memory.
+                # The strings of 100 MB of text take 400 MB, so they are freed now and read again for the aliases.
+                # Finding those first would leave objects among them that keep Python from returning that memory.
                 del corpus
             terms, implausible = self._discover(texts)
-            del texts
-        result = self._find_names(load_corpus(keys, context, fresh) if is_over_cap else corpus)
-        result.terms, result.implausible = terms, implausible
-        return result
-
-    def _find_names(self, corpus: Corpus) -> Result:
-        fresh, earlier = corpus.texts[corpus.fresh_from :], corpus.texts[: corpus.fresh_from]
-        with self._stage("aliases").time():
-            aliases = find_aliases(fresh, self.channel.models)
         with self._stage("names").time():
-            names = find_names(fresh, reversed(earlier), list(map(load_model, self.channel.models)))
-        return Result(aliases=aliases, names=names)
+            usage = usage_in(texts, terms, self.channel.models)
+        del texts
+        with self._stage("aliases").time():
+            corpus = load_corpus(keys, context, fresh) if is_over_cap else corpus
+            aliases = find_aliases(corpus.texts[corpus.fresh_from :], self.channel.models)
+        return Result(terms, aliases, usage, implausible)
 
     def _report_behind(self, behind: dict[str, float]) -> None:
         for source in self._behind - behind.keys():

@@ -1,15 +1,13 @@
 """Making terms and aliases of the brands that records state. Doing so twice changes nothing."""
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from itertools import islice
 
 from msgspec.structs import replace
 
-from shengci.lexicon.dictionary import base_dictionary
-from shengci.lexicon.folding import Batch, fold
-from shengci.lexicon.segmentation import segment
+from shengci.lexicon.folding import fold
 from shengci.lexicon.stated_brands import brand_names, is_chinese
 from shengci.miner.aliases import AliasEvidence, alias_key, sample_of
 from shengci.services.lexicon_store.decisions.aliases import Aliases
@@ -21,8 +19,6 @@ from shengci.services.windows.applying import action_of
 from shengci.services.windows.jobs import StatedBrands
 from shengci.services.windows.keys import StreamKeys
 from shengci.services.windows.panes import Pane, read_rows
-
-_COINED_LOG_PROBABILITY = -20.0
 
 
 def read_stated_brands(keys: StreamKeys, panes: Iterable[Pane]) -> StatedBrands:
@@ -37,9 +33,8 @@ def read_stated_brands(keys: StreamKeys, panes: Iterable[Pane]) -> StatedBrands:
     for row in stating:
         if len(names := brand_names(row.brand)) == 2 and min(map(len, names)) > 1:
             pairs.setdefault(names if is_chinese(names[0]) else names[::-1], set()).add(zlib.crc32(row.text.encode()))
-    coined = zip(brands.items(), _are_coined(list(brands)), strict=True)
     return StatedBrands(
-        {key: replace(brand, is_coined=is_coined) for (key, brand), is_coined in coined},
+        brands,
         {
             alias_key(chinese, latin): AliasEvidence((chinese, latin), "brand", "stated", sample_of(texts), "")
             for (chinese, latin), texts in sorted(pairs.items())
@@ -57,14 +52,6 @@ def note_stated_brands(lexicon: Lexicon, found: StatedBrands, at: float) -> None
     while some := dict(islice(news, TERMS_AT_ONCE)):
         lexicon.write(partial(_put_terms, lexicon, some, at), replicated=False)
     _note_aliases(Aliases(lexicon), found.aliases)
-
-
-def _are_coined(keys: list[str]) -> Iterator[bool]:
-    """As 岚朵薇 is. Not 苹果, 时尚女装 or Apple: jieba has those words, or knows nothing of their language."""
-    dictionary = base_dictionary()
-    for key, words in zip(keys, segment(keys), strict=True):
-        by_chance = dictionary.log_probabilities[dictionary.table.get(Batch.of(words))].sum()
-        yield is_chinese(key) and min(map(len, words)) == 1 and bool(by_chance < _COINED_LOG_PROBABILITY)
 
 
 def _joined(earlier: StatedBrand | None, later: StatedBrand) -> StatedBrand:

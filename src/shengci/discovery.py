@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
+
 from shengci.core.errors import ShengciError
 from shengci.core.frames import terms_of, texts_of
 from shengci.lexicon.terms import Term
@@ -14,6 +16,8 @@ from shengci.miner.ranking.ranker import load_ranker
 from shengci.miner.settings import Algorithm, Corpus, Counting, Keep, MiningSettings
 from shengci.miner.texts import Texts
 from shengci.miner.tuning.model import Tuning
+from shengci.recognizer.usage.judging import judge_usage
+from shengci.recognizer.usage.measuring import Usage, judging_model, measure_usage
 from shengci.recognizer.voting import CONTEXTS, TERMS_AT_ONCE, TypeChooser
 
 DEFAULT_MODELS = ("music", "commerce", "general")
@@ -33,7 +37,10 @@ def discover(
     texts = pipeline.prepared_texts(corpus, settings)
     # Its strings take a tenth of all the memory, and are freed here unless the caller holds them.
     del corpus
-    return discover_in_window(texts, settings, models=models, keep=keep).terms
+    terms = discover_in_window(texts, settings, models=models, keep=keep).terms
+    if terms and (model := judging_model(models)):
+        judge_usage(usage_in(texts, terms, models, terms_only=True), {}, model).retype(terms)
+    return terms
 
 
 def discover_in_window(texts: Texts, settings: MiningSettings, *, models: Sequence[str | Path], keep: Keep) -> Findings:
@@ -45,6 +52,16 @@ def discover_in_window(texts: Texts, settings: MiningSettings, *, models: Sequen
     findings = _typed_findings(texts, settings, models, "plausible" if keep == "promoted" else keep)
     terms = tuning.applied(findings, settings.threshold)
     return findings._replace(terms=[term for term in terms if term.promoted or keep != "promoted"])
+
+
+def usage_in(texts: Texts, terms: Sequence[Term], models: Sequence[str | Path], *, terms_only: bool = False) -> Usage:
+    """How a window's fresh texts use its terms and other possible names. A large window is sampled."""
+    if not (model := judging_model(models)):
+        return Usage()
+    is_fresh = texts.fresh_weights == texts.weights
+    # The texts are in the order of their hashes, so the first of them are a fair sample.
+    fresh, earlier = (map(texts.folded, np.flatnonzero(is_chosen).tolist()) for is_chosen in (is_fresh, ~is_fresh))
+    return measure_usage(fresh, earlier, terms, model, terms_only=terms_only)
 
 
 def _typed_findings(texts: Texts, settings: MiningSettings, models: Sequence[str | Path], keep: Keep) -> Findings:

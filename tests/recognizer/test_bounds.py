@@ -8,7 +8,8 @@ from shengci import Entry, Recognizer, Snapshot
 from shengci.lexicon.folding import Batch
 from shengci.lexicon.names import Names, Reading
 from shengci.recognizer.model import load_model
-from shengci.recognizer.name_finding import find_names
+from shengci.recognizer.usage.judging import judge_usage
+from shengci.recognizer.usage.measuring import measure_usage
 from tests.caps import cpu_cap
 
 MODELS = ("general", "commerce", "org", "music")
@@ -16,11 +17,17 @@ RUNS = ["a.", "x7-", "b ", "龘", "(", "&a", "南京大学", "有限公司", "�
 SENTENCE = "记者从清华大学获悉，该项目由国家电网公司资助。"
 
 
+def names_in(texts):
+    general = load_model("general")
+    return judge_usage(measure_usage(texts, (), (), general), {}, general).readings()
+
+
 @pytest.fixture(scope="module")
 def models():
     """With their kernels compiled."""
     loaded = list(map(load_model, MODELS))
-    find_names([SENTENCE], [], loaded)
+    Recognizer(loaded).tag(SENTENCE)
+    names_in([SENTENCE])
     return loaded
 
 
@@ -28,12 +35,12 @@ def models():
 def test_a_run_gives_no_long_entity_or_name(models, unit):
     text = unit * (3000 // len(unit))
     assert [entity for entity in Recognizer(models).tag(text) if len(entity.text) > 64] == []
-    assert [name for name in find_names([text, text + "。"], [], models) if len(name) > 64] == []
+    assert [name for name in names_in([text, text + "。"]) if len(name) > 64] == []
 
 
 def test_names_are_found_beside_a_very_long_run(models):
     with cpu_cap(20):
-        found = find_names([SENTENCE, SENTENCE[2:], "a." * 60_000], [], models)
+        found = names_in([SENTENCE, SENTENCE[2:], "a." * 60_000])
     assert found["清华大学"].type == "org"
 
 

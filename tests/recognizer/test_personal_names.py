@@ -1,7 +1,11 @@
 from random import Random
 
+import pytest
+
+from shengci import Recognizer
 from shengci.core.corpora import Label, Labelled
 from shengci.recognizer.training.personal_names import about_uncommon_names
+from shengci.services.defaults import default_models
 
 
 def test_an_uncommon_name_takes_the_place_of_a_whole_name_and_not_of_a_surname():
@@ -11,3 +15,9 @@ def test_an_uncommon_name_takes_the_place_of_a_whole_name_and_not_of_a_surname()
     assert [each.text for each in made] == [f"记者采访了{name}。" for name in names]
     assert len(set(names)) > 30
     assert any("·" in name for name in names)
+
+
+@pytest.mark.parametrize("name", ["扎西顿珠", "古丽娜尔·艾山", "斯琴巴特尔", "山本美雪", "玛丽．霍普金"])
+def test_an_uncommon_name_is_tagged_whole(name):
+    found = Recognizer.load(*default_models("social")).tag(f"记者昨天采访了{name}和他的同事。")
+    assert [(each.text, each.type) for each in found] == [(name, "person")]

@@ -28,9 +28,10 @@ class Terms(Kind[Entry, StoredTerm]):
         return [item.text]
 
     def item(self, record: StoredTerm) -> Entry:
-        return record.entry
+        return _as_released(record.entry)
 
-    log_entry = item
+    def log_entry(self, record: StoredTerm) -> Entry:
+        return record.entry
 
     def new_record(self, item: Entry) -> StoredTerm:
         return StoredTerm()
@@ -42,7 +43,7 @@ class Terms(Kind[Entry, StoredTerm]):
         return replace(draft, state=state, type=kind, spellings=item.spellings, released=item)
 
     def active(self) -> list[Entry]:
-        return ActiveEntries.of(self.lexicon).in_order()
+        return list(map(_as_released, ActiveEntries.of(self.lexicon).in_order()))
 
     def write(self, turn: Turn, old: Mapping[str, StoredTerm], new: Mapping[str, StoredTerm | None]) -> None:
         """Windows do not write through here, so the revision of terms is that of people's decisions on them."""
@@ -82,3 +83,8 @@ class Terms(Kind[Entry, StoredTerm]):
 
     def delete_release(self, turn: Turn, release: Release) -> None:
         turn.commands["UNLINK", f"release:{release.id}"] = []
+
+
+def _as_released(entry: Entry) -> Entry:
+    """A release does not hold where a term is from, so a rollback does not see a change in that."""
+    return replace(entry, origin="given")

@@ -194,7 +194,7 @@ def test_only_a_coined_brand_binds_the_model(stream):
     ours = stream()
     for brand in "岚朵薇", "苹果", "时尚女装", "Fresh":
         state(ours, brand)
-    assert [key for key, term in ours.terms().items() if term.entry.typed_by_person] == ["岚朵薇"]
+    assert {term.entry.origin for term in ours.terms().values()} == {"listed"}
     recognizer = shengci.Recognizer.load("commerce", lexicon=[term.entry for term in ours.terms().values()])
     found = recognizer.tag_many(["补水的岚朵薇面膜", "山东烟台红富士苹果5斤", "2026春季新款时尚女装连衣裙"])
     brands = {entity.text for entities in found for entity in entities if entity.type == "brand"}

@@ -11,6 +11,7 @@ from shengci import LiveTokenizer
 from shengci.services.files.reader import read_dictionaries
 from shengci.services.lexicon_store.browsing import Query
 from shengci.services.lexicon_store.curation import Curator
+from shengci.services.lexicon_store.decisions.terms import Terms
 from shengci.services.lexicon_store.importing import import_dictionaries
 from shengci.services.lexicon_store.lexicon import STATES, Lexicon
 from shengci.services.lexicon_store.releases import Releases
@@ -28,7 +29,7 @@ def curator(store):
 
 
 def standing(lexicon):
-    return {key: stored.entry for key, stored in lexicon.terms()}
+    return {key: Terms(lexicon).item(stored) for key, stored in lexicon.terms()}
 
 
 def exported(lexicon, format, states=("active",), **options):

@@ -1,0 +1,1 @@
+"""Which strings a stream uses as names, judged by all their uses together."""
