@@ -16,11 +16,12 @@ from shengci.lexicon.prefixes import EMPTY_PREFIX, slot_of
 from shengci.lexicon.snapshot import ABSENT
 from shengci.miner.queries.grams import (
     LONGEST_GRAM,
+    as_whole,
     characters_between,
     gram_of,
     may_adjoin,
-    next_follower,
     occurrences,
+    prefetch_gram,
     whole_occurrences,
 )
 from shengci.miner.queries.spelling_model import AFTER_HAN, COST_STEPS, SpellingModel, slips_of, usage_of
@@ -47,6 +48,8 @@ _SLIPS_OPENING_A_RUN, _SLIPS_IN_A_RUN, _SLIPS_FOR_A_TERM = 24, 200, 24
 _SWAP_COST, _RUN_DISCOUNT, _MOST_COST, _MOST_COST_FOR_A_TERM = 9.0, 2.5, 17.0, 8.0
 _ANY_SLIP_COST, _MOST_BETWEEN = 14.0, 600
 _TITLES_TRIED, _PAIRS_TRIED = 16, 8
+_AS_TYPED, _NO_MORE = -1, -2
+"""These stand among the rows of the slips that are to be tried."""
 _GAIN, _COST, _PLACE, _SIZE, _MEANT = range(5)
 """The columns of an edit."""
 
@@ -154,47 +157,50 @@ def propose(tokens: Tokens, is_open: NDArray[np.bool_], sources: Sources, model:
     """The edits that gain most, the best first."""
     slots, pairs, total, bounds, meant, costs = sources.slots, sources.pairs, sources.tokens, *model[:3]
     edits, trial = np.full((_JUDGED + 1, _MEANT + LONGEST_GRAM), _LEAST_GAIN), tokens.copy()
-    rows, spent, as_typed = np.empty(LONGEST_GRAM, np.int64), np.zeros(LONGEST_GRAM + 1), np.empty(LONGEST_GRAM)
+    spent, as_typed, most_slips = np.zeros(LONGEST_GRAM + 1), np.empty(LONGEST_GRAM), 0
+    for token in tokens:
+        first, after = slips_of(bounds, token)
+        most_slips = max(most_slips, after - first)
+    rows, tried = np.empty((LONGEST_GRAM, most_slips + 2), np.int64), np.empty(LONGEST_GRAM, np.int64)
     # Rare slips are slow to try, and are guessed wrongly unless the titles have most of the query.
     is_familiar = 3 * is_open.sum() <= len(tokens)
     for start in range(1, len(tokens) - 1):
         if not is_open[start]:
             continue
         # A depth-first search of the runs of characters that the titles have, from this place on.
-        opening = slips_of(bounds, tokens[start])[0]
-        depth, rows[0], as_typed[:] = 0, opening, np.nan
+        depth, tried[0], as_typed[:] = 0, 0, np.nan
         while depth >= 0:
             at = start + depth
-            first, after = slips_of(bounds, tokens[at])
-            row = rows[depth]
-            if depth == 0 and not is_familiar:
-                after = min(after, first + _USUAL_SLIPS)
-            if depth == 1:
-                after = min(after, first + _SLIPS_IN_A_RUN // (rows[0] - opening + 2))
-            if depth:
-                row = next_follower(pairs, trial[at - 1], meant, row, after)
-            # After the slips comes the typed character itself, which may stand between two that are wrong.
-            if row > after or (row == after and not 0 < depth < LONGEST_GRAM - 1):
+            if not tried[depth]:
+                first, after = slips_of(bounds, tokens[at])
+                if depth == 0 and not is_familiar:
+                    after = min(after, first + _USUAL_SLIPS)
+                if depth == 1:
+                    after = min(after, first + _SLIPS_IN_A_RUN // (tried[0] + 2))
+                _list_slips(rows[depth], first, after, trial, start, at, slots, pairs, meant)
+            row = rows[depth, tried[depth]]
+            if row == _NO_MORE:
                 trial[at] = tokens[at]
                 depth -= 1
                 continue
-            rows[depth], trial[at] = row + 1, np.uint64(meant[row]) if row < after else tokens[at]
+            tried[depth], is_slip = tried[depth] + 1, row != _AS_TYPED
+            trial[at] = np.uint64(meant[row]) if is_slip else tokens[at]
             # A wrong pick in an input method changes a whole word at once, so a further slip costs less.
-            cost = max(costs[row] / COST_STEPS - _RUN_DISCOUNT * (depth > 0), 1.0) if row < after else 0.0
+            cost = max(costs[row] / COST_STEPS - _RUN_DISCOUNT * (depth > 0), 1.0) if is_slip else 0.0
             spent[depth + 1] = spent[depth] + cost
             if spent[depth + 1] > _MOST_COST or (depth > 1 and not occurrences(slots, gram_of(trial, start, at + 1))):
                 continue
             follows = start > 1 and may_adjoin(pairs, 0, tokens[start - 1], trial[start])
             precedes = may_adjoin(pairs, 1, tokens[at + 1], trial[at])
             first_held, last_held = 1 if follows else start, len(tokens) - 2 if precedes else at
-            if row < after and _is_held(trial, start, at + 1, first_held, last_held, slots):
+            if is_slip and _is_held(trial, start, at + 1, first_held, last_held, slots):
                 if np.isnan(as_typed[depth]):
                     as_typed[depth] = _log_probability(tokens, start, at + 1, slots, total)
                 change = _log_probability(trial, start, at + 1, slots, total) - as_typed[depth]
                 _offer(edits, change, spent[depth + 1], trial, start, depth + 1)
-            if depth + 1 < LONGEST_GRAM and is_open[at + 1] and (depth or row < first + _SLIPS_OPENING_A_RUN):
+            if depth + 1 < LONGEST_GRAM and is_open[at + 1] and (depth or tried[0] <= _SLIPS_OPENING_A_RUN):
                 depth += 1
-                rows[depth] = slips_of(bounds, tokens[at + 1])[0]
+                tried[depth] = 0
         if is_open[start + 1] and tokens[start] != tokens[start + 1] and tokens[start : start + 2].max() < AFTER_HAN:
             trial[start], trial[start + 1] = tokens[start + 1], tokens[start]
             if _is_held(trial, start, start + 2, 1, len(tokens) - 2, slots):
@@ -210,6 +216,31 @@ def propose(tokens: Tokens, is_open: NDArray[np.bool_], sources: Sources, model:
     while found < _JUDGED and edits[found, _GAIN] > _LEAST_GAIN:
         found += 1
     return edits[:found]
+
+
+@inlined
+def _list_slips(
+    rows: NDArray[np.int64],
+    first: int,
+    after: int,
+    trial: Tokens,
+    start: int,
+    at: int,
+    slots: NDArray[np.uint64],
+    pairs: NDArray[np.uint8],
+    meant: NDArray[np.uint16],
+) -> None:
+    """Write the rows from `first` to `after` that may go on with a run, and fetch the counts that they will need."""
+    count, run, last = 0, gram_of(trial, start, at), trial[at - 1]
+    for row in range(first, after):
+        # With no branch, which the processor would often guess wrong.
+        rows[np.uint64(count)] = row
+        count += (at == start) | may_adjoin(pairs, 0, last, np.uint64(meant[np.uint64(row)]))
+    for number in range(count if at > start else 0):
+        longer = with_token(run, meant[rows[number]])
+        prefetch_gram(slots, as_whole(longer) if at == start + 1 else longer)
+    # After the slips comes the typed character itself, which may stand between two that are wrong.
+    rows[count], rows[count + 1] = _AS_TYPED if start < at < start + LONGEST_GRAM - 1 else _NO_MORE, _NO_MORE
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.core.kernels import kernel
+from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.search_tokens import token_classes
 from shengci.miner.queries.guesses import guess_pairs
 from shengci.miner.queries.spelling_model import AFTER_HAN, FIRST_HAN, shipped_model
@@ -117,7 +117,7 @@ def _coverage(
         if word < tokens:
             total, attainable = total + weight, attainable + weight * (len(own) > 0)
             _add_weight(scores, own, weight)
-    best, characters = int(scores.max()), codes[starts[:tokens]].astype(np.uint64)
+    best, characters = _greatest(scores), codes[starts[:tokens]].astype(np.uint64)
     characters[(characters < FIRST_HAN) | (characters >= AFTER_HAN)] = 0
     guesses = guess_pairs(
         characters, by_word, weights, scores, best, pairs, bounds, meant, costs, hashes, numbers, lists, pool
@@ -130,7 +130,7 @@ def _coverage(
             if with_word >= share_of_others * _best_of_both(scores, others, others):
                 found, is_kept[number] = meeting, True
     own_scores = scores[found]
-    if not len(found) or (own_scores.max() < _LEAST_SHARE * total and not is_kept.any()):
+    if not len(found) or (_greatest(own_scores) < _LEAST_SHARE * total and not is_kept.any()):
         return rows, is_kept, int(_SHARE_IF_UNKNOWN * total), 0, found[:0], own_scores[:0], guesses
     titles_by_score = np.bincount(own_scores)
     least = _least_score(titles_by_score, attainable)
@@ -142,6 +142,15 @@ def _coverage(
         at = place_of(own, best_title, 0)
         is_held[word] = at < len(own) and own[at] == best_title
     return rows, is_kept, least, titles_by_score[-1], hits, scores[hits], guesses
+
+
+@inlined
+def _greatest(scores: NDArray[np.uint16]) -> int:
+    """Unlike numba's `max` of an array, this loop is compiled to vector instructions."""
+    greatest = np.uint16(0)
+    for at in range(len(scores)):
+        greatest = max(greatest, scores[at])
+    return int(greatest) + 0
 
 
 @kernel
@@ -169,8 +178,12 @@ def _titles_over(scores: NDArray[np.uint16], least: int, titles: NDArray[Any]) -
     for title in range(len(scores)):
         # With no branch, which the processor would often guess wrong.
         found[np.uint64(size)] = title
-        size += (scores[title] >= least) & titles[title].is_live
-    return found[:size]
+        size += scores[title] >= least
+    live = 0
+    for title in found[:size]:
+        found[np.uint64(live)] = title
+        live += titles[np.uint32(title)].is_live
+    return found[:live]
 
 
 @kernel
@@ -180,8 +193,11 @@ def _divided(found: Titles, by_word: list[Titles], titles: int) -> tuple[Titles,
     for own in by_word:
         for title in own[: place_of(own, titles, 0)]:
             holds[np.uint32(title)] = True
-    is_holding = holds[found]
-    return found[is_holding], found[~is_holding]
+    holding, others, size = np.empty_like(found), np.empty_like(found), 0
+    for at, title in enumerate(found):
+        holding[np.uint64(size)] = others[np.uint64(at - size)] = title
+        size += holds[np.uint32(title)]
+    return holding[:size], others[: len(found) - size]
 
 
 @kernel

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.kernels import inlined, kernel
+from shengci.core.lanes import prefetch
 from shengci.lexicon.folding import BOUNDARY, HAN
 from shengci.lexicon.prefixes import EMPTY_PREFIX, hash_of
 from shengci.miner.queries.spelling_model import AFTER_HAN, FIRST_HAN
@@ -94,7 +95,18 @@ def occurrences(slots: NDArray[np.uint64], gram: np.uint64) -> int:
 @inlined
 def whole_occurrences(slots: NDArray[np.uint64], gram: np.uint64) -> int:
     """Of two or three tokens, where they open a text or are among its `possible_words`."""
-    return occurrences(slots, with_token(gram, _WHOLE))
+    return occurrences(slots, as_whole(gram))
+
+
+@inlined
+def prefetch_gram(slots: NDArray[np.uint64], gram: np.uint64) -> None:
+    """For `occurrences` soon after. Most of its time is spent waiting for memory, and several waits can overlap."""
+    prefetch(slots, (gram << _COUNT_BITS >> _COUNT_BITS) & np.uint64(len(slots) - 1))
+
+
+@inlined
+def as_whole(gram: np.uint64) -> np.uint64:
+    return with_token(gram, _WHOLE)
 
 
 @inlined
@@ -110,15 +122,6 @@ def may_adjoin(pairs: NDArray[np.uint8], side: int, token: np.uint64, other: np.
     """False only if `other` never follows (side 0) or precedes (side 1) the token. Quicker than `occurrences`."""
     mask = np.uint64(_PAIR_ROWS - 1)
     return bool(pairs[side, token & mask, (other & mask) >> np.uint64(3)] >> (other & np.uint64(7)) & 1)
-
-
-@kernel
-def next_follower(pairs: NDArray[np.uint8], token: np.uint64, others: NDArray[np.uint16], start: int, stop: int) -> int:
-    """The place of the first of some characters that may follow the token, or `stop`."""
-    row = token & np.uint64(_PAIR_ROWS - 1)
-    while start < stop and not pairs[0, row, others[start] % _PAIR_ROWS // 8] >> others[start] % 8 & 1:
-        start += 1
-    return start
 
 
 @kernel
@@ -157,11 +160,11 @@ def _add_whole(slots: NDArray[np.uint64], words: Words, tokens: Tokens) -> int:
     filled = 0
     for start, stop in possible_words(words, tokens, True):
         if tokens[start - 1] != START and tokens[start:stop].min() > END:
-            filled += _count(slots, with_token(gram_of(tokens, start, stop), _WHOLE))
+            filled += _count(slots, as_whole(gram_of(tokens, start, stop)))
     for start in range(1, len(tokens)):
         for stop in range(start + 2, start + 4 if tokens[start - 1] == START else 0):
             if stop <= len(tokens) and tokens[start:stop].min() > END:
-                filled += _count(slots, with_token(gram_of(tokens, start, stop), _WHOLE))
+                filled += _count(slots, as_whole(gram_of(tokens, start, stop)))
     return filled
 
 

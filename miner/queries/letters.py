@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.kernels import inlined, kernel
+from shengci.core.lanes import prefetch
 from shengci.lexicon.prefixes import EMPTY_PREFIX, PrefixTable, hash_of, slot_of
 from shengci.lexicon.snapshot import ABSENT, REJECTED
 from shengci.miner.queries.characters import Sources
@@ -125,8 +126,9 @@ def read_pinyin(codes: Codes, sources: Sources, words: Words, readings: Readings
         while done < filled:
             at, length, count = prefixes[done, _END], prefixes[done, _SIZE], prefixes[done, _COUNT]
             if length:
-                score = _word_score(spelled[done, :length], count, sources, words)
-                if length == 1:
+                if length > 1:
+                    score = _word_score(spelled[done, :length], count, sources, words)
+                else:
                     share = (count + 0.5) / (sources.tokens + 3000)
                     is_common = share > _LEAST_SHARE_ALONE and at - start > 2
                     score = log(share) - _LONE_COST if is_common or not _is_letter(codes[start]) else -np.inf
@@ -155,24 +157,31 @@ def _go_on(
 ) -> int:
     """Add each prefix of a term or of a title's words that is one character longer than the parent."""
     at, length, count = prefixes[parent, _END], prefixes[parent, _SIZE], prefixes[parent, _COUNT]
-    word, gram = spelled[parent].copy(), gram_of(spelled[parent], 0, length)
-    may_be_term, is_han = not length or _is_prefix(sources.term_hashes, gram), not _is_letter(codes[at])
+    word, terms, characters = spelled[parent], sources.term_hashes, readings.characters
+    gram, context = gram_of(word, 0, length), gram_of(word, max(length + 1 - LONGEST_GRAM, 0), length)
+    may_be_term, is_han = not length or _is_prefix(terms, gram), not _is_letter(codes[at])
     for size in range(1, 2 if is_han else LONGEST_SYLLABLE + 1):
         end, syllable = at + size, lattice[at, size]
         while end < len(codes) and codes[end] < _A:
             end += 1
         first = readings.bounds[syllable]
-        for row in range(first, first + 1 if is_han else readings.bounds[syllable + 1]):
-            word[length] = codes[at] if is_han else np.uint32(readings.characters[row])
-            longer = _count_with(word, length + 1, count, sources)
+        after = first + 1 if is_han else readings.bounds[syllable + 1]
+        # A syllable has up to 400 characters, and a large lexicon is not in the processor's cache.
+        for row in range(first, after if may_be_term and not is_han else first):
+            prefetch(terms, with_token(gram, characters[row]) & np.uint64(len(terms) - 1))
+        for row in range(first, after if count or may_be_term else first):
+            character, longer = np.uint64(codes[at] if is_han else characters[row]), 0
+            if count and (not length or may_adjoin(sources.pairs, 0, word[length - 1], character)):
+                longer = min(count, occurrences(sources.slots, with_token(context, character)))
             is_wanted = longer or (is_han and not length)
             if filled < _MOST_PREFIXES and (
-                is_wanted or (may_be_term and _is_prefix(sources.term_hashes, with_token(gram, word[length])))
+                is_wanted or (may_be_term and _is_prefix(terms, with_token(gram, character)))
             ):
                 prefixes[filled, _END], prefixes[filled, _SIZE], prefixes[filled, _COUNT] = end, length + 1, longer
                 costs[filled] = costs[parent] + (0.0 if is_han else readings.costs[row])
-                for place in range(length + 1):
+                for place in range(length):
                     spelled[filled, place] = word[place]
+                spelled[filled, length] = character
                 filled += 1
     return filled
 

@@ -12,6 +12,7 @@ from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import BOUNDARY, DIGIT, HAN, LETTER, class_table, fold
 from shengci.lexicon.search_tokens import token_classes, token_form, token_table
 from shengci.lexicon.visible import INVISIBLE, composed_accents
+from shengci.miner.queries.edges import places_of_tokens
 
 FIELD_PATTERN = r"^[\w@-]{1,64}(\.[\w@-]{1,64}){0,7}$"
 GRAMS = "grams"
@@ -68,13 +69,9 @@ def tokens_of(folded: str) -> list[str]:
     return token_pattern().findall(spelled_out(token_form(folded)))
 
 
-def token_places(codes: NDArray[np.uint32]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def token_places(codes: NDArray[np.uint32]) -> NDArray[np.int64]:
     """Where each of `tokens_of` starts and ends. The tokens of a sign, such as m and 2 of ㎡, all have its place."""
-    classes, counts = token_classes()[codes], _token_counts()[codes]
-    is_edge = np.ones(len(codes) + 1, np.bool_)
-    is_edge[1:-1] = (classes[1:] != classes[:-1]) | (classes[1:] < LETTER)
-    places = np.arange(len(codes))
-    return places.repeat(counts * is_edge[:-1]), places.repeat(counts * is_edge[1:]) + 1
+    return places_of_tokens(codes, token_classes(), _token_counts())
 
 
 def index_body(*fields: str) -> dict[str, Any]:

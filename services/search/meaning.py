@@ -38,7 +38,8 @@ class Meaning(msgspec.Struct, gc=False):
                 each.forms = {form: text for form, text in each.forms.items() if titles.count([text])}
 
     def equivalents_in(self, span: TokenRange) -> list[Equivalent]:
-        return [each for each in self.equivalents if each.forms and overlap(each.span, span)]
+        start, end = span
+        return [each for each in self.equivalents if each.span[0] < end and start < each.span[1] and each.forms]
 
     def spellings(self, span: TokenRange) -> str:
         """As `TitleIndex` takes a word."""

@@ -8,7 +8,9 @@ from itertools import compress, count, pairwise
 import msgspec
 
 from shengci.lexicon.folding import Batch, fold, string_of
+from shengci.lexicon.occurrences import find_all
 from shengci.lexicon.segmentation import cut
+from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.synonyms import OneWay
 from shengci.lexicon.visible import IRREGULAR, visible_form
 from shengci.miner.queries.edges import token_edges
@@ -106,53 +108,52 @@ def read_queries(
     """`plain_tagger` has no lexicon."""
     entities = tagger.tag_many(queries)
     visible = list(map(_visible, queries)) if IRREGULAR.search("".join(queries)) else queries
-    typed, names = entities if visible is queries else tagger.tag_many(visible), plain_tagger.tag_many(visible)
-    batch = Batch.of(visible)
-    written, folded = "\n".join(visible), string_of(batch.codes)
-    all_tokens, (token_starts, token_ends) = tuple(tokens_of(folded)), token_places(batch.codes)
-    cuts = cut(batch, None), cut(batch, tagger.lexicon)
-    token_at, firsts, is_word_edge, is_part_edge = token_edges(*batch, token_starts, *cuts)
-    numbers, all_word_edges = token_at.tolist(), is_word_edge.nonzero()[0]
-    places = token_starts[all_word_edges[:-1]].tolist(), token_ends[all_word_edges[1:] - 1].tolist()
-    all_words, all_written = ([text[a:b] for a, b in zip(*places, strict=True)] for text in (folded, written))
-    offsets = batch.starts[:-1].repeat(firsts[1:] - firsts[:-1])
-    starts, ends = (token_starts - offsets).tolist(), (token_ends - offsets).tolist()
-    at_word, at_part = is_word_edge.tolist(), is_part_edge.tolist()
-    by_query = zip(
-        batch.starts.tolist(),
-        pairwise(firsts.tolist()),
-        pairwise(all_word_edges.searchsorted(firsts).tolist()),
-        strict=False,
-    )
-
-    def spans(found: list[Entity], start: int, first: int) -> list[tuple[TokenRange, str]]:
-        named = []
-        for each in found:
-            if (a := numbers[start + each.start]) < (b := numbers[start + each.end]):
-                named.append(((a - first, b - first), each.type))
-        return named
-
-    for number, (start, (first, after), (first_word, after_words)) in enumerate(by_query):
-        word_edges, edges = (list(compress(count(), each[first : after + 1])) for each in (at_word, at_part))
-        tokens, named = all_tokens[first:after], spans(names[number], start, first)
+    typed, batch = entities if visible is queries else tagger.tag_many(visible), Batch.of(visible)
+    names = plain_tagger.tag_many(visible) if _bears_on(tagger.lexicon, batch) else typed
+    all_folded = string_of(batch.codes)
+    all_tokens = tuple(tokens_of(all_folded))
+    firsts, rows = token_edges(*batch, token_places(batch.codes), cut(batch), cut(batch, tagger.lexicon))
+    (all_starts, all_ends, at_word, at_part), offset = rows.tolist(), 0
+    for number, (first, after) in enumerate(pairwise(firsts.tolist())):
+        text, tokens = visible[number], all_tokens[first:after]
+        folded, offset = all_folded[offset : offset + len(text)], offset + len(text) + 1
+        starts, ends = all_starts[first:after], all_ends[first:after]
+        word_edges = list(compress(count(), at_word[first : after + 1]))
+        edges, named = list(compress(count(), at_part[first : after + 1])), _spans(names[number], starts)
         for (a, b), _ in named:
             if a not in edges or b not in edges:
                 edges = sorted({*edges, a, b})
+        written = [text[starts[a] : ends[b - 1]] for a, b in pairwise(word_edges)]
         yield ParsedQuery(
-            visible[number],
-            folded[start : start + len(visible[number])],
+            text,
+            folded,
             tokens,
-            starts[first:after],
-            ends[first:after],
+            starts,
+            ends,
             edges,
             named,
             word_edges,
-            all_words[first_word:after_words],
-            named if typed[number] == names[number] else spans(typed[number], start, first),
+            written if folded == text else list(map(fold, written)),
+            named if typed[number] == names[number] else _spans(typed[number], starts),
             aliases.find(tokens, edges),
-            all_written[first_word:after_words],
+            written,
             entities[number],
         )
+
+
+def _bears_on(lexicon: Snapshot, batch: Batch) -> bool:
+    """If not, the models find the same with it and without, and tagging is the dearest part of reading a query."""
+    if lexicon.corrections.texts or (lexicon.names.readings and len(find_all(lexicon.names.table, batch.codes))):
+        return True
+    return len(find_all(lexicon.table, batch.codes)) > 0
+
+
+def _spans(entities: list[Entity], starts: list[int]) -> list[tuple[TokenRange, str]]:
+    named = []
+    for each in entities:
+        if (first := bisect_left(starts, each.start)) < (after := bisect_left(starts, each.end)):
+            named.append(((first, after), each.type))
+    return named
 
 
 def _key(name: str) -> Tokens:
