@@ -177,7 +177,8 @@ def propose(tokens: Tokens, is_open: NDArray[np.bool_], sources: Sources, model:
                     after = min(after, first + _USUAL_SLIPS)
                 if depth == 1:
                     after = min(after, first + _SLIPS_IN_A_RUN // (tried[0] + 2))
-                _list_slips(rows[depth], first, after, trial, start, at, slots, pairs, meant)
+                dearest = int((_MOST_COST + _RUN_DISCOUNT - spent[depth]) * COST_STEPS)
+                _list_slips(rows[depth], first, after, dearest, trial, start, at, slots, pairs, meant, costs)
             row = rows[depth, tried[depth]]
             if row == _NO_MORE:
                 trial[at] = tokens[at]
@@ -223,19 +224,22 @@ def _list_slips(
     rows: NDArray[np.int64],
     first: int,
     after: int,
+    dearest: int,
     trial: Tokens,
     start: int,
     at: int,
     slots: NDArray[np.uint64],
     pairs: NDArray[np.uint8],
     meant: NDArray[np.uint16],
+    costs: NDArray[np.uint8],
 ) -> None:
     """Write the rows from `first` to `after` that may go on with a run, and fetch the counts that they will need."""
     count, run, last = 0, gram_of(trial, start, at), trial[at - 1]
     for row in range(first, after):
         # With no branch, which the processor would often guess wrong.
         rows[np.uint64(count)] = row
-        count += (at == start) | may_adjoin(pairs, 0, last, np.uint64(meant[np.uint64(row)]))
+        follows = may_adjoin(pairs, 0, last, np.uint64(meant[np.uint64(row)]))
+        count += (at == start) | (follows & (costs[np.uint64(row)] <= dearest))
     for number in range(count if at > start else 0):
         longer = with_token(run, meant[rows[number]])
         prefetch_gram(slots, as_whole(longer) if at == start + 1 else longer)

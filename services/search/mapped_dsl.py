@@ -176,7 +176,12 @@ class MappedWriter(DslWriter):
         fields, text = (self._fields[GRAMS], " ".join(tokens)) if size > 1 else (self._fields[""], tokens[0])
         clauses = []
         for field, own in fields:
-            clauses.append({"term": {field: text if own == boost == 1.0 else {"value": text, "boost": own * boost}}})
+            clause = {"term": {field: text if own == boost == 1.0 else {"value": text, "boost": own * boost}}}
+            # A query has about 25 of these, and most shops search one field.
+            if len(fields) == 1:
+                self.clauses += 1
+                return clause
+            clauses.append(clause)
         return self._best_field(clauses)
 
     def _any_term(self, subfield: str, terms: Iterable[str], boost: float = 1.0) -> Clause:

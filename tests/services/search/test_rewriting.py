@@ -2,11 +2,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shengci import Entry, QueryRewriter, ShengciError
+from shengci import Entry, QueryRewriter, Recognizer, ShengciError
+from shengci.lexicon.corrections import CorrectedText, Corrections
 from shengci.lexicon.folding import code_points, fold
+from shengci.lexicon.names import AGREEMENTS, Names, Reading
+from shengci.lexicon.snapshot import Snapshot
 from shengci.services.search.compounds import Compounds
 from shengci.services.search.mapping import token_places, tokens_of
 from shengci.services.search.quantities import quantities_in
+from shengci.services.search.reading import AliasTable, read_queries
 from shengci.services.search.rewriter import MAX_QUERY_CHARACTERS
 
 REWRITER = QueryRewriter(["岚朵薇", "手机壳"], aliases=[("岚朵薇", "aB")], catalogue=["岚朵薇手机壳", "手机 5米 aB"])
@@ -27,6 +31,21 @@ def test_words_and_entities_are_as_written():
 def test_a_query_is_rewritten_the_same_in_any_batch(queries, operator, mode):
     alone = [REWRITER.rewrite([query], operator=operator, mode=mode)[0] for query in queries]
     assert REWRITER.rewrite(queries, operator=operator, mode=mode) == alone
+
+
+@pytest.mark.parametrize("source", ["term", "rejection", "name", "correction"])
+def test_a_querys_names_are_found_without_the_lexicon(source):
+    query, lexicon, plain_tagger = "云栖鹿小风连衣裙", Snapshot(), Recognizer.load("commerce")
+    if source == "term":
+        lexicon.update([Entry("鹿小风", type="brand", typed_by_person=True)])
+    elif source == "rejection":
+        lexicon.update([Entry("连衣裙", "rejected")])
+    elif source == "name":
+        lexicon.names = Names({"小风连衣裙": Reading("product", AGREEMENTS - 1)})
+    else:
+        lexicon.corrections = Corrections([CorrectedText(query)])
+    [read] = read_queries([query], Recognizer.load("commerce", lexicon=lexicon), plain_tagger, AliasTable())
+    assert read.typed != read.names == [((each.start, each.end), each.type) for each in plain_tagger.tag(query)]
 
 
 @given(st.text("岚朵aB1２ .Ⅲ㎡①😀𠮷🄂é"))
