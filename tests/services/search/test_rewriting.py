@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from shengci import Entry, QueryRewriter, Recognizer, ShengciError
 from shengci.lexicon.corrections import CorrectedText, Corrections
 from shengci.lexicon.folding import code_points, fold
-from shengci.lexicon.names import AGREEMENTS, Names, Reading
+from shengci.lexicon.names import Names, Reading
 from shengci.lexicon.snapshot import Snapshot
 from shengci.services.search.compounds import Compounds
 from shengci.services.search.mapping import token_places, tokens_of
@@ -33,19 +33,19 @@ def test_a_query_is_rewritten_the_same_in_any_batch(queries, operator, mode):
     assert REWRITER.rewrite(queries, operator=operator, mode=mode) == alone
 
 
-@pytest.mark.parametrize("source", ["term", "rejection", "name", "correction"])
-def test_a_querys_names_are_found_without_the_lexicon(source):
-    query, lexicon, plain_tagger = "云栖鹿小风连衣裙", Snapshot(), Recognizer.load("commerce")
-    if source == "term":
-        lexicon.update([Entry("鹿小风", type="brand", typed_by_person=True)])
-    elif source == "rejection":
-        lexicon.update([Entry("连衣裙", "rejected")])
+@pytest.mark.parametrize("source", ["term", "rejection", "name", "correction", "nothing"])
+def test_a_query_is_tagged_again_only_if_the_lexicon_bears_on_it(source):
+    query, lexicon = "云栖鹿真丝连衣裙", Snapshot(["手机壳"])
+    if source in ("term", "rejection"):
+        lexicon.update([Entry("云栖鹿", "active" if source == "term" else "rejected")])
     elif source == "name":
-        lexicon.names = Names({"小风连衣裙": Reading("product", AGREEMENTS - 1)})
-    else:
-        lexicon.corrections = Corrections([CorrectedText(query)])
-    [read] = read_queries([query], Recognizer.load("commerce", lexicon=lexicon), plain_tagger, AliasTable())
-    assert read.typed != read.names == [((each.start, each.end), each.type) for each in plain_tagger.tag(query)]
+        lexicon.names = Names({"云栖鹿": Reading("brand", 0)})
+    elif source == "correction":
+        lexicon.corrections = Corrections([CorrectedText(query, types=("brand",))])
+    finds_nothing = Recognizer.load()
+    [read] = read_queries([query], Recognizer.load("commerce", lexicon=lexicon), finds_nothing, AliasTable())
+    assert read.typed
+    assert read.names == (read.typed if source == "nothing" else [])
 
 
 @given(st.text("岚朵aB1２ .Ⅲ㎡①😀𠮷🄂é"))
