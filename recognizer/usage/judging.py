@@ -40,6 +40,10 @@ class PastUses(msgspec.Struct, array_like=True, gc=False):
     """These two are of the last window that was added."""
 
 
+NO_USES = PastUses(0, np.zeros(MEASURES, "<f2").tobytes(), -1, 0)
+"""For a name that an older release remembered. It kept no uses, so the name is judged by those that come next."""
+
+
 class Judgement(NamedTuple):
     """Of the strings that are worth remembering."""
 

@@ -33,11 +33,10 @@ class NameStore:
 
     def uses(self, names: Sequence[str]) -> dict[str, bytes]:
         """Of those that are remembered."""
-        pipeline = self._redis.pipeline()
-        for start in range(0, len(names), TERMS_AT_ONCE):
-            pipeline.hmget(f"{self._prefix}names:uses", names[start : start + TERMS_AT_ONCE])
-        found = chain.from_iterable(pipeline.execute())
-        return {name: packed for name, packed in zip(names, found, strict=True) if packed}
+        return self._fields("names:uses", names)
+
+    def names_among(self, strings: Sequence[str]) -> list[str]:
+        return [string for string, packed in self._fields("names", strings).items() if _unpack(packed)]
 
     def remove(self, names: Iterable[str]) -> None:
         """Without a trace. Readers that are running keep them."""
@@ -54,3 +53,10 @@ class NameStore:
         readings = self._redis.hmget(f"{self._prefix}names", names)
         verdicts = {name.decode(): packed and _unpack(packed) for name, packed in zip(names, readings, strict=True)}
         return NamePage(int(rows[-1][1]), verdicts)
+
+    def _fields(self, key: str, names: Sequence[str]) -> dict[str, bytes]:
+        pipeline = self._redis.pipeline()
+        for start in range(0, len(names), TERMS_AT_ONCE):
+            pipeline.hmget(self._prefix + key, names[start : start + TERMS_AT_ONCE])
+        found = chain.from_iterable(pipeline.execute())
+        return {name: packed for name, packed in zip(names, found, strict=True) if packed}

@@ -63,6 +63,7 @@ def migrate_channel(store: Store, channel: Channel) -> None:
         _convert_results(keys, lexicon)
         _mask_dead_letters(keys, pseudonyms, channel.author_field)
         _mask_lexicon(lexicon)
+        _note_origins(lexicon)
         _index_decisions(lexicon)
         # Format 2 found the terms that people had made active in the change log. Now all are counted once more.
         keys.redis.hdel(lexicon.key("meta"), "tallied_version", "tallied_serial")
@@ -237,6 +238,13 @@ def _mask_lexicon(lexicon: Lexicon) -> None:
         lexicon.write(partial(rewrite, some))
     lexicon.names.remove(_personal(list(lexicon.names.after(0).verdicts)))
     Aliases(lexicon).change(converted_aliases)
+
+
+def _note_origins(lexicon: Lexicon) -> None:
+    """The entries that readers load did not say where a term is from, so a list would count as given singly."""
+    live = ((key, pack(stored.entry)) for key, stored in lexicon.terms() if stored.state != "candidate")
+    while some := dict(islice(live, TERMS_AT_ONCE)):
+        lexicon.redis.hset(lexicon.key("entries"), mapping=some)
 
 
 def _index_decisions(lexicon: Lexicon) -> None:

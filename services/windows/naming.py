@@ -2,7 +2,7 @@
 
 import msgspec
 
-from shengci.recognizer.usage.judging import Judgement, PastUses, judge_usage
+from shengci.recognizer.usage.judging import NO_USES, Judgement, PastUses, judge_usage
 from shengci.recognizer.usage.measuring import judging_model
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.writing import pack
@@ -17,7 +17,8 @@ def judge_names(lexicon: Lexicon, job: Job, result: Result) -> None:
         return
 
     def remember(_: object) -> Judgement:
-        past = {name: _unpack(packed) for name, packed in lexicon.names.uses(result.usage.strings).items()}
+        past = dict.fromkeys(lexicon.names.names_among(result.usage.strings), NO_USES)
+        past |= {name: _unpack(packed) for name, packed in lexicon.names.uses(result.usage.strings).items()}
         judgement = judge_usage(result.usage, past, model, number=job.number, window_end=job.ts)
         lexicon.names.remember(judgement.readings(), {name: pack(uses) for name, uses in judgement.uses.items()})
         return judgement

@@ -12,6 +12,8 @@ import redis
 
 from shengci.services.backup.restoring import restore_backup
 from shengci.services.ingest.file_ingest import FileIngest
+from shengci.services.lexicon_store.lexicon import Lexicon
+from shengci.services.migration.migrating import open_to_write
 from shengci.services.runtime import Runtime
 from shengci.services.settings import load_settings
 from shengci.services.store.connection import FORMAT_VERSION, open_store
@@ -69,6 +71,14 @@ def test_everything_is_there_but_personal_data(run, request, tmp_path, way):
     assert "Erased 28 texts" in run(f"forget --author {CUSTOMER} --yes --channel shop")
     assert "萱瑟菲" not in run(SHOP_TERMS)
     assert "Philips" not in run(SHOP_ALIASES)
+
+
+def test_readers_are_told_where_each_older_term_is_from(folder):
+    with open_to_write(settings := load_settings(data_dir=folder)) as store:
+        lexicon = Lexicon(store, settings.for_channel("product"))
+        cursor, entries = lexicon.entries()
+    assert cursor == 0
+    assert {entry.origin for entry in entries} == {"given", "listed", "mined"}
 
 
 def test_a_file_that_is_read_again_after_restoring_an_older_backup_counts_once(run):

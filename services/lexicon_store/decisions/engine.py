@@ -99,7 +99,7 @@ class Engine:
             draft = replace(earlier[-1], action=action, by=self.by, at=outcome.at) if earlier else first_draft
             if (decision := settle(record, item, draft)) is None:
                 return None
-            if replace(decision, action=action) == draft:
+            if replace(decision, action=action) == draft and not kind.repeat_counts(record, decision):
                 return earlier
             # Two spellings of one item in one action are one decision.
             return (*(earlier[:-1] if earlier and earlier[-1].at == outcome.at else earlier), decision)[-MAX_UNDO:]

@@ -64,6 +64,10 @@ class Kind(ABC, Generic[Item, Stored]):
         """The rule that makes a record active, exactly as this item."""
         return replace(draft, state="active")  # type: ignore[no-any-return]
 
+    def repeat_counts(self, record: Stored, decision: Any) -> bool:
+        """Whether to record a decision that settles only what was settled already."""
+        return False
+
     def shown(self, labels: Sequence[str]) -> list[str]:
         """What a person reads for labels from the log or an undo stack."""
         return list(labels)

@@ -42,6 +42,10 @@ class Terms(Kind[Entry, StoredTerm]):
         kind = item.type if item.typed_by_person else None
         return replace(draft, state=state, type=kind, spellings=item.spellings, released=item)
 
+    def repeat_counts(self, record: StoredTerm, decision: TermDecision) -> bool:
+        """A listed word that a person adds or types singly wins from then on, though its type stays the same."""
+        return decision.action in ("added", "retyped") and bool(decision.type) and record.origin == "listed"
+
     def active(self) -> list[Entry]:
         return list(map(_as_released, ActiveEntries.of(self.lexicon).in_order()))
 
@@ -65,7 +69,8 @@ class Terms(Kind[Entry, StoredTerm]):
         parts, starts = self.lexicon.key(f"release:{release.id}"), range(0, len(items), TERMS_AT_ONCE)
         self.redis.unlink(parts)
         for start in starts:
-            pipeline = self.redis.pipeline(transaction=True).rpush(parts, pack(items[start : start + TERMS_AT_ONCE]))
+            part = list(map(_as_released, items[start : start + TERMS_AT_ONCE]))
+            pipeline = self.redis.pipeline(transaction=True).rpush(parts, pack(part))
             pipeline.expire(parts, _UNFINISHED_SECONDS).execute()
 
         def keep(turn: Turn) -> None:
