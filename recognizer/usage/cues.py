@@ -83,7 +83,7 @@ def _context_cues(
             word = lasts[span] if side else firsts[span]
             for distance in range(_WORDS_A_SIDE):
                 word += 1 if side else -1
-                if codes[edges[word]] == LINE_FEED or word < 0:
+                if word < 0 or codes[edges[word]] == LINE_FEED:
                     break
                 # Any person is as good a cue as another.
                 kind = (states[edges[word]] + 3) // 4

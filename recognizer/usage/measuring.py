@@ -111,7 +111,7 @@ def measure_usage(
     strings = sorted(
         {each for each in (*found, *(fold(term.text) for term in terms)) if 1 < len(each) <= MAX_NAME_CHARACTERS}
     )
-    uses = find_all(table_of({each: number for number, each in enumerate(strings, 1)}), whole.codes)
+    uses = _uses_of(strings, whole.codes)
     numbers, is_fresh = uses[:, 2] - 1, uses[:, 0] < fresh_end
     measures = _measures(tagging, uses[is_fresh], model.cue_logits)
     measures[:, Measure.SAME_LEFT : Measure.SAME_RIGHT + 1] = same_neighbour_shares(whole.codes, uses, numbers)[
@@ -138,6 +138,15 @@ def first_distinct(texts: Iterable[str], unless: Container[str] = ()) -> list[st
         if text not in kept and text not in unless:
             kept[text[:room]], room = None, room - len(text) - 1
     return list(kept)
+
+
+def _uses_of(strings: Sequence[str], codes: NDArray[np.uint32]) -> Spans:
+    """With each string's place, plus 1, as the kind. In a run such as 好好好好, a string is used once."""
+    uses = find_all(table_of({each: number for number, each in enumerate(strings, 1)}), codes)
+    order = np.argsort(uses[:, 2], kind="stable")
+    earlier, later = order[:-1], order[1:]
+    overlaps = (uses[earlier, 2] == uses[later, 2]) & (uses[later, 0] < uses[earlier, 1])
+    return np.delete(uses, later[overlaps], axis=0)
 
 
 def _measures(tagging: Tagging, uses: Spans, cue_logits: NDArray[np.float32]) -> Rows:

@@ -89,6 +89,12 @@ def test_judging_a_window_again_changes_nothing():
     assert (once.uses, once.readings()) == (twice.uses, twice.readings())
 
 
+def test_a_run_of_one_character_is_measured_once():
+    texts = ["鑫" * length for length in (*range(2, 15), 5000)]
+    usage = measure_usage(texts, (), (), load_model("general"))
+    assert 0 < max(usage.counts) <= len(texts)
+
+
 def test_a_phrase_that_opens_many_news_items_is_no_work():
     events = "工地塌方 游客被困 校车事故 燃气泄漏 桥梁受损 食堂问题 河水变色 商场起火"
     term = Term(text="警方回应", type="work", support=8)
