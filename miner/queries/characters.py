@@ -1,8 +1,8 @@
 """Correcting Han characters: a noisy channel proposes edits, and a small network judges the best few.
 
 An edit puts, for up to four typed characters, others that sound or look like them and that the titles have beside
-their neighbours. If the rest of the query is familiar, any one character may do. An edit gains what the titles' grams
-make of the change, less the cost of the slip.
+their neighbours. If the rest of the query is familiar, any character may stand for one in no word.
+An edit gains what the titles' grams make of the change, less the cost of the slip.
 """
 
 from math import log, log1p, sqrt
@@ -47,6 +47,7 @@ _SLIPS_OPENING_A_RUN, _SLIPS_IN_A_RUN, _SLIPS_FOR_A_TERM = 24, 200, 24
 """The less likely the slip that opens a run, the fewer are tried after it: 66 after the first, and 7 after the last."""
 _SWAP_COST, _RUN_DISCOUNT, _MOST_COST, _MOST_COST_FOR_A_TERM = 9.0, 2.5, 17.0, 8.0
 _ANY_SLIP_COST, _MOST_BETWEEN = 14.0, 600
+_USAGE_OF_A_WORD = 4
 _TITLES_TRIED, _PAIRS_TRIED = 16, 8
 _AS_TYPED, _NO_MORE = -1, -2
 """These stand among the rows of the slips that are to be tried."""
@@ -73,7 +74,7 @@ def correct_characters(tokens: Tokens, sources: Sources, words: Words, model: Sp
     """Change a query's tokens, from START to END, into those that were meant."""
     is_open = open_places(tokens, sources, words)
     for made in range(_MOST_EDITS):
-        edits = propose(tokens, is_open, sources, model)
+        edits = propose(tokens, is_open, sources, words, model)
         features, best, widest = describe(tokens, edits, made, sources, words, model), -1, 0.0
         for edit in range(len(edits)):
             margin = _logit(features[edit], model) - _least_logit(features[edit, _FAMILIARITY], made)
@@ -153,7 +154,9 @@ def _smoothed(count: int, context: int, shorter: float) -> float:
 
 
 @kernel
-def propose(tokens: Tokens, is_open: NDArray[np.bool_], sources: Sources, model: SpellingModel) -> NDArray[np.float64]:
+def propose(
+    tokens: Tokens, is_open: NDArray[np.bool_], sources: Sources, words: Words, model: SpellingModel
+) -> NDArray[np.float64]:
     """The edits that gain most, the best first."""
     slots, pairs, total, bounds, meant, costs = sources.slots, sources.pairs, sources.tokens, *model[:3]
     edits, trial = np.full((_JUDGED + 1, _MEANT + LONGEST_GRAM), _LEAST_GAIN), tokens.copy()
@@ -211,7 +214,7 @@ def propose(tokens: Tokens, is_open: NDArray[np.bool_], sources: Sources, model:
             trial[start], trial[start + 1] = tokens[start], tokens[start + 1]
     if is_familiar and edits[0, _GAIN] < _CLEAR_GAIN and len(tokens) > LONGEST_GRAM:
         for place in range(len(tokens)):
-            if is_open[place] and tokens[place] < AFTER_HAN:
+            if is_open[place] and tokens[place] < AFTER_HAN and not _is_in_a_word(tokens, place, words, model.usage):
                 _offer_any_character(edits, tokens, place, sources, model)
     found = 0
     while found < _JUDGED and edits[found, _GAIN] > _LEAST_GAIN:
@@ -245,6 +248,15 @@ def _list_slips(
         prefetch_gram(slots, as_whole(longer) if at == start + 1 else longer)
     # After the slips comes the typed character itself, which may stand between two that are wrong.
     rows[count], rows[count + 1] = _AS_TYPED if start < at < start + LONGEST_GRAM - 1 else _NO_MORE, _NO_MORE
+
+
+@kernel
+def _is_in_a_word(tokens: Tokens, place: int, words: Words, usage: NDArray[np.uint8]) -> bool:
+    """Of the dictionary, or of general text, as 狗粮 is. A stray character seldom makes one, so it was meant."""
+    for start in range(place - 1, place + 1):
+        if usage_of(usage, gram_of(tokens, start, start + 2)) >= _USAGE_OF_A_WORD:
+            return True
+    return longest_over(words.hashes, words.numbers, tokens, place)[0] > 1
 
 
 @kernel

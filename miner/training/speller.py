@@ -241,7 +241,7 @@ def _examples(
     for query, correct in spellings:
         tokens, meant, made = query_tokens(query), query_tokens(correct), 0
         while len(tokens) == len(meant):
-            edits = propose(tokens, open_places(tokens, sources, words), sources, model)
+            edits = propose(tokens, open_places(tokens, sources, words), sources, words, model)
             trials = [tokens.copy() for _ in edits]
             spans = [slice(*apply_edit(trial, edit)) for trial, edit in zip(trials, edits, strict=True)]
             is_right = [np.array_equal(trial[span], meant[span]) for trial, span in zip(trials, spans, strict=True)]

@@ -11,7 +11,7 @@ import msgspec
 
 from shengci.services.search.mapping import Tokens, first_mapping_tokens, sign_table, tokens_of
 from shengci.services.search.quantities import quantities_in
-from shengci.services.search.reading import AliasTable, ParsedQuery, TokenRange
+from shengci.services.search.reading import ParsedQuery, TokenRange
 
 MAX_EQUIVALENTS = 24
 
@@ -31,11 +31,10 @@ class Equivalent(msgspec.Struct, gc=False):
     """Each with its text, for an index that cuts text in its own way."""
 
 
-def equivalents_of(query: ParsedQuery, aliases: AliasTable) -> list[Equivalent]:
-    found = [
-        Equivalent(span, "alias", {name: aliases.spellings[name] for name in others}) for span, others in query.aliased
-    ]
-    for start, end, others in quantities_in(query.folded):
+def equivalents_of(query: ParsedQuery) -> list[Equivalent]:
+    found = [Equivalent(span, "alias", dict(alias.others)) for span, alias in query.aliased]
+    word_ends = [query.ends[edge - 1] for edge in query.part_edges[1:]] if "半" in query.folded else ()
+    for start, end, others in quantities_in(query.folded, word_ends):
         found.append(Equivalent(query.span_of(start, end), "quantity", _forms(others)))
     for size in _DIMENSIONS.finditer(query.folded):
         other = _TIMES.sub("*" if "x" in size[0] else "x", size[0])

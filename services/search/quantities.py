@@ -1,7 +1,7 @@
 """The other ways to write a quantity: 500毫升 is 500ml, 5公斤 is 10斤, and 五号 is 5号."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
@@ -24,6 +24,7 @@ _QUANTITY = re.compile(
 )
 # Nobody lists 0.005kg or 150000mm.
 _SMALLEST, _LARGEST = Decimal("0.1"), 10_000
+_HALF = Decimal("0.5")
 
 
 class Quantity(NamedTuple):
@@ -32,15 +33,18 @@ class Quantity(NamedTuple):
     others: tuple[str, ...]
 
 
-def quantities_in(folded: str) -> Iterator[Quantity]:
+def quantities_in(folded: str, word_ends: Container[int] = ()) -> Iterator[Quantity]:
+    """A 半 after the unit adds a half if it ends a word: in 一匹半空调, but not in 8公斤半自动."""
     for found in _QUANTITY.finditer(folded):
-        yield Quantity(*found.span(), _other_forms(found[1] or found[2], found[3]))
+        (start, end), number = found.span(), found[1] or found[2]
+        has_half = folded.startswith("半", end) and end + 1 in word_ends and number != "半" and "." not in number
+        yield Quantity(start, end + has_half, _other_forms(number, found[3], "半" * has_half))
 
 
 @lru_cache(10_000)
-def _other_forms(number: str, unit: str) -> tuple[str, ...]:
-    value, amounts = Decimal(number) if number.isascii() else _value_of(number), []
-    amounts.append((value, unit))
+def _other_forms(number: str, unit: str, half: str) -> tuple[str, ...]:
+    value = (Decimal(number) if number.isascii() else _value_of(number)) + _HALF * len(half)
+    amounts = [(value, unit)]
     for measure in _MEASURES:
         if own_size := next((size for size, names in measure.items() if unit in names.split()), 0):
             for size, names in measure.items():
@@ -49,7 +53,8 @@ def _other_forms(number: str, unit: str) -> tuple[str, ...]:
     forms = [f"{amount.normalize():f}{name}" for amount, name in amounts]
     if not unit.isascii():
         forms += [numeral + unit for numeral in _numerals(value)]
-    return tuple(form for form in dict.fromkeys(forms) if form != number + unit)
+        forms += [f"{numeral}{unit}半" for numeral in _numerals(value - _HALF)]
+    return tuple(form for form in dict.fromkeys(forms) if form != number + unit + half)
 
 
 def _is_usual(amount: Decimal) -> bool:
@@ -58,7 +63,7 @@ def _is_usual(amount: Decimal) -> bool:
 
 def _value_of(numeral: str) -> Decimal:
     if numeral == "半":
-        return Decimal("0.5")
+        return _HALF
     total = digit = 0
     for character in numeral.replace("两", "二"):
         if character in _POWERS:

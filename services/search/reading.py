@@ -1,7 +1,6 @@
 """How queries are read: their tokens, words, names and aliases."""
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress, count, pairwise
 
@@ -21,9 +20,16 @@ from shengci.services.search.mapping import Tokens, token_places, tokens_of
 MAX_ALIASES_OF_A_NAME = 8
 MAX_ALIASED_NAMES = 8
 PRODUCT, BRAND = "product", "brand"
+_SIGNS = "+#"
 
 TokenRange = tuple[int, int]
 """The numbers of a query's first token in the range, and of the one after its last."""
+
+
+class Alias(msgspec.Struct, gc=False):
+    name: str
+    others: dict[Tokens, str]
+    """Each other name, as it is written."""
 
 
 class ParsedQuery(msgspec.Struct, gc=False):
@@ -43,7 +49,7 @@ class ParsedQuery(msgspec.Struct, gc=False):
     """By the dictionary and the lexicon, and folded."""
     typed: list[tuple[TokenRange, str]]
     """The entities that the models find with the lexicon."""
-    aliased: list[tuple[TokenRange, list[Tokens]]]
+    aliased: list[tuple[TokenRange, Alias]]
     written_words: list[str]
     entities: list[Entity]
 
@@ -73,21 +79,21 @@ class AliasTable:
     """Each name's other names. They are not chained: two brands may share one Latin name."""
 
     def __init__(self, groups: Iterable[Sequence[str] | OneWay] = ()) -> None:
-        self.spellings: dict[Tokens, str] = {}
-        self._others: defaultdict[Tokens, list[Tokens]] = defaultdict(list)
+        self._aliases: dict[tuple[Tokens, str], Alias] = {}
+        """By a name's tokens and the signs that end it, since C, C# and C++ have the same tokens."""
         self._longest: dict[str, int] = {}
         for names in groups:
-            spelled = {key: name for name in names if (key := _key(name))}
-            self.spellings |= spelled
-            for key in [_key(names.typed)] if isinstance(names, OneWay) else spelled:
-                if not key:
+            keys = {name: _key(name) for name in names}
+            for name in [names.typed] if isinstance(names, OneWay) else keys:
+                if not (own := keys[name][0]):
                     continue
-                known = self._others[key]
-                known += [other for other in spelled if other != key and other not in known]
-                del known[MAX_ALIASES_OF_A_NAME:]
-                self._longest[key[0]] = max(len(key), self._longest.get(key[0], 0))
+                others = self._aliases.setdefault(keys[name], Alias(name, {})).others
+                for other, (tokens, _) in keys.items():
+                    if tokens and tokens != own and len(others) < MAX_ALIASES_OF_A_NAME:
+                        others.setdefault(tokens, other)
+                self._longest[own[0]] = max(len(own), self._longest.get(own[0], 0))
 
-    def find(self, tokens: Tokens, edges: list[int]) -> list[tuple[TokenRange, list[Tokens]]]:
+    def find(self, folded: str, tokens: Tokens, ends: list[int], edges: list[int]) -> list[tuple[TokenRange, Alias]]:
         """Leftmost and longest, among the names that start and end at an edge."""
         if self._longest.keys().isdisjoint(tokens):
             return []
@@ -95,11 +101,18 @@ class AliasTable:
         for start in edges[:-1]:
             if start >= reached and (longest := self._longest.get(tokens[start])):
                 for end in range(min(start + longest, len(tokens)), start, -1):
-                    if (others := self._others.get(tokens[start:end])) and end in edges:
-                        found.append(((start, end), others))
+                    if end in edges and (alias := self._alias_of(tokens[start:end], folded[ends[end - 1] :])):
+                        found.append(((start, end), alias))
                         reached = end
                         break
         return found[:MAX_ALIASED_NAMES]
+
+    def _alias_of(self, tokens: Tokens, after: str) -> Alias | None:
+        alias = self._aliases.get((tokens, _leading_signs(after)))
+        # After anything but a lone letter, a sign may only part two words: 华为+手机壳.
+        if not alias and not (len(tokens) == len(tokens[0]) == 1 and tokens[0].isascii()):
+            alias = self._aliases.get((tokens, ""))
+        return alias if alias and alias.others else None
 
 
 def read_queries(
@@ -135,7 +148,7 @@ def read_queries(
             word_edges,
             written if folded == text else list(map(fold, written)),
             named if typed[number] == names[number] else _spans(typed[number], starts),
-            aliases.find(tokens, edges),
+            aliases.find(folded, tokens, ends, edges),
             written,
             entities[number],
         )
@@ -156,8 +169,15 @@ def _spans(entities: list[Entity], starts: list[int]) -> list[tuple[TokenRange, 
     return named
 
 
-def _key(name: str) -> Tokens:
-    return tuple(tokens_of(fold(_visible(name))))
+def _key(name: str) -> tuple[Tokens, str]:
+    folded = fold(_visible(name)).rstrip()
+    bare = folded.rstrip(_SIGNS)
+    # Only after a letter or a digit does a sign make another name.
+    return tuple(tokens_of(folded)), folded[len(bare) :] if bare[-1:].isalnum() else ""
+
+
+def _leading_signs(text: str) -> str:
+    return text[: len(text) - len(text.lstrip(_SIGNS))]
 
 
 def _visible(text: str) -> str:

@@ -1,9 +1,12 @@
 """How much of a query a hit may lack, when no title of the catalogue has all of it."""
 
+from itertools import pairwise
+
 import msgspec
 
 from shengci.miner.queries.coverage import UNITS_PER_NAT, Coverage, Preference, coverage
 from shengci.miner.queries.titles import TitleIndex
+from shengci.recognizer.entities import NAMING_TYPES
 from shengci.services.search.equivalents import Equivalent
 from shengci.services.search.meaning import Meaning
 from shengci.services.search.reading import BRAND, TokenRange, overlap
@@ -16,6 +19,8 @@ _FACTOR_OF_WHOLE, _FACTOR_OF_WHOLE_PRODUCT = 0.6, 0.9
 # little of the query. If no title has it, it may be a slip or the shopper's own word, and is given up sooner.
 _SOME_OF_PRODUCT, _SOME_OF_UNKNOWN_PRODUCT = (0.3, 0.0), (1.0, 0.0)
 _WHOLE_BRAND, _WHOLE_PRODUCT = (0.75, 0.6), (1.2, 0.75)
+_ALWAYS, _MANY_TITLES = (0.0, 0.0), 10
+"""A name that so many titles have is never given up for a modifier. A rarer one may not be the sellers' word."""
 
 
 class Relaxation(msgspec.Struct, gc=False):
@@ -42,7 +47,9 @@ class Relaxation(msgspec.Struct, gc=False):
 def relax(meaning: Meaning, titles: TitleIndex) -> Relaxation:
     """A title gets credit for each character of a part: 墙 of 墙面."""
     parts, head = meaning.parts, meaning.query.head()
-    brands = [span for span, kind in meaning.query.typed if kind == BRAND]
+    sizes = [each.span for each in meaning.equivalents if each.reason == "quantity"]
+    # The recognizer may take a size that it has not seen, such as 一匹半, for a brand.
+    brands = [span for span, kind in meaning.query.typed if kind == BRAND and not _is_inside(span, sizes)]
     of_head = [part for part in parts if overlap(part, head)] if head else []
     names = {at for start, end in brands + of_head for at in range(start, end)}
     weighed = [(at, at + 1) for start, end in parts for at in range(start, end)]
@@ -54,8 +61,11 @@ def relax(meaning: Meaning, titles: TitleIndex) -> Relaxation:
         inside = [number for number, (start, _) in enumerate(weighed) if of_head[0][0] <= start < of_head[-1][1]]
         for word, shares in (head, _SOME_OF_PRODUCT), (of_head[-1], _SOME_OF_UNKNOWN_PRODUCT):
             preferences.append(Preference(spans.index(word), inside[0], inside[-1] + 1, *shares))
+    lasting = _never_given_up(meaning, brands, of_head, sizes, titles)
     for some, shares in (brands, _WHOLE_BRAND), (of_head[::-1], _WHOLE_PRODUCT):
-        preferences += [Preference(number, number, number + 1, *shares) for number in map(spans.index, some)]
+        for span in some:
+            number = spans.index(span)
+            preferences.append(Preference(number, number, number + 1, *(_ALWAYS if span in lasting else shares)))
     found = coverage(titles, [meaning.spellings(span) for span in spans], len(weighed), factors, preferences)
     held = {span for span, is_held in zip(spans, found.is_held, strict=True) if is_held}
     kept = found.kept if found.best_titles else preferences[: bool(of_head)]
@@ -78,3 +88,28 @@ def relax(meaning: Meaning, titles: TitleIndex) -> Relaxation:
         ],
         found,
     )
+
+
+def _never_given_up(
+    meaning: Meaning, brands: list[TokenRange], of_head: list[TokenRange], sizes: list[TokenRange], titles: TitleIndex
+) -> list[TokenRange]:
+    """The brands and the product word's last part, if the rest of the query only describes the goods.
+
+    A title with just 老人 of 老人手机 sells something else, however rare 老人 is. But one with the model, or with
+    several plain words of a query, is often the right goods under another name, so there the shares decide.
+    """
+    query, names = meaning.query, brands + of_head
+    rest = [part for part in meaning.parts if not any(overlap(part, name) for name in names)]
+    modifiers = sizes + [span for span, kind in query.typed if kind not in NAMING_TYPES]
+    if unknown := [part for part in rest if not any(overlap(part, each) for each in modifiers)]:
+        words = [word for word in pairwise(query.word_edges) if any(overlap(word, part) for part in rest)]
+        if not of_head or len(words) > 1 or any(overlap(span, part) for span, _ in query.typed for part in unknown):
+            return []
+    product = [meaning.spellings(head)] if of_head and (head := query.head()) else []
+    least = 1 if product else _MANY_TITLES
+    lasting = [brand for brand in brands if titles.count([meaning.spellings(brand), *product]) >= least]
+    return lasting + of_head[-1:] if product and titles.count(product) >= _MANY_TITLES else lasting
+
+
+def _is_inside(span: TokenRange, others: list[TokenRange]) -> bool:
+    return any(start <= span[0] and span[1] <= end for start, end in others)

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from shengci.miner.queries.corrector import Correction, Corrector, corrected
+from shengci.miner.queries.pinyin import syllables
 from shengci.miner.queries.titles import Titles
 from shengci.recognizer.entities import Entity
 from shengci.services.search.accessories import Accessories, Marks
@@ -64,8 +65,8 @@ class Rewriting:
             dsl, dropped = self._write_within_limit(meaning)
             if meaning is not own and (closest := self._closest_as_typed(own, meaning)):
                 dsl = best_of([dsl, closest]) if self._writer.clauses <= MAX_CLAUSES else dsl
-            spelled, query = self._aliases.spellings, meaning.query
-            names = {spelled[query.tokens[a:b]]: [spelled[name] for name in others] for (a, b), others in query.aliased}
+            query = meaning.query
+            names = {alias.name: list(alias.others.values()) for _, alias in query.aliased}
             correction = None if meaning is own else query.text
             rewritten.append(
                 RewrittenQuery(dsl, own.query.written_words, own.query.entities, names, correction, dropped)
@@ -73,7 +74,7 @@ class Rewriting:
         return rewritten
 
     def _meaning(self, query: ParsedQuery, typed: ParsedQuery | None = None) -> Meaning:
-        equivalents = equivalents_of(query, self._aliases) + (as_typed(typed, query) if typed else [])
+        equivalents = equivalents_of(query) + (as_typed(typed, query) if typed else [])
         meaning = Meaning.of(query, equivalents, fillers_of(query) if self._operator == "auto" else [])
         if not self._writer.matches_characters:
             meaning.keep_known_splits(self._titles)
@@ -91,8 +92,11 @@ class Rewriting:
 
     def _is_needed(self, correction: Correction, meaning: Meaning) -> bool:
         """No title says 我想买, and none need say 五号 if some say 5号, but neither is a slip."""
-        span = meaning.query.span_of(correction.start, correction.end)
+        span, tokens = meaning.query.span_of(correction.start, correction.end), meaning.query.tokens
         for each in meaning.equivalents_in(span):
+            # A brand such as YI may have an alias, but `xi yi ji` does not name it.
+            if each.span[1] - each.span[0] == 1 < span[1] - span[0] and tokens[each.span[0]] in syllables():
+                continue
             if each.reason == "alias" or self._titles.count([meaning.spellings(each.span)]):
                 return False
         return not any(overlap(span, filler) for filler in meaning.fillers)

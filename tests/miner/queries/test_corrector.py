@@ -100,6 +100,14 @@ def test_an_unrelated_character_is_mended_only_where_the_rest_of_the_query_tells
     assert meant("真鸽", titles) is None
 
 
+@pytest.mark.parametrize(
+    ("query", "right"), [("狗粮 大型犬", None), ("狗粮大型犬", None), ("狗鸽大型犬", "狗中大型犬")]
+)
+def test_a_word_that_the_titles_lack_is_not_broken_for_an_unrelated_character(query, right):
+    titles = [f"{brand}宠物狗 中大型犬 牵引绳{size}米" for brand in ("青禾", "雾屿", "北岭") for size in range(12)]
+    assert meant(query, titles + TITLES) == right
+
+
 def test_with_no_titles_nothing_is_corrected():
     assert meant("兰朵薇", [], ["岚朵薇"]) is None
 

@@ -90,6 +90,55 @@ def test_a_quantity_has_other_forms(text, some_others):
     assert some_others <= set(quantity.others)
 
 
+@pytest.mark.parametrize(
+    ("query", "title", "dropped"),
+    [
+        ("一匹半 空调", "空调 1.5匹", []),
+        ("1.5匹空调", "一匹半 空调", []),
+        ("两斤半 大米", "大米 1.25kg", []),
+        ("8公斤半自动洗衣机", "半自动洗衣机 8kg", []),
+        ("一匹半 空调", "空调 1匹", ["一匹半"]),
+    ],
+)
+def test_a_half_may_follow_the_unit(query, title, dropped):
+    [rewritten] = QueryRewriter(catalogue=[title]).rewrite([query])
+    assert "".join(rewritten.dropped) == "".join(dropped)
+
+
+@pytest.fixture(scope="module")
+def shop():
+    """Its modifiers are much rarer than its brands and goods."""
+    common = ["小米手机 全网通", "格力空调 变频", "海尔冰箱 双门", "纯棉毛巾", "不锈钢保温杯"]
+    rare = ["老人代步车 手推 电机", "便宜 便携 冰袋 收纳箱", "奥克斯空调 1.5匹 静音", "奥克斯 3匹 柜机"]
+    return QueryRewriter(catalogue=[f"{title} 款{number}" for title in common for number in range(100, 1000)] + rare)
+
+
+@pytest.mark.parametrize(
+    ("query", "dropped"),
+    [
+        ("老人手机", "老人"),
+        ("便携冰箱", "便携"),
+        ("便宜冰箱", "便宜"),
+        ("格力 一匹半 空调", "一匹半"),
+        ("格力 1.5匹 静音 空调", "1.5匹静音"),
+        ("格力 3匹", "3匹"),
+    ],
+)
+def test_a_modifier_is_dropped_before_the_brand_and_the_product_word(shop, query, dropped):
+    assert "".join(shop.rewrite([query])[0].dropped) == dropped
+
+
+def test_a_syllable_with_an_alias_is_still_pinyin_among_others():
+    rewriter = QueryRewriter(aliases=[("小蚁", "YI")], catalogue=["青禾洗衣机", "雾屿洗衣机 滚筒", "YI小蚁摄像机"])
+    assert [each.corrected for each in rewriter.rewrite(["xi yi ji", "yi 摄像机"])] == ["洗衣机", None]
+
+
+def test_names_that_differ_in_a_sign_have_their_own_aliases():
+    rewriter = QueryRewriter(aliases=[("C#", "csharp"), ("C++", "cpp"), ("华为", "Huawei")])
+    found = [each.aliases for each in rewriter.rewrite(["c#教程", "C＋＋ 教程", "维生素c", "csharp", "华为+手机壳"])]
+    assert found == [{"C#": ["csharp"]}, {"C++": ["cpp"]}, {}, {"csharp": ["C#"]}, {"华为": ["Huawei"]}]
+
+
 def test_what_only_looks_like_a_quantity_is_none():
     assert not list(quantities_in("三星 小米 百度 千层饼 8max 3gp"))
 
