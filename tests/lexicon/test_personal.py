@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shengci.lexicon import personal
 from shengci.lexicon.folding import fold
 from shengci.lexicon.personal import masked
-from shengci.miner import personal
 
 PERSONAL = [
     *("138/1234/5678", "138，1234，5678", "(138)1234-5678", "13812 345678", "138 一二三四 5678", "138\t1234\t5678"),
