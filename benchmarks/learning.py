@@ -1,6 +1,7 @@
 """What a channel learns from bare text under default settings: its terms' types, and how much better it then tags."""
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -19,7 +20,12 @@ from shengci.services.defaults import default_models
 
 FLOORS = {"whole": 0.95, "kept": 0.9, "typed right": 0.85, "type precision": 0.93, "brands and products": 0.9}
 FLOORS |= {"all of a shop's types": 0.9, "typed in deals": 0.8}
-FLOORS_AFTER = {"2026: uses of new works": 0.78, "2026: works": 0.57, "2026: people and works": 0.9}
+FLOORS_AFTER = {"2026: uses of new works": 0.85, "2026: works": 0.54, "2026: people and works": 0.905}
+# The shipped ranker's training text held these works, so they are not scored. Delete this when it is next retrained.
+SEEN_BY_RANKER = (
+    "冰湖重生|十日终焉|唐宫奇案|太平年|将门独后|小城大事|尚公主|归鸾|得闲谨制|惊蛰无声|成何体统|星河入梦|月鳞绮纪|"
+    "玉茗茶骨|生命树|白日提灯|轧戏|逐玉|长安二十四计"
+)
 HELD_OUT_YEAR, LABELLED_MONTHS = "2023", ("2023-08", "2023-09")
 AS_KINDS = BROADER_TYPES | {"model": "product", "series": "product"}
 NAMES = ("person", "place", "org", "work", "product")
@@ -115,9 +121,11 @@ def gains_on_headlines(corpora):
         return corpora.labelled_apart(name, Path(__file__).with_name(labels))
 
     with having_read(corpus_rows(corpora.folder, "hot_searches_2026"), "social") as (_, lexicon):
-        works, stream = corpora.new_names()["work"], corpora.texts("hot_searches_2026")
+        works = [work for work in corpora.new_names()["work"] if not re.search(SEEN_BY_RANKER, work)]
+        stream = corpora.texts("hot_searches_2026")
         yield "2026: uses of new works", [tagged_uses(works, stream, each) for each in (None, lexicon)]
         texts = labelled("hot_searches_2026", "hot_search_2026_labels.tsv")
+        texts = [text for text in texts if not re.search(SEEN_BY_RANKER, text.text)]
         yield "2026: works", before_and_after(texts, "social", lexicon, WORKS)
         yield "2026: people and works", before_and_after(texts, "social", lexicon, PEOPLE_AND_WORKS)
     rows = (row for row in corpus_rows(corpora.folder, "hot_searches") if row["ts"].startswith(LABELLED_MONTHS))

@@ -17,7 +17,6 @@ from shengci.miner.ranking.spans import TYPES
 UNKNOWN = -1
 """A network's target where the labels cannot tell."""
 ODD_BRAND = "brand with digits or marks"
-UNCOMMON_PERSON = "person with an uncommon name"
 SHOP = "jd_train"
 LISTINGS = (SHOP, "listings", "written_listings")
 """The corpora whose spans are all the phrases of a title or query."""
@@ -47,9 +46,9 @@ class TrainingText(NamedTuple):
 
 
 class TrainingTexts:
-    def __init__(self, corpora: Corpora, taught: Mapping[str, Sequence[Example]], people: Sequence[str]) -> None:
-        """`taught` has the model-labelled corpora, and `people` invented names of kinds that they lack."""
-        self.corpora, self._people = corpora, list(people)
+    def __init__(self, corpora: Corpora, taught: Mapping[str, Sequence[Example]]) -> None:
+        """`taught` has the model-labelled corpora."""
+        self.corpora = corpora
         # The stream is scored by how early it finds these terms.
         emerging = fold((corpora.folder / "emerging_terms.txt").read_text("utf-8")).split()
         scored = re.compile("|".join(map(re.escape, emerging)))
@@ -72,7 +71,7 @@ class TrainingTexts:
     @cached_property
     def names(self) -> dict[str, list[str]]:
         """The name lists' Chinese names, by kind."""
-        names = {"person": [*self._people], UNCOMMON_PERSON: self._people}
+        names: dict[str, list[str]] = {}
         for source in ["names_shop", "names_music", "names_thuocl"]:
             for record in self.corpora.records(source):
                 name = fold(record.text.split("（")[0])

@@ -29,8 +29,8 @@ _NAMED_IN = (*LISTINGS, "daily_train", "msra_train", "cluener", "headlines", "wr
 _SWAP_PROBABILITIES = {"person": 0.5, "place": 0.3, "brand": 0.8, "product": 0.2, "noun": 0.2, "title": 0.6}
 _SWAP_PROBABILITIES |= {"org": 0.3, "band": 0.8}
 BRAND_AND_MODEL = "brand and model"
-LIKE_A_COUNT = "brand that looks like a count"
-RARE_BRANDS = ((ODD_BRAND, "brand"), (LIKE_A_COUNT, "brand"), (BRAND_AND_MODEL, "model"))
+_LIKE_A_COUNT = "brand that looks like a count"
+RARE_BRANDS = ((ODD_BRAND, "brand"), (_LIKE_A_COUNT, "brand"), (BRAND_AND_MODEL, "model"))
 """Pools, with their kinds, that are otherwise too rare to be told from amounts and from pairs of words."""
 _RARE_SHARE = 0.1
 _USES_OF_A_NAME = 8
@@ -123,7 +123,7 @@ def name_pools(training: TrainingTexts, unseen_half: int | None) -> dict[str, li
                 pools.setdefault(BRAND_AND_MODEL, set()).update(branded_models(text, spans))
     # With other numbers too, so that it learns that amounts are round and names need not be.
     counts, random = sorted(filter(looks_like_count, pools[ODD_BRAND])), Random(0)
-    pools[LIKE_A_COUNT] = {*counts, *(re.sub(r"^\d+", str(random.randrange(100, 1000)), name) for name in counts * 5)}
+    pools[_LIKE_A_COUNT] = {*counts, *(re.sub(r"^\d+", str(random.randrange(100, 1000)), name) for name in counts * 5)}
     for script in _KATAKANA, _HANGUL:
         pools[ODD_BRAND].update("".join(random.choices(script, k=random.randint(3, 5))) for _ in range(80))
     nouns = [word for word, (_, tag) in dictionary_entries().items() if tag == "n" and 1 < len(word) < 4]

@@ -25,7 +25,6 @@ from shengci.miner.training.texts import (
     LISTINGS,
     SHOP,
     TYPE_OF_KIND,
-    UNCOMMON_PERSON,
     TrainingText,
     TrainingTexts,
     dictionary_entries,
@@ -33,7 +32,6 @@ from shengci.miner.training.texts import (
 )
 from shengci.miner.training.variants import (
     BRAND_AND_MODEL,
-    LIKE_A_COUNT,
     RARE_BRANDS,
     about_one_name,
     branded_models,
@@ -61,7 +59,6 @@ _LONG_TITLE = re.compile("[一-鿿]{5,10}")
 _WHOLE_SHARE = 0.5
 _RECURRING_WEIGHT = 0.7
 _TOPIC_SIZES, _EMPHASIS = (6, 12, 25, 50) * 5, 5
-_CROWD_SIZES = (1000, 2000, 3000, 5000) * 2
 _MODEL_CODE = re.compile("[a-z]{1,5}[0-9]{1,4}")
 _MIXED = re.compile("[a-z][ 一-鿿]|[一-鿿][a-z]")
 
@@ -123,7 +120,6 @@ def labelled_windows(training: TrainingTexts) -> Iterator[TrainingWindow]:
         yield from _headline_windows(training, half, random)
         yield from _recurring_windows(training, half, random)
         yield from _topic_windows(training, half, random)
-        yield from _numbered_windows(training, half, random)
     for characters, size in [(300, 400), (800, 2000), (3000, 30_000)]:
         alphabet = [chr(code) for code in random.sample(range(0x4E00, 0x9FA6), characters)]
         yield TrainingWindow("random", 0, ["".join(random.choices(alphabet, k=20)) for _ in range(size)], Labels({}))
@@ -214,7 +210,7 @@ def _headline_windows(training: TrainingTexts, half: int, random: Random) -> Ite
 
 
 def _recurring_windows(training: TrainingTexts, half: int, random: Random) -> Iterator[TrainingWindow]:
-    """TrainingText text holds too few long or odd names that recur, so these windows are given some."""
+    """Labelled text holds too few long or odd names that recur, so these windows are given some."""
     pools = name_pools(training, 1 - half)
     for source, sizes in [("written", [5000, 1500, 400, 150, 150]), ("written_listings", [1000, 300, 100])]:
         labelled = [text for text in training.labelled(source) if text.half == half]
@@ -231,7 +227,6 @@ def _topic_windows(training: TrainingTexts, half: int, random: Random) -> Iterat
     titles = list(filter(_LONG_TITLE.fullmatch, pools["title"]))
     subjects = [("written", "title", titles, "title")] * 4 + [("written", "person", titles, "title")] * 2
     subjects += [("written", kind, pools[kind], kind) for kind in ("person", "band", "org")]
-    subjects += [("written", "person", pools[UNCOMMON_PERSON], "person")] * 2
     subjects += [("written_listings", "brand", pools[pool], kind) for pool, kind in RARE_BRANDS]
     subjects += [("written_listings", "brand", pools[BRAND_AND_MODEL], "model")] * 3
     subjects += [("written_listings", "brand", list(filter(_MODEL_CODE.fullmatch, pools["model"])), "model")] * 3
@@ -257,27 +252,6 @@ def _topic_windows(training: TrainingTexts, half: int, random: Random) -> Iterat
             texts += random.sample(labelled, random.choice([0, 0, 30, 150]))
             labels = Labels(_agreed_targets(texts))
             yield TrainingWindow(source, half, [text.text for text in texts], labels, weight=0.25, emphasis=_EMPHASIS)
-
-
-def _numbered_windows(training: TrainingTexts, half: int, random: Random) -> Iterator[TrainingWindow]:
-    """Brands that look like counts, and amounts, among thousands of titles in which their units are common."""
-    pools, labelled = name_pools(training, 1 - half), training.labelled("written_listings")
-    amounts = [name for name in pools["other"] if looks_like_count(name) and len(name) <= 4]
-    brands = [name for name in pools[LIKE_A_COUNT] if name[:-1].isdecimal()]
-    fitting = {
-        kind: [text for text in labelled if text.half == half and any(span.type == kind for span in text.spans)]
-        for kind in ("brand", "other")
-    }
-    for size in _CROWD_SIZES:
-        texts = []
-        for kind, names in [("brand", brands), ("other", amounts)] * 4:
-            count = random.randrange(10, 80)
-            sources = random.choices(fitting[kind], k=max(count // random.choice([1, 3]), 6))
-            texts += about_one_name(sources, kind, (random.choice(names), kind), count, random)
-        crowd = random.sample(training.corpora.texts("shop_titles"), size)
-        labels = Labels(_agreed_targets(labelled) | _agreed_targets(texts))
-        window = crowd + [text.text for text in texts]
-        yield TrainingWindow("written_listings", half, window, labels, unlabelled=size, weight=0.25, emphasis=2)
 
 
 def _swapped(texts: Sequence[str], swaps: Mapping[str, str]) -> list[str]:

@@ -4,7 +4,6 @@ import json
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from random import Random
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -18,9 +17,6 @@ from shengci.services.cli.teachers import PRETRAINED, Pretrained, WorkFolder, wo
 if TYPE_CHECKING:
     from shengci.miner.settings import Corpus
     from shengci.miner.tuning.model import Tuning
-
-_UNCOMMON_NAMES = 5000
-"""About a tenth of the people whom the shipped ranker learns from."""
 
 log = logging.getLogger("shengci")
 
@@ -44,9 +40,7 @@ def train_ranker(
     from shengci.miner.ranking.ranker import load_ranker
     from shengci.miner.training.recipe import train_from_corpora
     from shengci.miner.training.texts import TrainingTexts
-    from shengci.recognizer.training.personal_names import uncommon_names
     from shengci.recognizer.training.recipes.shipped import teacher_labels
-    from shengci.recognizer.training.sentences import strings_of
 
     if bool(files) == bool(data):
         raise ShengciError("Give either FILES of your own texts, or --data with the folder of corpora.")
@@ -55,9 +49,7 @@ def train_ranker(
         if data:
             corpora = Corpora(data)
             taught = teacher_labels(corpora, pretrained=pretrained, work=work_folder(work), report=show)
-            known = strings_of(corpora.labelled("msra_train"), "person")
-            people = uncommon_names(known, _UNCOMMON_NAMES, Random(0))
-            ranker = train_from_corpora(TrainingTexts(corpora, taught.for_ranker(), people), show)
+            ranker = train_from_corpora(TrainingTexts(corpora, taught.for_ranker()), show)
         else:
             if approved or rejected:
                 right, wrong = (
