@@ -123,14 +123,16 @@ def pulls_of_names(model: Model, kind: str, nats_by_certainty: Sequence[float]) 
     return np.asarray(sum(pulls), np.float32)
 
 
+def pulls_of_terms(model: Model, kind: str, nats: float) -> NDArray[np.float32]:
+    """The same, for the mined terms of this type."""
+    return _pulls(model, model.types.index(kind), model.types.index(kind), nats)
+
+
 def _prior(model: Model) -> NDArray[np.float32]:
     """Where learning starts: each character of a typed term, and less so of a name, favours its type and place."""
     nats = model.trust_in_votes
     of_names = [nats * certainty / CERTAINTIES / 2 for certainty in range(CERTAINTIES)]
-    pulls = (
-        _pulls(model, number, number, nats) + pulls_of_names(model, kind, of_names)
-        for number, kind in enumerate(model.types)
-    )
+    pulls = (pulls_of_terms(model, kind, nats) + pulls_of_names(model, kind, of_names) for kind in model.types)
     return np.asarray(sum(pulls), np.float32)
 
 

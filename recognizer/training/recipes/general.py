@@ -18,6 +18,7 @@ from shengci.recognizer.training.term_weights import (
     Miner,
     learn_term_weights,
     pulls_of_names,
+    pulls_of_terms,
     samples_along,
     with_term_weights,
 )
@@ -32,6 +33,8 @@ _FIRST_STREAMED_MONTH = "2022-03"
 _SPARE_TITLES, _RENAMED_STREAMS = 5, 5
 _EXTRA_PULL_OF_WORKS = (1, 3, 5, 5)
 """In nats a character, by certainty. The teacher misses many works, so its labels teach too weak a pull."""
+_EXTRA_PULL_OF_FIRMS = 2
+"""Of a term. A new firm's name often reads like a person's, which the firms in the streams seldom do."""
 
 
 def general_model(true: TrueLabels, taught: TeacherLabels, mine: Miner) -> Model:
@@ -53,7 +56,7 @@ def general_model(true: TrueLabels, taught: TeacherLabels, mine: Miner) -> Model
     ]
     model = Model(_fit_general(true, taught, seen)[0].arrays | cues | judge)
     weights = learn_term_weights(lesser, recipe, samples) + pulls_of_names(model, "work", _EXTRA_PULL_OF_WORKS)
-    return with_term_weights(model, weights)
+    return with_term_weights(model, weights + pulls_of_terms(model, "org", _EXTRA_PULL_OF_FIRMS))
 
 
 class _GeneralTexts(NamedTuple):

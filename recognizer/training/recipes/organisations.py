@@ -64,9 +64,12 @@ def organisation_model(corpora: Corpora, general: Model, mine: Miner) -> Model:
 
 
 def _term_weights(daily: list[Labelled], recipe: Recipe, general: Model, mine: Miner) -> NDArray[np.float32]:
-    """The model has seen all the news, so a lesser one that has seen only the earlier days learns these."""
+    """The model has seen all the news, so a lesser one that has seen only the earlier days learns these.
+
+    That one needs a lexicon more than the model does, so they are halved.
+    """
     earlier, later = daily[: len(daily) * 3 // 4], daily[len(daily) * 3 // 4 :]
     lesser = Model(fit_model([TrainingSet(earlier)], recipe).arrays | count_organisations(earlier))
     stream = Stream([text.text for text in later], later)
     judged = list(judgements(stream.usages(general), general))
-    return learn_term_weights(lesser, recipe, samples_along(stream, mine(stream.texts), judged))
+    return learn_term_weights(lesser, recipe, samples_along(stream, mine(stream.texts), judged)) * np.float32(0.5)
