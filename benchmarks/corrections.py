@@ -34,7 +34,8 @@ PRODUCT, SOCIAL = default_models("product"), default_models("social")
 WEIBO_NAMES = {"PER.NAM": "person", "GPE.NAM": "place", "LOC.NAM": "place", "ORG.NAM": "org"}
 WEIBO_NOUNS = {"PER.NOM": "person", "GPE.NOM": "place", "LOC.NOM": "place", "ORG.NOM": "org"}
 CLUENER_OTHERS = ("game", "book", "movie", "position", "scene", "company", "government")
-FLOORS = {}
+FLOORS = {("alibaba_titles", 1000): 0.04, ("cluener's other types", 1000): 0.68, ("weibo_ner, names", 1000): 0.04}
+FLOORS |= {("weibo_ner, names and nouns", 1000): 0.18, ("msra's last tenth", 1000): 0.08}
 """Of the gain, by set and number of corrections."""
 
 
