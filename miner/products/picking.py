@@ -208,7 +208,7 @@ def _is_coded_brand(codes: Codes, marks: Marks, own: Places, first: int, opening
     is_short = own[first, 1] - opening < _SHORTEST_ITEM_NUMBER <= own[last, 1] - own[last, 0]
     is_closing = codes[own[last, 1]] == LINE_FEED and marks[own[last, 0] : own[last, 1]].min() > CHINESE
     has_kind = _next_of(own, _KIND, first) < last
-    return is_short and is_closing and has_kind and marks[opening] == LETTERS and marks[own[first, 1]] != INSIDE
+    return bool(is_short and is_closing and has_kind and marks[opening] == LETTERS and marks[own[first, 1]] != INSIDE)
 
 
 @kernel

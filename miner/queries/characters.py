@@ -427,7 +427,8 @@ def shared_pairs(tokens: Tokens, start: int, stop: int, sources: Sources) -> tup
             for number in range(len(own) if len(titles) else 0):
                 place = place_of(titles, own[number], place)
                 shared[number] += place < len(titles) and titles[place] == own[number]
-    return shared.max(), others - shared.max()
+    most = int(shared.max())
+    return most, others - most
 
 
 @inlined
