@@ -35,13 +35,14 @@ class LexiconBias:
         terms, is_listed = matches.as_kinds_of(self._model), ~np.isnan(matches.surprises)
         is_typed = terms[:, 2] != NO_KIND
         pulls = np.where(is_typed, np.where(matches.binds, _BY_PERSON, self._model.trust_in_votes), _WHOLENESS)
+        likely = np.zeros(len(terms), np.bool_)
         if unigram := self.unigram(matches.lexicon):
             untyped = np.array([kind is None for kind in matches.lexicon.types])[matches.spans[:, 2]]
             likely = untyped & (unigram.probabilities(description.words, terms) > ACCEPTED)
             terms[likely, 2], pulls[likely] = self._model.types.index(ORG), _BY_UNIGRAM
         is_hinted = is_listed & is_typed
         hints = (_LISTED + _LISTED_BY_SURPRISE * matches.surprises[is_hinted]).astype(np.float32)
-        is_pulled = ~is_listed & (matches.binds | (self._model.term_weights is None))
+        is_pulled = ~is_listed & (matches.binds | likely | (self._model.term_weights is None))
         learned = terms[~(is_listed | is_pulled)]
         return Bias(terms[is_pulled], pulls[is_pulled].astype(np.float32), terms[is_hinted], hints, learned)
 
