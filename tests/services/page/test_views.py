@@ -550,9 +550,8 @@ def test_what_goods_are_made_for_is_marked_and_new_types_are_named(goods, open_t
 
 def test_every_phrase_and_error_code_has_both_languages():
     folder = ROOT / "services/http/page"
-    pairs = re.findall(
-        r'^  "?([^":\n]+)"?: \[\s*"(.*?)",\s+"(.*?)",?\s*\],$', (folder / "phrases.js").read_text(), re.M
-    )
+    phrases = "".join(path.read_text() for path in folder.glob("phrases/*.js"))
+    pairs = re.findall(r'^  "?([^":\n]+)"?: \[\s*"(.*?)",\s+"(.*?)",?\s*\],$', phrases, re.M)
     scripts = "".join(path.read_text() for path in folder.rglob("*.js"))
     server = "".join(path.read_text() for path in (ROOT / "services").rglob("*.py"))
     used = {
@@ -564,4 +563,4 @@ def test_every_phrase_and_error_code_has_both_languages():
     }
     assert len(used) > 100
     assert used <= {name for name, _, _ in pairs}
-    assert [name for name, chinese, _ in pairs if chinese.isascii()] == ["otherLanguage", "decidedBy"]
+    assert {name for name, chinese, _ in pairs if chinese.isascii()} == {"otherLanguage", "decidedBy"}
