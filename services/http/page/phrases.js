@@ -4,6 +4,7 @@ import aliases from "./phrases/aliases.js";
 import corrections from "./phrases/corrections.js";
 import dictionary from "./phrases/dictionary.js";
 import errors from "./phrases/errors.js";
+import files from "./phrases/files.js";
 import frame from "./phrases/frame.js";
 import products from "./phrases/products.js";
 import releases from "./phrases/releases.js";
@@ -19,6 +20,7 @@ export const PHRASES = {
   ...corrections,
   ...dictionary,
   ...errors,
+  ...files,
   ...frame,
   ...products,
   ...releases,
