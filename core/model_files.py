@@ -36,11 +36,13 @@ def read_model(path: Path, kind: str, version: int) -> Arrays:
             arrays = dict(stored)
         found_kind, found_version = str(arrays.pop("kind")), int(arrays.pop("format"))
     except OSError as error:
-        raise ShengciError(f"Cannot read the {kind} {path}: {error.strerror}. {remedy}") from error
+        raise ShengciError(f"Cannot read the {kind} {path}: {error.strerror}. {remedy}", code="model") from error
     except (BadZipFile, zlib.error, KeyError, ValueError, EOFError) as error:
-        raise ShengciError(f"{path} is damaged, or is not a {kind}. {remedy}") from error
+        raise ShengciError(f"{path} is damaged, or is not a {kind}. {remedy}", code="model") from error
     if found_kind != kind:
-        raise ShengciError(f"{path} is a {found_kind}, not a {kind}. {remedy}")
+        raise ShengciError(f"{path} is a {found_kind}, not a {kind}. {remedy}", code="model")
     if found_version > version:
-        raise ShengciError(f"{path} has format {found_version}, and this shengci reads {version}. Upgrade shengci.")
+        raise ShengciError(
+            f"{path} has format {found_version}, and this shengci reads {version}. Upgrade shengci.", code="model"
+        )
     return arrays

@@ -110,7 +110,9 @@ def table_arrays(name: str, table: PrefixTable) -> Arrays:
 def load_model(name: str | Path) -> Model:
     path = SHIPPED / f"{name}.npz" if name in SHIPPED_MODELS else Path(name)
     if not path.exists():
-        raise ShengciError(f"There is no model {str(name)!r}. Name {', '.join(SHIPPED_MODELS)}, or a file of your own.")
+        raise ShengciError(
+            f"There is no model {str(name)!r}. Name {', '.join(SHIPPED_MODELS)}, or a file of your own.", code="model"
+        )
     return _load(path, path.stat().st_mtime_ns)
 
 
@@ -120,7 +122,7 @@ def _load(path: Path, _modified: int) -> Model:
     try:
         return Model(read(path, _KIND, _FORMAT), path.stem)
     except KeyError as error:
-        raise ShengciError(f"{path} is damaged: it lacks {error}. Train it again.") from error
+        raise ShengciError(f"{path} is damaged: it lacks {error}. Train it again.", code="model") from error
 
 
 @kernel

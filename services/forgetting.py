@@ -127,7 +127,7 @@ def _selection(asked: Forget, pseudonyms: Pseudonyms) -> tuple[Selection, re.Pat
     """With the pattern of the dead letters to erase."""
     author, word = asked.author, (asked.containing or "").strip()
     if bool(author) == bool(word):
-        raise ShengciError("Say what to forget: either an author, or a word that the texts contain.")
+        raise ShengciError("Say what to forget: either an author, or a word that the texts contain.", code="request")
     if author:
         names = pseudonyms[author], pseudonyms[author].partition("~")[0]
         # In a letter that is not JSON, the author could not be told from the other words.

@@ -76,8 +76,10 @@ class ProductQuestion:
 
     def __post_init__(self) -> None:
         if unknown := [kind for kind in self.types if kind not in TYPES]:
-            raise ShengciError(f"The type is {unknown[0][:40]!r}; those of products are {', '.join(TYPES)}.")
+            raise ShengciError(
+                f"The type is {unknown[0][:40]!r}; those of products are {', '.join(TYPES)}.", code="address"
+            )
         if self.limit is not None and self.limit < 1:
-            raise ShengciError(f"The limit is {self.limit}; it must be 1 or more.")
+            raise ShengciError(f"The limit is {self.limit}; it must be 1 or more.", code="request")
         if self.offset < 0:
-            raise ShengciError(f"The offset is {self.offset}; it cannot be negative.")
+            raise ShengciError(f"The offset is {self.offset}; it cannot be negative.", code="request")

@@ -58,21 +58,23 @@ class Periods:
         lines = archive.lines
         self.listings = Listings(archive)
         if not (span := dated_span(archive)):
-            raise TooLittleTextError(_NONE_KEPT if is_partial and not lines["kept"].any() else _NONE_DATED)
+            if is_partial and not lines["kept"].any():
+                raise TooLittleTextError(_NONE_KEPT, code="none_kept")
+            raise TooLittleTextError(_NONE_DATED, code="none_dated")
         first_day, last_day = (day.toordinal() for day in span)
         if not (is_news := lines["kept"] & lines["dated"] & ~lines["is_baseline"]).any():
-            raise TooLittleTextError("All the dated text is of a baseline, which is no news. Add later text.")
+            raise TooLittleTextError(
+                "All the dated text is of a baseline, which is no news. Add later text.", code="only_baseline"
+            )
         last_day = min(last_day, int(lines["day"][is_news].max()))
         self.archive, self.days, self.since = archive, days, date.fromordinal(first_day)
         self.end = end or date.fromordinal(last_day)
         self.count = min((self.end.toordinal() - first_day + 1) // days, PERIODS)
+        self.start = date.fromordinal(max(self.end.toordinal() - days + 1, 1))
+        newest = date.fromordinal(last_day)
         if self.count < 2:
-            remedy = "shorten the period" + ", or raise `history` and `history_cap`" * is_partial
-            raise TooLittleTextError(
-                f"The past is too short: the text starts on {self.since}, and a period of {days}d to {self.end} "
-                f"needs as long again before it. Add older text, or {remedy}."
-            )
-        self.start = date.fromordinal(self.end.toordinal() - days + 1)
+            is_outside = self.end < self.since or self.start > newest
+            raise self._empty_period(newest) if is_outside else self._short_past(newest, is_partial)
         self.number = np.where(self.listings.counts, np.maximum((self.end.toordinal() - lines["day"]) // days, -1), -1)
         # A baseline may be the past, but never what rises: its dates may be those of the export.
         self.number[lines["is_baseline"] & (self.number == 0)] = -1
@@ -83,23 +85,27 @@ class Periods:
         self.number[recent[is_surplus]] = -1
         now, before = (np.count_nonzero(self.number == number) for number in (0, 1))
         if not now:
-            raise TooLittleTextError(
-                f"There is no text from {self.start} to {self.end}; the newest is of {date.fromordinal(last_day)}."
-            )
+            raise self._empty_period(newest)
         if before < LEAST_VOLUME_SHARE * now:
             raise TooLittleTextError(
                 f"The past is too short: the {days}d before {self.start} have {before} texts, too few to compare "
-                f"with {now}. Add older text, or choose another period."
+                f"with {now}. Add older text, or choose another period.",
+                code="thin_past",
+                values=(self.start, f"{before:,}", f"{now:,}"),
             )
         if containing:
             holds = np.zeros(len(lines), np.bool_)
             holds[archive.mentions([containing]).lines] = True
             self.number[~holds] = -1
             if not (self.number == 0).any():
-                raise TooLittleTextError(f"No text from {self.start} to {self.end} holds {containing!r}.")
+                message = f"No text from {self.start} to {self.end} holds {containing!r}."
+                raise TooLittleTextError(message, code="word_absent", values=(containing, self.start, self.end))
             if not (self.number > 0).any():
                 raise TooLittleTextError(
-                    f"The past is too short: no text before {self.start} holds {containing!r}. Shorten the period."
+                    f"No text before {self.start} holds {containing!r}, so there is nothing to compare with. "
+                    "Leave the word out to see whether it is new itself.",
+                    code="word_without_past",
+                    values=(containing, self.start),
                 )
         recent = self._recent()
         self.daily = self._weights(recent, lines["day"][recent])
@@ -117,6 +123,35 @@ class Periods:
     def lines(self, number: int) -> Lines:
         """A period's distinct texts. Those of period 0 include the edits of items."""
         return self._lines[number]
+
+    def holding(self, key: str) -> tuple[Lines, NDArray[np.int64]]:
+        """The lines that make up a word's count in period 0, the newest first, and where each has it."""
+        found = self.listings.mentions([key])
+        counted = np.flatnonzero((self.number[found.lines] == 0) & (self.daily[found.lines] > 0))
+        counted = counted[np.argsort(-self.archive.lines["last"][found.lines[counted]], kind="stable")]
+        return found.lines[counted], found.places[counted]
+
+    def _empty_period(self, newest: date) -> TooLittleTextError:
+        return TooLittleTextError(
+            f"There is no text from {self.start} to {self.end}; the oldest is of {self.since}, "
+            f"and the newest is of {newest}. Choose another end.",
+            code="empty_period",
+            values=(self.start, self.end, self.since, newest),
+        )
+
+    def _short_past(self, newest: date, is_partial: bool) -> TooLittleTextError:
+        """A shorter period is advised only if there are two days to compare."""
+        end = min(self.end, newest)
+        longest, keep = ((end - self.since).days + 1) // 2, ", or raise `history` and `history_cap`" * is_partial
+        if not longest:
+            message = f"The past is too short: no text is dated before {end}. Add text of another day{keep}."
+            return TooLittleTextError(message, code="one_day", values=(end,))
+        return TooLittleTextError(
+            f"The past is too short: the text starts on {self.since}, and a period of {self.days}d to {self.end} "
+            f"needs as long again before it. Add older text, or shorten the period to {longest}d, up to {end}{keep}.",
+            code="short_past",
+            values=(self.since, self.days, longest, end),
+        )
 
     def _recent(self) -> Lines:
         return np.flatnonzero((self.number >= 0) & (self.number < self.count))

@@ -170,8 +170,8 @@ def _opens(archive: Archive, key: str, lines: Lines) -> bool:
     return sum(key in promotion for promotion in promotions) >= _MOST * len(starts)
 
 
-def example_of(archive: Archive, key: str, line: int, place: int) -> str:
-    start, stop, whole = place - _EXAMPLE_MARGIN, place + len(key) + _EXAMPLE_MARGIN, archive.lines[line]
+def example_of(archive: Archive, key: str, line: int, place: int, margin: int = _EXAMPLE_MARGIN) -> str:
+    start, stop, whole = place - margin, place + len(key) + margin, archive.lines[line]
     is_cut = int(start > whole["start"]), int(stop < whole["start"] + whole["length"])
     return "…" * is_cut[0] + archive.excerpt(line, start, stop) + "…" * is_cut[1]
 

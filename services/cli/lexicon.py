@@ -112,7 +112,7 @@ def import_terms(
         ImportFormat | None, Option("--format", help="Read the files as this.", show_default="settled for each file")
     ] = None,
     field: Annotated[str | None, Option(help="The terms' column, if it has no usual name.")] = None,
-    kind: Annotated[str | None, Option("--type", help="For words that the file gives no type.")] = None,
+    kind: Annotated[str | None, Option("--type", help="For new words that the file gives no type.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Report what would be imported, and change nothing.")] = False,
     encoding: Annotated[str | None, Option(help="If it is not UTF-8, GBK or UTF-16.")] = None,
     by: By = None,

@@ -39,7 +39,7 @@ def diff(
     new: Annotated[str | None, Argument(help="Another release.", show_default="the live lexicon")] = None,
     form: RowFormat = "table",
 ) -> None:
-    """Show the words added, removed and retyped since a release."""
+    """Show the words, aliases, merges and corrections that differ from a release's."""
     from shengci.services.lexicon_store.releases import Difference
     from shengci.services.lexicon_store.reports import render_structs
 

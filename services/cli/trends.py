@@ -62,6 +62,7 @@ def trends(
     from shengci.services.trends.digest import render_digest, render_trends
     from shengci.services.trends.new_products import new_products
     from shengci.services.trends.rows import Question
+    from shengci.services.trends.wording import omissions
 
     question = Question.of(period, end, kind or (), containing, limit)
     flags = {"known": known, "models": model, "text_field": field, "ts_field": ts_field, "encoding": encoding}
@@ -93,6 +94,10 @@ def trends(
         of_type = f" of type {' or '.join(question.types)}" * bool(question.types)
         found = "" if report.trends else f" Nothing{of_type} is new or rising."
         log.info("%s to %s: %d texts, against %d before.%s", report.start, report.end, *report.texts[:-3:-1], found)
+    if format not in ("html", "markdown") and (omitted := omissions(report, "en")):
+        log.info(
+            "%s.%s", "; ".join(omitted), " Raise --limit for more." * (len(report.trends) < sum(report.totals.values()))
+        )
 
 
 def queries(

@@ -59,7 +59,7 @@ class _ChannelFollower(ServiceFollower[_Copies]):
 
     def __init__(self, runtime: Runtime, lexicon: Lexicon) -> None:
         self._aliases: list[Alias] = []
-        self._marks_file = bool(runtime.settings.search_url) and runtime.settings.channel == lexicon.name
+        self.marks_file = bool(runtime.settings.search_url) and runtime.settings.channel == lexicon.name
         self.alias_revision, self._noted_version = b"", 0
         self.for_ik: tuple[Release | None, IkFile] = None, IkFile()
         super().__init__(
@@ -95,7 +95,7 @@ class _ChannelFollower(ServiceFollower[_Copies]):
         if release != self.for_ik[0]:
             self.check_lineage()
             entries = list(Releases(self.lexicon).read(release)) if release else []
-            marker = [Entry(marker_of(words_of(entries)))] if release and self._marks_file else []
+            marker = [Entry(marker_of(words_of(entries)))] if release and self.marks_file else []
             self.for_ik = release, IkFile(entries + marker)
         if revision != self.alias_revision:
             aliases = Aliases(self.lexicon).active()
@@ -153,6 +153,11 @@ class ServedChannel:
         return file if release else self.follower.copy.ik or file
 
     @property
+    def ik_words(self) -> int:
+        """Without the marker, which is no word of the lexicon's."""
+        return self.ik.words - bool(self.follower.marks_file and self.follower.for_ik[0])
+
+    @property
     def rewriter(self) -> QueryRewriter:
         return self.follower.copy
 
@@ -172,7 +177,7 @@ class ServedChannel:
         if not self.follower.loaded:
             if self.follower.is_lost:
                 raise LexiconLostError(self.name)
-            raise NotLoadedError(f"The lexicon of {self.name} is not loaded yet: try again.")
+            raise NotLoadedError(f"The lexicon of {self.name} is not loaded yet: try again.", code="not_loaded")
 
     async def searchable(self) -> None:
         """Only a channel's first searches wait here. If it has very many titles, they are answered without them."""
@@ -187,7 +192,7 @@ class ServedChannel:
         await self.searchable()
         await self.wait_for(lambda: suggester.loaded or self._in_outage(), _LOADING_PATIENCE)
         if not suggester.loaded:
-            raise NotLoadedError(f"The suggestions of {self.name} are not loaded yet: try again.")
+            raise NotLoadedError(f"The suggestions of {self.name} are not loaded yet: try again.", code="not_loaded")
         return suggester.suggest(typed, limit, self.snapshot, self.rewriter.titles)
 
     async def wait_for(self, condition: Callable[[], bool], seconds: float) -> None:
@@ -234,7 +239,11 @@ class Channels:
         if name not in self.served:
             self.discover()
         if name not in self.served:
-            raise NotFoundError(f"There is no channel {name}; there is {', '.join(sorted(self.served)) or 'none'}.")
+            raise NotFoundError(
+                f"There is no channel {name}; there is {', '.join(sorted(self.served)) or 'none'}.",
+                code="no_channel",
+                values=(name,),
+            )
         return self.served[name]
 
     def to_write(self, name: str) -> ServedChannel:
@@ -242,5 +251,9 @@ class Channels:
         if name in self.served:
             return self.served[name]
         if name not in (known := self.runtime.store.channels()) and len(known) >= MAX_CHANNELS:
-            raise ShengciError(f"The API makes no more than {MAX_CHANNELS} channels: use one that exists.")
+            raise ShengciError(
+                f"The API makes no more than {MAX_CHANNELS} channels: use one that exists.",
+                code="channels_full",
+                values=(MAX_CHANNELS,),
+            )
         return ServedChannel(self.runtime, name)

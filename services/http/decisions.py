@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import groupby
 from typing import Annotated, Literal
 
 import msgspec
@@ -75,11 +76,12 @@ class Pin(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class DifferencePage(msgspec.Struct):
-    """`counts` are of the whole comparison, whatever `change` was asked for."""
+    """`counts` are of the whole comparison, whatever was asked for, and `subjects` has them for each kind."""
 
     differences: list[Difference]
     total: int
     counts: dict[DifferenceKind, int]
+    subjects: dict[str, dict[DifferenceKind, int]]
 
 
 async def _person(
@@ -107,7 +109,9 @@ def decide(
 ) -> Response:
     """Add, approve, reject, retype, mend or undo. The reply's `at` names this action, for undoing it."""
     if not body.terms and (body.action != "undo" or body.at is None):
-        raise ShengciError("There is nothing to decide on: give `terms`, or to undo a whole action, its `at`.")
+        raise ShengciError(
+            "There is nothing to decide on: give `terms`, or to undo a whole action, its `at`.", code="request"
+        )
     curator = Curator(channels.to_write(channel).lexicon, by=by, seen=body.seen)
     match body.action:
         case "add":
@@ -142,7 +146,7 @@ def import_dictionary(
     by: Person,
     body: Annotated[bytes, Depends(raw_body)],
     suffix: Annotated[str, Query(pattern="^[A-Za-z0-9]{1,8}$", description="The file's: csv, xlsx...")] = "txt",
-    kind: Annotated[str | None, Query(alias="type", description="For words that the file gives no type.")] = None,
+    kind: Annotated[str | None, Query(alias="type", description="For new words that the file gives no type.")] = None,
     format: Annotated[ImportFormat | None, Query(description="By default it is settled from the file.")] = None,
     field: Annotated[
         str | None, Query(max_length=255, description="The terms' column, if it has no usual name.")
@@ -186,13 +190,16 @@ def compare_releases(
     name: str,
     to: Annotated[str | None, Query(description="By default, the live lexicon.")] = None,
     change: DifferenceKind | None = None,
+    subject: Annotated[str | None, Query(description="terms, aliases, products or corrections.")] = None,
     offset: Annotated[int, Query(ge=0)] = 0,
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = MAX_PAGE,
 ) -> Response:
-    """The words added, removed and retyped since a release."""
+    """The words, aliases, merges and corrections that differ from a release's: all that a rollback would change."""
     rows = Releases(served.lexicon).difference(name, to)
-    wanted = [row for row in rows if change in (None, row.change)]
-    return reply(DifferencePage(wanted[offset : offset + limit], len(wanted), Counter(row.change for row in rows)))
+    wanted = [row for row in rows if change in (None, row.change) and subject in (None, row.subject)]
+    subjects = {each: Counter(row.change for row in some) for each, some in groupby(rows, lambda row: row.subject)}
+    counts = Counter(row.change for row in rows)
+    return reply(DifferencePage(wanted[offset : offset + limit], len(wanted), counts, dict(subjects)))
 
 
 @router.post("/releases/{name}/rollback", **shapes(Outcome))

@@ -61,7 +61,9 @@ def post_file(
             raise ShengciError(f"{path} holds no text that can be read: {cause}.", code=None if reasons else "no_text")
         while not ingest.done:
             if not ingest.inbox.has_room() or channels.runtime.stopping.is_set():
-                raise BacklogFullError(f"Channel {channel} is full until mining catches up: send this again.")
+                raise BacklogFullError(
+                    f"Channel {channel} is full until mining catches up: send this again.", code="backlog_full"
+                )
             ingest.step()
     return reply(StoredFile(texts, ingest.repeated, reasons.total(), Progress.read(ingest.inbox.keys).pending_jobs))
 

@@ -21,6 +21,7 @@ SESSION_HEADER = "x-shengci-session"
 class Refusal(NamedTuple):
     status: int
     reason: str
+    code: str
 
 
 def is_loopback(host: str | None) -> bool:
@@ -63,17 +64,23 @@ class Guard:
         """`key` is the one in the URL."""
         # A site that points its own name at 127.0.0.1 is the same origin to the browser, but it has no token.
         if not self.token and not is_loopback(_host_name(headers.get("host", ""))):
-            return Refusal(403, "Use localhost or 127.0.0.1, or set SHENGCI_TOKEN to serve other names.")
+            return Refusal(403, "Use localhost or 127.0.0.1, or set SHENGCI_TOKEN to serve other names.", code="host")
         if _from_another_site(headers) and (path, headers.get("sec-fetch-dest")) != ("/", "document"):
-            return Refusal(403, "Pages of other sites may not use this service.")
+            return Refusal(403, "Pages of other sites may not use this service.", code="other_site")
         if path in (*PROBE_PATHS, SESSION_PATH) or path.startswith(PAGE_PREFIX):
             return None
         has_token = is_signed_in or self.is_token(credentials(headers)[1])
         if path.startswith(IK_PREFIX):
             allowed = has_token or not self.ik_key or hmac.compare_digest(key.encode(), self.ik_key.encode())
-            return None if allowed else Refusal(403, "Add ?key=KEY: the review page shows the whole address.")
+            return (
+                None
+                if allowed
+                else Refusal(403, "Add ?key=KEY: the review page shows the whole address.", code="request")
+            )
         if self.token and not has_token:
-            return Refusal(401, "Send `Authorization: Bearer TOKEN`, or sign in with your name and the token.")
+            return Refusal(
+                401, "Send `Authorization: Bearer TOKEN`, or sign in with your name and the token.", code="signed_out"
+            )
         return None
 
 

@@ -33,6 +33,7 @@ class IkFile:
         self._lines: dict[str, tuple[bytes, str | None]] = {}
         self._bodies: dict[str | None, tuple[Head, bytes]] = {}
         self._changing, self._joining = threading.Lock(), threading.Lock()
+        self.words = 0
         self.update(entries)
 
     def head(self, kind: str | None = None) -> Head:
@@ -40,15 +41,17 @@ class IkFile:
 
     def update(self, entries: Iterable[Entry]) -> None:
         with self._changing:
-            heads = self._heads.copy()
+            heads, count = self._heads.copy(), self.words
             for entry in entries:
                 key = fold(entry.text)
                 if old := self._lines.pop(key, None):
                     _count(heads, *old, -1)
+                    count -= old[0].count(b"\n")
                 if entry.state == "active" and (words := sorted(dictionary_lines([entry], "ik", []))):
                     self._lines[key] = new = "\n".join([*words, ""]).encode(), entry.type
                     _count(heads, *new, 1)
-            self._heads = heads
+                    count += len(words)
+            self._heads, self.words = heads, count
 
     def read(self, kind: str | None = None) -> tuple[Head, bytes]:
         if self.head(kind) == _EMPTY:

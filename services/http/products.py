@@ -55,6 +55,6 @@ def export_products(served: Existing, question: Asked, format: Literal["csv", "j
     """Every row of the same, as a file. Rows have no place for a `notice`, so with one they are refused."""
     report = channel_products(served.lexicon, question, served.runtime.settings.zone)
     if report.notice:
-        raise ShengciError(report.notice)
+        raise ShengciError(report.notice, code="no_report")
     headers = {"Content-Disposition": f'attachment; filename="{served.name}-products-{report.end or "all"}.{format}"'}
     return Response(b"".join(render_structs(Product, report.products, format)), 200, headers, MEDIA_TYPES[format])

@@ -20,11 +20,27 @@ from shengci.services.lexicon_store.releases import Releases
 from shengci.services.lexicon_store.reports import AliasRow
 from shengci.services.search.dsl import Mode, Operator
 from shengci.services.search.fields import MAX_FIELDS, boosts_of
-from shengci.services.search.reports import DeliveryStatus, DryRun, HeldRow, delivery_status, dry_run, held_rows
+from shengci.services.search.reports import (
+    DeliveryStatus,
+    DryRun,
+    HeldRow,
+    WordChange,
+    delivery_status,
+    dry_run,
+    held_rows,
+    word_change,
+)
 from shengci.services.search.rewriter import MAX_QUERY_CHARACTERS, NO_CATALOGUE
 from shengci.services.search.rewriting import RewrittenQuery
 
 router = APIRouter(prefix="/api/channels/{channel}", tags=["search"])
+
+NoticeCode = Literal["no_catalogue", "catalogue_loading"]
+
+_NOTICES: dict[NoticeCode, str] = {
+    "no_catalogue": NO_CATALOGUE,
+    "catalogue_loading": "The catalogue is still loading, so `auto` corrects nothing yet.",
+}
 
 
 class Queries(msgspec.Struct, forbid_unknown_fields=True):
@@ -43,11 +59,12 @@ class Queries(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Rewritten(msgspec.Struct):
-    """`catalogue` is the number of titles that `auto` went by. If there were none, `notice` says so."""
+    """`catalogue` is the number of titles that `auto` went by. If there were none, `notice` and its `code` say why."""
 
     version: int
     catalogue: int
     notice: str | None
+    code: NoticeCode | None
     queries: list[RewrittenQuery]
 
 
@@ -99,8 +116,10 @@ async def rewrite_queries(
     rewritten = await in_turns(f"query {served.name}", body.queries, rewrite)
     if channels.deliverer and not trial:
         channels.deliverer.rewritten.extend(body.queries)
-    notice = NO_CATALOGUE if body.operator == "auto" and not titles else None
-    return reply({"version": served.version, "catalogue": titles, "notice": notice, "queries": rewritten})
+    code: NoticeCode | None = None
+    if body.operator == "auto" and not titles:
+        code = "no_catalogue" if served.title_follower.loaded else "catalogue_loading"
+    return reply(Rewritten(served.version, titles, code and _NOTICES[code], code, rewritten))
 
 
 @router.get("/aliases", **shapes(AliasPage))
@@ -128,9 +147,9 @@ def decide_aliases(
 
 
 @router.get("/delivery", **shapes(DeliveryStatus))
-def show_delivery(served: Existing) -> Response:
+def show_delivery(served: Loaded) -> Response:
     """What the IK file serves, and how far a delivery has come."""
-    return reply(delivery_status(served.lexicon, served.runtime.settings))
+    return reply(delivery_status(served.lexicon, served.runtime.settings, served.ik_words))
 
 
 @router.get("/delivery/held", **shapes(HeldPage))
@@ -150,8 +169,17 @@ def check_release(served: Existing, release: ReleaseName = None, limit: Limit = 
     return reply(msgspec.structs.replace(report, queries=report.queries[:limit], harmful=report.harmful[:limit]))
 
 
+@router.get("/delivery/change", **shapes(WordChange))
+def count_word_change(
+    served: Existing,
+    release: Annotated[str | None, Query(description="By default, what IK had before the last delivery.")] = None,
+) -> Response:
+    """What pinning a release, or taking back the last delivery, would do to the IK file. It needs no engine."""
+    return reply(word_change(served.lexicon, release))
+
+
 @router.post("/delivery/{action}", **shapes(DeliveryStatus))
-def steer_delivery(served: Existing, action: Literal["rollback", "pause", "resume"]) -> Response:
+def steer_delivery(served: Loaded, action: Literal["rollback", "pause", "resume"]) -> Response:
     """`rollback` gives IK what it had before the last delivery, and pauses."""
     actions: dict[str, Callable[[Releases], None]] = {
         "rollback": Releases.roll_back_delivery,

@@ -9,6 +9,7 @@ from typing import Any
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
+from redis.exceptions import OutOfMemoryError
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -117,21 +118,28 @@ def build_app(channels: Channels) -> FastAPI:
 async def _refuse(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
-        return wire.problem(422, f"Bad {first['loc'][-1]}: {first['msg']}.")
+        detail = f"Bad {first['loc'][-1]}: {first['msg']}."
+        if first["type"] == "string_too_long":
+            return wire.problem(422, detail, code="filter_too_long", values=(first["ctx"]["max_length"],))
+        return wire.problem(422, detail, code="address")
     if isinstance(error, RedisOutageError):
-        return wire.problem(503, f"Redis is away or full ({error}): send this again.")
+        detail = f"Redis is away or full ({error}): send this again."
+        if isinstance(error.__cause__, OutOfMemoryError):
+            return wire.problem(503, detail, code="redis_full")
+        return wire.problem(503, detail, code="redis_away")
     if not isinstance(error, ShengciError):
-        return wire.problem(422, str(error))
+        return wire.problem(422, str(error), code="request")
     status = error.status if isinstance(error, wire.RefusedError) else _STATUSES.get(type(error), 422)
-    return wire.problem(status, str(error), "engine" if type(error) is SearchEngineError else error.code, error.values)
+    return wire.problem(status, str(error), code=error.code or "request", values=error.values)
 
 
 def _turn_away(request: Request, refusal: Refusal) -> Response:
     """The page asks for the token itself, since nobody can sign out of a browser's own box."""
     is_page = request.scope["path"] == "/"
+    problem = wire.problem(refusal.status, refusal.reason, code=refusal.code)
     if refusal.status != 401 or not (is_page or SESSION_HEADER in request.headers):
-        return wire.problem(*refusal)
-    response = _page(401) if is_page else wire.problem(*refusal)
+        return problem
+    response = _page(401) if is_page else problem
     response.headers["WWW-Authenticate"] = "Bearer"
     return response
 

@@ -111,6 +111,8 @@ class TermPage(msgspec.Struct):
     total: int | None
     next: int | None
     notice: str | None = None
+    code: str | None = None
+    values: list[str] = []
 
 
 class Example(msgspec.Struct):
@@ -188,7 +190,8 @@ def list_terms(
     if listing.is_rising:
         report, terms = rising_terms(served.lexicon, listing.query, zone)
         rows, stop = [ListedTerm.of_rising(term, report, zone) for term in terms[offset:][:limit]], offset + limit
-        return reply(TermPage(rows, len(terms), stop if stop < len(terms) else None, report.notice))
+        following = stop if stop < len(terms) else None
+        return reply(TermPage(rows, len(terms), following, report.notice, report.code, report.values))
     found = browsing.page(served.lexicon, listing.query, offset=offset, limit=limit)
     return reply(TermPage([ListedTerm.of(stored, zone) for stored in found.terms], found.total, found.next))
 

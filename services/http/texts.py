@@ -56,7 +56,7 @@ def post_texts(channel: ChannelName, channels: AllChannels, body: Annotated[Mess
         try:
             records += each(decoder.value(message))
         except UnreadableError as error:
-            raise ShengciError(f"texts[{number}]: {error}. Nothing was stored.") from None
+            raise ShengciError(f"texts[{number}]: {error}. Nothing was stored.", code="request") from None
     is_new = channels.to_write(channel).inbox.post(records, body.batch_id or secrets.token_hex(16))
     return reply(Stored(len(records) * is_new, not is_new))
 

@@ -13,8 +13,16 @@ from shengci.services.settings import Language
 from shengci.services.tables import MEDIA_TYPES
 from shengci.services.trends.digest import render_digest, render_trends
 from shengci.services.trends.new_products import new_products
-from shengci.services.trends.reporting import channel_report
-from shengci.services.trends.rows import DEFAULT_LIMIT, DEFAULT_PERIOD, LONGEST_FILTER, MOST_ROWS, Question, Report
+from shengci.services.trends.reporting import channel_report, trend_texts
+from shengci.services.trends.rows import (
+    DEFAULT_LIMIT,
+    DEFAULT_PERIOD,
+    LONGEST_FILTER,
+    MOST_ROWS,
+    Question,
+    Report,
+    TextPage,
+)
 
 router = APIRouter(prefix="/api/channels", tags=["trends"])
 
@@ -40,6 +48,17 @@ def list_trends(served: Existing, question: Asked) -> Response:
     return reply(channel_report(served.lexicon, question, served.runtime.settings.zone))
 
 
+@router.get("/{channel}/trends/texts", **shapes(TextPage))
+def list_trend_texts(
+    served: Existing,
+    question: Asked,
+    term: Annotated[str, Query(min_length=1, max_length=LONGEST_FILTER)],
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+) -> Response:
+    """The texts that a word's row counts in the period, the newest first."""
+    return reply(trend_texts(served.lexicon, question, term, offset=offset))
+
+
 @router.get("/{channel}/digest", **shapes(bytes))
 def download_digest(
     served: Existing,
@@ -58,7 +77,7 @@ def download_digest(
         body = render_digest(report, products, format, served.name, language or lexicon.channel.digest_language)
         suffix, media_type = _DIGESTS[format]
     elif report.notice:
-        raise ShengciError(report.notice)
+        raise ShengciError(report.notice, code="no_report")
     else:
         body, suffix, media_type = b"".join(render_trends(report, format)), format, MEDIA_TYPES[format]
     name = f"{served.name}-{report.end or 'trends'}.{suffix}"

@@ -19,10 +19,10 @@ SCHEMAS: dict[str, Any] = {}
 
 
 class Problem(msgspec.Struct, omit_defaults=True):
-    """Some kinds of problem have a `code`, and the `values` that `detail` speaks of."""
+    """`code` names the cause, and `values` are what `detail` speaks of."""
 
     detail: str
-    code: str | None = None
+    code: str
     values: list[str] = []
 
 
@@ -41,7 +41,7 @@ def reply(value: object, status: int = 200, headers: dict[str, str] | None = Non
     return Response(msgspec.json.encode(value), status, headers, "application/json")
 
 
-def problem(status: int, detail: str, code: str | None = None, values: tuple[object, ...] = ()) -> Response:
+def problem(status: int, detail: str, *, code: str, values: tuple[object, ...] = ()) -> Response:
     advice = {401: {"WWW-Authenticate": 'Basic realm="shengci", charset="UTF-8"'}, 429: {"Retry-After": "5"}}
     detail, *texts = (str(each).encode(errors="replace").decode() for each in (detail, *values))
     return reply(Problem(detail, code, texts), status, advice.get(status))
@@ -89,7 +89,7 @@ def json_body(kind: type[msgspec.Struct]) -> Any:
             return decode((await raw_body(request)).removeprefix(b"\xef\xbb\xbf"))
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             cause = "it is not UTF-8" if isinstance(error, UnicodeError) else str(error)[:300]
-            raise ShengciError(f"Bad JSON body: {cause}. See /api/openapi.json.") from None
+            raise ShengciError(f"Bad JSON body: {cause}. See /api/openapi.json.", code="request") from None
 
     return Depends(read)
 

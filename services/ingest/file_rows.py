@@ -227,7 +227,7 @@ class FileRows:
         """Read what has been logged since our position."""
         log = self.keys["files:rows"]
         if self._position and not self.redis.xrange(log, self._position, self._position):
-            raise RowsLostError("Redis has lost its last writes: run this again.")
+            raise RowsLostError("Redis has lost its last writes: run this again.", code="writes_lost")
         size = 0 if self._position else int(self.redis.hget(self.keys["state"], "files:bytes") or 0)
         while entries := self.redis.xrange(log, (self._position or 0) + 1, count=_ENTRIES_AT_ONCE):
             for entry_id, fields in entries:

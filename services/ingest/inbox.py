@@ -190,10 +190,15 @@ class Inbox:
             if outcome == b"paused":
                 time.sleep(_RETRY_SECONDS)
         if outcome == b"paused":
-            raise BacklogFullError(f"Channel {self.channel.name} is paused for a backup or a restore: send this again.")
+            raise BacklogFullError(
+                f"Channel {self.channel.name} is paused for a backup or a restore: send this again.",
+                code="channel_paused",
+            )
         self.metrics.paused.labels(self.channel.name).set(outcome == b"full")
         if outcome == b"full":
-            raise BacklogFullError(f"Channel {self.channel.name} is full until mining catches up: send this again.")
+            raise BacklogFullError(
+                f"Channel {self.channel.name} is full until mining catches up: send this again.", code="backlog_full"
+            )
         if outcome == b"stored":
             for name in _OUTCOMES:
                 self.metrics.messages.labels(self.channel.name, name).inc(max(counts[name], 0))

@@ -118,7 +118,9 @@ def _misread(
     if not (has_dates or reading.ts_field) and _has_dates(misread):
         raise ShengciError(
             f"{path} was read before with ts_field = {earlier.ts_field!r}, and without that it has no dates: "
-            "set it again, or set it to none to give up those dates."
+            "set it again, or set it to none to give up those dates.",
+            code="dates_lost",
+            values=(earlier.ts_field,),
         )
     return (misread, numbers, np.concatenate(withdrawn)) if misread else None
 

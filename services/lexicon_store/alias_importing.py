@@ -28,7 +28,7 @@ def import_aliases(curator: Curator, lists: Sequence[AliasList]) -> Iterator[str
         kept = [(number, alias) for number, label, alias in labels if label not in rejected]
         yield harmless(f"Read {read.name} as {read.format}: {len(kept)} pairs.")
         for number, alias in spread(kept):
-            yield harmless(f"  {read.unit} {number}: " + (" => " if isinstance(alias, OneWay) else " = ").join(alias))
+            yield harmless(f"  {read.unit} {number}: {kind.described(alias)}")
         for number, text, reason in sorted(skipped):
             yield harmless(f"  Skipped {read.unit} {number}, {text[:_CHARACTERS_SHOWN]!r}: {reason}.")
         skips += len(skipped)

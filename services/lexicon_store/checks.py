@@ -37,14 +37,19 @@ def check_type(kind: str) -> str:
 def check_product(text: str) -> None:
     """A product's key or its name."""
     if not _PRODUCT.fullmatch(text):
-        raise ShengciError(f"{text[:80]!r} names no product: give the `key` and the `name` of a report's row.")
+        raise ShengciError(
+            f"{text[:80]!r} names no product: give the `key` and the `name` of a report's row.", code="request"
+        )
 
 
 def check_correction(given: CorrectedText, number: int) -> CorrectedText:
     """`number` counts from 1."""
     try:
         if not given.text.strip() or len(given.text) > MAX_CORRECTED_CHARACTERS:
-            raise ShengciError(f"it is blank, or has over {MAX_CORRECTED_CHARACTERS:,} characters; cut a long one up")
+            raise ShengciError(
+                f"it is blank, or has over {MAX_CORRECTED_CHARACTERS:,} characters; cut a long one up",
+                code="correction",
+            )
         labels = checked_labels(given.text, (Label(each.start, each.end, each.type) for each in given.entities))
     except ShengciError as error:
         raise ShengciError(f"Text {number}: {error}. Nothing was stored.", code="correction") from None

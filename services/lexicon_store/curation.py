@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from itertools import combinations
 from math import comb
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,7 +12,7 @@ from shengci.lexicon.corrections import CorrectedText
 from shengci.lexicon.folding import fold
 from shengci.lexicon.personal import masked
 from shengci.lexicon.synonyms import OneWay
-from shengci.lexicon.terms import MAX_SPELLINGS, Entry
+from shengci.lexicon.terms import MAX_SPELLINGS, Entry, State
 from shengci.services.lexicon_store.checks import check_correction, check_entry, check_product
 from shengci.services.lexicon_store.corrections import CorrectionDecision, StoredCorrection
 from shengci.services.lexicon_store.decisions.aliases import Alias, AliasDecision, Aliases, Pair, StoredAlias
@@ -34,6 +34,15 @@ AliasAction = Literal["add", "approve", "reject", "undo"]
 ProductAction = Literal["reject", "merge", "reinstate", "undo"]
 
 _LOGGED_AS: dict[AliasAction, Action] = {"add": "added", "approve": "approved", "reject": "rejected"}
+
+
+class Shift(NamedTuple):
+    """A term before and after an import. One that the lexicon lacked had no state."""
+
+    state_before: State | None
+    type_before: str | None
+    state: State
+    type: str | None
 
 
 class Curator(Engine):
@@ -65,9 +74,23 @@ class Curator(Engine):
                 pieces.append(check_entry(entry.text, None if old.type else kind))
         return self.decide(Terms(self.lexicon), "added", wrong + pieces, _mended, part_of=Outcome("mended"))
 
-    def import_entries(self, entries: Iterable[Entry]) -> Outcome:
-        """Give checked entries their standing, and make them never news. Skips what a person has rejected here."""
-        return self.decide(Terms(self.lexicon), "imported", entries, _as_given)
+    def import_entries(self, entries: Iterable[Entry], *, kind: str | None = None) -> tuple[Outcome, dict[str, Shift]]:
+        """Give checked entries their standing, and make them never news. Skips what a person has rejected here.
+
+        `kind` is for the untyped ones that the lexicon lacks. Also gives each term's standing before and after, by key.
+        """
+        shifts: dict[str, Shift] = {}
+
+        def imported(old: StoredTerm, entry: Entry, draft: TermDecision) -> TermDecision | None:
+            exists = bool(old.evidence or old.stated or old.decisions)
+            if decision := _as_given(old, entry if exists or entry.type else replace(entry, type=kind), draft):
+                # A term may be on several lines, and the first has seen it as it was.
+                first = shifts.get(key := fold(entry.text))
+                was = (first.state_before, first.type_before) if first else (old.state if exists else None, old.type)
+                shifts[key] = Shift(*was, entry.state, decision.type or old.type)
+            return decision
+
+        return self.decide(Terms(self.lexicon), "imported", entries, imported), shifts
 
     def undo(self, terms: Iterable[str], *, at: float | None = None) -> Outcome:
         return self.undo_items({Terms(self.lexicon): map(check_entry, terms)}, at=at)
@@ -77,7 +100,9 @@ class Curator(Engine):
         aliases, named = Aliases(self.lexicon), list(map(distinct_names, groups))
         if (count := sum(comb(len(names), 2) for names in named)) > (most := aliases.batch_size):
             raise ShengciError(
-                f"These groups make {count:,} pairs, and one action may have {most:,}: send them in parts."
+                f"These groups make {count:,} pairs, and one action may have {most:,}: send them in parts.",
+                code="alias_pairs",
+                values=(f"{count:,}", f"{most:,}"),
             )
         pairs = {aliases.key(pair): pair for names in named for pair in map(Pair._make, combinations(names, 2))}
         if action == "undo":
@@ -101,7 +126,9 @@ class Curator(Engine):
             check_product(product.name)
         items = [Merge(product, into) for product in products if not into or product.key != into.key]
         if (action == "merge") != bool(into) or not items:
-            raise ShengciError("Name at least one product; and to merge, and only then, another one to merge it into.")
+            raise ShengciError(
+                "Name at least one product; and to merge, and only then, another one to merge it into.", code="merge"
+            )
         if into and (target := kind.get([into.key]).get(into.key)) and target.state == "rejected":
             message = f"{into.name} is rejected, and what is merged into it would be too: reinstate it first."
             raise ShengciError(message, code="merge_into_rejected", values=(into.name,))

@@ -141,10 +141,18 @@ class Lexicon:
         """By any of its spellings."""
         if packed := self.redis.hget(self.key("terms"), fold(text).encode(errors="replace")):
             return msgspec.msgpack.decode(packed, type=StoredTerm)
-        raise NotFoundError(f"Channel {self.channel.name} has no term {text[:80]!r}: search for a part of it.")
+        raise NotFoundError(
+            f"Channel {self.channel.name} has no term {text[:80]!r}: search for a part of it.",
+            code="no_term",
+            values=(text[:80],),
+        )
 
     def no_release(self, name: str) -> NotFoundError:
-        return NotFoundError(f"Channel {self.name} has no release {name[:80]!r}: see `shengci lexicon release list`.")
+        return NotFoundError(
+            f"Channel {self.name} has no release {name[:80]!r}: see `shengci lexicon release list`.",
+            code="no_release",
+            values=(name[:80],),
+        )
 
     def entries(self, cursor: int = 0) -> tuple[int, list[Entry]]:
         """Some active and rejected terms, and the cursor for more: 0 at the end."""
@@ -168,7 +176,9 @@ class Lexicon:
         read = self.redis.xread({log: f"{version or 0}-0"}, count=limit, block=int(wait * 1000) or None)
         # Asked afterwards, since the log may be trimmed at any time up to the read.
         if version is not None and not self._log_reaches(version):
-            raise VersionGoneError(f"Version {version} is not in the change log: load the whole lexicon again.")
+            raise VersionGoneError(
+                f"Version {version} is not in the change log: load the whole lexicon again.", code="request"
+            )
         return _changes(read[0][1]) if read else []
 
     def changes(self, since: int | None = None) -> Iterator[Change]:

@@ -8,6 +8,7 @@ import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, Literal
 
 import msgspec
@@ -27,14 +28,21 @@ from shengci.services.lexicon_store.writing import Turn, pack
 NAME_PATTERN = r"[^\W_][\w.-]{0,63}"
 MAX_RELEASES = 100
 
-DifferenceKind = Literal["added", "removed", "retyped"]
+DifferenceKind = Literal["added", "removed", "retyped", "changed"]
 Delivery = Literal["delivered", "delivered_before"]
 
 
 class Difference(msgspec.Struct, gc=False):
+    """`term` is a spelling; or for another `subject` than terms, an alias, a merge or a corrected text.
+
+    `was` is the earlier type of what is `retyped`, and the earlier `term` of what has `changed` in another way.
+    """
+
     term: str
     change: DifferenceKind
     type: str | None
+    subject: str = Terms.name
+    was: str | None = None
 
 
 class ReleaseConflictError(ShengciError):
@@ -117,7 +125,9 @@ class Releases:
         def fill(turn: Turn) -> None:
             keep_terms(turn)
             if unless():
-                raise ReleaseConflictError("A person has pinned a release or paused deliveries meanwhile.")
+                raise ReleaseConflictError(
+                    "A person has pinned a release or paused deliveries meanwhile.", code="delivery_held"
+                )
             self._make_delivered(release, turn)
 
         self.lexicon.write(fill)
@@ -153,7 +163,11 @@ class Releases:
         def fill(turn: Turn) -> None:
             last, before = self.delivered(), self.delivered("delivered_before")
             if pinned := self.pinned():
-                raise ReleaseConflictError(f"IK is pinned to release {pinned.name}: pin an earlier one instead.")
+                raise ReleaseConflictError(
+                    f"IK is pinned to release {pinned.name}: pin an earlier one instead.",
+                    code="ik_pinned",
+                    values=(pinned.name,),
+                )
             if not (last and before):
                 message = "There is no delivery to take back: to go further back, pin a release."
                 raise ReleaseConflictError(message, code="no_delivery")
@@ -179,7 +193,9 @@ class Releases:
         def fill(turn: Turn) -> None:
             release = self.get(name)
             if release == self.pinned():
-                raise ReleaseConflictError(f"Release {name} is pinned: pin another, or unpin it, first.")
+                raise ReleaseConflictError(
+                    f"Release {name} is pinned: pin another, or unpin it, first.", code="release_pinned", values=(name,)
+                )
             turn.commands["HDEL", "releases"] = [name]
             for kind in self._kinds:
                 kind.delete_release(turn, release)
@@ -187,13 +203,14 @@ class Releases:
         self.lexicon.write(fill)
 
     def difference(self, old: str, new: str | None = None) -> list[Difference]:
-        """By spelling, since each is a word of its own to a search engine."""
-        before, after = _types(self.entries(old)), _types(self.entries(new))
-        rows = [Difference(term, "removed", kind) for term, kind in before.items() if term not in after]
-        for term, kind in after.items():
-            if term not in before or before[term] != kind:
-                rows.append(Difference(term, "retyped" if term in before else "added", kind))
-        return sorted(rows, key=lambda row: row.term)
+        """All that a rollback would change, kind by kind."""
+        rows = []
+        for kind in self._kinds:
+            before, after = ({kind.key(item): item for item in self.items(kind, name)} for name in (old, new))
+            pairs = [(before.get(key), after.get(key)) for key in before | after if before.get(key) != after.get(key)]
+            compare = _term_differences if isinstance(kind, Terms) else partial(_item_differences, kind)
+            rows += sorted((row for pair in pairs for row in compare(*pair)), key=lambda row: row.term)
+        return rows
 
     def roll_back(self, name: str, *, by: str) -> Outcome:
         return Engine(self.lexicon, by=by).roll_back(self.contents(name), released_at=self.get(name).at)
@@ -222,5 +239,23 @@ def _unnamed(terms: int) -> Release:
     return Release("delivered", 0, terms, "shengci", time.time(), secrets.token_hex(8))
 
 
-def _types(entries: Iterable[Entry]) -> dict[str, str | None]:
-    return {spelling: entry.type for entry in entries for spelling in entry.spellings}
+def _item_differences(kind: Kind[Item, Any], old: Item | None, new: Item | None) -> list[Difference]:
+    was, now = (None if item is None else kind.described(item) for item in (old, new))
+    if was and now:
+        return [Difference(now, "changed", None, kind.name, was)]
+    return [Difference(now or was or "", "added" if now else "removed", None, kind.name)]
+
+
+def _term_differences(old: Entry | None, new: Entry | None) -> list[Difference]:
+    """By spelling, since each is a word of its own to a search engine."""
+    before, after = (dict.fromkeys(entry.spellings, entry.type) if entry else {} for entry in (old, new))
+    rows = [Difference(term, "removed", kind) for term, kind in before.items() if term not in after]
+    for term, kind in after.items():
+        if term not in before:
+            rows.append(Difference(term, "added", kind))
+        elif before[term] != kind:
+            rows.append(Difference(term, "retyped", kind, was=before[term]))
+    if old and new and not rows:
+        # Another spelling leads, or a person has settled the type that the miner gave it.
+        return [Difference(new.text, "changed", new.type, was=old.text)]
+    return rows

@@ -280,7 +280,7 @@ class Export:
         """Of a release, only the query's type counts. As `synonyms`, the aliases are written instead."""
         if self.format == "synonyms":
             if query.type:
-                raise ShengciError("Synonyms are not chosen by type: leave the type out.")
+                raise ShengciError("Synonyms are not chosen by type: leave the type out.", code="request")
             pairs = Releases(self.lexicon).items(Aliases(self.lexicon), release)
             return render_lines(synonym_lines(pairs, self.left_out))
         if release:

@@ -29,7 +29,11 @@ def question_of(
     words = {"brand": brand.strip(), "kind": kind.strip(), "category": category.strip(), "search": search.strip()}
     for name, word in words.items():
         if len(word) > LONGEST_NAME:
-            raise ShengciError(f"`{name}` is over {LONGEST_NAME} characters; give one name.")
+            raise ShengciError(
+                f"`{name}` is over {LONGEST_NAME} characters; give one name.",
+                code="filter_too_long",
+                values=(LONGEST_NAME,),
+            )
     return ProductQuestion(
         days=asked.days,
         end=asked.end,

@@ -107,7 +107,12 @@ class Check:
                 self._tick()
                 sample.append("\n".join(_strings(fields)))
         if not any(sample):
-            raise engine.error(f"has no document with {engine.field} to check words against", "index some first")
+            raise engine.error(
+                f"has no document with {engine.field} to check words against",
+                "index some first",
+                code="engine_empty",
+                values=(engine.field,),
+            )
         return list(dict.fromkeys(ik_form(text[:MAX_TEXT]) for text in sample if text))
 
     def _worst(self, shifts: Iterable[Shift]) -> dict[str, Harm]:

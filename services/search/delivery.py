@@ -105,7 +105,7 @@ class Deliverer:
             # The engine's reasons hold sizes and times, which differ at each try.
             if re.sub(r"[\d.]+", "", str(error)) != re.sub(r"[\d.]+", "", progress.error or ""):
                 log.error("%s", error)
-            progress.error, progress.stalled_since = str(error), progress.stalled_since or time.time()
+            progress.note_error(error)
         self._watch_due = time.monotonic() + _WATCH_SECONDS * (progress.phase != "waiting" or bool(progress.error))
         self._store.report(progress)
 
@@ -148,6 +148,7 @@ class Deliverer:
             raise self._engine.error(
                 "has nodes that have not loaded the words",
                 f"on each, set IK's remote_ext_dict to this service's /lexicons/{self.channel}/ik.txt",
+                code="engine_nodes",
             )
 
     def _is_check_due(self) -> bool:

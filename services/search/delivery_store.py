@@ -1,11 +1,13 @@
 """What Redis keeps of a delivery, so that any server can go on with it. docs/storage.md lists the keys."""
 
+import time
 from collections.abc import Collection, Mapping
 from itertools import islice
 from typing import Literal
 
 import msgspec
 
+from shengci.core.errors import ShengciError
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, pack
 from shengci.services.search.check import Harm
 from shengci.services.store.connection import Store
@@ -53,6 +55,12 @@ class DeliveryProgress(msgspec.Struct):
     checked_version: int | None = None
     has_check_failed: bool = False
     """The error stands until a check passes, though the index itself is settled."""
+    error_code: str | None = None
+    error_values: list[str] = []
+
+    def note_error(self, error: ShengciError) -> None:
+        self.error, self.error_code, self.error_values = str(error), error.code, list(map(str, error.values))
+        self.stalled_since = self.stalled_since or time.time()
 
     def clear_error(self) -> None:
         self.error = self.stalled_since = None

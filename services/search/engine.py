@@ -74,7 +74,9 @@ class _Fetched(msgspec.Struct):
 class SearchEngine:
     def __init__(self, settings: Settings) -> None:
         if not (settings.search_url and settings.search_index):
-            raise ShengciError("The search engine is not set: set search_url, search_index and search_field.")
+            raise ShengciError(
+                "The search engine is not set: set search_url, search_index and search_field.", code="no_engine"
+            )
         self.index, self.field = settings.search_index, settings.search_field
         url, self.address = _parsed(settings.search_url.get_secret_value())
         self._headers = {"Content-Type": "application/json", "Accept-Encoding": "gzip"}
@@ -100,9 +102,19 @@ class SearchEngine:
             readable = hide_lone if reply is _Fetched else replace_lone
             return msgspec.json.decode(readable(response.body), type=reply)
         except NoReplyError as error:
-            raise self.error(f"cannot be reached ({error})", "start it, or correct search_url and its TLS") from None
+            raise self.error(
+                f"cannot be reached ({error})",
+                "start it, or correct search_url and its TLS",
+                code="engine_away",
+                values=(self.address,),
+            ) from None
         except msgspec.DecodeError:
-            raise self.error("does not answer as a search engine does", "correct search_url") from None
+            raise self.error(
+                "does not answer as a search engine does",
+                "correct search_url",
+                code="engine_reply",
+                values=(self.address,),
+            ) from None
 
     @contextmanager
     def reading_replies(self) -> Iterator[None]:
@@ -110,18 +122,31 @@ class SearchEngine:
         try:
             yield
         except (LookupError, TypeError, ValueError, AttributeError) as error:
-            raise self.error(f"gave an unexpected reply ({error!r:.100})", "wait, or correct search_url") from error
+            raise self.error(
+                f"gave an unexpected reply ({error!r:.100})",
+                "wait, or correct search_url",
+                code="engine_reply",
+                values=(self.address,),
+            ) from error
 
-    def error(self, cause: str, remedy: str) -> SearchEngineError:
-        return SearchEngineError(" ".join(f"The search engine at {self.address} {cause}: {remedy}.".split()))
+    def error(self, cause: str, remedy: str, *, code: str, values: tuple[object, ...] = ()) -> SearchEngineError:
+        message = " ".join(f"The search engine at {self.address} {cause}: {remedy}.".split())
+        return SearchEngineError(message, code=code, values=values)
 
     def indexes(self) -> dict[str, Any]:
         """The mappings and flat settings of each index that `search_index` names."""
         indexes: dict[str, Any] = self.call(self.index, "", flat_settings="true")
         if not all(isinstance(index, dict) and "mappings" in index for index in indexes.values()):
-            raise self.error("does not answer as a search engine does", "correct search_url")
+            raise self.error(
+                "does not answer as a search engine does",
+                "correct search_url",
+                code="engine_reply",
+                values=(self.address,),
+            )
         if not indexes:
-            raise self.error(f"has no index {self.index}", "correct search_index")
+            raise self.error(
+                f"has no index {self.index}", "correct search_index", code="engine_index", values=(self.index,)
+            )
         return indexes
 
     def search(self, shard: Shard, body: dict[str, Any], *, node: str | None = None) -> Any:
@@ -198,7 +223,7 @@ class SearchEngine:
         for copy in self.call(shard.index, "_mget", {"docs": wanted}, reply=_Fetched).docs:
             self._check_item(copy.error, "_mget")
             if time.monotonic() - started > _FRESH_SECONDS:
-                raise self.error("is too slow to reindex safely", "lower its load, or search_rate")
+                raise self.error("is too slow to reindex safely", "lower its load, or search_rate", code="engine_slow")
             if copy.found:
                 yield copy
 
@@ -235,7 +260,7 @@ class SearchEngine:
 
     def document_error(self, shard: Shard, refusal: RefusedDocument) -> SearchEngineError:
         cause = f"refuses to index the document {refusal.id} of {shard.index} again ({refusal.reason})"
-        return self.error(cause, "correct that document or the mapping")
+        return self.error(cause, "correct that document or the mapping", code="engine_document", values=(refusal.id,))
 
     def _bulk(self, shard: Shard, body: bytes) -> list[dict[str, Any]]:
         """The items that failed."""
@@ -253,22 +278,39 @@ class SearchEngine:
     def _explained(self, error: dict[str, Any], action: str) -> SearchEngineError:
         match error.get("type"):
             case "index_not_found_exception":
-                return self.error(f"has no index {self.index}", "correct search_index")
+                return self.error(
+                    f"has no index {self.index}", "correct search_index", code="engine_index", values=(self.index,)
+                )
             case "cluster_block_exception":
-                return self.error(f"blocks {action} ({_reason(error)})", "lift the block")
+                return self.error(
+                    f"blocks {action} ({_reason(error)})", "lift the block", code="engine_blocked", values=(self.index,)
+                )
             case "security_exception" | "status_exception":
-                return self.error(f"forbids {action} on {self.index} ({_reason(error)})", _PRIVILEGES)
-        return self.error(f"refused {action} ({_reason(error)})", "see its log")
+                return self.error(
+                    f"forbids {action} on {self.index} ({_reason(error)})",
+                    _PRIVILEGES,
+                    code="engine_forbids",
+                    values=(self.index,),
+                )
+        return self.error(f"refused {action} ({_reason(error)})", "see its log", code="engine_refused")
 
     def _refusal(self, response: Response, action: str) -> SearchEngineError:
         if response.status == 401:
-            return self.error("refused the login", "correct search_username and search_password, or search_api_key")
+            return self.error(
+                "refused the login",
+                "correct search_username and search_password, or search_api_key",
+                code="engine_login",
+            )
         with suppress(msgspec.DecodeError):
             if isinstance(error := msgspec.json.decode(replace_lone(response.body), type=dict).get("error"), dict):
                 return self._explained(error, action)
         if response.status == 403:
-            return self.error(f"forbids {action} on {self.index}", _PRIVILEGES)
-        return self.error(f"answered {response.status} to {action}", "correct search_url")
+            return self.error(
+                f"forbids {action} on {self.index}", _PRIVILEGES, code="engine_forbids", values=(self.index,)
+            )
+        return self.error(
+            f"answered {response.status} to {action}", "correct search_url", code="engine_reply", values=(self.address,)
+        )
 
 
 def _document(hit: dict[str, Any]) -> Document:
@@ -283,12 +325,16 @@ def _parsed(written: str) -> tuple[SplitResult, str]:
     """The URL, and its address in ASCII without the login. No error quotes it, since it may hold a password."""
     # These characters end the host, so the rest of such a password would be shown, and sent to a wrong host.
     if re.search("//.*[/?#].*@", written, re.DOTALL):
-        raise SearchEngineError("search_url has /, ? or # in its login: use search_username and search_password.")
+        raise SearchEngineError(
+            "search_url has /, ? or # in its login: use search_username and search_password.", code="engine_setting"
+        )
     with suppress(ValueError):
         if (url := urlsplit(written.strip())).scheme in ("http", "https") and url.hostname and url.port != 0:
             host = url.netloc.rpartition("@")[2].lower().replace(url.hostname, url.hostname.encode("idna").decode(), 1)
             return url, f"{url.scheme}://{host}{quote(url.path.rstrip('/'), safe='/%')}"
-    raise SearchEngineError("search_url is no address: write it as http://HOST:9200 or https://HOST:9200.")
+    raise SearchEngineError(
+        "search_url is no address: write it as http://HOST:9200 or https://HOST:9200.", code="engine_setting"
+    )
 
 
 def _tls(settings: Settings) -> ssl.SSLContext:
@@ -296,5 +342,6 @@ def _tls(settings: Settings) -> ssl.SSLContext:
         return client_context(settings.search_ca_file, settings.search_cert_file, settings.search_key_file)
     except OSError as error:
         raise SearchEngineError(
-            f"Bad search_ca_file, search_cert_file or search_key_file ({error}): use readable PEM files."
+            f"Bad search_ca_file, search_cert_file or search_key_file ({error}): use readable PEM files.",
+            code="engine_tls",
         ) from None

@@ -29,7 +29,12 @@ def index_mode(settings: Settings) -> IndexMode:
                 own.append((fields[engine.field], index["settings"]))
         if not own:
             remedy = f"set search_field to one of {', '.join(sorted(texts)[:20])}" if texts else "correct search_index"
-            raise engine.error(f"has no text field {engine.field} in {engine.index}", remedy)
+            raise engine.error(
+                f"has no text field {engine.field} in {engine.index}",
+                remedy,
+                code="engine_field",
+                values=(engine.field, engine.index),
+            )
         subfields = [set(each.get("fields", ()) if each.get("analyzer") == "shengci" else ()) for each, _ in own]
         uses_ik, where = any(ik_analysis(*each) for each in own), f"{engine.field} in {engine.index}"
     if not all(GRAMS in each for each in subfields):

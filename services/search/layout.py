@@ -39,18 +39,33 @@ def read_layout(engine: SearchEngine) -> IndexLayout:
         fields, settings = list(mapped_fields(index["mappings"])), index["settings"]
         found = {field.name: used for field in fields if (used := ik_analysis(field.mapping, settings))}
         if found and (obstacle := find_obstacle(index, {field.name: field.type for field in fields})):
-            raise engine.error(f"has {obstacle[0]} in {name}, so reindexing could change data", obstacle[1])
+            raise engine.error(
+                f"has {obstacle[0]} in {name}, so reindexing could change data",
+                obstacle[1],
+                code="engine_unsafe",
+                values=(name,),
+            )
         analysis |= found
         ik_fields[name] = _fields_to_read(fields, found)
         dense_vectors[name] = tuple((each.name, each.nested_in) for each in fields if each.type == "dense_vector")
     if engine.field not in analysis:
         remedy = f"set search_field to one of {', '.join(analysis)}" if analysis else "correct search_index"
-        raise engine.error(f"has no field {engine.field} in {engine.index} that IK analyses", remedy)
+        raise engine.error(
+            f"has no field {engine.field} in {engine.index} that IK analyses",
+            remedy,
+            code="engine_field",
+            values=(engine.field, engine.index),
+        )
     routing, shards = engine.call(engine.index, "_search_shards"), {}
     for copies in routing["shards"]:
         nodes = tuple(copy["node"] for copy in copies if copy["state"] in ("STARTED", "RELOCATING"))
         if not nodes:
-            raise engine.error(f"has a shard of {engine.index} that is not started", "wait, or see its health")
+            raise engine.error(
+                f"has a shard of {engine.index} that is not started",
+                "wait, or see its health",
+                code="engine_shard",
+                values=(engine.index,),
+            )
         name, number = copies[0]["index"], copies[0]["shard"]
         if ik_fields[name]:
             key = f"{indexes[name]['settings']['index.uuid']}/{number}"

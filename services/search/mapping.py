@@ -32,7 +32,9 @@ _TRADE_MARKS = "™℠🅪🅫🅬"
 
 def check_field(field: str) -> str:
     if not re.fullmatch(FIELD_PATTERN, field):
-        raise ShengciError(f"{field[:80]!r} is no field name: use letters, digits, '_', '-' and '@', with '.' between.")
+        raise ShengciError(
+            f"{field[:80]!r} is no field name: use letters, digits, '_', '-' and '@', with '.' between.", code="request"
+        )
     return field
 
 

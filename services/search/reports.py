@@ -10,10 +10,10 @@ from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.releases import ReleaseConflictError, Releases
 from shengci.services.records.times import format_time
 from shengci.services.search.check import Check, Harm, QueryEffect
-from shengci.services.search.delivery_store import DeliveryStore, Phase
+from shengci.services.search.delivery_store import DeliveryProgress, DeliveryStore, Phase
 from shengci.services.search.engine import SearchEngine
 from shengci.services.search.ik_tokens import ik_form
-from shengci.services.search.ik_words import marker_of, words_of
+from shengci.services.search.ik_words import marker_of, words_in, words_of
 from shengci.services.search.layout import IndexLayout, read_layout
 from shengci.services.search.reindexing import nodes_ready
 from shengci.services.search.seen_queries import SeenQueries
@@ -21,7 +21,10 @@ from shengci.services.settings import Settings
 
 
 class DeliveryStatus(msgspec.Struct):
-    """`source` says what the IK file serves. `phase` is null unless an engine has been set."""
+    """`source` says what the IK file serves, and `terms` counts its words. `phase` is null unless an engine is set.
+
+    `code` and `values` say the same as `error`.
+    """
 
     source: Literal["pinned", "live", "delivered", "nothing"]
     pinned: str | None
@@ -37,6 +40,15 @@ class DeliveryStatus(msgspec.Struct):
     reindexed: int
     share_done: float
     finished_at: str | None
+    code: str | None
+    values: list[str]
+
+
+class WordChange(msgspec.Struct):
+    """The words that the IK file would gain and lose."""
+
+    added: int
+    removed: int
 
 
 class HeldRow(msgspec.Struct):
@@ -66,18 +78,22 @@ class DryRun(msgspec.Struct):
     harmful: list[HeldRow]
 
 
-def delivery_status(lexicon: Lexicon, settings: Settings) -> DeliveryStatus:
+def delivery_status(lexicon: Lexicon, settings: Settings, words: int | None = None) -> DeliveryStatus:
+    """A server that holds the IK file gives the number of its `words`, which saves reading them all."""
     releases, store = Releases(lexicon), DeliveryStore(lexicon.store, lexicon.name)
-    pinned, served, progress = releases.pinned(), releases.for_ik(), store.progress()
+    pinned, served = releases.pinned(), releases.for_ik()
+    # Another server may have the engine. With none, the stored progress is of one that has been taken away.
+    has_engine = (settings.search_url and settings.channel == lexicon.name) or store.lease.is_held()
+    progress = store.progress() if has_engine else DeliveryProgress()
     is_live = lexicon.channel.ik_live and not pinned
     return DeliveryStatus(
         "pinned" if pinned else "live" if is_live else "delivered" if served else "nothing",
         pinned.name if pinned else None,
-        lexicon.sizes()["active"] if is_live else served.terms if served else 0,
+        len(served_words(releases)) if words is None else words,
         store.count_held(),
         releases.is_paused(),
         not (pinned or is_live) and releases.delivered("delivered_before") is not None,
-        progress.phase if progress.error or store.state() else None,
+        progress.phase if has_engine else None,
         progress.error,
         format_time(progress.stalled_since, settings.zone),
         progress.nodes,
@@ -85,7 +101,23 @@ def delivery_status(lexicon: Lexicon, settings: Settings) -> DeliveryStatus:
         progress.documents,
         progress.share_done,
         format_time(progress.finished_at, settings.zone),
+        progress.error_code if progress.error else None,
+        progress.error_values if progress.error else [],
     )
+
+
+def served_words(releases: Releases) -> set[str]:
+    if releases.lexicon.channel.ik_live and not releases.pinned():
+        return words_of(releases.entries(None))
+    return words_in(releases, releases.for_ik())
+
+
+def word_change(lexicon: Lexicon, release: str | None) -> WordChange:
+    """If IK were given a release; or for None, what it had before the last delivery."""
+    releases = Releases(lexicon)
+    wanted = words_in(releases, releases.get(release) if release else releases.delivered("delivered_before"))
+    current = served_words(releases)
+    return WordChange(len(wanted - current), len(current - wanted))
 
 
 def held_rows(lexicon: Lexicon, search: str = "") -> list[HeldRow]:

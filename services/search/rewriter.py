@@ -43,7 +43,7 @@ class QueryRewriter:
     ) -> None:
         """Each of `aliases` is a group of names for one thing. `catalogue` is the titles that are searched."""
         if isinstance(lexicon, str) or isinstance(models, str) or isinstance(catalogue, str):
-            raise ShengciError("lexicon, catalogue or models is a single str; pass a list of strings.")
+            raise ShengciError("lexicon, catalogue or models is a single str; pass a list of strings.", code="request")
         self.snapshot, self.compounds, self._models = Snapshot(), Compounds(), models
         titles = catalogue if isinstance(catalogue, TitleIndex) else TitleIndex(catalogue)
         self.corrector = Corrector(self.snapshot, titles)
@@ -91,7 +91,9 @@ class QueryRewriter:
     def set_aliases(self, groups: Iterable[Sequence[str] | OneWay]) -> None:
         groups = list(groups)
         if any(isinstance(group, str) for group in groups):
-            raise ShengciError('An alias is a single str; pass groups of names, as in [("华为", "Huawei")].')
+            raise ShengciError(
+                'An alias is a single str; pass groups of names, as in [("华为", "Huawei")].', code="request"
+            )
         self._aliases = AliasTable(groups)
 
     def rewrite(
@@ -109,11 +111,11 @@ class QueryRewriter:
         The mode `existing` is for an index that `shengci search mapping` did not make.
         """
         if isinstance(queries, str):
-            raise ShengciError("queries is a single str; pass a list of strings.")
+            raise ShengciError("queries is a single str; pass a list of strings.", code="request")
         if operator not in _OPERATORS:
-            raise ShengciError(f"There is no operator {operator!r}: use `auto`, `and` or `or`.")
+            raise ShengciError(f"There is no operator {operator!r}: use `auto`, `and` or `or`.", code="request")
         if mode not in _MODES:
-            raise ShengciError(f"There is no mode {mode!r}: use `shengci` or `existing`.")
+            raise ShengciError(f"There is no mode {mode!r}: use `shengci` or `existing`.", code="request")
         boosts, rewritten = boosts_of(field, fields), []
         writer = MappedWriter(boosts, self.compounds) if mode == "shengci" else ExistingWriter(boosts)
         if self._accessories is None or self._accessories.titles is not self.titles:
@@ -121,7 +123,9 @@ class QueryRewriter:
         rewriting = Rewriting(self._read, self._aliases, self.corrector, self._accessories, writer, operator)
         for some in in_batches(queries):
             if (longest := max(map(len, some))) > MAX_QUERY_CHARACTERS:
-                raise ShengciError(f"A query has {longest} characters: cut it to {MAX_QUERY_CHARACTERS}.")
+                raise ShengciError(
+                    f"A query has {longest} characters: cut it to {MAX_QUERY_CHARACTERS}.", code="request"
+                )
             rewritten += rewriting.rewrite(some)
         return rewritten
 

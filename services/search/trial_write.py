@@ -33,7 +33,12 @@ def _require_vectors(engine: SearchEngine, shard: Shard) -> None:
         for copy in engine.copies(shard, engine.first_match(shard, query)):
             if field not in _paths(msgspec.json.decode(copy.source)):
                 cause = f"leaves the vectors of {field} out of `_source` in {shard.index}"
-                raise engine.error(f"{cause}, so reindexing would lose them", VECTORS_REMEDY)
+                raise engine.error(
+                    f"{cause}, so reindexing would lose them",
+                    VECTORS_REMEDY,
+                    code="engine_unsafe",
+                    values=(shard.index,),
+                )
 
 
 def _paths(value: object, prefix: str = "") -> Iterator[str]:

@@ -90,7 +90,11 @@ def as_markdown(report: Report, products: ProductReport, name: str, language: La
 def as_html(report: Report, products: ProductReport, name: str, language: Language) -> str:
     title, counts = _text(say(language, "title", name)), Counter(trend.trend for trend in report.trends)
     facts, footer = summary(report, products, language), method(report, products, language)
-    facts += [say(language, f"{kind} words", count) for kind, count in sorted(counts.items())]
+    facts += [
+        say(language, f"{kind} words", count)
+        for kind, count in sorted(counts.items())
+        if count >= report.totals.get(kind, 0)
+    ]
     return "\n".join(
         [
             f'<!doctype html><html lang="{language}"><head><meta charset="utf-8">',

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from datetime import datetime, time, tzinfo
+from datetime import date, datetime, time, tzinfo
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from shengci.discovery import DEFAULT_MODELS, discover
 from shengci.lexicon.dictionary import base_dictionary
@@ -19,7 +20,7 @@ from shengci.miner.settings import Corpus, MiningSettings
 from shengci.miner.trends.archive import Archive
 from shengci.miner.trends.chunks import chunks_of
 from shengci.miner.trends.periods import MIX, Periods, TooLittleTextError
-from shengci.miner.trends.ranking import LEAST_SCORE, Mover, Vocabulary, Word, movers, ranked
+from shengci.miner.trends.ranking import LEAST_SCORE, Mover, Vocabulary, Word, example_of, movers, ranked
 from shengci.recognizer.api import Recognizer
 from shengci.recognizer.entities import ATTRIBUTE_TYPES, BROADER_TYPES, COMMERCE_TYPES
 from shengci.recognizer.model import Model, load_model
@@ -31,7 +32,7 @@ from shengci.services.lexicon_store.indexes import listing
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.records.times import format_time
 from shengci.services.settings import Settings
-from shengci.services.trends.rows import Question, Report, Trend
+from shengci.services.trends.rows import CountedText, Question, Report, TextPage, Trend
 from shengci.services.windows.mine_worker import mining_settings
 
 Models = Sequence[str | Path]
@@ -42,6 +43,7 @@ _ROWS_AT_ONCE = 50_000
 _MOST_LINES_MINED, _MOST_LINES_TAGGED = 300_000, 10_000
 _MOST_RECENT_TERMS, _MOST_RELATED = 5000, 5
 _DAY = 86400
+_TEXT_MARGIN = 100
 
 
 def channel_report(lexicon: Lexicon, question: Question, zone: tzinfo) -> Report:
@@ -56,6 +58,23 @@ def channel_report(lexicon: Lexicon, question: Question, zone: tzinfo) -> Report
     with current_archive(lexicon.store, lexicon.channel) as (archive, is_partial):
         imported = partial(imported_entries, lexicon)
         return _report(archive, question, words_of, imported, lexicon.channel.models, zone, is_partial)
+
+
+def trend_texts(lexicon: Lexicon, question: Question, term: str, *, offset: int) -> TextPage:
+    """A page of the texts that a row counts in its period, the newest first."""
+    with current_archive(lexicon.store, lexicon.channel) as (archive, is_partial):
+        containing, key = question.containing.strip(), fold(term)
+        periods = Periods(archive, days=question.days, end=question.end, containing=containing, is_partial=is_partial)
+        lines, places = periods.holding(key)
+        texts = [
+            CountedText(
+                example_of(archive, key, line, place, _TEXT_MARGIN),
+                date.fromordinal(archive.lines["day"][line]),
+                int(periods.daily[line]),
+            )
+            for line, place in zip(*(each[offset:][: question.limit].tolist() for each in (lines, places)), strict=True)
+        ]
+        return TextPage(texts, len(lines), int(periods.daily[lines].sum()))
 
 
 def file_settings(settings: Settings) -> tuple[MiningSettings, Models]:
@@ -147,11 +166,13 @@ def _report(
     zone: tzinfo,
     is_partial: bool,
 ) -> Report:
-    containing = question.containing.strip()
+    containing, lines = question.containing.strip(), archive.lines
+    undated = archive.weight_of(np.flatnonzero(lines["kept"] & ~(lines["dated"] | lines["is_deleted"])))
+    asked = Report(days=question.days, containing=containing, types=question.types, undated=undated)
     try:
         periods = Periods(archive, days=question.days, end=question.end, containing=containing, is_partial=is_partial)
     except TooLittleTextError as error:
-        return Report(days=question.days, containing=containing, notice=str(error))
+        return replace(asked, notice=str(error), code=error.code, values=list(map(str, error.values)))
     moving = [
         mover
         for mover in _typed_movers(periods, *words_of(periods), list(map(load_model, models)))
@@ -166,13 +187,13 @@ def _report(
         counts[mover.direction] += 1
         if question.limit is None or counts[mover.direction] <= question.limit:
             trends.append(_row(mover, zone, is_partial))
-    return Report(
-        days=question.days,
+    return replace(
+        asked,
         start=periods.start,
         end=periods.end,
         since=periods.since,
         texts=periods.texts[::-1].tolist(),
-        containing=containing,
+        totals={direction: counts[direction] for direction in ("new", "rising")},
         trends=trends,
     )
 

@@ -42,7 +42,7 @@ class Trend(msgspec.Struct, gc=False):
 
 
 class Report(msgspec.Struct, kw_only=True):
-    """With a `notice`, there was too little dated text to compare, and nothing else is filled in."""
+    """With a `notice`, there was too little dated text to compare. Its `code` and `values` say the same."""
 
     days: int
     start: date | None = None
@@ -52,8 +52,31 @@ class Report(msgspec.Struct, kw_only=True):
     texts: list[int] = []
     """The number of texts in each period of a series."""
     containing: str = ""
+    types: tuple[str, ...] = ()
+    undated: int = 0
+    """The texts that are kept and have no date, and so are in no period."""
+    totals: dict[str, int] = {}
+    """The rows that are `new` and `rising`, whatever the limit."""
     trends: list[Trend] = []
     notice: str | None = None
+    code: str | None = None
+    values: list[str] = []
+
+
+class CountedText(msgspec.Struct, gc=False):
+    """`count` is over 1 only in a channel that counts messages. A long text is cut around the word."""
+
+    text: str
+    day: date
+    count: int
+
+
+class TextPage(msgspec.Struct):
+    """The counts of all the `total` texts add up to `now`, as in the word's row."""
+
+    texts: list[CountedText]
+    total: int
+    now: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,9 +96,13 @@ class Question:
 
     def __post_init__(self) -> None:
         if self.limit is not None and not 1 <= self.limit <= MOST_ROWS:
-            raise ShengciError(f"The limit is {self.limit}; set it from 1 to {MOST_ROWS}.")
+            raise ShengciError(f"The limit is {self.limit}; set it from 1 to {MOST_ROWS}.", code="address")
         if len(self.containing) > LONGEST_FILTER:
-            raise ShengciError(f"`containing` is over {LONGEST_FILTER} characters; give one word.")
+            raise ShengciError(
+                f"`containing` is over {LONGEST_FILTER} characters; give one word.",
+                code="filter_too_long",
+                values=(LONGEST_FILTER,),
+            )
 
 
 def _days_in(period: object) -> int:
@@ -85,7 +112,9 @@ def _days_in(period: object) -> int:
         days = 0
     if days != int(days) or not 1 <= days <= _MOST_DAYS:
         raise ShengciError(
-            f"The period is {str(period)[:40]!r}; write 1 to {_MOST_DAYS} whole days, as in 1d, 7d or 4w."
+            f"The period is {str(period)[:40]!r}; write 1 to {_MOST_DAYS} whole days, as in 1d, 7d or 4w.",
+            code="period",
+            values=(_MOST_DAYS,),
         )
     return int(days)
 
@@ -101,4 +130,4 @@ def _day_of(text: str | date | None) -> date | None:
             else None
         )
     except (ValueError, OverflowError):
-        raise ShengciError(f"The end is {str(text)[:40]!r}; write a day, as in 2026-01-05.") from None
+        raise ShengciError(f"The end is {str(text)[:40]!r}; write a day, as in 2026-01-05.", code="address") from None

@@ -1,6 +1,8 @@
 """The digest's phrases, in Chinese and in English, and the order of its sections."""
 
-from shengci.miner.products.rows import Product, ProductReport
+from collections import Counter
+
+from shengci.miner.products.rows import NoticeCode, Product, ProductReport
 from shengci.services.settings import Language
 from shengci.services.trends.rows import Report, Trend
 
@@ -10,6 +12,10 @@ _PHRASES = {
     "period": ("{} 至 {}", "{} to {}"),
     "texts": ("本期 {:,} 条文本，上期 {:,} 条", "{:,} texts, against {:,} in the period before"),
     "containing": ("只统计含“{}”的文本", "Only texts that hold “{}”"),
+    "types": ("只列出：{}", "Only these types: {}"),
+    "undated": ("另有 {:,} 条文本没有日期，未计入", "Left out for having no date: {:,} texts"),
+    "some new words": ("新词共 {1:,} 个，列出 {0:,} 个", "New words: {:,} of {:,}"),
+    "some rising words": ("上升词共 {1:,} 个，列出 {0:,} 个", "Rising words: {:,} of {:,}"),
     "new": ("新", "new"),
     "rising": ("上升", "rising"),
     "new words": ("{} 个新词", "New words: {}"),
@@ -18,7 +24,6 @@ _PHRASES = {
     "products": ("商品", "Products"),
     "texts now": ("本期 {:,} 条文本", "{:,} texts"),
     "no products": ("本期没有符合条件的商品。", "No product is listed for this period."),
-    "product notice": ("无法判断哪些商品是新的。({})", "{}"),
     "some of": ("前 {:,} 件，共 {:,} 件", "{:,} of {:,}"),
     "new brand": ("新品牌", "new brand"),
     "new product": ("新商品", "new product"),
@@ -29,8 +34,9 @@ _PHRASES = {
     "short past": ("历史太短，还无法判断哪些商品是新的。", "There is too little past to tell which products are new."),
     "no words": ("历史太短，还无法比较词语。", "There is too little past to compare words."),
     "product method": (
-        "新品：该品牌、商品或品类在本期之前从未出现。",
-        "A new product is one whose brand, model or kind was never seen before the period. ",
+        "新品：该品牌、商品或品类在本期之前从未出现。与新品重复的词语不再列出。",
+        "A new product is one whose brand, model or kind was never seen before the period. "
+        "Words that only repeat one are not listed again. ",
     ),
     "leaders": ("涨幅最显著：{}", "Most striking: {}"),
     "term": ("词语", "Term"),
@@ -40,7 +46,6 @@ _PHRASES = {
     "related": ("相关：{}", "With {}"),
     "comma": ("、", ", "),
     "nothing": ("本期没有新词或上升词。", "Nothing is new or rising in this period."),
-    "notice": ("带日期的文本不足，无法比较。({})", "{}"),
     "method": (
         "每期 {} 天，数字为文本条数。新词：本期至少 3 条，自 {} 起此前至多 1 条。"
         "上升词：至少翻倍，且超出文本总量的变化。",
@@ -56,6 +61,24 @@ _PHRASES = {
         "{0}：截至 {3} 的 24 小时 {1:,} 条，此前 24 小时 {2:,} 条",
         "{0}: {1:,} texts in the 24 hours to {3}, against {2:,} in the 24 before",
     ),
+}
+_CHINESE_NOTICES = {
+    "none_dated": "没有带日期的文本，无法比较。",
+    "none_kept": "带日期的文本已超出保留期限，无法比较。",
+    "only_baseline": "读入现有目录之后，还没有新的文本。",
+    "empty_period": "{0} 至 {1} 没有文本；现有文本从 {2} 到 {3}。",
+    "one_day": "{0} 之前没有带日期的文本，无法比较。",
+    "short_past": "文本始于 {0}，不够比较两期；请把每期缩短到 {2} 天。",
+    "thin_past": "{0} 之前的一期只有 {1} 条文本，不足以与本期的 {2} 条比较。",
+    "word_absent": "{1} 至 {2} 没有含“{0}”的文本。",
+    "word_without_past": "{1} 之前没有含“{0}”的文本，无法比较。",
+}
+"""By a report's `code`. In English, its `notice` is used as it is."""
+_CHINESE_PRODUCT_NOTICES: dict[NoticeCode, str] = {
+    "undated": "没有带日期的文本，无法判断哪些商品是新的。",
+    "short_past": _PHRASES["short past"][0],
+    "no_text": "本期没有文本。",
+    "no_products": "这些文本没有提到商品。",
 }
 _TYPES = {
     "product": ("品类", "Kinds of goods"),
@@ -91,13 +114,11 @@ def say(language: Language, name: str, *values: object) -> str:
 def sections(report: Report, language: Language) -> list[tuple[str, list[Trend]]]:
     """By type, that of the best row first, and untyped words last."""
     kinds = sorted(dict.fromkeys(trend.type for trend in report.trends), key=lambda kind: kind is None)
-    return [
-        (
-            _TYPES[kind][language == "en"] if kind in _TYPES else str(kind),
-            [row for row in report.trends if row.type == kind],
-        )
-        for kind in kinds
-    ]
+    return [(_type_name(kind, language), [row for row in report.trends if row.type == kind]) for kind in kinds]
+
+
+def _type_name(kind: str | None, language: Language) -> str:
+    return _TYPES[kind][language == "en"] if kind in _TYPES else str(kind)
 
 
 def leaders(report: Report) -> list[Trend]:
@@ -111,19 +132,42 @@ def summary(report: Report, products: ProductReport, language: Language) -> list
         return [
             say(language, "period", report.start, report.end),
             say(language, "texts", report.texts[-1], report.texts[-2]),
-            *[say(language, "containing", report.containing)] * bool(report.containing),
+            *_filters(report, language),
+            *omissions(report, language),
             *[say(language, "short past")] * (products.code == "short_past"),
             *[say(language, "nothing")] * (not report.trends and not products.total),
         ]
     if not products.total and (notice := report.notice or products.notice):
-        return [say(language, "notice" if report.notice else "product notice", notice)]
+        if language == "zh" and report.code:
+            notice = _CHINESE_NOTICES[report.code].format(*report.values)
+        elif language == "zh" and products.code:
+            notice = _CHINESE_PRODUCT_NOTICES[products.code]
+        return [notice]
     return [
         *[say(language, "period", products.start, products.end)] * bool(products.start),
         say(language, "texts now", products.texts),
-        *[say(language, "containing", report.containing)] * bool(report.containing),
+        *_filters(report, language),
         *[say(language, "no words")] * bool(report.notice),
         *[say(language, "no products")] * (not products.total),
     ]
+
+
+def _filters(report: Report, language: Language) -> list[str]:
+    types = say(language, "comma").join(_type_name(kind, language) for kind in report.types)
+    return [
+        say(language, name, value) for name, value in (("types", types), ("containing", report.containing)) if value
+    ]
+
+
+def omissions(report: Report, language: Language) -> list[str]:
+    """The rows that a report does not list, and the texts that it does not count."""
+    shown = Counter[str](trend.trend for trend in report.trends)
+    cut = [
+        say(language, f"some {kind} words", shown[kind], total)
+        for kind, total in report.totals.items()
+        if shown[kind] < total
+    ]
+    return cut + [say(language, "undated", report.undated)] * bool(report.undated and report.start)
 
 
 def products_title(products: ProductReport, language: Language) -> str:

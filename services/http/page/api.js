@@ -3,6 +3,7 @@ import { place } from "./place.js";
 const PATIENCE_SECONDS = 15;
 /** Browsers let a request outlive its tab only if the body is under 64 KiB. */
 const MAX_LASTING_CHARACTERS = 20_000;
+const PASSING_CODES = ["redis_away", "redis_full", "not_loaded"];
 
 /** For what reads a file, an index or a whole lexicon. */
 export const SLOW = { seconds: 600 };
@@ -15,7 +16,7 @@ export class Failure extends Error {
   }
 
   get isOutage() {
-    return !this.code && (this.status === 0 || this.status >= 502);
+    return this.code ? PASSING_CODES.includes(this.code) : this.status === 0 || this.status >= 502;
   }
 }
 
@@ -44,6 +45,9 @@ const fileOf = async (response) =>
     type: response.headers.get("Content-Type"),
   });
 
+/** A browser will not read a chosen file again once it has changed on disk, and then fails as if no server answered. */
+const isReadable = (file) => file.slice(0, 1).arrayBuffer().then(Boolean, () => false);
+
 export async function request(url, options = {}) {
   const { body, method = body ? "POST" : "GET", seconds = PATIENCE_SECONDS, asFile, outlivesTab } = options;
   const sent = body instanceof Blob ? body : JSON.stringify(body, wellFormed);
@@ -60,6 +64,7 @@ export async function request(url, options = {}) {
     reply = await (asFile && response.ok ? fileOf(response) : response.json());
     answeredAt = performance.now();
   } catch {
+    if (body instanceof File && !(await isReadable(body))) throw new Failure(0, { code: "file_changed", values: [body.name] });
     throw new Failure(response?.ok ? 0 : (response?.status ?? 0));
   }
   if (!response.ok) throw new Failure(response.status, reply);

@@ -31,7 +31,7 @@ export const has = (name) => Object.hasOwn(PHRASES, name);
 export const say = (name, ...values) =>
   PHRASES[name][language() === "zh" ? 0 : 1].replace(/\{(\d)(?:\|(.*?)\|(.*?))?\}/g, (_, at, one, many) => {
     const value = values[at];
-    if (one !== undefined) return value === 1 ? one : many;
+    if (one !== undefined) return String(value) === "1" ? one : many;
     return typeof value === "number" ? number(value) : value;
   });
 
@@ -54,7 +54,12 @@ export const outcomeWording =
     (changed.length ? say("done", say(`action ${action}`), some(changed)) : say("nothingChanged")) +
     (skipped.length ? say(action === "undone" ? "notUndone" : "skipped", some(skipped)) : "");
 
+/** Of an error or a notice. One with no code never reached the server, or was answered by a proxy or by a crash. */
 export function failureWording({ status, code, values = [] }) {
-  if (has(`error ${code}`)) return say(`error ${code}`, values.join(say("comma")));
-  return say(has(`error ${status}`) ? `error ${status}` : status > 501 ? "error 0" : "error other");
+  if (has(`error ${code}`)) return say(`error ${code}`, ...values);
+  return say(has(`error ${status}`) ? `error ${status}` : status > 501 ? "error 0" : "error other", status);
 }
+
+/** Whether the server's own sentence adds what someone needs in order to mend it. */
+export const isForOperator = ({ code }) =>
+  !has(`error ${code}`) || /^(engine|redis|model$|request$|address$|file$)/.test(code);

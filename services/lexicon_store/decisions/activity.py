@@ -51,10 +51,14 @@ class ActionRow(msgspec.Struct):
 
 
 class ActionPage(msgspec.Struct):
-    """`next` is the `before` of the next page."""
+    """`next` is the `before` of the next page.
+
+    `kept` is set once a log is full: only that many changes are kept, so the oldest actions are cut short or gone.
+    """
 
     actions: list[ActionRow]
     next: int | None
+    kept: int | None
 
 
 def action_page(
@@ -63,6 +67,8 @@ def action_page(
     """The newest first."""
     rows: list[ActionRow] = []
     kinds = {kind.name: kind(lexicon) for kind in KINDS}
+    most = lexicon.channel.max_changes
+    kept = most if any(kind.log_size() >= most for kind in kinds.values()) else None
     logs = [_matching(kind, wanted, before) for kind in kinds.values()]
     merged = heapq.merge(*logs, key=lambda logged: -logged[0].version)
     for (by, ts), changes in groupby(merged, lambda logged: (logged[0].by, logged[0].ts)):
@@ -70,7 +76,7 @@ def action_page(
         for change, subject in changes:
             if not parts:
                 if len(rows) == limit:
-                    return ActionPage(rows, change.version + 1)
+                    return ActionPage(rows, change.version + 1, kept)
                 rows.append(ActionRow(by, format_time(ts, zone), change.version, []))
             key = change.action, subject
             part = parts.get(key) or parts.setdefault(key, ActionPart(*key, 0, []))
@@ -80,7 +86,7 @@ def action_page(
         for part in parts.values():
             part.terms = kinds[part.subject].shown(part.terms)
         rows[-1].parts = sorted(parts.values(), key=lambda part: -part.count)
-    return ActionPage(rows, None)
+    return ActionPage(rows, None, kept)
 
 
 def _matching(kind: Kind[Any, Any], wanted: ActivityFilter, before: int | None) -> Iterator[tuple[Change, str]]:

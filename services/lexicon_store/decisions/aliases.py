@@ -75,6 +75,9 @@ class Aliases(Kind[Alias, StoredAlias]):
     def labels(self, item: Alias) -> list[str]:
         return [_JOINT.join(item), _JOINT.join(reversed([*item]))]
 
+    def described(self, item: Alias) -> str:
+        return (" => " if isinstance(item, OneWay) else _JOINT).join(item)
+
     def item(self, record: StoredAlias) -> Alias:
         return record.alias
 
@@ -88,7 +91,9 @@ class Aliases(Kind[Alias, StoredAlias]):
         if new and (total := self.redis.hlen(self.lexicon.key(self.name)) + new) > MAX_ALIASES:
             raise ShengciError(
                 f"That would make {total:,} pairs of aliases, and a channel may have {MAX_ALIASES:,}: "
-                "`shengci alias undo` removes a pair that a person added."
+                "`shengci alias undo` removes a pair that a person added.",
+                code="aliases_full",
+                values=(f"{MAX_ALIASES:,}",),
             )
 
     def labelled(self, labels: list[str]) -> list[StoredAlias | None]:

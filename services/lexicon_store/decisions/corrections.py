@@ -40,6 +40,13 @@ class CorrectedTexts(Kind[CorrectedText, StoredCorrection]):
         stored = self.get(labels)
         return [stored[label].text[:_CHARACTERS_SHOWN] if label in stored else label for label in labels]
 
+    def described(self, item: CorrectedText) -> str:
+        """As in `[岚朵薇/brand]面膜`."""
+        text = item.text
+        for label in sorted(item.entities, reverse=True):
+            text = f"{text[: label.start]}[{label.of(text)}/{label.type}]{text[label.end :]}"
+        return text
+
     def item(self, record: StoredCorrection) -> CorrectedText:
         return record.corrected
 
@@ -55,7 +62,7 @@ class CorrectedTexts(Kind[CorrectedText, StoredCorrection]):
                 f"A channel keeps at most {MAX_CORRECTIONS:,} corrected texts. With so many, train a model of your "
                 "own: `shengci corrections list --format jsonl` writes what `shengci train recognizer` reads.",
                 code="corrections_full",
-                values=(MAX_CORRECTIONS,),
+                values=(f"{MAX_CORRECTIONS:,}",),
             )
 
     def revise(self, turn: Turn) -> None:

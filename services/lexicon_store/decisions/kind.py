@@ -72,6 +72,10 @@ class Kind(ABC, Generic[Item, Stored]):
         """What a person reads for labels from the log or an undo stack."""
         return list(labels)
 
+    def described(self, item: Item) -> str:
+        """A line for a person, with all that a release holds of an item."""
+        return self.labels(item)[0]
+
     def check_room(self, new: int) -> None:
         """Raise if people may not add this many records."""
 
@@ -136,6 +140,9 @@ class Kind(ABC, Generic[Item, Stored]):
         """The newest first."""
         packed = self.redis.zrevrangebyscore(self.lexicon.key(self._log), f"({before or '+inf'}", "-inf", 0, limit)
         return [msgspec.msgpack.decode(each, type=Change) for each in packed]
+
+    def log_size(self) -> int:
+        return int(self.redis.zcard(self.lexicon.key(self._log)))
 
     def prepare_release(self, release: Release, items: Sequence[Item]) -> Callable[[Turn], None]:
         """Gives the step that adds the items to the turn in which the release comes to be."""

@@ -61,6 +61,9 @@ class ProductDecisions(Kind[Merge, StoredProduct]):
     def labels(self, item: Merge) -> list[str]:
         return [item.product.name, item.product.key]
 
+    def described(self, item: Merge) -> str:
+        return item.product.name + (f" → {item.into.name}" if item.into else "")
+
     def item(self, record: StoredProduct) -> Merge:
         return Merge(record.product, record.into)
 
@@ -71,7 +74,7 @@ class ProductDecisions(Kind[Merge, StoredProduct]):
         return replace(draft, state="active", into=item.into)
 
     def log_entry(self, record: StoredProduct) -> Entry:
-        return Entry(record.product.name + (f" → {record.into.name}" if record.into else ""), record.state)
+        return Entry(self.described(self.item(record)), record.state)
 
     def check_room(self, new: int) -> None:
         if new and self.redis.hlen(self.lexicon.key(self.name)) + new > MAX_DECIDED_PRODUCTS:
@@ -79,7 +82,7 @@ class ProductDecisions(Kind[Merge, StoredProduct]):
                 f"A channel keeps decisions on at most {MAX_DECIDED_PRODUCTS:,} products: "
                 "`shengci product undo` removes one.",
                 code="products_full",
-                values=(MAX_DECIDED_PRODUCTS,),
+                values=(f"{MAX_DECIDED_PRODUCTS:,}",),
             )
 
     def put(self, turn: Turn, key: str, old: StoredProduct | None, new: StoredProduct | None) -> None:

@@ -64,6 +64,9 @@ class Terms(Kind[Entry, StoredTerm]):
     def latest_changes(self, limit: int, *, before: int | None = None) -> list[Change]:
         return self.lexicon.latest_changes(limit, before=before)
 
+    def log_size(self) -> int:
+        return int(self.redis.xlen(self.lexicon.key("changes")))
+
     def prepare_release(self, release: Release, items: Sequence[Entry]) -> Callable[[Turn], None]:
         """The parts are written now, and expire unless the turn keeps them."""
         parts, starts = self.lexicon.key(f"release:{release.id}"), range(0, len(items), TERMS_AT_ONCE)

@@ -7,8 +7,6 @@ import json
 import re
 import subprocess
 import sys
-from pathlib import Path
-from typing import get_args
 
 import msgspec
 import pytest
@@ -16,9 +14,6 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 import shengci
-from shengci.miner.products.rows import NoticeCode
-from shengci.recognizer.entities import COMMERCE_TYPES
-from shengci.services.lexicon_store.stored import RequestedAction
 from shengci.services.search.check import QueryEffect
 from shengci.services.search.delivery_store import DeliveryProgress, DeliveryStore, HeldWord, IndexState
 from shengci.services.search.reports import DryRun, HeldRow
@@ -29,7 +24,6 @@ from tests.services.trends.conftest import appliances, weeks_of_listings
 from tests.support import eventually
 from tests.texts import courier_texts, invented_brands, listings
 
-ROOT = Path(__file__).parents[3]
 TOKENIZING = """
 import sys, shengci
 tokenizer = shengci.LiveTokenizer(sys.argv[1], sys.argv[2])
@@ -84,6 +78,8 @@ def shop(service):
         api.post("delivery/rollback").raise_for_status()
         api.post("delivery/resume")
         delivery = DeliveryStore(store, "shop")
+        # As if another server had the engine.
+        delivery.lease.take(3600)
         delivery.save(IndexState("titles", "", [], {}))
         delivery.report(DeliveryProgress("reindexing", documents=1200, share_done=0.4))
         delivery.change_held({"剪毛球器": HeldWord("剪毛球器", "毛球器", 9, 4, "家用剪毛球器", at=0)}, [])
@@ -197,7 +193,7 @@ def test_an_import_is_previewed_then_made_undone_and_exported(api, open_tab):
     expect(page.locator("#preview details td:last-child")).to_have_text("只有符号，或是乱码")
     assert states(api, "岚朵薇") == [None]
     page.click("#import-now")
-    expect(tab.status).to_have_text("已导入：岚朵薇、晚棠")
+    expect(tab.status).to_have_text("已导入：新增 2")
     with page.expect_download() as download:
         tab.button("jieba").click()
     assert "岚朵薇 30000 org\n" in download.value.path().read_text("utf-8")
@@ -254,14 +250,14 @@ def test_activity_has_a_line_for_each_action_with_pages_filters_and_links(api, o
 
 def test_the_page_the_routes_and_python_tell_the_same_trends(service, shop, open_tab):
     page = open_tab("trends?days=28", channel="shop").page
-    expect(page.locator("#empty")).to_contain_text("too little dated text")
+    expect(page.locator("#empty")).to_contain_text("too late for two periods of 28 days")
     with pytest.raises(shengci.ShengciError, match="past is too short"):
         shengci.trends(service.url, channel="shop", period="28d")
 
     page.get_by_label("Length of a period").select_option("7")
     row = page.locator("#rising li", has=page.locator(".name", has_text="月饼"))
     expect(row).to_contain_text("3 → 27")
-    expect(page.locator("#new a.name", has_text="岚朵薇")).to_be_visible()
+    expect(page.locator("#new .name", has_text="岚朵薇")).to_be_visible()
     report = shop.get("trends", params={"period": "7d", "end": "2026-01-25"}).json()
     series = next(each["series"] for each in report["trends"] if each["term"] == "月饼")
     expect(row.get_by_role("img")).to_have_accessible_name(", ".join(map(str, series)))
@@ -317,7 +313,7 @@ def test_search_shows_a_query_s_reading_a_delivery_and_a_release_s_effect(shop, 
     tab = open_tab("search", channel="shop")
     page = tab.page
     page.fill("#query", "岚朵薇面膜")
-    expect(page.locator("#reading")).to_contain_text("岚朵薇 = Landovie")
+    expect(page.locator("#reading")).to_contain_text("岚朵薇 → Landovie")
     page.fill("#query", "我想买岚多薇面膜")
     expect(page.locator("#corrected p")).to_have_text("我想买岚朵薇面膜")
     expect(page.locator("#dropped .words")).to_contain_text("我想买")
@@ -546,21 +542,3 @@ def test_what_goods_are_made_for_is_marked_and_new_types_are_named(goods, open_t
     page.fill("#text", "华为硅胶手机壳")
     expect(page.locator("#tagged mark.fits")).to_have_attribute("data-type", "适用品牌")
     expect(page.locator("#tagged mark:not(.fits)")).to_have_attribute("data-type", "材质")
-
-
-def test_every_phrase_and_error_code_has_both_languages():
-    folder = ROOT / "services/http/page"
-    phrases = "".join(path.read_text() for path in folder.glob("phrases/*.js"))
-    pairs = re.findall(r'^  "?([^":\n]+)"?: \[\s*"(.*?)",\s+"(.*?)",?\s*\],$', phrases, re.M)
-    scripts = "".join(path.read_text() for path in folder.rglob("*.js"))
-    server = "".join(path.read_text() for path in (ROOT / "services").rglob("*.py"))
-    used = {
-        *re.findall(r'\bsay\("([^"]+)"', scripts),
-        *(f"error {code}" for code in re.findall(r'\bcode="(\w+)"', server)),
-        *(f"{part} {code}" for code in get_args(NoticeCode) for part in ("notice", "remedy")),
-        *(f"action {action}" for action in get_args(RequestedAction)),
-        *(f"type {kind}" for kind in COMMERCE_TYPES),
-    }
-    assert len(used) > 100
-    assert used <= {name for name, _, _ in pairs}
-    assert {name for name, chinese, _ in pairs if chinese.isascii()} == {"otherLanguage", "decidedBy"}

@@ -61,4 +61,13 @@ export default {
   "type term": ["词语", "term"],
   fitsType: ["适用{0}", "fits this {0}"],
   fitsHelp: ["商品适用的对象，而非商品本身", "What the goods are made for, and not what they are"],
+  "subject terms": ["词语", "Terms"],
+  "subject aliases": ["别名", "Aliases"],
+  "subject products": ["商品", "Products"],
+  "subject corrections": ["标注纠错", "Corrections"],
+  onlyMatching: ["每一行只列出并计入含“{0}”的项目。", "Each line lists and counts only what holds “{0}”."],
+  logIsFull: [
+    "只保留最近 {0} 项变更，因此最早的操作可能不全或已不在。",
+    "Only the last {0} changes are kept, so the oldest actions may be cut short, or gone.",
+  ],
 };

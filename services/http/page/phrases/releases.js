@@ -1,7 +1,7 @@
 export default {
   releaseHelp: [
-    "版本是已生效词语、别名和商品合并的快照，不会再变。",
-    "A release keeps the active terms, aliases and merges of products as they are now.",
+    "版本是已生效词语、别名、商品合并和标注纠错的快照，不会再变。",
+    "A release keeps the active terms, aliases, merges of products and corrections as they are now.",
   ],
   releaseName: ["名称，如 双十一", "A name, such as spring-sale"],
   createRelease: ["创建版本", "Create"],
@@ -10,8 +10,8 @@ export default {
   releaseFacts: ["{0} 个词 · {1} · {2}", "{0} {0|term|terms} · {1} · {2}"],
   pin: ["固定给 IK", "Pin IK"],
   confirmPin: [
-    "把 IK 固定到版本 {0}？此前已索引的文档，在重建索引之前可能搜不到。",
-    "Pin IK to {0}? Documents that were indexed with other words may not be found until they are reindexed.",
+    "把 IK 固定到版本 {0}？IK 将增加 {1} 个词，减少 {2} 个，取消固定之前不再得到新词。此前已索引的文档，在重建索引之前可能搜不到。",
+    "Pin IK to {0}? It gains {1} {1|word|words}, loses {2}, and gets no others until it is unpinned. Documents that were indexed with other words may not be found until they are reindexed.",
   ],
   unpin: ["取消固定", "Unpin"],
   pinned: ["IK 正在使用", "IK is pinned here"],
@@ -34,10 +34,7 @@ export default {
   "change removed": ["移除", "Removed"],
   "change retyped": ["类型变化", "Retyped"],
   rollBack: ["回滚", "Roll back"],
-  confirmRollBack: [
-    "把当前词库回滚到 {0}？此后生效的词语和别名将变为候选，此后的商品合并和标注纠错将被取消。可以撤销。",
-    "Roll the live lexicon back to {0}? Later terms and aliases become candidates, and later merges of products and corrections of tags are taken back. You can undo this.",
-  ],
+  confirmRollBack: ["把当前词库回滚到 {0}？可以撤销。", "Roll the live lexicon back to {0}? You can undo this."],
   effect: ["对查询的影响", "Effect on queries"],
   effectOf: ["把 {0} 交给 IK 的影响", "If IK were given {0}"],
   effectHelp: [
@@ -65,4 +62,18 @@ export default {
   hits: ["结果数", "Hits"],
   gained: ["增加", "Gained"],
   lost: ["丢失", "Lost"],
+  "change changed": ["其他变化", "Changed"],
+  was: ["原为 {0}", "was {0}"],
+  typeSettled: ["类型是否由人工确定有变", "whether a person set its type"],
+  scopeChanged: ["适用的类型有变", "the types that it covers"],
+  counting: ["正在统计会有哪些改动…", "Counting what would change…"],
+  "rollback added": ["取消 {0} 个", "{0} taken back"],
+  "rollback removed": ["恢复 {0} 个", "{0} brought back"],
+  "rollback retyped": ["{0} 个改回原类型", "{0} retyped"],
+  "rollback changed": ["{0} 个改回原样", "{0} changed back"],
+  rollBackHelp: [
+    "被取消的词语和别名会变为候选。此后被拒绝的也会恢复。",
+    "Terms and aliases that are taken back become candidates. What is brought back includes any that were rejected since.",
+  ],
+  onlyWorst: ["只列出最严重的 {0} 项。", "Only the worst {0} are listed."],
 };

@@ -17,13 +17,57 @@ export default {
   "none new": ["本期没有新出现的词语。", "Nothing is new in this period."],
   "none rising": ["本期没有上升的词语。", "Nothing has risen in this period."],
   related: ["相关：{0}", "with {0}"],
-  noTrends: ["带日期的文本不足，无法比较", "There is too little dated text to compare"],
-  noTrendsHelp: [
-    "趋势比较最近 {0} 天与此前 {0} 天，这 {1} 天都需要有带日期的文本。请缩短每期天数、更改截止日期，或添加更早的文本。",
-    "A trend compares one period with the one before, so it needs dated text for {1} days. Shorten the period, choose another last day, or add older text.",
-  ],
+  noTrends: ["无法比较这一期", "This period cannot be compared"],
   method: [
     "每根柱子是 {0} 天内的文本条数。新出现：本期至少 3 条，自 {1} 起此前至多 1 条。上升：至少翻倍，且超出文本总量的变化。",
     "A bar counts the texts of {0} {0|day|days}. New: in 3 or more, and in at most 1 before, since {1}. Rising: at least doubled, and beyond the change in volume.",
   ],
+  "error none_dated": [
+    "没有带日期的文本。请在“文本”中添加带日期列的文件。",
+    "No text has a date. Under Texts, add a file that has a column of dates.",
+  ],
+  "error none_kept": [
+    "以前读入的带日期文本已不再保留。请添加两期的文本，或请运维调高 history 和 history_cap。",
+    "The dated text that was read is no longer kept. Add two periods of text, or ask an operator to raise history and history_cap.",
+  ],
+  "error only_baseline": [
+    "带日期的文本都来自现有目录，不算新动向。请添加此后的文本。",
+    "All the dated text is of the catalogue, which is no news. Add later text.",
+  ],
+  "error empty_period": [
+    "{0} 至 {1} 没有文本；现有文本从 {2} 到 {3}。",
+    "There is no text from {0} to {1}. The text runs from {2} to {3}.",
+  ],
+  "error one_day": [
+    "{0} 之前没有带日期的文本，而比较至少需要两天。请添加其他日期的文本。",
+    "No text is dated before {0}, and a comparison needs two days. Add text of another day.",
+  ],
+  "error short_past": [
+    "带日期的文本始于 {0}，不够两个 {1} 天。请缩短每期天数，或添加更早的文本。",
+    "Dated text starts on {0}, which is too late for two periods of {1} {1|day|days}. Shorten the period, or add older text.",
+  ],
+  "error thin_past": [
+    "{0} 之前的一期只有 {1} 条文本，不足以与本期的 {2} 条比较。请添加那一期的文本，或另选一期。",
+    "The period before {0} has {1} {1|text|texts}, too few to compare with {2}. Add text of that time, or choose another period.",
+  ],
+  "error word_absent": ["{1} 至 {2} 没有含“{0}”的文本。", "No text from {1} to {2} holds “{0}”."],
+  "error word_without_past": [
+    "{1} 之前没有含“{0}”的文本，因此无从比较。清除这个词，可以看它本身是不是新词。",
+    "No text before {1} holds “{0}”, so there is nothing to compare with. Clear the word to see whether it is new itself.",
+  ],
+  clearWord: ["清除这个词", "Clear the word"],
+  toLatest: ["查看最新一期", "Go to the latest period"],
+  useDays: ["改为每期 {0} 天", "Use a period of {0} {0|day|days}"],
+  onlyType: ["只列出类型：{0}", "Only the type {0}"],
+  onlyHolding: ["只统计含“{0}”的文本", "Only texts that hold “{0}”"],
+  undatedLeftOut: [
+    "另有 {0} 条文本没有日期，未计入",
+    "{0} {0|text has|texts have} no date, and {0|is|are} left out",
+  ],
+  noneOfType: ["本期没有这个类型的。", "None is of this type."],
+  someOf: ["前 {0} 个，共 {1} 个", "{0} of {1}"],
+  showAll: ["显示全部", "Show all"],
+  showMost: ["显示前 {0} 个", "Show the first {0}"],
+  textsOfRow: ["本期含“{0}”的 {1} 条文本", "{1} {1|text holds|texts hold} “{0}” in this period"],
+  openTerm: ["词语详情（全部时间）", "The term, over all time"],
 };

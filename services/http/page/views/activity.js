@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { filter, link, place, termLink } from "../place.js";
 import { read } from "../reading.js";
 import { minute, say } from "../words.js";
-import { button, draft, empty, field, loaded, menu, staleNotice } from "./parts.js";
+import { button, draft, empty, field, loaded, menu, note, staleNotice } from "./parts.js";
 
 const ACTIONS = [
   "approved",
@@ -40,7 +40,13 @@ function changes({ action, subject, count, terms }, version) {
   const shown = opened.has(key) ? terms : terms.slice(0, TERMS_SHOWN);
   return h(
     "div.changes",
-    h("span.standing", { class: `did-${action}` }, say(`action ${action}`), count > 1 && ` ${say("count", count)}`),
+    h(
+      "span.standing",
+      { class: `did-${action}` },
+      say(`action ${action}`),
+      count > 1 && ` ${say("count", count)}`,
+      subject !== "terms" && h("small.subject", say(`subject ${subject}`)),
+    ),
     h(
       "span.terms",
       shown.map((term) => h("a", { href: linkTo(term, subject, action), lang: "zh" }, term)),
@@ -76,10 +82,12 @@ export function activityView() {
     ...SLOW,
   });
   if (reading.isStale && !reading.data.actions.length && !reading.isLoading) reading.reload();
-  const show = ({ actions, next }) => [
+  const show = ({ actions, next, kept }) => [
+    query.search && actions.length > 0 && note(say("onlyMatching", query.search)),
     actions.length
       ? h("ol.timeline", { id: "activity" }, actions.map(line))
       : empty(say(by || action || holding || who ? "noMatches" : "noActivity")),
+    kept && !next && note(say("logIsFull", kept)),
     h(
       "div.row.paging",
       before && h("a.button", { href: link({ ...place, before: "" }) }, say("newestActivity")),

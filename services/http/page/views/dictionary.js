@@ -3,7 +3,7 @@ import { Failure, request, route, SLOW } from "../api.js";
 import { h, redraw } from "../dom.js";
 import { place, termLink } from "../place.js";
 import { read } from "../reading.js";
-import { has, KNOWN_TYPES, outcomeWording, say, some } from "../words.js";
+import { has, KNOWN_TYPES, number, outcomeWording, say, some, typeName } from "../words.js";
 import { noteConflicts, tell, write } from "../writing.js";
 import {
   act,
@@ -33,6 +33,8 @@ const MAX_TERMS = 1000;
 const MAX_FILE_BYTES = 8e6;
 const TYPING_MILLISECONDS = 200;
 const LINES_SHOWN = 200;
+const TERMS_NAMED = 20;
+const ALWAYS_COUNTED = ["new", "retyped", "rejected"];
 const DICTIONARIES = { jieba: "jieba", ik: "IK", hanlp: "HanLP", pkuseg: "pkuseg", lac: "LAC", synonyms: "Synonyms" };
 const TABLES = { csv: "Excel (CSV)", jsonl: "JSON Lines" };
 const IMPORT_FORMATS = [
@@ -51,11 +53,17 @@ const IMPORT_FORMATS = [
   "jsonl",
 ];
 
-// A space parts two Chinese words, but not iPhone from 15.
-const BETWEEN_TERMS = /[\n\r\t,，、;；]|(?<=\p{Script=Han})\s+(?=\p{Script=Han})/u;
+// A space parts two Chinese words, but not iPhone from 15. A comma parts terms, but not the thousands in 1,000元券.
+const BETWEEN_TERMS = /[\n\r\t，、;；]|(?<!\d),|,(?!\d{3}(?!\d))|(?<=\p{Script=Han})\s+(?=\p{Script=Han})/u;
 
 const formatName = (format) =>
   has(`format ${format}`) ? say(`format ${format}`) : (DICTIONARIES[format] ?? TABLES[format] ?? format);
+
+const warning = (phrase, names, count = names.length) =>
+  count > 0 && h("p.warning", say(phrase, some(names, count, TERMS_NAMED)));
+
+const retyping = ({ term, type, type_before: before }) =>
+  say("retyping", term, before ? typeName(before) : say("noType"), typeName(type));
 
 /** Says so if what is added now will not reach IK by itself. */
 function ikWarning() {
@@ -92,6 +100,8 @@ function addCard() {
     terms.length > 0 &&
     !fault &&
     read(route("/lookup"), { body: { terms }, delay: TYPING_MILLISECONDS, follows: "nothing" }).data?.terms;
+  const existing = (found || []).map(({ term }) => term).filter(Boolean);
+  const retyped = existing.filter(({ type }) => entered.type && type !== entered.type);
   const line = (text, at) => {
     const { term, fits_ik: fitsIk = true } = found?.[at] ?? {};
     const known =
@@ -130,8 +140,10 @@ function addCard() {
             "ul.pending",
             { id: "to-add" },
             terms.slice(0, LINES_SHOWN).map(line),
-            terms.length > LINES_SHOWN && h("li", "…"),
+            terms.length > LINES_SHOWN && h("li", say("more", terms.length - LINES_SHOWN)),
           ),
+      warning("willRetype", retyped.map(({ term, type }) => retyping({ term, type: entered.type, type_before: type }))),
+      warning("willRevive", existing.filter(({ state }) => state === "rejected").map(({ term }) => term)),
       menu(say("type"), typeOptions(say("noType"), ...KNOWN_TYPES), ...bound(entered, "type")),
       act(terms.length ? say("addCount", terms.length) : say("add"), submit, {
         id: "add",
@@ -183,6 +195,12 @@ function fileReport({ format, terms, sample, skipped, has_aliases: hasAliases })
   );
 }
 
+function importWording({ effects }) {
+  const counts = Object.entries(effects).filter(([, { count }]) => count);
+  const part = ([effect, { count }]) => `${say(`effect ${effect}`)} ${number(count)}`;
+  return () => (counts.length ? say("done", say("action imported"), counts.map(part).join(say("comma"))) : say("nothingChanged"));
+}
+
 function importCard() {
   const chosen = draft("import", { file: null, options: {} });
   const { file, options } = chosen;
@@ -199,11 +217,19 @@ function importCard() {
     write((call) => call("/import", { query, body: file, ...SLOW }), {
       done: (report) => {
         chosen.file = null;
-        tell(outcomeWording({ ...report, skipped: [] }));
+        tell(importWording(report));
       },
     });
-  const preview = ({ changed, unchanged, skipped, files }) => [
-    facts([say("wouldChange"), changed.length], [say("alreadySo"), unchanged], [say("wouldSkip"), skipped.length]),
+  const preview = ({ changed, unchanged, skipped, files, effects }) => [
+    facts(
+      ...Object.entries(effects).map(
+        ([effect, { count }]) => (count > 0 || ALWAYS_COUNTED.includes(effect)) && [say(`effect ${effect}`), count],
+      ),
+      unchanged > 0 && [say("alreadySo"), unchanged],
+      [say("wouldSkip"), skipped.length],
+    ),
+    warning("willRetype", effects.retyped.terms.map(retyping), effects.retyped.count),
+    warning("willReject", effects.rejected.terms.map(({ term }) => term), effects.rejected.count),
     h("div", files.map(fileReport)),
     h(
       "div.row",

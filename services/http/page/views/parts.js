@@ -4,7 +4,7 @@ import { isRepeat, staysSingle } from "../clicks.js";
 import { h, redraw } from "../dom.js";
 import { amend, offset, place } from "../place.js";
 import { session, summary } from "../session.js";
-import { failureWording, has, KNOWN_TYPES, number, say, typeName } from "../words.js";
+import { failureWording, isForOperator, KNOWN_TYPES, number, say, typeName } from "../words.js";
 import { tell } from "../writing.js";
 
 const PRESSED_MILLISECONDS = 400;
@@ -166,9 +166,7 @@ export const failureNote = (failure) =>
   h(
     "div.failure",
     h("p", failureWording(failure)),
-    (!has(`error ${failure.code}`) || ["file", "engine"].includes(failure.code)) &&
-      !failure.isOutage &&
-      technical(failure.message),
+    isForOperator(failure) && technical(failure.message),
   );
 
 export const awaited = () => (session.failure ? failureNote(session.failure) : say("loading"));

@@ -3,9 +3,10 @@ import { route, SLOW } from "../api.js";
 import { h } from "../dom.js";
 import { amend, filter, offset, place, termLink } from "../place.js";
 import { read } from "../reading.js";
-import { minute, number, outcomeWording, say } from "../words.js";
+import { minute, number, outcomeWording, say, typeName } from "../words.js";
 import { tell, write } from "../writing.js";
 import { confirmFirst } from "./confirming.js";
+import { countFirst } from "./counting.js";
 import {
   act,
   button,
@@ -28,7 +29,7 @@ import { heldTable, readDelivery } from "./search.js";
 const DIFFERENCES_AT_ONCE = 500;
 const MAX_EFFECTS = 1000;
 const EFFECTS_AT_ONCE = 50;
-const SIGNS = { added: "+", removed: "−", retyped: "~" };
+const SIGNS = { added: "+", removed: "−", retyped: "~", changed: "~" };
 
 const path = (name, rest = "") => `/releases/${encodeURIComponent(name)}${rest}`;
 
@@ -63,6 +64,7 @@ function releaseLine({ name, terms, by, ts, pinned }, hasEngine) {
     change("/pin", { method: "PUT", body: { release: pinned ? null : name } }, () =>
       say(pinned ? "unpinned" : "pinnedTo", name),
     );
+  const pinning = ({ added, removed }) => say("confirmPin", name, added, removed);
   const remove = () =>
     change(
       path(name),
@@ -81,7 +83,7 @@ function releaseLine({ name, terms, by, ts, pinned }, hasEngine) {
       hasEngine && button(say("effect"), () => filter({ effect: name, compare: "", list: "" })),
       pinned
         ? act(say("unpin"), pin)
-        : button(say("pin"), () => confirmFirst(say("confirmPin", name), say("pin"), pin)),
+        : button(say("pin"), () => countFirst(route("/delivery/change", { release: name }), pinning, say("pin"), pin)),
       button(say("delete"), () => confirmFirst(say("confirmDelete", name), say("delete"), remove), {
         class: "quiet",
         off: pinned,
@@ -90,6 +92,31 @@ function releaseLine({ name, terms, by, ts, pinned }, hasEngine) {
   );
 }
 
+const sum = (counts) => Object.values(counts).reduce((all, count) => all + count, 0);
+
+function difference({ term, change, type, subject, was }) {
+  const label = `${SIGNS[change]} ${term}`;
+  const other = was === term ? say(subject === "terms" ? "typeSettled" : "scopeChanged") : say("was", was);
+  return h(
+    "li",
+    { class: change },
+    subject === "terms" ? h("a", { href: termLink(term), lang: "zh" }, label) : h("span", { lang: "zh" }, label),
+    change === "retyped" && [chip(type), h("small", say("was", was ? typeName(was) : say("noType")))],
+    change === "changed" && h("small", other),
+  );
+}
+
+const rollingBack =
+  (name) =>
+  ({ subjects }) => [
+    say("confirmRollBack", name),
+    Object.entries(subjects).map(([subject, counts]) => {
+      const changes = Object.entries(counts).map(([change, count]) => say(`rollback ${change}`, count));
+      return h("b.counted", say("done", say(`subject ${subject}`), changes.join(say("comma"))));
+    }),
+    h("small.counted", say("rollBackHelp")),
+  ];
+
 function comparison(releases) {
   const { compare: name, to } = place;
   const reading = read(
@@ -97,37 +124,32 @@ function comparison(releases) {
     { follows: "nothing", ...SLOW },
   );
   const others = releases.filter((release) => release.name !== name).map((release) => [release.name, release.name]);
-  const show = ({ differences, total, counts }) => {
-    const all = Object.values(counts).reduce((sum, count) => sum + count, 0);
+  const show = ({ differences, total, counts, subjects }) => {
+    const all = sum(counts);
     if (!all) return empty(say("noDifference"));
     const kind = (each, count) =>
       button([say(`change ${each || "all"}`), h("small", number(count))], () => filter({ change: each }), {
         "aria-pressed": each === (place.change ?? ""),
       });
     const rollBack = () => change(path(name, "/rollback"), { method: "POST" }, null, reading.reload);
+    const ask = () => countFirst(route(path(name, "/diff"), { limit: 1 }), rollingBack(name), say("rollBack"), rollBack);
     return [
       h(
         "div.toolbar",
         h(
-          "div.row.choices",
+          "div.row",
           kind("", all),
           Object.keys(SIGNS).map((each) => kind(each, counts[each] ?? 0)),
         ),
         offsetPager(differences.length, total, DIFFERENCES_AT_ONCE),
         !to &&
-          button(say("rollBack"), () => confirmFirst(say("confirmRollBack", name), say("rollBack"), rollBack), {
-            class: "no",
-          }),
+          button(say("rollBack"), ask, { class: "no" }),
       ),
-      h(
-        "ul.differences",
-        differences.map((row) =>
-          h(
-            "li",
-            { class: row.change },
-            h("a", { href: termLink(row.term), lang: "zh" }, `${SIGNS[row.change]} ${row.term}`),
-            row.change === "retyped" && chip(row.type),
-          ),
+      [...Map.groupBy(differences, (row) => row.subject)].map(([subject, rows]) =>
+        h(
+          "div",
+          h("h3", say(`subject ${subject}`), " ", number(place.change ? subjects[subject][place.change] : sum(subjects[subject]))),
+          h("ul.differences", { class: subject !== "terms" && "long" }, rows.map(difference)),
         ),
       ),
     ];
@@ -174,10 +196,10 @@ function effectReport(run) {
     ),
     h(
       "div.toolbar",
-      h("div.row.choices", ["queries", "harmful"].map(choice)),
+      h("div.row", ["queries", "harmful"].map(choice)),
       offsetPager(shown.length, run[chosen].length, EFFECTS_AT_ONCE),
     ),
-    note(say(`about ${chosen}`)),
+    note(say(`about ${chosen}`), run[chosen].length === MAX_EFFECTS && ` ${say("onlyWorst", MAX_EFFECTS)}`),
     shown.length ? rows() : empty(say("noMatches")),
   ];
 }

@@ -1,12 +1,12 @@
 // What the lexicon does for a search engine: how a query is read, and what IK is given.
-import { address, route } from "../api.js";
+import { address, route, SLOW } from "../api.js";
 import { h } from "../dom.js";
 import { amend, filter, link, offset, place, termLink } from "../place.js";
 import { read } from "../reading.js";
 import { summary } from "../session.js";
-import { minute, number, say } from "../words.js";
+import { failureWording, minute, number, say, some } from "../words.js";
 import { tell, write } from "../writing.js";
-import { confirmFirst } from "./confirming.js";
+import { countFirst } from "./counting.js";
 import {
   act,
   button,
@@ -14,6 +14,7 @@ import {
   empty,
   entities,
   facts,
+  failureNote,
   field,
   loaded,
   menu,
@@ -29,6 +30,8 @@ const MAX_QUERY_CHARACTERS = 200;
 const TYPING_MILLISECONDS = 150;
 const HELD_AT_ONCE = 20;
 const OPERATORS = ["auto", "and", "or"];
+const MODES = ["shengci", "existing"];
+const LEFT_OUT_NAMED = 5;
 const PHASES = ["checking", "waiting", "reindexing"];
 
 export const readDelivery = () => read(route("/delivery"), { follows: "clock" });
@@ -46,8 +49,15 @@ function queryCard() {
   const whole = [...(place.query ?? "")];
   const query = whole.slice(0, MAX_QUERY_CHARACTERS).join("");
   const operator = OPERATORS.includes(place.operator) ? place.operator : "auto";
-  const show = ({ notice, queries: [{ words: cut, entities: found, aliases, corrected, dropped, dsl }] }) => [
-    notice && note(say("noCatalogue")),
+  const mode = MODES.includes(place.mode) ? place.mode : "shengci";
+  const modes = menu(
+    say("indexMode"),
+    MODES.map((name) => [name, say(`mode ${name}`)]),
+    mode,
+    (chosen) => amend({ mode: chosen }),
+  );
+  const show = ({ code, queries: [{ words: cut, entities: found, aliases, corrected, dropped, dsl }] }) => [
+    code && note(failureWording({ code })),
     corrected && h("div", { id: "corrected" }, h("h3", say("correctedTo")), h("p", { lang: "zh" }, corrected)),
     dropped.length > 0 && h("div", { id: "dropped" }, h("h3", say("droppedWords")), words(dropped)),
     h("h3", say("entities")),
@@ -58,9 +68,9 @@ function queryCard() {
       h(
         "div",
         h("h3", say("alsoFinds")),
-        Object.entries(aliases).map(([name, others]) => h("p", h("b", name), " = ", others.join(say("comma")))),
+        Object.entries(aliases).map(([name, others]) => h("p", h("b", name), " → ", others.join(say("comma")))),
       ),
-    h("details", h("summary", say("dsl")), h("pre", { tabindex: 0 }, JSON.stringify(dsl, null, 2))),
+    h("details", h("summary", say("dsl")), note(say("modeHelp")), h("pre", { tabindex: 0 }, JSON.stringify(dsl, null, 2))),
   ];
   return card(
     say("queryTitle"),
@@ -77,6 +87,7 @@ function queryCard() {
         (chosen) => amend({ operator: chosen }),
       ),
     ),
+    modes,
     whole.length > MAX_QUERY_CHARACTERS && h("p.warning", say("cutShort", MAX_QUERY_CHARACTERS, whole.length)),
     h(
       "div",
@@ -84,7 +95,7 @@ function queryCard() {
       query.trim()
         ? loaded(
             read(route("/query", { trial: true }), {
-              body: { queries: [query], operator },
+              body: { queries: [query], operator, mode },
               delay: TYPING_MILLISECONDS,
             }),
             show,
@@ -103,8 +114,20 @@ function progress({ phase, nodes, nodes_ready: ready, reindexed, share_done: sha
   ];
 }
 
+function leftOut(release) {
+  const { data, failure } = read(route("/left-out", { format: "ik", release, limit: LEFT_OUT_NAMED }), {
+    follows: "nothing",
+    ...SLOW,
+  });
+  if (failure) return failureNote(failure);
+  const names = data?.left_out.map(({ term }) => term);
+  return data?.total > 0 && note(say("leftOutOfIk", data.total, some(names, data.total, LEFT_OUT_NAMED)));
+}
+
+const takingBack = ({ added, removed }) => say("confirmTakeBack", added, removed);
+
 function delivery(status) {
-  const { source, pinned, terms, held, paused, phase, error, finished_at: finished, reindexed } = status;
+  const { source, pinned, terms, held, paused, phase, error, code, finished_at: finished, reindexed } = status;
   const isLoading = phase === "waiting";
   const steer = (action) =>
     write((call) => call(`/delivery/${action}`, { method: "POST" }), {
@@ -118,8 +141,9 @@ function delivery(status) {
       finished && [say("lastDelivery"), minute(finished)],
       finished && phase === "idle" && [say("documentsReindexed"), reindexed],
     ),
-    error && h("div.failure", h("p", say(isLoading ? "nodesStuck" : "deliveryStuck")), technical(error)),
-    paused && h("p.warning", say("paused")),
+    source !== "nothing" && leftOut(pinned),
+    error && h("div.failure", h("p", say("deliveryStuck")), code && h("p", failureWording(status)), technical(error)),
+    paused && phase && h("p.warning", say("paused")),
     PHASES.includes(phase) && h("div", progress(status)),
     phase
       ? h(
@@ -127,7 +151,7 @@ function delivery(status) {
           act(say(paused ? "resume" : "pause"), () => steer(paused ? "resume" : "pause")),
           status.can_roll_back &&
             button(say("takeBack"), () =>
-              confirmFirst(say("confirmTakeBack"), say("takeBack"), () => steer("rollback")),
+              countFirst(route("/delivery/change"), takingBack, say("takeBack"), () => steer("rollback")),
             ),
         )
       : source !== "live" &&
