@@ -102,7 +102,7 @@ class Periods:
                 raise TooLittleTextError(message, code="word_absent", values=(containing, self.start, self.end))
             if not (self.number > 0).any():
                 raise TooLittleTextError(
-                    f"No text before {self.start} holds {containing!r}, so there is nothing to compare with. "
+                    f"There is nothing to compare with: no text before {self.start} holds {containing!r}. "
                     "Leave the word out to see whether it is new itself.",
                     code="word_without_past",
                     values=(containing, self.start),

@@ -119,7 +119,8 @@ async def rewrite_queries(
     code: NoticeCode | None = None
     if body.operator == "auto" and not titles:
         code = "no_catalogue" if served.title_follower.loaded else "catalogue_loading"
-    return reply(Rewritten(served.version, titles, code and _NOTICES[code], code, rewritten))
+    notice = {"notice": code and _NOTICES[code], "code": code}
+    return reply({"version": served.version, "catalogue": titles, **notice, "queries": rewritten})
 
 
 @router.get("/aliases", **shapes(AliasPage))

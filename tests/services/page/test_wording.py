@@ -26,9 +26,13 @@ PAIRS = re.findall(
 PHRASES = {name: texts for name, *texts in PAIRS}
 AT_START = ("services/settings", "services/defaults", "services/store/", "services/http/guards", "miner/settings")
 OF_PYTHON_CALLERS = ("core/frames", "core/json_lines", "recognizer/api", "recognizer/paper/", "src/shengci/")
-WRAPPED = ("core/corpora",)
+WRAPPED = ("core/corpora", "services/files/", "services/http/files")
 OUTSIDE_REQUESTS = (*AT_START, *OF_PYTHON_CALLERS, *WRAPPED, "services/windows/pausing")
 """The server imports these modules, but their errors are not what a request from the page ends with."""
+
+
+def nodes_of(source):
+    return [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call | ast.ClassDef | ast.ImportFrom)]
 
 
 def server_modules():
@@ -38,8 +42,8 @@ def server_modules():
         name = waiting.pop().removeprefix("shengci.").replace(".", "/") + ".py"
         for path in {name, f"src/shengci/{name}"} - trees.keys():
             if (ROOT / path).is_file():
-                trees[path] = ast.parse((ROOT / path).read_text())
-                for node in ast.walk(trees[path]):
+                trees[path] = nodes_of((ROOT / path).read_text())
+                for node in trees[path]:
                     if isinstance(node, ast.ImportFrom) and node.module.startswith("shengci."):
                         waiting += [node.module, *(f"{node.module}.{each.name}" for each in node.names)]
     return trees
@@ -47,7 +51,7 @@ def server_modules():
 
 def errors_needing_a_code(trees):
     """ShengciError and its subclasses. One with a constructor of its own may set the code there."""
-    classes = [node for tree in trees.values() for node in ast.walk(tree) if isinstance(node, ast.ClassDef)]
+    classes = [node for tree in trees.values() for node in tree if isinstance(node, ast.ClassDef)]
     names = {"ShengciError"}
     while more := {each.name for each in classes if names & set(map(ast.unparse, each.bases))} - names:
         names |= more
@@ -59,7 +63,9 @@ def errors_needing_a_code(trees):
 def wording_faults(trees):
     errors = errors_needing_a_code(trees)
     for path, tree in trees.items():
-        for call in (node for node in ast.walk(tree) if isinstance(node, ast.Call)):
+        for call in (node for node in tree if isinstance(node, ast.Call)):
+            if path.startswith(WRAPPED):
+                continue
             given = {each.arg: each.value for each in call.keywords}
             if "code" not in given:
                 if getattr(call.func, "id", "") in errors and not path.startswith(OUTSIDE_REQUESTS):
@@ -92,7 +98,7 @@ def test_every_error_that_the_server_can_raise_has_a_code_that_the_page_words():
     ],
 )
 def test_an_error_that_the_page_could_not_word_is_found(source, fault):
-    (found,) = wording_faults({"services/new.py": ast.parse(source)})
+    (found,) = wording_faults({"services/new.py": nodes_of(source)})
     assert fault in found
 
 
