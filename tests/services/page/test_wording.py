@@ -40,12 +40,12 @@ def server_modules():
     trees, waiting = {}, ["shengci.services.http.server"]
     while waiting:
         name = waiting.pop().removeprefix("shengci.").replace(".", "/") + ".py"
-        for path in {name, f"src/shengci/{name}"} - trees.keys():
-            if (ROOT / path).is_file():
-                trees[path] = nodes_of((ROOT / path).read_text())
-                for node in trees[path]:
-                    if isinstance(node, ast.ImportFrom) and node.module.startswith("shengci."):
-                        waiting += [node.module, *(f"{node.module}.{each.name}" for each in node.names)]
+        path = name if "/" in name else f"src/shengci/{name}"
+        if path not in trees and (ROOT / path).is_file():
+            trees[path] = nodes_of((ROOT / path).read_text())
+            for node in trees[path]:
+                if isinstance(node, ast.ImportFrom) and node.module.startswith("shengci."):
+                    waiting += [node.module, *(f"{node.module}.{each.name}" for each in node.names)]
     return trees
 
 
