@@ -1,16 +1,20 @@
 """The type of each discovered term, among those of a channel's models: by the miner's verdict, and by their votes."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.lexicon.folding import Batch, fold
+from shengci.core.groups import ranks_within
+from shengci.core.kernels import kernel
+from shengci.lexicon.folding import Batch
 from shengci.lexicon.terms import Term
-from shengci.recognizer.chain import Spans
+from shengci.recognizer.chain import LINE_FEED, Spans
 from shengci.recognizer.columns import Description
 from shengci.recognizer.entities import BROADER_TYPES, COMMERCE_TYPES, GENERAL_TYPES, NAMING_TYPES, RANKER_SHOP_TYPES
 from shengci.recognizer.model import NO_KIND, Bias, Model, load_model
@@ -34,15 +38,23 @@ _SURE, _SURE_OF_PERSON, _LIKELY = 0.8, 0.99, 0.5
 """Of a term's uses, the share that the miner reads as its type. Below the last, a verdict needs votes to stand."""
 
 
-@dataclass
+Readings = tuple[tuple[int, str], ...]
+"""Each context's number, with each type that it was given there."""
+
+
+class _Outcome(NamedTuple):
+    winner: str | None
+    votes: Counter[str]
+    product_name: str | None
+    """`model` or `series`, if the term is a brand with one."""
+
+
+@dataclass(slots=True)
 class _Ballot:
     """How some models read a term's contexts."""
 
     contexts: int
-    readings: dict[tuple[int, str], None] = field(default_factory=dict)
-    """Each context's number, with each type that it was given there."""
-    after_brand: list[str] = field(default_factory=list)
-    """`model` or `series`, for each context in which the term is a name that ends in one."""
+    outcome: _Outcome
     tagged_share: float = 0.0
     """Of the characters around the term, the share that `commerce` tags."""
 
@@ -50,35 +62,32 @@ class _Ballot:
     def in_listings(self) -> bool:
         return self.tagged_share >= _LEAST_TAGGED_IN_LISTINGS
 
-    def winner(self) -> str | None:
-        """First the broad type; then a narrower one, if that has votes enough. A context counts once for a type."""
-        broad = dict.fromkeys((row, BROADER_TYPES.get(kind, kind)) for row, kind in self.readings)
-        if (family := self._most(Counter(kind for _, kind in broad))) is None:
-            return None
-        votes = self.votes()
-        narrower = self._most(Counter({kind: votes[kind] for kind in votes if BROADER_TYPES.get(kind) == family}))
-        # Every band is an organisation, but a firm and a brand are rival readings.
-        if narrower and not (narrower == "brand" and votes[ORG] > votes[narrower]):
-            return narrower
-        return family if family in votes else None
-
-    def votes(self) -> Counter[str]:
-        return Counter(kind for _, kind in self.readings)
-
     def is_clear(self, kind: str | None) -> bool:
-        return self.votes()[kind or ""] >= max(_LEAST_VOTES, _CLEAR_SHARE * self.contexts)
+        return self.outcome.votes.get(kind or "", 0) >= max(_LEAST_VOTES, _CLEAR_SHARE * self.contexts)
 
-    def product_name(self) -> str | None:
-        """`model` or `series`, if the term is a brand with one."""
-        return Counter(self.after_brand).most_common(1)[0][0] if self._is_enough(len(self.after_brand)) else None
 
-    def _most(self, votes: Counter[str]) -> str | None:
+@lru_cache(maxsize=4096)
+def _outcome(contexts: int, readings: Readings, after_brand: tuple[str, ...]) -> _Outcome:
+    """Most terms are read in one of a few ways, so this is cached.
+
+    The winner is first a broad type; then a narrower one, if that has votes enough. A context counts once for a type.
+    `after_brand` has `model` or `series` for each context in which the term is a name that ends in one.
+    """
+    least = max(_LEAST_VOTES, _LEAST_SHARE * contexts)
+
+    def most(votes: Counter[str]) -> str | None:
         """Of equals, the type of the earlier model."""
-        kind, count = max(votes.items(), key=lambda vote: vote[1], default=(None, 0))
-        return kind if self._is_enough(count) else None
+        return next((kind for kind, count in votes.most_common(1) if count >= least), None)
 
-    def _is_enough(self, votes: int) -> bool:
-        return votes >= max(_LEAST_VOTES, _LEAST_SHARE * self.contexts)
+    votes = Counter(kind for _, kind in dict.fromkeys(readings))
+    broad = dict.fromkeys((context, BROADER_TYPES.get(kind, kind)) for context, kind in readings)
+    family = most(Counter(kind for _, kind in broad))
+    narrower = most(Counter({kind: votes[kind] for kind in votes if family and BROADER_TYPES.get(kind) == family}))
+    # Every band is an organisation, but a firm and a brand are rival readings.
+    if narrower == "brand" and votes[ORG] > votes[narrower]:
+        narrower = None
+    name = Counter(after_brand).most_common(1)[0][0] if len(after_brand) >= least else None
+    return _Outcome(narrower or (family if family in votes else None), votes, name)
 
 
 class TypeChooser:
@@ -122,7 +131,9 @@ class TypeChooser:
         for number, kind in _votes_on(terms, asked, self._refiners):
             if (kind, verdicts[number]) in _REFINEMENTS:
                 types[number] = kind
-        return [voted or judged for voted, judged in zip(vote_types(terms, self._voters), types, strict=True)]
+        for number, kind in enumerate(vote_types(terms, self._voters) if self._voters else ()):
+            types[number] = kind or types[number]
+        return types
 
     def _is_listed(self, ballot: _Ballot) -> bool:
         """With no model of running text, `commerce` is believed wherever it finds other goods' words too."""
@@ -135,12 +146,12 @@ class TypeChooser:
 
 def _type_in_listings(ballot: _Ballot, verdict: str | None, share: float) -> str | None:
     """The ranker is the better judge of its own types, but calls a series or an attribute by the nearest of them."""
-    voted, is_own = ballot.winner(), verdict in RANKER_SHOP_TYPES
-    if name := ballot.product_name():
+    voted, is_own = ballot.outcome.winner, verdict in RANKER_SHOP_TYPES
+    if name := ballot.outcome.product_name:
         return name
     is_finer = voted not in RANKER_SHOP_TYPES and (ballot.is_clear(voted) or verdict == "model")
     if is_own and not (voted and (is_finer or share < (_SURE if voted in RANKER_SHOP_TYPES else _LIKELY))):
-        return verdict if share >= _LIKELY or verdict in ballot.votes() else None
+        return verdict if share >= _LIKELY or verdict in ballot.outcome.votes else None
     return voted
 
 
@@ -149,8 +160,8 @@ def _type_in_prose(ballot: _Ballot, named: str | None, verdict: str | None, shar
 
     That takes many an odd name for a brand, such as a typhoon's or a gamer's. So another must agree on a brand.
     """
-    voted = ballot.winner()
-    if name := ballot.product_name():
+    voted = ballot.outcome.winner
+    if name := ballot.outcome.product_name:
         return name
     if voted == "model" and (ballot.is_clear(voted) or named not in (ORG, "work")):
         return voted
@@ -183,7 +194,7 @@ def vote_types(terms: Sequence[Term], models: Sequence[Model]) -> list[str | Non
     """By the models' votes alone. Each term's examples are its contexts."""
     shops, others = ([model for model in models if _is_commerce(model) == wanted] for wanted in (True, False))
     if not (shops and any(ORG in model.types for model in others)):
-        return [ballot.product_name() or ballot.winner() for ballot in _ballots(terms, models)]
+        return [ballot.outcome.product_name or ballot.outcome.winner for ballot in _ballots(terms, models)]
     types = []
     for ballot, named in zip(_ballots(terms, shops), vote_types(terms, others), strict=True):
         listed = _type_in_listings(ballot, None, 0) if ballot.in_listings else None
@@ -196,53 +207,80 @@ def _is_commerce(model: Model) -> bool:
 
 
 def _ballots(terms: Sequence[Term], models: Sequence[Model]) -> list[_Ballot]:
-    ballots = [_Ballot(len(term.examples)) for term in terms]
-    if not (contexts := list(_contexts(terms)) if models else []):
-        return ballots
-    owners, texts, starts, ends = zip(*contexts, strict=True)
-    batch = Batch.of(texts)
-    held = np.stack([batch.starts[:-1] + starts, batch.starts[:-1] + ends, np.full(len(texts), NO_KIND)], axis=1)
-    description = Description.of(batch)
-    for model in models:
+    readings: defaultdict[int, Readings] = defaultdict(tuple)
+    after_brand: defaultdict[int, tuple[str, ...]] = defaultdict(tuple)
+    shares = np.zeros(len(terms))
+    batch, held, owners = _contexts(terms if models else [])
+    description, places = Description.of(batch), np.column_stack([owners, ranks_within(owners)])
+    for model in models if len(owners) else ():
         bias = _WHOLENESS_BIAS_IN_SHOPS if _is_commerce(model) else _WHOLENESS_BIAS
         found = model.decode(description, Bias(held, np.full(len(held), bias, np.float32)))
-        rows = np.searchsorted(batch.starts, found[:, 0], "right") - 1
+        rows, kinds = np.searchsorted(batch.starts, found[:, 0], "right") - 1, found[:, 2]
         opens, closes = (found[:, :2] == held[rows, :2]).T
         exact = opens & closes
-        for row, kind in zip(rows[exact].tolist(), found[exact, 2].tolist(), strict=True):
-            ballots[owners[row]].readings[row, model.types[kind]] = None
-        if _is_commerce(model):
-            firsts = dict(zip(rows[opens & ~exact].tolist(), found[opens & ~exact, 2].tolist(), strict=True))
-            for row, kind in zip(rows[closes & ~exact].tolist(), found[closes & ~exact, 2].tolist(), strict=True):
-                if row in firsts:
-                    _count_compound(ballots[owners[row]], row, model.types[firsts[row]], model.types[kind])
-            for ballot, share in zip(ballots, _tagged_shares(found, held, batch, owners).tolist(), strict=False):
-                ballot.tagged_share = share
-    return ballots
+        for owner, context, kind in zip(*places[rows[exact]].T.tolist(), kinds[exact].tolist(), strict=True):
+            readings[owner] += ((context, model.types[kind]),)
+        if not _is_commerce(model):
+            continue
+        firsts = np.full(len(held), NO_KIND)
+        firsts[rows[opens & ~exact]] = kinds[opens & ~exact]
+        ends_compound = closes & ~exact & (firsts[rows] != NO_KIND)
+        for owner, context, *both in np.column_stack([places[rows], firsts[rows], kinds])[ends_compound].tolist():
+            # The last word of a compound says what it is: 纯棉毛巾 is a kind of goods, and 问界M9 a model.
+            first, last = map(model.types.__getitem__, both)
+            if last in _PRODUCT_NAMES and first in NAMING_TYPES:
+                after_brand[owner] += (last,)
+            if last in ("product", first) or first not in NAMING_TYPES:
+                readings[owner] += ((context, last),)
+        shares = _tagged_shares(found, rows, held, batch, owners, len(terms))
+    return [
+        _Ballot(contexts := len(term.examples), _outcome(contexts, readings[number], after_brand[number]), share)
+        for number, (term, share) in enumerate(zip(terms, shares.tolist(), strict=True))
+    ]
 
 
-def _count_compound(ballot: _Ballot, row: int, first: str, last: str) -> None:
-    """The last word of a compound says what it is: 纯棉毛巾 is a kind of goods, and 问界M9 a model."""
-    if last in _PRODUCT_NAMES and first in NAMING_TYPES:
-        ballot.after_brand.append(last)
-    if last in ("product", first) or first not in NAMING_TYPES:
-        ballot.readings[row, last] = None
-
-
-def _tagged_shares(found: Spans, held: Spans, batch: Batch, owners: Sequence[int]) -> NDArray[np.float64]:
-    """For each term, the share of the characters around it that are in entities."""
-    rows = np.searchsorted(batch.starts, found[:, 0], "right") - 1
+def _tagged_shares(
+    found: Spans, rows: NDArray[np.int64], held: Spans, batch: Batch, owners: NDArray[np.int64], terms: int
+) -> NDArray[np.float64]:
+    """For each term, the share of the characters around it that are in entities. `rows` are the entities' contexts."""
     is_beside = (found[:, 1] <= held[rows, 0]) | (found[:, 0] >= held[rows, 1])
-    around = np.bincount(owners, np.diff(batch.starts) - 1 - (held[:, 1] - held[:, 0]))
-    tagged = np.bincount(np.array(owners)[rows], (found[:, 1] - found[:, 0]) * is_beside, len(around))
+    around = np.bincount(owners, np.diff(batch.starts) - 1 - (held[:, 1] - held[:, 0]), terms)
+    tagged = np.bincount(owners[rows], (found[:, 1] - found[:, 0]) * is_beside, terms)
     return np.asarray(tagged / np.maximum(around, 1), np.float64)
 
 
-def _contexts(terms: Sequence[Term]) -> Iterator[tuple[int, str, int, int]]:
-    """A term's number, the part of an example around it, and its span there."""
-    for number, term in enumerate(terms):
-        size = len(term.text)
-        for example in term.examples:
-            if (start := example.find(term.text)) >= 0 or (start := fold(example).find(fold(term.text))) >= 0:
-                margin = min(start, _MARGIN)
-                yield number, example[start - margin : start + size + _MARGIN], margin, margin + size
+def _contexts(terms: Sequence[Term]) -> tuple[Batch, Spans, NDArray[np.int64]]:
+    """The part of each example around its term; the term's span in that batch; and the term's number."""
+    examples, keys = Batch.of([each for term in terms for each in term.examples]), Batch.of([t.text for t in terms])
+    owners = np.repeat(np.arange(len(terms)), np.array([len(term.examples) for term in terms], np.int64))
+    codes, starts, held, owners = _around_keys(*examples, *keys, owners)
+    return Batch(codes, starts), held, owners
+
+
+@kernel
+def _around_keys(
+    examples: NDArray[np.uint32],
+    example_starts: NDArray[np.int64],
+    keys: NDArray[np.uint32],
+    key_starts: NDArray[np.int64],
+    owners: NDArray[np.int64],
+) -> tuple[NDArray[np.uint32], NDArray[np.int64], Spans, NDArray[np.int64]]:
+    """An example that lacks its key, because that was masked, is left out."""
+    codes, starts = np.empty(len(examples), np.uint32), np.zeros(len(owners) + 1, np.int64)
+    held, kept, count = np.full((len(owners), 3), NO_KIND), np.empty(len(owners), np.int64), 0
+    for example, owner in enumerate(owners):
+        first, stop = example_starts[example], example_starts[example + 1] - 1
+        key, size = key_starts[owner], key_starts[owner + 1] - 1 - key_starts[owner]
+        for start in range(first, stop - size + 1):
+            matched = 0
+            while matched < size and examples[start + matched] == keys[key + matched]:
+                matched += 1
+            if matched == size:
+                left, right, at = max(start - _MARGIN, first), min(start + size + _MARGIN, stop), starts[count]
+                for position in range(left, right):
+                    codes[at + position - left] = examples[position]
+                codes[at + right - left], starts[count + 1] = LINE_FEED, at + right - left + 1
+                held[count, 0], held[count, 1], kept[count] = at + start - left, at + start - left + size, owner
+                count += 1
+                break
+    return codes[: starts[count]], starts[: count + 1], held[:count], kept[:count]
