@@ -15,7 +15,12 @@ _SPACE, _COLON, _OPENS, _CLOSES, _ZERO, _NINE = map(ord, " :【】09")
 
 def promotion_sizes(texts: Sequence[str]) -> list[int]:
     """How many characters of each text come before its title."""
-    return list(_sizes(*Batch.of([text[: LONGEST_PROMOTION + 1] for text in texts])).tolist())
+    batch = Batch.of([text[: LONGEST_PROMOTION + 1] for text in texts])
+    return list((title_starts(batch) - batch.starts[:-1]).tolist())
+
+
+def title_starts(batch: Batch) -> NDArray[np.int64]:
+    return _title_starts(*batch)
 
 
 @kernel
@@ -33,8 +38,8 @@ def title_start(codes: NDArray[np.uint32], start: int, stop: int) -> int:
 
 
 @kernel
-def _sizes(codes: NDArray[np.uint32], starts: NDArray[np.int64]) -> NDArray[np.int64]:
-    sizes = np.empty(len(starts) - 1, np.int64)
-    for text in range(len(sizes)):
-        sizes[text] = title_start(codes, starts[text], starts[text + 1] - 1) - starts[text]
-    return sizes
+def _title_starts(codes: NDArray[np.uint32], starts: NDArray[np.int64]) -> NDArray[np.int64]:
+    openings = np.empty(len(starts) - 1, np.int64)
+    for text in range(len(openings)):
+        openings[text] = title_start(codes, starts[text], starts[text + 1] - 1)
+    return openings

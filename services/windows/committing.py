@@ -1,7 +1,7 @@
 """Committing the results of mining to a channel, one job after another."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, datetime, time
 from functools import partial
@@ -18,7 +18,7 @@ from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 from shengci.services.windows.applying import WindowApplier
 from shengci.services.windows.archiving import archive_panes
-from shengci.services.windows.jobs import Job, JobQueue, Result
+from shengci.services.windows.jobs import Job, JobQueue, PackedPart, Result
 from shengci.services.windows.keys import StreamKeys
 from shengci.services.windows.naming import judge_names
 from shengci.services.windows.pausing import Pause
@@ -84,7 +84,7 @@ class Committer:
                 return
         # 2. Archive the job's panes, so that its terms can be counted in them.
         with self._stage("archive").time():
-            self._archive(through=job.last)
+            self._archive(through=job.last, packed=result.parts if result else ())
         counted_through: dict[str, int] = {}
         if result:
             with self._stage("apply").time():
@@ -130,8 +130,8 @@ class Committer:
             self._check_not_overtaken()
         return wanted is not None
 
-    def _archive(self, *, through: int) -> None:
-        while not archive_panes(self.chunks, self.keys, self.zone, through=through, epoch=self._epoch):
+    def _archive(self, *, through: int, packed: Sequence[PackedPart] = ()) -> None:
+        while not archive_panes(self.chunks, self.keys, self.zone, through=through, epoch=self._epoch, packed=packed):
             self._check_not_overtaken()
 
     def _expiry_clock(self) -> float:

@@ -9,9 +9,11 @@ from shengci.lexicon.terms import Term
 from shengci.miner.aliases import AliasEvidence
 from shengci.miner.evidence import LowScore
 from shengci.recognizer.usage.measuring import Usage
+from shengci.services.archive.chunk_store import StoredChunk
 from shengci.services.lexicon_store.stored import StatedBrand
 from shengci.services.register.lot_store import StoredLot
 from shengci.services.windows.keys import JOB_GROUP, StreamKeys
+from shengci.services.windows.panes import Pane
 
 
 class Job(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -46,6 +48,18 @@ class StatedBrands(msgspec.Struct, frozen=True):
     aliases: dict[str, AliasEvidence] = {}
 
 
+class PackedPart(msgspec.Struct, array_like=True):
+    """A pane's batches from `start` to `stop`, which is 0 for its end, as chunks for the archive."""
+
+    pane: Pane
+    start: int
+    stop: int
+    new: list[StoredChunk]
+    returning: list[StoredChunk]
+    calendar: dict[int, int]
+    """The dated texts of each day among the `new`."""
+
+
 class Result(msgspec.Struct):
     """All that mining a job finds."""
 
@@ -56,7 +70,8 @@ class Result(msgspec.Struct):
     lots: list[StoredLot] = []
     """The sightings of products in the panes that no earlier job has covered."""
     stated: StatedBrands = msgspec.field(default_factory=StatedBrands)
-    """In the same panes."""
+    parts: list[PackedPart] = []
+    """These two are of the panes that no preview has covered."""
 
 
 class JobQueue:

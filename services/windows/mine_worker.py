@@ -26,12 +26,13 @@ from shengci.services.register.lots import lots_of_rows
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 from shengci.services.store.client import RedisOutageError
+from shengci.services.windows.archiving import packed_parts
 from shengci.services.windows.closing import sources_behind
 from shengci.services.windows.committing import Committer
 from shengci.services.windows.job_panes import select_panes
 from shengci.services.windows.jobs import Job, JobQueue, Result
 from shengci.services.windows.keys import LIVE_PANE_SETS
-from shengci.services.windows.panes import Pane, load_corpus, sealed_panes
+from shengci.services.windows.panes import Pane, PaneRows, read_panes, sealed_panes, window_corpus
 from shengci.services.windows.progress import Progress
 from shengci.services.windows.registering import read_lots
 from shengci.services.windows.sealing import Sealer
@@ -119,36 +120,43 @@ class ChannelMiner:
         keys = self.queue.keys
         fresh, context, unneeded = select_panes(sealed_panes(keys, job.last), job, self.channel)
         job.unneeded = [pane.number for pane in unneeded]
-        result = self._mine_words(job, fresh, context)
-        with self._stage("products").time():
-            result.lots = read_lots(self.committer.lots, keys, job, fresh, self.settings.zone)
-            result.stated = read_stated_brands(keys, (pane for pane in fresh if pane.number > job.previewed))
+        # The strings of 100 MB of text take 400 MB, so they are freed while it is mined, and read again.
+        is_over_cap = sum(pane.size for pane in fresh) > self.channel.window_cap
+        with self._stage("load").time():
+            read = read_panes(keys, [*context, *fresh])
+            corpus = window_corpus(read, context, fresh)
+            texts = prepared_texts(corpus, self.mining)
+            if is_over_cap:
+                del read, corpus
+        result = self._mine_preview(texts) if job.preview else self._mine_window(job, texts, [*context, *fresh])
+        del texts
+        if is_over_cap:
+            corpus = window_corpus(read := read_panes(keys, fresh), [], fresh)
+        if not job.preview:
+            with self._stage("aliases").time():
+                result.aliases = find_aliases(corpus.texts[corpus.fresh_from :], self.channel.models)
+        self._add_first_reading(result, job, {pane: read[pane] for pane in fresh if pane.number > job.previewed})
         return result
 
-    def _mine_words(self, job: Job, fresh: list[Pane], context: list[Pane]) -> Result:
-        keys = self.queue.keys
-        if job.preview:
-            with self._stage("preview").time():
-                texts = prepared_texts(load_corpus(keys, context, fresh), self.mining)
-                return Result(self._discover(texts, "promoted").terms)
-        oldest_end = min([job.through, *(pane.end for pane in [*context, *fresh])])
+    def _mine_preview(self, texts: Texts) -> Result:
+        with self._stage("preview").time():
+            return Result(self._discover(texts, "promoted").terms)
+
+    def _mine_window(self, job: Job, texts: Texts, panes: list[Pane]) -> Result:
+        oldest_end = min([job.through, *(pane.end for pane in panes)])
         self.metrics.window_span.labels(self.channel.name).set(job.through - oldest_end + self.channel.hop)
-        with self._stage("load").time():
-            corpus = load_corpus(keys, context, fresh)
         with self._stage("mine").time():
-            texts = prepared_texts(corpus, self.mining)
-            if is_over_cap := sum(pane.size for pane in fresh) > self.channel.window_cap:
-                # The strings of 100 MB of text take 400 MB, so they are freed now and read again for the aliases.
-                # Finding those first would leave objects among them that keep Python from returning that memory.
-                del corpus
             terms, implausible = self._discover(texts)
         with self._stage("names").time():
-            usage = usage_in(texts, terms, self.channel.models)
-        del texts
-        with self._stage("aliases").time():
-            corpus = load_corpus(keys, context, fresh) if is_over_cap else corpus
-            aliases = find_aliases(corpus.texts[corpus.fresh_from :], self.channel.models)
-        return Result(terms, aliases, usage, implausible)
+            return Result(terms, usage=usage_in(texts, terms, self.channel.models), implausible=implausible)
+
+    def _add_first_reading(self, result: Result, job: Job, read: PaneRows) -> None:
+        """What only the first job that covers a pane does with its rows."""
+        zone = self.settings.zone
+        with self._stage("products").time():
+            result.lots, result.stated = read_lots(self.committer.lots, job, read, zone), read_stated_brands(read)
+        with self._stage("pack").time():
+            result.parts = [part for pane, batches in read.items() for part in packed_parts(pane, batches, zone)]
 
     def _report_behind(self, behind: dict[str, float]) -> None:
         for source in self._behind - behind.keys():

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
-from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple, get_args
 from zoneinfo import ZoneInfo
 
@@ -34,6 +34,10 @@ class Pane(NamedTuple):
     def of(cls, entry: bytes) -> "Pane":
         number, end, size = entry.split()
         return cls(int(number), float(end), int(size))
+
+
+PaneRows = dict[Pane, list[list[Row]]]
+"""The rows of some panes, in the batches in which they were stored."""
 
 
 def pane_end(time: float, hop: float, zone: ZoneInfo) -> float:
@@ -87,16 +91,25 @@ def read_batches(keys: StreamKeys, names: Sequence[str]) -> Iterator[tuple[str, 
                 batches = more and keys.redis.lrange(keys[name], read, read + _BATCHES_AT_ONCE - 1)
 
 
-def rows_to_mine(keys: StreamKeys, panes: Iterable[Pane]) -> Iterator[list[Row]]:
-    return ([row for row in rows if not row.is_returning] for rows in read_rows(keys, panes))
+def read_panes(keys: StreamKeys, panes: Iterable[Pane]) -> PaneRows:
+    batches: dict[str, list[list[Row]]] = {}
+    found = {pane: batches.setdefault(f"pane:{pane.number}", []) for pane in panes}
+    for name, _, batch in read_batches(keys, list(batches)):
+        batches[name].append(unpack(batch))
+    return found
 
 
-def load_corpus(keys: StreamKeys, context: list[Pane], fresh: list[Pane]) -> Corpus:
+def rows_to_mine(read: PaneRows, panes: Iterable[Pane]) -> list[Row]:
+    return [row for pane in panes for batch in read[pane] for row in batch if not row.is_returning]
+
+
+def window_corpus(read: PaneRows, context: list[Pane], fresh: list[Pane]) -> Corpus:
     """A window's texts, each item as it last stood. Sorted, so the order of arrival has no effect."""
 
     def rows_of(panes: list[Pane]) -> list[Row]:
-        rows = chain.from_iterable(rows_to_mine(keys, panes))
-        return sorted(rows, key=lambda row: (row.ts or row.time, row.text))
+        # Two sorts on plain keys take half the time of one on pairs.
+        rows = sorted(rows_to_mine(read, panes), key=attrgetter("text"))
+        return sorted(rows, key=lambda row: row.ts or row.time)
 
     earlier = rows_of(context)
     rows = current_rows(every := earlier + rows_of(fresh))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from datetime import tzinfo
-from itertools import chain
 
 from shengci.miner.products.sightings import PAST, Column, Sightings
 from shengci.services.archive.chunk_store import ChunkStore
@@ -11,15 +10,14 @@ from shengci.services.register.lot_store import Index, LotStore, StoredLot
 from shengci.services.register.lots import in_place_of, lots_of_rows, sightings_of_archive, stored_lots
 from shengci.services.register.trimming import ArchivedLines
 from shengci.services.windows.jobs import Job
-from shengci.services.windows.keys import StreamKeys
-from shengci.services.windows.panes import Pane, rows_to_mine
+from shengci.services.windows.panes import PaneRows, rows_to_mine
 
 
-def read_lots(lots: LotStore, keys: StreamKeys, job: Job, fresh: Sequence[Pane], zone: tzinfo) -> list[StoredLot]:
+def read_lots(lots: LotStore, job: Job, read: PaneRows, zone: tzinfo) -> list[StoredLot]:
     """Of those of a job's panes that no earlier job has covered."""
     found = []
     for first, last in lots.index().unread(max(job.first, job.previewed + 1), job.last):
-        rows = chain.from_iterable(rows_to_mine(keys, [pane for pane in fresh if first <= pane.number <= last]))
+        rows = rows_to_mine(read, [pane for pane in read if first <= pane.number <= last])
         found += lots_of_rows(rows, first, last, lots.channel, zone)
     return found
 

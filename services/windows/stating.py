@@ -1,7 +1,6 @@
 """Making terms and aliases of the brands that records state. Doing so twice changes nothing."""
 
 import zlib
-from collections.abc import Iterable
 from functools import partial
 from itertools import islice
 
@@ -17,15 +16,14 @@ from shengci.services.lexicon_store.stored import Change, StatedBrand, StoredTer
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn
 from shengci.services.windows.applying import action_of
 from shengci.services.windows.jobs import StatedBrands
-from shengci.services.windows.keys import StreamKeys
-from shengci.services.windows.panes import Pane, read_rows
+from shengci.services.windows.panes import PaneRows
 
 
-def read_stated_brands(keys: StreamKeys, panes: Iterable[Pane]) -> StatedBrands:
+def read_stated_brands(read: PaneRows) -> StatedBrands:
     """For a job's result."""
     brands: dict[str, StatedBrand] = {}
     pairs: dict[tuple[str, ...], set[int]] = {}
-    stating = [row for rows in read_rows(keys, panes) for row in rows if row.brand]
+    stating = [row for batches in read.values() for rows in batches for row in rows if row.brand]
     for stated, is_baseline in sorted({(row.brand, row.is_baseline) for row in stating}):
         # One character would match inside countless other words.
         for name in (name for name in brand_names(stated) if len(name) > 1):

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from shengci.lexicon.folding import Batch, fold
 from shengci.lexicon.occurrences import find_all, table_of
-from shengci.lexicon.titles import promotion_sizes
+from shengci.lexicon.titles import LONGEST_PROMOTION, promotion_sizes, title_starts
 from shengci.miner.aliases import AliasEvidence, Basis, Writing, alias_key, sample_of
 from shengci.recognizer.api import Recognizer
 from shengci.recognizer.entities import Entity
@@ -109,10 +109,13 @@ def _with_uses(pairs: list[AliasEvidence], texts: list[str]) -> Iterator[AliasEv
     openers: defaultdict[str, set[int]] = defaultdict(set)
     for first in range(0, len(texts), _TEXTS_SEARCHED_AT_ONCE):
         some = texts[first : first + _TEXTS_SEARCHED_AT_ONCE]
-        codes, starts = Batch.of(_titles(some))
-        places, _, numbers = find_all(table, codes).T
-        owners, checksums = np.searchsorted(starts, places, "right") - 1, list(map(_checksum, some))
-        for owner, number, offset in np.column_stack([owners, numbers, places - starts[owners]]).tolist():
+        codes, starts = batch = Batch.of([text[: LONGEST_PROMOTION + _LONGEST_TITLE] for text in some])
+        places, ends, numbers = find_all(table, codes).T
+        owners = np.searchsorted(starts, places, "right") - 1
+        openings = title_starts(batch)[owners]
+        in_title = (places >= openings) & (ends <= openings + _LONGEST_TITLE)
+        checksums = {owner: _checksum(some[owner]) for owner in set(owners.tolist())}
+        for owner, number, offset in np.column_stack([owners, numbers, places - openings])[in_title].tolist():
             holders[names[number - 1]].add(checksums[owner])
             if not offset:
                 openers[names[number - 1]].add(checksums[owner])
@@ -130,14 +133,12 @@ def _brand_pairs(texts: list[str], recognizer: Recognizer) -> Iterator[AliasEvid
     for text, title in zip(texts, _titles(texts), strict=True):
         if lead := _LEADS[0].match(title) or _LEADS[1].match(title):
             alike[lead[0]].append(_Title(text, lead))
-    tagged = [title for titles in alike.values() for title in titles[:_CONTEXTS]]
+    tagged = [title for titles in alike.values() for title in titles[:_CONTEXTS] if not _is_search(title.text)]
     as_written = recognizer.tag_many(lead.string for _, lead in tagged)
     without_latin = recognizer.tag_many(lead["han"] + lead.string[lead.end() :][:_CONTEXT] for _, lead in tagged)
     fits: defaultdict[tuple[str, tuple[str, str], Basis], list[bool]] = defaultdict(list)
-    for (text, lead), entities, plain in zip(tagged, as_written, without_latin, strict=True):
-        # In a typed search, what follows a brand is mostly its model, as in 大众polo脚垫.
-        is_search = len(text) <= _LONGEST_SEARCH and text.islower()
-        if not is_search and (read := _brand_pair(lead, entities, plain)):
+    for (_, lead), entities, plain in zip(tagged, as_written, without_latin, strict=True):
+        if read := _brand_pair(lead, entities, plain):
             after = max(lead.string.find(name) + len(name) for name in read[0])
             # A headline may start with a Chinese and a Latin name too, but it seldom goes on to name goods.
             if "product" not in recognizer.types or any(e.type == "product" and e.start >= after for e in entities):
@@ -146,6 +147,11 @@ def _brand_pairs(texts: list[str], recognizer: Recognizer) -> Iterator[AliasEvid
         pair = _evidence(names, "brand", basis, [title.text for title in alike[opening]])
         fitting = pair.texts if 2 * sum(votes) >= len(votes) else ()
         yield replace(pair, writing=_writing(alike[opening][0].lead), fitting=fitting)
+
+
+def _is_search(text: str) -> bool:
+    """In a typed search, what follows a brand is mostly its model, as in 大众polo脚垫."""
+    return len(text) <= _LONGEST_SEARCH and text.islower()
 
 
 def _writing(lead: re.Match[str]) -> Writing:
