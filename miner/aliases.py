@@ -4,6 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from enum import IntEnum
+from functools import cache
+from itertools import chain
 from typing import Literal
 
 import msgspec
@@ -83,7 +85,7 @@ def promoted_aliases(evidence: Mapping[str, AliasEvidence]) -> set[str]:
     A shop's own brand stands beside many words, and a famous brand beside many shops' names.
     """
     texts, most, partners = Counter[str](), Counter[str](), Counter[str]()
-    uses: defaultdict[str, set[int]] = defaultdict(set)
+    uses: defaultdict[str, list[Sample]] = defaultdict(list)
     for key, pair in evidence.items():
         for name in key.split("\t"):
             texts[name] += len(pair.texts)
@@ -92,15 +94,18 @@ def promoted_aliases(evidence: Mapping[str, AliasEvidence]) -> set[str]:
         if pair.type == "brand":
             # Pooled by name, so that what a window shows of OPPO counts against every seller ever paired with it.
             chinese, latin = map(fold, pair.names)
-            uses[chinese].update(pair.with_chinese_inside)
-            uses[latin].update(pair.with_latin, pair.texts)
-    samples = {name: sample_of(checksums) for name, checksums in uses.items()}
+            uses[chinese].append(pair.with_chinese_inside)
+            uses[latin] += pair.with_latin, pair.texts
+
+    @cache
+    def pooled(name: str) -> Sample:
+        return sample_of(chain.from_iterable(uses[name]))
 
     def stands(key: str, pair: AliasEvidence) -> bool:
         names = key.split("\t")
         if pair.basis == "stated":
             return True
-        if pair.type == "brand" and not _is_one_brand(pair, *(samples[fold(name)] for name in pair.names)):
+        if pair.type == "brand" and not _is_one_brand(pair, *(pooled(fold(name)) for name in pair.names)):
             return False
         if pair.basis == "placed":
             return all(partners[name] == 1 for name in names)

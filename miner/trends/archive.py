@@ -25,7 +25,7 @@ from shengci.miner.trends.tally import Tally
 Lines = NDArray[np.int64]
 """Numbers of an archive's lines."""
 
-_BUCKETS = 1 << 20
+_BUCKETS, _BLOCK = 1 << 20, 32
 _LINE_FEED = 10
 _CHARACTERS_AT_ONCE = 1 << 20
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -73,6 +73,8 @@ class Archive:
         """The serial number of the last chunk, and the number of lines that are kept."""
         self._codes, self._links, self._filled = np.full(1, _LINE_FEED, np.uint32), np.zeros(1, np.int32), 1
         self._lines, self._line_count = np.zeros(1, _LINE), 1
+        self._block_lines = np.zeros(1, np.int32)
+        """For each block of positions, the line that its first one is in."""
         self._heads, self._chain_lengths, self._line_heads, self._item_heads = np.zeros((4, _BUCKETS), np.int32)
 
     @property
@@ -109,6 +111,10 @@ class Archive:
         _link_places(
             self._codes[: self._filled], first_place, fold_table(), self._heads, self._chain_lengths, self._links
         )
+        first_block, blocks = -(-first_place // _BLOCK), -(-self._filled // _BLOCK)
+        self._block_lines = _with_room(self._block_lines, first_block, blocks)
+        block_starts = np.arange(first_block, blocks) * _BLOCK - first_place
+        self._block_lines[first_block:blocks] = np.searchsorted(starts, block_starts, "right") + (first_line - 1)
         _link_lines(self.lines, first_line, self._line_heads, self._item_heads)
         self.serial, self.texts = max(self.serial, *serials), self.texts + len(order)
 
@@ -146,7 +152,7 @@ class Archive:
     def mentions(self, keys: Sequence[str], after: Sequence[int] | None = None) -> Mentions:
         """Of each key, in the chunks whose serial number is over the key's in `after`."""
         stops = np.ones(len(keys), np.int64) if after is None else self._places_after(after)
-        index = self._heads, self._chain_lengths, self._links
+        index = self._heads, self._chain_lengths, self._links, self._block_lines
         codes = self._codes[: self._filled]
         return Mentions(*_find(*Batch.of(keys), stops, codes, fold_table(), class_table(), *index, self.lines))
 
@@ -296,9 +302,10 @@ def _find(
     heads: NDArray[np.int32],
     chain_lengths: NDArray[np.int32],
     links: NDArray[np.int32],
+    block_lines: NDArray[np.int32],
     lines: NDArray[Any],
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
-    bounds, starts = np.zeros(len(stops) + 1, np.int64), lines["start"]
+    bounds = np.zeros(len(stops) + 1, np.int64)
     found, places, repeats = [0][:0], [0][:0], [0][:0]
     for number, stop in enumerate(stops):
         key = keys[key_starts[number] : key_starts[number + 1] - 1]
@@ -313,7 +320,9 @@ def _find(
             place = links[place] if len(key) > 1 else place - 1
             if not _is_at(key, start, codes, folding, classes):
                 continue
-            line = int(np.searchsorted(starts, start, side="right")) - 1
+            line = int(np.int64(block_lines[start // _BLOCK]))
+            while start > lines[line].start + lines[line].length:
+                line += 1
             if len(found) > bounds[number] and found[-1] == line:
                 places[-1] = start
                 repeats[-1] += 1

@@ -126,7 +126,7 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
         return self.evidence.term.type if self.evidence else None
 
     @property
-    def entry(self) -> Entry:
+    def spellings(self) -> tuple[str, ...]:
         decision = self.decision
         spellings = decision.spellings if decision else ()
         if decision and decision.released:
@@ -136,6 +136,11 @@ class StoredTerm(msgspec.Struct, array_like=True, gc=False):
             spellings = tuple(dict.fromkeys((*spellings, mined.text, *sorted(mined.spellings))))
         if self.stated and not (decision and decision.released):
             spellings = tuple(dict.fromkeys((*spellings, self.stated.text)))
+        return spellings
+
+    @property
+    def entry(self) -> Entry:
+        decision, spellings = self.decision, self.spellings
         return Entry(spellings[0], self.state, self.type, bool(decision and decision.type), spellings, self.origin)
 
     @property

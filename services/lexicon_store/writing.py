@@ -32,16 +32,18 @@ _ARGUMENTS_AT_ONCE = 4000
 Returned = TypeVar("Returned")
 
 pack = msgspec.msgpack.Encoder().encode
-rank_text = lru_cache(maxsize=16)(str)
-"""Printing a float is slow, and all the records of one action have the same rank."""
+rank_text = lru_cache(maxsize=1 << 14)(str)
+"""Printing a float is slow. Scores have four decimals, and all the records of one action have the same time."""
 
 
 class Turn:
     """The writes of one atomic step. Keys are named without the lexicon's prefix."""
 
-    def __init__(self, revision: bytes) -> None:
+    def __init__(self, revision: bytes, token: str = "") -> None:
         self.revision = revision
         """Names the last commit: what was read at this revision still holds."""
+        self.next_revision = token.encode()
+        """The lexicon's once this turn is committed."""
         self.commands: defaultdict[tuple[str, str], list[Any]] = defaultdict(list)
         self.changes: list[Change] = []
         self.types: Counter[str] = Counter()
@@ -102,7 +104,7 @@ class Writer:
             token = secrets.token_hex(8)
             while (revision := self._take_turn(token, _LEASE_MS, _PATIENCE_MS)) is None:
                 time.sleep(_RETRY_SECONDS)
-            turn = Turn(revision)
+            turn = Turn(revision, token)
             try:
                 self._before_writing()
                 result = fill(turn)

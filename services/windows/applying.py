@@ -45,15 +45,19 @@ class WindowApplier:
         self.window_end, self.consume = job.ts, queue.result_key(job)
         self.plan = plan_name(job)
         self.revision = lexicon.revision()
+        """While the lexicon is at it, nobody else has written: `loaded` holds, and a plan is this worker's own."""
         self.loaded: dict[str, StoredTerm] = {}
         self.counted_through: dict[str, int] = {}
         """For each term that `apply` has written, the last chunk of the archive that its tally counts."""
         self._tallies: dict[str, Tally | None] = {}
+        self._has_planned = False
 
     def apply(self, findings: Findings) -> Counter[str]:
         """The changes that this call made, by action."""
         parts, counts = self._work_out(findings), Counter[str]()
         while turn := self.lexicon.write(lambda turn: self._step(turn, parts), replicated=False):
+            if turn.revision == self.revision:
+                self.revision = turn.next_revision
             counts.update(change.action for change in turn.changes)
             self.counted_through |= {key: tally.through for key, tally in self._tallies.items() if tally}
             if turn.consumed:
@@ -98,17 +102,22 @@ class WindowApplier:
 
     def _step(self, turn: Turn, parts: list[Updates]) -> Turn | None:
         plan, self._tallies = self.lexicon.key(self.plan), {}
-        is_due, planned, packed = self.redis.pipeline().exists(self.consume).llen(plan).lindex(plan, 0).execute()
+        is_due, planned = self.redis.pipeline().exists(self.consume).llen(plan).execute()
         if not is_due:
             return None
         if not planned and len(parts) > 1:
-            turn.commands["RPUSH", self.plan] = list(map(pack, parts))
+            turn.commands["RPUSH", self.plan], self._has_planned = list(map(pack, parts)), True
             return turn
-        part = _unpack_updates(packed) if planned else parts[0]
-        if planned or turn.revision != self.revision:
-            stored = self.lexicon.get([key for key, _ in part])
+        if turn.revision == self.revision and (self._has_planned or not planned):
+            part = parts[-planned]
+            stored = {key: self.loaded[key] for key, _ in part if key in self.loaded}
+            stored |= self.lexicon.get([key for key, evidence in part if evidence is None])
+        elif planned and not (packed := self.redis.lindex(plan, 0)):
+            # Our turn has run out, and another worker has applied the last part.
+            return None
         else:
-            stored = self.loaded | self.lexicon.get([key for key, evidence in part if evidence is None])
+            part = _unpack_updates(packed) if planned else parts[0]
+            stored = self.lexicon.get([key for key, _ in part])
         extended = {key: self._extended(stored.get(key), evidence) for key, evidence in part if evidence}
         advanced = judged_terms(extended, self.tuning, self.channel, self.window_end)
         active = {key for key in advanced.keys() & stored.keys() if stored[key].state == "active"}
@@ -179,4 +188,4 @@ def action_of(old: StoredTerm | None, new: StoredTerm) -> Action | None:
         return "promoted"
     if (old.type, old.origin) != (new.type, new.origin) and new.state == "active":
         return "retyped"
-    return "respelled" if old.entry.spellings != new.entry.spellings else None
+    return "respelled" if old.spellings != new.spellings else None

@@ -62,7 +62,9 @@ def _packed(pane: Pane, start: int, stop: int, rows: list[Row], zone: ZoneInfo) 
     return PackedPart(pane, start, stop, *stored, calendar_of(new))
 
 
-def _wanted_chunks(chunks: ChunkStore, part: PackedPart, state: ArchiveState) -> tuple[list[StoredChunk], dict[int, int]]:
+def _wanted_chunks(
+    chunks: ChunkStore, part: PackedPart, state: ArchiveState
+) -> tuple[list[StoredChunk], dict[int, int]]:
     """With what they add to the calendar. Rows that may have been archived before are wanted only if it lacks them."""
     again = part.returning + [each for each in part.new if each.info.day <= state.restored_through_day]
     if not again:
