@@ -76,4 +76,5 @@ export default {
     "Terms and aliases that are taken back become candidates. What is brought back includes any that were rejected since.",
   ],
   onlyWorst: ["只列出最严重的 {0} 项。", "Only the worst {0} are listed."],
+  notCounted: ["无法统计会有哪些改动，因此未作任何改动", "The changes could not be counted, so nothing was done"],
 };
