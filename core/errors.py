@@ -2,10 +2,15 @@
 
 
 class ShengciError(Exception):
-    """A fault that the user can mend. The message is one line, with the cause and the remedy.
+    """An error that the user can fix, such as an unreadable file or a wrong setting.
 
-    A `code` and its `values` let the page say the same in its own words and language. Every error that the server can
-    raise needs one, with a phrase in `services/http/page/phrases/`: `tests/services/page/test_wording.py` checks both.
+    Every error that the server can raise needs a `code`, with a phrase in `services/http/page/phrases/`:
+    `tests/services/page/test_wording.py` checks both.
+
+    Args:
+        *message: One line that gives the cause and the remedy.
+        code: A short name for this kind of error. With it, the page can say the same in its own words and language.
+        values: The values that the message speaks of, for the page's wording.
     """
 
     def __init__(self, *message: object, code: str | None = None, values: tuple[object, ...] = ()) -> None:
