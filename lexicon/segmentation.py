@@ -36,7 +36,15 @@ def cut(batch: Batch, snapshot: Snapshot | None = None, held: NDArray[np.int64] 
 
 
 def segment(texts: Iterable[str], snapshot: Snapshot | None = None) -> list[list[str]]:
-    """Each text's words, spelled as in the text."""
+    """Cut texts into words by jieba's dictionary, keeping your own terms whole.
+
+    Args:
+        texts: A list of strings, or a pandas Series or DataFrame.
+        snapshot: Your terms, as a Snapshot or a LiveLexicon. By default, only jieba's dictionary is used.
+
+    Returns:
+        For each text, a list of its words, spelled as in the text.
+    """
     texts = list(texts_of(texts))
     batch = Batch.of(texts)
     edges = np.flatnonzero(cut(batch, snapshot) != INSIDE)
