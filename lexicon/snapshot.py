@@ -35,10 +35,17 @@ class Match(IntEnum):
 
 
 class Snapshot:
-    """The active and rejected terms of a lexicon. One thread may `update` it while others read.
+    """A lexicon in memory, for `Recognizer` and `segment`. One thread may `update` it while others read.
 
-    `table` holds REJECTED, ABSENT, or an active term's index in `types`, `by_person` and `origins`, which only grow.
-    `people_changes` counts the changes to `typed_by_people`, the keys that people gave each type.
+    `"岚朵薇" in snapshot` says whether a term is active.
+
+    For the taggers, `table` holds REJECTED, ABSENT, or an active term's index in `types`, `by_person` and `origins`,
+    which only grow. `people_changes` counts the changes to `typed_by_people`, the keys that people gave each type.
+
+    Args:
+        entries: The terms, as Entry objects or strings. A string is an active term with no type. It also takes a
+            pandas Series of terms, or a DataFrame with the column `term`, and perhaps `type` and `state`.
+        version: The version of the channel's lexicon that these terms are from, if any.
     """
 
     def __init__(self, entries: Iterable[Entry | str] = (), *, version: int = 0) -> None:
@@ -73,11 +80,19 @@ class Snapshot:
                     method()
 
     def watch_corrections(self, method: Callable[[], None]) -> None:
-        """It is called whenever they are replaced, for as long as its object lives."""
+        """Be told whenever the corrections are replaced.
+
+        Args:
+            method: A bound method with no arguments. It is called for as long as its object lives.
+        """
         self._watchers.add(WeakMethod(method, self._watchers.discard))
 
     def update(self, entries: Iterable[Entry]) -> None:
-        """Add, retype, reject or (with the state `candidate`) remove terms, in order."""
+        """Add, retype, reject or remove terms.
+
+        Args:
+            entries: The new state of each term, applied in order. The state "candidate" removes a term.
+        """
         remaining = iter(entries)
         while chunk := list(islice(remaining, _ENTRIES_AT_ONCE)):
             if IRREGULAR.search("".join([entry.text for entry in chunk])):
@@ -91,7 +106,14 @@ class Snapshot:
             self._counts = {}
 
     def count(self, value: int) -> int:
-        """How many terms have this value in `table`."""
+        """Count the terms that share one type and origin.
+
+        Args:
+            value: Their value in `table`.
+
+        Returns:
+            How many terms have it.
+        """
         if value not in (counts := self._counts):
             counts[value] = int(np.count_nonzero(self.table.values == value))
         return counts[value]
@@ -100,9 +122,13 @@ class Snapshot:
         return bool(self.table.get(Batch.of([term]))[0] > ABSENT)
 
     def match(self, batch: Batch) -> NDArray[np.int64]:
-        """Rows of (start, end, index in `types`) for active terms: leftmost, longest, never overlapping.
+        """Find the active terms in some texts: the leftmost first, then the longest, and never overlapping.
 
-        Positions index `batch.codes`.
+        Args:
+            batch: The texts, folded and joined.
+
+        Returns:
+            Rows of (start, end, index in `types`). The positions index `batch.codes`.
         """
         return _match(*self.table, batch.codes, class_table())
 
