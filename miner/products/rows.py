@@ -18,7 +18,22 @@ DEFAULT_LIMIT = 100
 
 
 class Product(msgspec.Struct, gc=False):
-    """`now` and `before` count its listings or posts in the period, and in the one before."""
+    """One row of a report on products.
+
+    Attributes:
+        name: The brand with its series and model, or with its kind if it has neither.
+        spellings: Up to eight ways in which the name was written.
+        brand: From the record's brand field if it has one, and otherwise from the title.
+        kind: The title's word for the goods, such as 电饭煲.
+        category: From the record's category field. It is never guessed.
+        new: What had never been seen before the period: the "brand", else the "kind", else the "product". None if the
+            product is not new.
+        first_seen: When it was first seen. None if that was in a baseline, or in text with no date.
+        now: The number of its listings or posts in the period.
+        before: That number in the period before.
+        example: One of its texts. None once all of them have left the archive.
+        key: What a decision names it by. It stays valid when two brands are later found to be one.
+    """
 
     name: str
     spellings: list[str]
@@ -26,15 +41,11 @@ class Product(msgspec.Struct, gc=False):
     kind: str | None
     category: str | None
     new: News | None
-    """What had never been seen before the period. None if the product only rises."""
     first_seen: str | None
-    """None if it was first in a baseline, or in text with no date."""
     now: int
     before: int
     example: str | None
-    """None once its texts have left the archive."""
     key: str
-    """What a decision names it by. It stays valid when brands are later found to be one."""
 
 
 class ProductReport(msgspec.Struct, kw_only=True):
