@@ -42,9 +42,17 @@ Finder = Callable[[Description, Matches], Spans]
 
 
 class Recognizer:
-    """Tags the entities of some models, and the terms of `lexicon`, which may be changed or replaced at any time.
+    """Finds the entities in texts, by some models and a lexicon. Make one with `Recognizer.load`.
 
-    It also learns from the lexicon's corrections, in a thread of its own.
+    You may change or replace its `lexicon` at any time. It learns from the lexicon's corrections in a background
+    thread.
+
+    Args:
+        models: Models that are already loaded. `load` takes their names or paths.
+        lexicon: The terms to tag too. By default, none.
+        method: As for `load`.
+        without: As for `load`.
+        rules: As for `load`.
     """
 
     def __init__(
@@ -83,14 +91,28 @@ class Recognizer:
         self._start_learning()
 
     def trial(self, *, wait: bool = False) -> Trial | None:
-        """How what the corrections taught has scored on those held out. None while it is still learning from them."""
+        """Say how well the lexicon's corrections have been learned.
+
+        Args:
+            wait: Whether to wait until it has learned from the latest corrections.
+
+        Returns:
+            The scores on held-out corrections, before learning and after it. None while it is still learning.
+        """
         if wait:
             self.adaptation(wait=True)
         lesson = self._learner.of(self._lexicon.corrections)
         return lesson.trial if lesson else None
 
     def adaptation(self, *, wait: bool = False) -> Adaptation | None:
-        """The latest, if it passed its trial."""
+        """Give the weights that it has learned from the lexicon's corrections.
+
+        Args:
+            wait: Whether to wait until it has learned from the latest corrections.
+
+        Returns:
+            The latest weights, or None if there are none that passed their trial.
+        """
         self._start_learning()
         return self._learner.latest(wait=wait).adaptation
 
@@ -103,18 +125,45 @@ class Recognizer:
         without: Collection[Stage] = (),
         rules: str | Path | None = None,
     ) -> "Recognizer":
-        """`models` are `general`, `org`, `music`, `commerce` or files. With none, only the lexicon is tagged."""
+        """Load some models, as in `Recognizer.load("commerce", lexicon=["岚朵薇"])`.
+
+        Args:
+            *models: "general", "org", "music", "commerce", or the path of a model that you have trained. With no
+                model, only the lexicon's terms are tagged.
+            lexicon: Terms to tag too: strings, Entry objects, a pandas Series or DataFrame, a Snapshot or a
+                LiveLexicon.
+            method: "best" is the most accurate. "paper" is the published method, which only "org" and "music" have.
+            without: For the method "paper", the stages to leave out: "rules", "correction" or "unigram".
+            rules: For the method "paper" of "music", the path of your own copy of music_rules.tsv.
+
+        Returns:
+            A Recognizer that is ready to tag.
+        """
         if isinstance(lexicon, str):
             raise ShengciError("lexicon is a single str; pass a list of terms.")
         snapshot = lexicon if isinstance(lexicon, Snapshot) else Snapshot(() if lexicon is None else lexicon)
         return cls(map(load_model, dict.fromkeys(models)), snapshot, method, without, Path(rules) if rules else None)
 
     def tag(self, text: str) -> list[Entity]:
-        """The text's entities, in order. They never overlap."""
+        """Find the entities in one text. For many texts, `tag_many` is faster.
+
+        Args:
+            text: The text, of any length.
+
+        Returns:
+            Its entities, from left to right. They never overlap.
+        """
         return self.tag_many([text])[0]
 
     def tag_many(self, texts: Iterable[str]) -> list[list[Entity]]:
-        """For each text, or each row of a pandas Series or DataFrame."""
+        """Find the entities in many texts.
+
+        Args:
+            texts: A list of strings, or a pandas Series or DataFrame.
+
+        Returns:
+            For each text, in order, the list that `tag` would give.
+        """
         if isinstance(texts, str):
             raise ShengciError("texts is a single str; pass a list of strings, or use tag.")
         return self._entities(texts_of(texts), self._lexicon, self.adaptation())
@@ -132,7 +181,15 @@ class Recognizer:
         return entities
 
     def spans(self, texts: Iterable[str]) -> TextSpans:
-        """What `tag_many` finds with no lexicon, without the cost of an object for each entity."""
+        """Find what `tag_many` finds with no lexicon, without the cost of an object for each entity.
+
+        Args:
+            texts: A list of strings.
+
+        Returns:
+            An array with a row for each entity: the number of its text, its start, its end, the index of its type in
+            `types`, and 1 if it `fits`.
+        """
         found, first, lexicon = [np.zeros((0, 5), np.int64)], 0, Snapshot()
         for some in in_batches(texts):
             found.append(self._tag_batch(some, lexicon, None)[0] + np.array([first, 0, 0, 0, 0]))
