@@ -24,11 +24,18 @@ BROADER_TYPES = {"singer": "person", "band": "org", "brand": "org", "song": "wor
 
 
 class Entity(msgspec.Struct, frozen=True, gc=False, omit_defaults=True, repr_omit_defaults=True):
-    """A span of a text. Offsets are code points in the text as given."""
+    """A name or an attribute in a text.
+
+    Attributes:
+        start: Where it starts, in code points of the text as you gave it.
+        end: Where it ends. The character at `end` is not part of it.
+        type: Its type, such as "brand" or "person". A term of the lexicon that no model has typed is "term".
+        text: The entity as the text spells it.
+        fits: Whether it names what the goods are made for, as 华为 does in the title of a case for a 华为 phone.
+    """
 
     start: int
     end: int
     type: str
     text: str
     fits: bool = False
-    """It names what the goods are made for, as 华为 does in the title of a case for a 华为 phone."""
