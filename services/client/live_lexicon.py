@@ -24,9 +24,16 @@ class _Changes:
 
 
 class LiveLexicon(Snapshot, LiveClient[_Changes]):
-    """`address` is the service's URL (with its `token` if it has one), that of its Redis, or a data folder.
+    """A Snapshot that follows a channel's lexicon, with its types, rejections and corrections.
 
-    The lexicon is loaded before this returns, and followed in a thread. In an outage the last terms stay in use.
+    The lexicon is loaded at once, and then followed in a background thread. In an outage, the last terms stay in use.
+    To stop following, call `close`, or use it in a `with` block.
+
+    Args:
+        address: A server's URL, such as "http://127.0.0.1:8470"; the URL of its Redis; or a data folder.
+        channel: The channel whose lexicon to follow.
+        token: The server's token, if it has one.
+        key_prefix: For Redis or a data folder, the service's setting of that name.
     """
 
     def __init__(
