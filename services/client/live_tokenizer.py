@@ -41,9 +41,17 @@ class _Words:
 
 
 class LiveTokenizer(jieba.Tokenizer, LiveClient[_Words]):  # type: ignore[misc]
-    """`url` is the service's (`http://...`, with its `token` if it has one), its Redis's, or a data folder.
+    """A `jieba.Tokenizer` that follows a channel's lexicon, and does not change jieba's global state.
 
-    The lexicon is loaded before this returns, and followed in a thread. In an outage the last words stay in use.
+    The lexicon is loaded at once, and then followed in a background thread. In an outage, the last words stay in use.
+    To stop following, call `close`, or use it in a `with` block.
+
+    Args:
+        url: A server's URL, such as "http://127.0.0.1:8470"; the URL of its Redis; or a data folder.
+        channel: The channel whose lexicon to follow.
+        token: The server's token, if it has one.
+        key_prefix: For Redis or a data folder, the service's setting of that name.
+        dictionary: The path of a main dictionary to use in place of jieba's own.
     """
 
     FREQ: dict[str, int]
@@ -75,6 +83,11 @@ class LiveTokenizer(jieba.Tokenizer, LiveClient[_Words]):  # type: ignore[misc]
         return self._version
 
     def initialize(self, dictionary: str | None = None) -> None:
+        """Load the main dictionary as jieba does, and put the lexicon's terms on top of it.
+
+        Args:
+            dictionary: The path of another main dictionary. By default, the one in use.
+        """
         with self.lock:
             earlier = self.FREQ
             super().initialize(dictionary)
@@ -89,6 +102,17 @@ class LiveTokenizer(jieba.Tokenizer, LiveClient[_Words]):  # type: ignore[misc]
         super().check_initialized()
 
     def cut(self, sentence: str, cut_all: bool = False, HMM: bool = True, use_paddle: bool = False) -> Iterator[str]:  # noqa: N803
+        """Cut a text as jieba does, but never into a word that was rejected or deleted.
+
+        Args:
+            sentence: The text to cut.
+            cut_all: Whether to give every word that the text contains, even those that overlap.
+            HMM: Whether jieba may guess words that are in no dictionary.
+            use_paddle: Whether to use jieba's PaddlePaddle mode, if that is installed.
+
+        Returns:
+            The words, one at a time. `lcut` gives them as a list.
+        """
         for word in super().cut(sentence, cut_all, HMM, use_paddle):
             if word in self._rejected or word in self._deleted:  # jieba's HMM has put it together again
                 yield from super().cut(word, HMM=False)
@@ -96,7 +120,15 @@ class LiveTokenizer(jieba.Tokenizer, LiveClient[_Words]):  # type: ignore[misc]
                 yield word
 
     def get_DAG(self, sentence: str) -> dict[int, list[int]]:  # noqa: N802
-        """Without the terms that would start or end inside a run of letters or digits, as `air` in `chair`."""
+        """As jieba's, but without terms that would start or end inside a run of letters or digits, as `air` in
+        `chair`.
+
+        Args:
+            sentence: The text to find words in.
+
+        Returns:
+            For each position, the last positions of the words that start there.
+        """
         graph: dict[int, list[int]] = super().get_DAG(sentence)
         if inside := {match.start() for match in _INSIDE_A_RUN.finditer(sentence)}:
             for start, lasts in graph.items():
@@ -109,7 +141,14 @@ class LiveTokenizer(jieba.Tokenizer, LiveClient[_Words]):  # type: ignore[misc]
         return graph
 
     def add_word(self, word: str, freq: int | str | None = None, tag: str | None = None) -> None:
-        """As jieba's, but deleting a word, with frequency 0, affects no other tokenizer."""
+        """Add a word to this tokenizer only. The channel's lexicon does not change.
+
+        Args:
+            word: The word to add.
+            freq: Its frequency. By default, enough to keep it whole. 0 deletes the word, and unlike in jieba, that
+                affects no other tokenizer.
+            tag: Its part of speech, if you want to give one.
+        """
         self.check_initialized()
         with self.lock:
             self._release(word)
