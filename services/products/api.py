@@ -59,12 +59,42 @@ def products(
     category_field: str | None = None,
     zone: str = DEFAULT_ZONE,
 ) -> list[Product]:
-    """The products that are new or rising, the surest first. Raises ShengciError if the past is too short.
+    """Find the brands, products and kinds of goods that are new, and the products that are rising.
 
-    `source` is a server's address, with its `channel` and perhaps its `token`. Or it is records, to which
-    `counting` and what follows it apply: a file, a DataFrame, dicts, pairs of a text and its time, or bare titles.
-    `baseline` is a catalogue of what is already known, in any of those forms. The `period` is 7d unless it is given;
-    with a baseline it is then all of `source`, which needs no dates.
+    `counting` and the arguments after it are for records. A server uses its channel's settings, and refuses a
+    `baseline`.
+
+    Args:
+        source: A server's address, such as "http://127.0.0.1:8470". Or records of listings or posts: the path of a
+            file, a DataFrame, dicts, pairs of a text and its time, or plain titles.
+        period: The whole days that the report is about, such as "30d". By default it is "7d". With a `baseline` it is
+            by default all of `source`, which then needs no dates.
+        end: The last day of the period, such as "2026-01-05". By default, the day of the newest text.
+        types: Keep only these sorts of row: "brand", "product", "kind" or "rising". By default, all.
+        containing: Keep only products with this word in their name, or in one of their texts.
+        brand: Keep only this brand, under any of its names.
+        kind: Keep only kinds of goods that end with this word. 手机 keeps 折叠屏手机, but not 手机壳.
+        category: Keep only products whose category contains this word.
+        search: List any known product with this in its name, whether or not it is new.
+        limit: The most rows to give. By default, all.
+        channel: For a server, the channel to ask.
+        token: For a server, its token, if it has one.
+        counting: "texts" counts a repeated text once a day. "messages" counts every repeat, which suits a search log.
+        baseline: A catalogue of what is already known, as records in any form that `source` takes.
+        known: Names that are never reported as new.
+        models: Recognizers, by name or path. The first that knows brands and goods is used, or else "commerce". Put
+            "general" first to have every text read as a post.
+        text_field: The column or key that holds the text. By default it is found by its name or its content.
+        ts_field: The column or key that holds the time. By default it is found by its name.
+        brand_field: The column or key that holds the brand. By default it is found by its name.
+        category_field: The column or key that holds the category. By default it is found by its name.
+        zone: The time zone in which days are counted, and of times that name no zone.
+
+    Returns:
+        A Product for each row of the report, the surest first.
+
+    Raises:
+        ShengciError: There is too little earlier text to tell what is new. The message says what is missing.
     """
     check_lists(types=types, known=known, models=models)
     question = question_of(
