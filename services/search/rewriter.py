@@ -31,7 +31,17 @@ _OPERATORS, _MODES = get_args(Operator), get_args(Mode)
 
 
 class QueryRewriter:
-    """One thread may `update` it, or set its aliases, while others rewrite."""
+    """Turns what shoppers type into queries for OpenSearch or Elasticsearch. It never calls the engine.
+
+    One thread may `update` it, or set its aliases, while others rewrite.
+
+    Args:
+        lexicon: Your terms, as strings or Entry objects.
+        aliases: Groups of names for one thing, as in [("华为", "Huawei")].
+        catalogue: The titles in your index. Without them, nothing is corrected, and every query is relaxed by a fixed
+            share.
+        models: The recognizers that find brands and product words in a query, by name or path.
+    """
 
     def __init__(
         self,
@@ -41,7 +51,6 @@ class QueryRewriter:
         catalogue: Iterable[str] | TitleIndex = (),
         models: Sequence[str | Path] = ("commerce",),
     ) -> None:
-        """Each of `aliases` is a group of names for one thing. `catalogue` is the titles that are searched."""
         if isinstance(lexicon, str) or isinstance(models, str) or isinstance(catalogue, str):
             raise ShengciError("lexicon, catalogue or models is a single str; pass a list of strings.", code="request")
         self.snapshot, self.compounds, self._models = Snapshot(), Compounds(), models
@@ -83,12 +92,22 @@ class QueryRewriter:
         return Recognizer.load(*self._models)
 
     def update(self, entries: Iterable[Entry | str]) -> None:
-        """As `Snapshot.update`."""
+        """Add, retype, reject or remove terms.
+
+        Args:
+            entries: The new state of each term, applied in order. A string adds a term, and an Entry with the state
+                "candidate" removes one.
+        """
         changes = [Entry(entry) if isinstance(entry, str) else entry for entry in entries]
         self.snapshot.update(changes)
         self.compounds.update(changes)
 
     def set_aliases(self, groups: Iterable[Sequence[str] | OneWay]) -> None:
+        """Replace all the aliases.
+
+        Args:
+            groups: Groups of names for one thing, as in [("华为", "Huawei")].
+        """
         groups = list(groups)
         if any(isinstance(group, str) for group in groups):
             raise ShengciError(
@@ -105,10 +124,20 @@ class QueryRewriter:
         operator: Operator = "auto",
         mode: Mode = "shengci",
     ) -> list[RewrittenQuery]:
-        """With `and` a document needs every word, and with `or` any. `auto` corrects, and relaxes as far as needed.
+        """Rewrite some queries.
 
-        Give one `field` (by default `title`), or `fields` with boosts, as in ["title^3", "brand"].
-        The mode `existing` is for an index that `shengci search mapping` did not make.
+        Args:
+            queries: What shoppers typed. Each may have up to 200 characters.
+            field: The field to search. By default, "title".
+            fields: In place of `field`, up to eight fields with optional boosts, as in ["title^3", "brand"].
+            operator: "auto" corrects slips, and drops words only if no title has them all. With "and" a document
+                needs every word, and with "or" any character.
+            mode: "shengci" for an index that `shengci search mapping` made, or "existing" for any other.
+
+        Returns:
+            A result for each query, in order. Its `dsl` goes under `query` in a search. `corrected` is the query as
+            it was probably meant, or None. `dropped` lists the words that a hit need not have. `words`, `entities`
+            and `aliases` say how the query was read.
         """
         if isinstance(queries, str):
             raise ShengciError("queries is a single str; pass a list of strings.", code="request")
