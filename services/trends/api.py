@@ -52,10 +52,32 @@ def trends(
     ts_field: str | None = None,
     zone: str = DEFAULT_ZONE,
 ) -> list[Trend]:
-    """The words that are new or rising, the most striking first. Raises ShengciError if the past is too short.
+    """Find the words that are new or rising in a period, compared with the time before it.
 
-    `source` is a server's address, with its `channel` and perhaps its `token`. Or it is dated records, to which
-    `counting` and what follows it apply: a file, a DataFrame, dicts, or pairs of a text and its time.
+    `counting` and the arguments after it are for records. A server uses its channel's settings.
+
+    Args:
+        source: A server's address, such as "http://127.0.0.1:8470". Or dated records: the path of a file, a
+            DataFrame, dicts, or pairs of a text and its time.
+        period: The whole days that the report is about, such as "7d" or "4w".
+        end: The last day of the period, such as "2026-01-05". By default, the day of the newest text.
+        types: Keep only words of these types, such as ["brand"]. By default, all.
+        containing: Count only the texts that contain this word. "New" then means new among those texts.
+        limit: The most new words to give, and also the most rising words. It may be up to 1,000.
+        channel: For a server, the channel to ask.
+        token: For a server, its token, if it has one.
+        counting: "texts" counts a repeated text once a day. "messages" counts every repeat, which suits a search log.
+        known: Your own words, beside jieba's. They can rise, but are never reported as new.
+        models: The recognizers that give each word its type, by name or path.
+        text_field: The column or key that holds the text. By default it is found by its name or its content.
+        ts_field: The column or key that holds the time. By default it is found by its name.
+        zone: The time zone in which days are counted, and of times that name no zone.
+
+    Returns:
+        A Trend for each word, the most striking first.
+
+    Raises:
+        ShengciError: There is no whole period of text before this one. The message says what is missing.
     """
     check_lists(types=types, known=known, models=models)
     question = Question.of(period, end, types, containing, limit)
