@@ -20,7 +20,24 @@ _DAY, _MOST_DAYS = 86400, 3660
 
 
 class Trend(msgspec.Struct, gc=False):
-    """`now` and `before` count texts in the period and the one before. `series` ends with those two."""
+    """One row of a report on new and rising words.
+
+    Attributes:
+        term: The word itself.
+        trend: "new" if at most one earlier text has it, or "rising" if its count has at least doubled.
+        type: Its type, such as "brand", or None if it has none.
+        now: The number of texts that contain it in the period.
+        before: That number in the period before.
+        series: That number in each of the last periods, up to eight. It ends with `before` and `now`.
+        example: One use of the word.
+        related: Other words of the same phrase or story.
+        support: The number of texts that contain it in all the text that is kept, up to the period's end.
+        first_seen: The time of the first of those texts.
+        last_seen: The time of the last of them.
+        on_or_before: Whether it may be older than `first_seen`, because some text is undated or was dropped.
+        score: How far it has risen, in standard deviations.
+        state: Its state in the lexicon, or "known" if it is not there.
+    """
 
     term: str
     trend: Literal["new", "rising"]
@@ -30,14 +47,11 @@ class Trend(msgspec.Struct, gc=False):
     series: list[int]
     example: str
     related: list[str]
-    """Other words of the same phrase or story."""
     support: int
-    """In all the text that is kept, up to the period's end, as are the two times."""
     first_seen: str | None
     last_seen: str | None
     on_or_before: bool
     score: float
-    """The rise in standard deviations."""
     state: State | Literal["known"]
 
 
