@@ -86,10 +86,24 @@ def mine(
     threads: int | None = None,
     max_megabytes: float = MAX_MEGABYTES,
 ) -> list[Term]:
-    """Find the words in `texts` that neither jieba's dictionary nor `known` has, best first.
+    """Find the new words in some texts: those that neither jieba's dictionary nor `known` has.
 
-    Gives the terms worth promoting, or with `all` every candidate. `models` says which types they may have, and
-    changes nothing else.
+    Args:
+        texts: The texts, such as titles or posts: any iterable of strings, or a pandas Series or DataFrame.
+        algorithm: "ranked" scores each word with trained models. "mc" and "fpc" are the published methods, which only
+            count, and are less accurate.
+        min_support: The fewest texts that a word must be in. It must be 2 or more.
+        counting: What support counts. "texts" counts a repeated text once. "messages" counts every repeat, which
+            suits a search log. "occurrences" counts every use, which suits one long document.
+        known: Words that you already have, and do not want to be told about.
+        all: Whether to give every candidate, and not only those that are good enough to promote.
+        models: The recognizers that give each word its type: "general", "org", "music", "commerce", or the path of
+            your own. They do not change which words are found.
+        threads: How many threads to use. By default, one for each core.
+        max_megabytes: The most text to hold in memory, as UTF-8. More raises ShengciError.
+
+    Returns:
+        A Term for each word, the best first.
     """
     for name, value in ("texts", texts), ("known", known), ("models", models):
         if isinstance(value, str | bytes):
