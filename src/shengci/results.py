@@ -17,10 +17,16 @@ _ENTITY_COLUMNS = ["start", "end", "type", "entity", "fits"]
 
 
 def to_frame(results: Sequence[Any], rows: Any = None) -> "DataFrame":
-    """A row for each term of `mine`, entity of `tag` or `tag_many`, or word of `segment`.
+    """Turn the results of another call into a pandas DataFrame.
 
-    The index of an entity or a word is its text's number. Given the Series or DataFrame that held the texts as `rows`,
-    it is that row's index instead, and the row's columns come first.
+    Args:
+        results: What `mine`, `products`, `trends`, `segment`, `Recognizer.tag` or `Recognizer.tag_many` gave.
+        rows: For `tag_many` and `segment`, the Series or DataFrame that held the texts. Its columns then come first
+            in the result. If it has a column of the same name as a new one, the new one ends in `_found`.
+
+    Returns:
+        A row for each term, product, trend, entity or word. The index of an entity or a word is the number of its
+        text, or that text's index in `rows`.
     """
     try:
         import pandas
