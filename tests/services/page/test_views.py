@@ -31,8 +31,12 @@ for line in sys.stdin:
     print(*tokenizer.cut(line.strip(), HMM=False), flush=True)
 """
 OVERFLOW = """Math.max(
-    ...[...document.querySelectorAll("html, main, #rows, .tabs")].map((each) => each.scrollWidth - each.clientWidth)
+    ...[...document.querySelectorAll("html, main, #rows, .tabs, dialog")].map((each) => each.scrollWidth - each.clientWidth)
 )"""
+SWITCHING = """async () => {
+    (await import("./page/words.js")).switchLanguage();
+    (await import("./page/dom.js")).redraw();
+}"""
 SELECTING = """(paragraph, wanted) => {
     const start = paragraph.textContent.indexOf(wanted), range = new Range();
     const nodes = document.createTreeWalker(paragraph, NodeFilter.SHOW_TEXT);
@@ -58,6 +62,19 @@ def states(api, *terms):
 def serious_faults(page):
     found = page.evaluate("axe.run({resultTypes: ['violations']}).then((results) => results.violations)")
     return [(each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")]
+
+
+def audit(page):
+    """Axe finds nothing at all in what is on show, and it fits a phone in both languages."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    size, found = page.viewport_size, page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+    assert [(each["id"], each["nodes"][0]["html"]) for each in found] == []
+    page.set_viewport_size(NARROW)
+    for _ in range(2):
+        page.evaluate(SWITCHING)
+        assert page.evaluate(OVERFLOW) == 0
+    page.set_viewport_size(size)
 
 
 def mine(api, texts):
@@ -251,9 +268,12 @@ def test_activity_has_a_line_for_each_action_with_pages_filters_and_links(api, o
 def test_the_page_the_routes_and_python_tell_the_same_trends(service, shop, open_tab):
     page = open_tab("trends?days=28", channel="shop").page
     expect(page.locator("#empty")).to_contain_text("too late for two periods of 28 days")
+    audit(page)
     with pytest.raises(shengci.ShengciError, match="past is too short"):
         shengci.trends(service.url, channel="shop", period="28d")
 
+    page.get_by_role("button", name="Use a period of 10 days").click()
+    expect(page.locator(".headline h2")).to_have_text("2026-01-16 to 2026-01-25")
     page.get_by_label("Length of a period").select_option("7")
     row = page.locator("#rising li", has=page.locator(".name", has_text="月饼"))
     expect(row).to_contain_text("3 → 27")
@@ -267,6 +287,65 @@ def test_the_page_the_routes_and_python_tell_the_same_trends(service, shop, open
     assert "<b>月饼</b>" in download.value.path().read_text("utf-8")
     assert "岚朵薇" in shop.get("export", params={"order": "rising", "format": "ik"}).text.split()
     assert shop.get("trends", params={"period": "1h"}).status_code == 422
+
+
+def test_trends_say_why_they_are_empty_what_they_leave_out_and_which_texts_a_row_counts(shop, open_tab):
+    tab = open_tab("trends?end=2026-02-01&containing=雾屿岛", channel="shop")
+    page = tab.page
+    expect(page.locator("#empty p")).to_contain_text("no text from 2026-01-26 to 2026-02-01")
+    tab.button("Go to the latest period").click()
+    expect(page.locator("#empty p")).to_have_text("No text from 2026-01-19 to 2026-01-25 holds “雾屿岛”.")
+    whole = shop.get("trends").json()
+    page.route(re.compile(r"/trends\?(?!.*limit)"), lambda route: route.continue_(url=route.request.url + "&limit=1"))
+    tab.button("Clear the word").click()
+    rising = page.locator(".card", has=page.locator("#rising"))
+    expect(rising.locator("h2 small")).to_have_text(f"1 of {whole['totals']['rising']}")
+    rising.get_by_role("button", name="Show all").click()
+    expect(page.locator("#rising > li")).to_have_count(whole["totals"]["rising"])
+
+    tab.button("月饼").click()
+    expect(page.locator("#row-texts h3")).to_have_text("27 texts hold “月饼” in this period")
+    expect(page.locator("#row-texts mark")).to_have_count(10)
+    audit(page)
+    for row in whole["trends"]:
+        texts = shop.get("trends/texts", params={"term": row["term"], "limit": 1000}).json()["texts"]
+        assert len(texts) == row["now"]
+        assert all(row["term"] in each["text"] and each["day"] >= whole["start"] for each in texts)
+    assert "只列出：品牌" in shop.get("digest", params={"type": "brand"}).text
+
+
+def test_a_comparison_and_its_questions_count_aliases_corrections_and_the_words_in_ik(service, channel, api, open_tab):
+    api.post("decisions", json={"action": "add", "terms": ["显眼包", "iPhone 15", "Cotia"]})
+    api.post("releases", json={"name": "spring"})
+    api.post("aliases", json={"action": "add", "aliases": [["岚朵薇", "Landovie"]]})
+    api.post(
+        "corrections", json={"texts": [{"text": "岚朵薇面膜", "entities": [{"start": 0, "end": 3, "type": "brand"}]}]}
+    )
+    tab = open_tab("releases?compare=spring")
+    page, dialog = tab.page, tab.page.locator("#confirm")
+    expect(page.locator("#difference li")).to_have_text(["+ 岚朵薇 = Landovie", "+ [岚朵薇/brand]面膜"])
+    # The question counts what has come since the list was shown, too.
+    api.post("decisions", json={"action": "add", "terms": ["锈鹿电波", "晚棠"]})
+    api.post("decisions", json={"action": "reject", "terms": ["显眼包"]})
+    tab.button("Roll back").click()
+    counted = ["Terms: 1 brought back, 2 taken back", "Aliases: 1 taken back", "Corrections: 1 taken back"]
+    expect(dialog.locator("b")).to_have_text(counted)
+    audit(page)
+    tab.button("Cancel").click()
+    tab.button("Pin IK").click()
+    expect(dialog).to_contain_text("It gains 1 word, loses 2")
+    tab.button("Cancel").click()
+
+    tab.visit("Search")
+    assert len(service.get(f"/lexicons/{channel}/ik.txt")[1].split()) == 2
+    expect(page.locator("#delivery dd")).to_have_text(["2"])
+    expect(page.locator("#delivery")).to_contain_text("2 words are left out")
+    stuck = {"phase": "idle", "error": "It has no index.", "code": "engine_index", "values": ["titles"]}
+    status = api.get("delivery").json() | stuck
+    page.route("**/delivery", lambda route: route.fulfill(json=status))
+    page.click("#language")
+    expect(page.locator("#delivery .failure")).to_contain_text("搜索引擎中没有索引 titles")
+    audit(page)
 
 
 def test_aliases_are_added_decided_in_conflict_undone_and_shown_in_activity(api, open_tab):
@@ -317,6 +396,8 @@ def test_search_shows_a_query_s_reading_a_delivery_and_a_release_s_effect(shop, 
     page.fill("#query", "我想买岚多薇面膜")
     expect(page.locator("#corrected p")).to_have_text("我想买岚朵薇面膜")
     expect(page.locator("#dropped .words")).to_contain_text("我想买")
+    page.get_by_label("Index", exact=True).select_option("existing")
+    expect(page.locator("#reading pre")).not_to_contain_text("title.")
     expect(page.locator("#delivery [aria-current=step]")).to_contain_text("1,200 documents")
     expect(page.locator("#held")).to_contain_text("“毛球器” would lose 4 of its 9 hits")
     expect(tab.button("Take back the last delivery")).to_have_count(0)
@@ -327,7 +408,7 @@ def test_search_shows_a_query_s_reading_a_delivery_and_a_release_s_effect(shop, 
 
     tab.visit("Releases")
     tab.button("Effect on queries").click()
-    expect(page.locator("#effect .failure")).to_be_visible()
+    expect(page.locator("#effect .failure")).to_contain_text("This server has no search engine set")
     # tests/services/search checks the dry run itself, on a real engine.
     effects = [QueryEffect(f"口红{number}", 2, 0, 0, 2) for number in range(51)]
     run = DryRun(3, 0, 70, 5, 60, 0, 51, 51, effects, [HeldRow("珂缇娅", "", "珂口红", 2, 2, "珂缇娅口红", True)])
@@ -341,6 +422,7 @@ def test_search_shows_a_query_s_reading_a_delivery_and_a_release_s_effect(shop, 
     page.get_by_role("button", name="Words that cost hits").click()
     expect(page.locator("#effect .name")).to_have_text("珂缇娅")
     expect(page.locator("#effect tbody")).to_contain_text("If it left IK, the query “珂口红” would lose 2 of its 2")
+    audit(page)
 
 
 def test_a_tag_is_fixed_by_selecting_text_then_listed_changed_and_undone(api, open_tab):

@@ -19,8 +19,8 @@ export default {
   related: ["相关：{0}", "with {0}"],
   noTrends: ["无法比较这一期", "This period cannot be compared"],
   method: [
-    "每根柱子是 {0} 天内的文本条数。新出现：本期至少 3 条，自 {1} 起此前至多 1 条。上升：至少翻倍，且超出文本总量的变化。",
-    "A bar counts the texts of {0} {0|day|days}. New: in 3 or more, and in at most 1 before, since {1}. Rising: at least doubled, and beyond the change in volume.",
+    "每根柱子是 {0} 天内的文本条数，重复和雷同的文本只计少数几条。新出现：本期至少 3 条，自 {1} 起此前至多 1 条。上升：至少翻倍，且超出文本总量的变化。",
+    "A bar counts the texts of {0} {0|day|days}, and only a few of those that are copies or nearly so. New: in 3 or more, and in at most 1 before, since {1}. Rising: at least doubled, and beyond the change in volume.",
   ],
   "error none_dated": [
     "没有带日期的文本。请在“文本”中添加带日期列的文件。",

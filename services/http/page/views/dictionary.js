@@ -69,7 +69,7 @@ const retyping = ({ term, type, type_before: before }) =>
 function ikWarning() {
   const { source, pinned, phase, paused } = readDelivery().data ?? {};
   if (source === "pinned") return h("p.warning", say("ikIsPinned", pinned));
-  return source && source !== "live" && (!phase || paused) && note(say(paused ? "paused" : "ikNeedsRelease"));
+  return source && source !== "live" && (!phase || paused) && note(say(phase ? "paused" : "ikNeedsRelease"));
 }
 
 function add(channel, terms, type, seen, then) {
