@@ -70,7 +70,7 @@ class NewRelease(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class Pin(msgspec.Struct, forbid_unknown_fields=True):
-    """Null makes the IK file follow the live lexicon."""
+    """Null unpins. The IK file then stays as it is until the next delivery, unless `ik_live` is set."""
 
     release: str | None
 
