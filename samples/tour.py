@@ -9,7 +9,7 @@ import time
 from datetime import UTC
 from pathlib import Path
 
-from shengci import Recognizer, Snapshot, segment
+from shengci import QueryRewriter, Recognizer, Snapshot, segment
 from shengci.miner.rows import Row
 from shengci.miner.trends.archive import Archive
 from shengci.miner.trends.chunks import chunks_of
@@ -18,6 +18,7 @@ from shengci.services.tables import harmless
 SHENGCI = [sys.executable, "-m", "shengci"]
 HERE = Path(__file__).parent
 SHOWN = 20
+MISTYPED = "我想买冲电宝"
 
 
 def shengci(*arguments: str) -> str:
@@ -44,24 +45,40 @@ def show(channel: str, path: str) -> None:
             print(f"{name:>6}:", harmless(" / ".join(word for word in words if word.strip())))
 
 
+def show_shop() -> None:
+    catalogue, changes = sample("goods.csv"), sample("goods-changes.jsonl")
+    print(f"\n== product: a month's changes in {changes}, against the catalogue {catalogue}", flush=True)
+    shengci("run", "--once", "--channel", "product", "--baseline", catalogue, changes)
+    print(shengci("products", "--channel", "product", "--period", "31d"), end="")
+    query = json.loads(shengci("search", "query", "--channel", "product", MISTYPED))
+    print(f"\n== A shopper types {MISTYPED}")
+    print("corrected to:", query["corrected"] or "(nothing)")
+    print("not required:", "  ".join(query["dropped"]) or "(nothing)")
+
+
+def sample(name: str) -> str:
+    return os.path.relpath(HERE / name)
+
+
 def compile_later_stages() -> None:
     Recognizer.load("general", "org", lexicon=["生词"]).tag("生词")
     archive = Archive("texts")
     archive.extend([1], chunks_of([Row(None, "生词", arrived=time.time())], UTC))
     archive.tallies(["生词"], [0])
+    QueryRewriter(catalogue=["充电宝"]).rewrite([MISTYPED])
 
 
 def main() -> None:
     own = os.environ.get("INPUT")
     # The sample's invented brands stay out of the folder that your own text goes to.
     os.environ.setdefault("SHENGCI_DATA_DIR", "shengci-data" if own else ".build/sample-data")
-    inputs = (
-        {"product": own} if own else {name: os.path.relpath(HERE / f"{name}.txt") for name in ("product", "social")}
-    )
+    inputs = {"product": own} if own else {name: sample(f"{name}.txt") for name in ("product", "social")}
     # On a first run, this compiles the later stages' kernels while mining compiles its own.
     threading.Thread(target=compile_later_stages).start()
     for channel, path in inputs.items():
         show(channel, str(Path(path).expanduser()))
+    if not own:
+        show_shop()
     print("\nServing the review page; Ctrl-C stops it.", flush=True)
     os.execv(sys.executable, [*SHENGCI, "run"])
 
