@@ -1,6 +1,7 @@
 """The files in deploy/, as far as they can be run with no container engine."""
 
 import json
+import re
 import shutil
 import subprocess
 from contextlib import ExitStack, contextmanager
@@ -13,6 +14,7 @@ from kafka import KafkaAdminClient, TopicPartition
 
 from deploy.grafana import dashboard
 from deploy.test_broker.broker import free_port, wait_for_port
+from tests.manual import DOCS, follow
 from tests.support import RedisServer, Service, create_topic, eventually, produce, shengci
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
@@ -104,6 +106,15 @@ def test_the_compose_roles_fill_every_panel_and_raise_no_alert(needs_prometheus,
             print(*empty_panels_under_traffic(), sep="\n")
         assert samples('shengci_term_changes_total{action="promoted"} > 0')
         assert [alert["alert"] for alert in ALERTS if samples(alert["expr"])] == []
+
+
+def test_the_walk_through_prints_what_it_shows_and_asks_what_the_panels_ask(needs_prometheus, kafka, tmp_path):
+    page = DOCS / "guides/grafana.md"
+    asked = set(re.findall(r"ask\.sh '(.*)'", page.read_text("utf-8")))
+    panels = [*panel_queries("Consumer lag"), *panel_queries("Dead letters kept")]
+    assert asked == {query.replace(VARIABLES["$channel"], "product") for query in panels}
+    create_topic(kafka, name="trial-titles")
+    follow(page, tmp_path, {9092: kafka})
 
 
 def test_a_loss_alerts_though_its_finder_is_gone_and_two_workers_report_one_lag(

@@ -1,10 +1,7 @@
-import re
-from pathlib import Path
-
 import pytest
 
 from shengci.core.errors import ShengciError
-from shengci.services.settings import ChannelOverrides, Settings, load_settings, with_topics
+from shengci.services.settings import load_settings, with_topics
 
 
 def test_flags_beat_variables_which_beat_the_file(tmp_path, monkeypatch):
@@ -70,8 +67,3 @@ def test_secrets_come_from_files_and_are_never_shown(tmp_path, monkeypatch):
 def test_a_bad_setting_is_named(flags, words):
     with pytest.raises(ShengciError, match=words):
         load_settings(**flags)
-
-
-def test_the_manual_lists_every_setting():
-    listed = set(re.findall(r"`(\w+)`", Path(__file__).parents[2].joinpath("docs/configuration.md").read_text("utf-8")))
-    assert {*Settings.model_fields, *ChannelOverrides.model_fields} - listed == set()

@@ -14,9 +14,9 @@ from shengci.services.search.index_mode import index_mode
 from shengci.services.search.mapping import index_body
 from shengci.services.search.rewriter import MAX_QUERY_CHARACTERS
 from shengci.services.settings import load_settings
+from tests.manual import DOCS
 from tests.support import shengci
 
-MANUAL = Path(__file__).parents[3] / "docs/search.md"
 RELEASED_MAPPING = Path(__file__).parents[2] / "releases/0.2.0/search-mapping.json.gz"
 
 # Each query, and a title that it must find first.
@@ -221,7 +221,8 @@ class Searches:
 
     @pytest.mark.parametrize("index", ["new", "released", *OWN_ANALYZERS])
     def test_the_manuals_query_to_fall_back_on_suits_every_index(self, search, engine, index):
-        [written] = re.findall(r"### When shengci is away.*?```json(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
+        manual = (DOCS / "search.md").read_text("utf-8")
+        [written] = re.findall(r"### When shengci is away.*?```json(.*?)```", manual, re.DOTALL)
         typed = json.loads(written)["bool"]["must"]["match"]["title"]["query"]
         queries = [json.loads(written.replace(typed, query)) for query in ("雪纺 连衣裙", "羊绒 连衣裙", "挖掘机")]
         whole, partial, none = ([TITLES[hit] for hit in hits] for hits in engine.hits(f"shop_{index}", queries))

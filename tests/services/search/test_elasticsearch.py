@@ -2,7 +2,6 @@
 
 import re
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -15,9 +14,10 @@ from shengci.services.search.engine import SearchEngine, SearchEngineError
 from shengci.services.search.mapping import index_body
 from shengci.services.search.rewriter import MAX_QUERY_CHARACTERS
 from shengci.services.settings import load_settings
+from tests.manual import DOCS
 from tests.services.search.deliveries import TITLES, WORD, Delivery, OnEveryEngine, index_with, put, stored
 
-MANUAL = Path(__file__).parents[3] / "docs/ik.md"
+MANUAL = DOCS / "ik.md"
 PRIVILEGES = re.findall(r'"(\w+)"', re.search(r'"privileges": (\[.*?\])', MANUAL.read_text("utf-8"))[1])
 VECTOR = {"type": "dense_vector", "dims": 2}
 WEAK_ROLES = {

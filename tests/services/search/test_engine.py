@@ -39,6 +39,7 @@ from shengci.services.search.reindexing import IndexKeeper
 from shengci.services.search.reports import dry_run, held_rows
 from shengci.services.search.rewriter import MAX_QUERY_CHARACTERS
 from shengci.services.settings import load_settings
+from tests.manual import DOCS, follow
 from tests.services.search.deliveries import Delivery, OnEveryEngine, index_with, stored
 from tests.services.search.searches import Searches
 from tests.support import Service, eventually, json_lines, shengci
@@ -446,3 +447,7 @@ def test_the_command_and_the_route_give_one_query(found, engine, redis_url, tmp_
         assert reply["notice"] in done.stderr
         assert api.post("query", json={"queries": [], "fields": ["title^0"]}).status_code == 422
     assert (engine.hits("goods", [printed["dsl"]]), printed["aliases"]) == ([[4, 3]], {"岚朵薇": ["Landuowei"]})
+
+
+def test_the_walk_through_prints_what_it_shows(engine, tmp_path):
+    follow(DOCS / "guides/search.md", tmp_path, {9200: f"127.0.0.1:{engine.port}"})
