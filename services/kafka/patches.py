@@ -1,13 +1,16 @@
 """Every repair of kafka-python that relies on its private names or its log. Check each when raising its version."""
 
 import logging
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
 from kafka.consumer.fetcher import Fetcher
+from kafka.producer.producer_batch import ProducerBatch
 from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
+from kafka.record.memory_records import MemoryRecordsBuilder
 
 
 class _BatchAsOneRecord(DefaultRecordBatch):  # type: ignore[misc]
@@ -47,6 +50,27 @@ class _FetchedRecords(Fetcher.PartitionRecords):  # type: ignore[misc]
 def mend_fetching(consumer: Any) -> None:
     """The consumer's messages will have an offset, timestamp, key, value and headers, but no topic or partition."""
     consumer._fetcher.PartitionRecords = _FetchedRecords
+
+
+def send_batch(
+    producer: Any, partition: Any, records: Sequence[tuple[bytes, bytes]], start: int, size: int
+) -> tuple[int, Any]:
+    """Queue keys and values from `start` on as one batch: the first, and as many more as fit in `size` bytes.
+
+    Gives where it stopped, and one future for them all. `send` takes five times as long, mostly on a future and two
+    locks for each record. The caller halves a batch that is too large, since the library needs those futures to do it.
+    """
+    producer._sender._can_split = lambda *_: False
+    queue = producer._accumulator
+    batch = ProducerBatch(partition, MemoryRecordsBuilder(queue.config["message_version"], 0, size))
+    now, append = int(time.time() * 1000), batch.records.append
+    future, stop = batch.try_append(now, *records[start], []), start + 1
+    while stop < len(records) and append(now, *records[stop], ()):
+        stop += 1
+    with queue._tp_lock(partition):
+        queue._batches[partition].append(batch)
+        queue._incomplete.add(batch)
+    return stop, future
 
 
 def keep_rejoining(consumer: Any) -> None:

@@ -3,16 +3,18 @@
 import logging
 import math
 import time
+import zlib
+from collections import defaultdict
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
-from kafka import KafkaProducer, errors
-from kafka.partitioner import Partitioner, murmur2
+from kafka import KafkaProducer, TopicPartition, errors
 
 from shengci.core.errors import ShengciError
 from shengci.services.kafka.client import TIMEOUT_MS, Cluster, client_options
 from shengci.services.kafka.offline_partitions import OfflinePartitions
+from shengci.services.kafka.patches import send_batch
 from shengci.services.runtime import KafkaOutageError, Runtime
 from shengci.services.settings import Channel
 from shengci.services.tagging.results import KeyValue, TaggedMessage, fitted, size_of
@@ -30,19 +32,6 @@ _TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
 log = logging.getLogger("shengci")
 
 
-class _Router(Partitioner):  # type: ignore[misc]
-    """Kafka's usual choice of partition for a key, or a stand-in while that one cannot be written to."""
-
-    def __init__(self) -> None:
-        self.routes: list[int] = []
-
-    def use(self, usable: list[int], partitions: int) -> None:
-        self.routes = [index if index in usable else usable[index % len(usable)] for index in range(partitions)]
-
-    def partition(self, _topic: str, key: bytes, *_: object) -> int:
-        return self.routes[(int(murmur2(key)) & 0x7FFFFFFF) % len(self.routes)]
-
-
 class _Write(msgspec.Struct, gc=False):
     """One part on its way. A result's other parts wait for the first, so that a refusal leaves no half of a form."""
 
@@ -51,10 +40,16 @@ class _Write(msgspec.Struct, gc=False):
     """None for the first part, which is made anew for each attempt."""
 
 
-class _Sent(msgspec.Struct, gc=False):
+class _Fitted(msgspec.Struct, gc=False):
     write: _Write
     parts: list[KeyValue]
+    """The first of them is sent."""
     reduced: bool
+
+
+class _SentBatch(NamedTuple):
+    partition: int
+    writes: list[_Fitted]
     future: Any
 
 
@@ -64,13 +59,15 @@ class EntitiesTopic:
     def __init__(self, runtime: Runtime, channel: Channel, cluster: Cluster) -> None:
         self.runtime, self.channel, self.cluster, self.name = runtime, channel, cluster, channel.entities_topic
         self._offline = OfflinePartitions(runtime, channel, role="tag")
-        self._router = _Router()
+        self._routes: list[int] = []
+        """For each partition, itself, or a stand-in while it cannot be written to. A key's CRC-32 picks one."""
         self._producer: Any = None
         self._unsent: list[_Write] = []
         self._topic_id: str | None = None
         self._failed_at: dict[int, float] = {}
-        self._limit, self._limit_read = _MAX_REQUEST_BYTES, -math.inf
-        self._room = self._limit - _FRAMING_BYTES
+        self._limit_read = -math.inf
+        self._room = self._batch_bytes = 0
+        """The most bytes for one message, and for a batch of several. A refusal lowers them until the next reading."""
 
     def prepare(self) -> None:
         """Make the topic if it is missing, and find out what it takes now."""
@@ -90,7 +87,8 @@ class EntitiesTopic:
             self._offline.end_single_run()
             raise KafkaOutageError(f"every partition of {self.name} is offline")
         sound = [index for index in online if now - self._failed_at.get(index, -math.inf) > _AVOID_SECONDS]
-        self._router.use(sound or online, len(leaders))
+        usable = sound or online
+        self._routes = [index if index in usable else usable[index % len(usable)] for index in range(len(leaders))]
 
     def add(self, results: list[TaggedMessage]) -> None:
         self._unsent += map(_Write, results)
@@ -108,9 +106,8 @@ class EntitiesTopic:
 
     def _read_limit(self) -> None:
         limit = min(self.cluster.max_message_bytes(self.name) or _MAX_REQUEST_BYTES, _MAX_REQUEST_BYTES)
-        if limit != self._limit:
-            self.close()
-        self._limit, self._limit_read, self._room = limit, time.monotonic(), limit - _FRAMING_BYTES
+        self._limit_read = time.monotonic()
+        self._room, self._batch_bytes = limit - _FRAMING_BYTES, min(limit, _MAX_BATCH_BYTES)
 
     def _connect(self) -> Any:
         # An idempotent producer is dead for good after one refusal. This one has no state to lose, and one
@@ -120,10 +117,7 @@ class EntitiesTopic:
             enable_idempotence=False,
             acks="all",
             max_in_flight_requests_per_connection=1,
-            partitioner=self._router,
             allow_auto_create_topics=False,
-            linger_ms=50,
-            batch_size=min(self._limit, _MAX_BATCH_BYTES),
             max_request_size=_MAX_REQUEST_BYTES,
             max_block_ms=TIMEOUT_MS,
             request_timeout_ms=TIMEOUT_MS,
@@ -133,45 +127,47 @@ class EntitiesTopic:
 
     def _attempt(self) -> None:
         """Send all that is unsent, and keep what did not arrive."""
-        room = self._room
-        sent, failure = self._send(room)
-        self._await([each.future for each in sent])
+        room, failure = self._room, None
+        batches = self._send(room)
+        self._await([batch.future for batch in batches])
         again: list[_Write] = []
         refused: dict[str, _Write] = {}
-        for each in sent:
-            if each.future.succeeded():
-                if len(each.parts) > 1:
-                    again += (_Write(each.write.result, part) for part in each.parts[1:])
-            elif isinstance(each.future.exception, _TOO_LARGE):
-                refused[str(each.write.result.source)] = _Write(each.write.result)
-                self._room, self._limit_read = min(self._room, size_of(each.parts[0]) - 1), -math.inf
-                if size_of(each.parts[0]) > room and not each.write.part:
-                    failure = self._no_room(each.write.result)
+        for partition, sent, future in batches:
+            if future.succeeded():
+                again += (_Write(each.write.result, part) for each in sent for part in each.parts[1:])
+                self._report_reduced([each.write.result for each in sent if each.reduced])
+            elif not isinstance(future.exception, _TOO_LARGE):
+                again += (each.write for each in sent)
+                self._failed_at[partition] = time.monotonic()
+                failure = future.exception or errors.KafkaTimeoutError(f"writing to {self.name}")
+            elif len(sent) > 1:
+                again += (each.write for each in sent)
+                self._batch_bytes = min(self._batch_bytes, sum(size_of(each.parts[0]) for each in sent) // 2)
             else:
-                again.append(each.write)
-                self._failed_at[self._router.partition(self.name, each.parts[0][0])] = time.monotonic()
-                failure = each.future.exception or errors.KafkaTimeoutError(f"writing to {self.name}")
-        again = [write for write in again if str(write.result.source) not in refused]
-        self._unsent = [*refused.values(), *again, *self._unsent[len(sent) :]]
-        self._report_reduced([each.write.result for each in sent if each.reduced and each.future.succeeded()])
+                write, size = sent[0].write, size_of(sent[0].parts[0])
+                refused[str(write.result.source)] = _Write(write.result)
+                self._room, self._limit_read = min(self._room, size - 1), -math.inf
+                if size > room and not write.part:
+                    failure = self._no_room(write.result)
+        self._unsent = [*refused.values(), *(write for write in again if str(write.result.source) not in refused)]
         if failure:
             raise failure
 
-    def _send(self, room: int) -> tuple[list[_Sent], Exception | None]:
-        """What the producer took of the unsent, from the start, and why it took no more."""
+    def _send(self, room: int) -> list[_SentBatch]:
         self._producer = self._producer or self._connect()
-        sent = []
+        self._producer.partitions_for(self.name)
+        routed: defaultdict[int, list[_Fitted]] = defaultdict(list)
         for write in self._unsent:
             parts, reduced = ([write.part], False) if write.part else fitted(write.result, room)
-            key, value = parts[0]
-            try:
-                sent.append(_Sent(write, parts, reduced, self._producer.send(self.name, value, key)))
-            except errors.KafkaError as error:
-                return sent, error
-            except ValueError as error:
-                # The topic went from the producer's metadata in the middle of the call.
-                return sent, KafkaOutageError(str(error))
-        return sent, None
+            routed[self._routes[zlib.crc32(parts[0][0]) % len(self._routes)]].append(_Fitted(write, parts, reduced))
+        batches = []
+        for partition, writes in routed.items():
+            records, start, key = [each.parts[0] for each in writes], 0, TopicPartition(self.name, partition)
+            while start < len(records):
+                stop, future = send_batch(self._producer, key, records, start, self._batch_bytes)
+                batches.append(_SentBatch(partition, writes[start:stop], future))
+                start = stop
+        return batches
 
     def _await(self, futures: list[Any]) -> None:
         deadline = time.monotonic() + 2 * _DELIVERY_MS / 1000
@@ -179,7 +175,6 @@ class EntitiesTopic:
             if time.monotonic() > deadline:
                 self.close()
                 return
-            # Flushing also fails when the producer splits a batch that was too large, and goes on with the halves.
             with suppress(errors.KafkaError):
                 self._producer.flush(timeout=1)
 
