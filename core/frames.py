@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
-from shengci.core.columns import TERM_NAMES, TYPE_NAMES, named, text_columns
+from shengci.core.columns import TERM_NAMES, TYPE_NAMES, judged, named, text_columns
 from shengci.core.errors import ShengciError
 
 _ROWS_SAMPLED = 1000
@@ -60,12 +60,13 @@ def _text_column(frame: Any) -> Any:
     names = list(map(str, frame.columns))
     sample = frame.iloc[:: len(frame) // _ROWS_SAMPLED + 1]
     columns = [[str(each) if isinstance(each, str | int) else "" for each in cells] for _, cells in sample.items()]
-    places = text_columns(names, columns)
-    if len(places) != 1:
-        found = f"several that could be the text, {_listed([names[place] for place in places])}"
-        problem = found if places else f"none with text among {_listed(names)}"
+    found = [column.name for column in text_columns(list(map(judged, names, columns)))[0]]
+    if len(found) != 1:
+        problem = (
+            f"several that could be the text, {_listed(found)}" if found else f"none with text among {_listed(names)}"
+        )
         raise ShengciError(f"Of its columns, the DataFrame has {problem}; pass frame[NAME].")
-    return frame.iloc[:, places[0]]
+    return frame.iloc[:, names.index(found[0])]
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -130,7 +130,7 @@ def _write_lac(word: str, kind: str | None) -> str:
 
 _TAG = r"(?![\d.]+(?![\w.-]))[\w.-]+"
 # It never gives digits back: a row of numbers could otherwise be divided in exponentially many ways.
-_NUMBER = r"[-+]?(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++|%)?"
+_NUMBER = r"[-+]?(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++|%|[万萬亿億]\+?)?"
 _COMMA = f"[,，;{CELL_BREAK}]"
 _LOWER_CASE = re.compile("[a-z]+")
 _SYNONYM = re.compile(rf"(?:=>)?+((?:\\.|(?!=>)[^\\,，\t{CELL_BREAK}])+)")
@@ -173,6 +173,8 @@ FORMATS: dict[LineFormat, Format] = {
                 "[ \u3000]",
             ),
             Dialect(_matching(rf"(?=.*\d\.\d)(?P<word>\S+)(?: +{_NUMBER}){{2,}}"), " ", allows_bare_words=False),
+            # Sogou's list: a word, its count, and parts of speech such as `N,ADJ,`.
+            Dialect(_matching(r"(?P<word>[^\t]+)\t\d+(?:\t(?:[A-Z]+,)+)?"), "\t", allows_bare_words=False),
             Dialect(_delimited("\t"), "\t", r"\t(?![a-z]+\t)"),
             Dialect(_delimited(_COMMA), _COMMA, f"[^\x00-\x7f]{_COMMA} *[a-z]+$"),
             Dialect(_matching(rf"(?P<word>.+?)(?: *[:：] *{_NUMBER})?"), "[:：]", allows_bare_words=False),

@@ -11,14 +11,20 @@ _PARTS_OF_SPEECH = (
     "vq vshi vx vyou w x xc xu xx y yg z zg"
 )
 _TAGS_OF_TYPES = {
-    "person": "person per nr nr1 nr2 nrf nrfg nrj nrt",
-    "place": "place loc ns nsf",
-    "org": "org nt ntc ntcb ntcf ntch nth nto nts ntu",
+    "person": "person per nr nr1 nr2 nrf nrfg nrj nrt 人名 人物",
+    "place": "place loc ns nsf 地名 地点",
+    "org": "org nt ntc ntcb ntcf ntch nth nto nts ntu 机构 机构名 组织",
+    "brand": "brand 品牌 品牌名",
+    "product": "product 产品 商品 品类",
+    "model": "model 型号",
+    "series": "系列",
+    "work": "work 作品",
+    "singer": "singer 歌手",
+    "band": "band 乐队",
+    "song": "song 歌曲",
+    "album": "album 专辑",
 }
-_OTHER_TYPES = (
-    "brand product model work singer band song album slang time "
-    "品牌 产品 商品 品类 型号 人名 人物 地名 地点 机构 机构名 组织 作品 歌手 乐队 歌曲 专辑 名词 动词 形容词 专有名词"
-)
+_OTHER_TYPES = "slang time 名词 动词 形容词 专有名词"
 _TYPES: dict[str, str | None] = {
     **dict.fromkeys(_PARTS_OF_SPEECH.split()),
     **{tag: kind for kind, tags in _TAGS_OF_TYPES.items() for tag in tags.split()},

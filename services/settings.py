@@ -28,6 +28,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from shengci.core.errors import ShengciError
 from shengci.miner.settings import THRESHOLD, Algorithm, Counting
 from shengci.services.defaults import DEFAULT_ZONE, default_models
+from shengci.services.records.times import DateOrder
 from shengci.services.units import parse_duration, parse_size
 
 Role = Literal["ingest", "mine", "tag", "serve"]
@@ -96,6 +97,8 @@ class ChannelOptions(BaseModel):
     models: Annotated[tuple[str, ...] | None, NoDecode, Commas] = None
     text_field: str | None = None
     ts_field: str | None = None
+    year: Annotated[int, Field(ge=1971, le=2199)] | None = None
+    date_order: DateOrder | None = None
     id_field: str | None = None
     author_field: str | None = None
     count_field: str | None = None

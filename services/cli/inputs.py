@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -18,12 +18,19 @@ if TYPE_CHECKING:
     from shengci.lexicon.terms import Entry
     from shengci.miner.rows import Row
     from shengci.services.files.source import BadRow
-    from shengci.services.records.decoder import Record, RecordDecoder
+    from shengci.services.records.decoder import RecordDecoder
+    from shengci.services.records.record import Record, Run
 
 Files = Annotated[
     list[Path], Argument(help="Text, JSON, CSV, TSV, Parquet, xlsx or HTML files, gzipped or not; folders; or -.")
 ]
-TextField = Annotated[str | None, Option("--field", help="The text's column, by name or number, or its JSON path.")]
+TextField = Annotated[
+    list[str] | None,
+    Option("--field", metavar="COLUMN", help="The text's column, by name, number or JSON path. Repeat it for several."),
+]
+TimeField = Annotated[str | None, Option(help="The time's column, or none.")]
+Year = Annotated[int | None, Option(min=1971, max=2199, help="For dates with no year, such as 03月02日.")]
+DayOrder = Annotated[Literal["dmy", "mdy", "ymd"] | None, Option(help="For dates such as 01/05/2026.")]
 BrandField = Annotated[str | None, Option(help="The brand's field or column, or none.")]
 CategoryField = Annotated[str | None, Option(help="Likewise the category's.")]
 FileChannel = Annotated[str | None, Option(envvar="SHENGCI_CHANNEL", help="Use this channel's models and settings.")]
@@ -33,6 +40,11 @@ Encoding = Annotated[
 SkipBad = Annotated[bool, Option("--skip-bad", help="Report a row that cannot be read and go on, instead of stopping.")]
 
 log = logging.getLogger("shengci")
+
+
+def joined(columns: Sequence[str] | None) -> str | None:
+    """A repeated --field, as the one setting `text_field`."""
+    return ",".join(columns or ()) or None
 
 
 def chosen_settings(config: Path | None, channel: str | None, **flags: object) -> dict[str, Any]:
@@ -66,7 +78,7 @@ def text_decoder(chosen: dict[str, Any], *, max_bytes: int) -> "RecordDecoder":
     from shengci.services.records.decoder import RecordDecoder
 
     read = {name: chosen.get(name) for name in ("text_field", "author_field", "brand_field")}
-    unread = dict.fromkeys(("ts_field", "id_field", "count_field"), NO_FIELD)
+    unread: dict[str, Any] = dict.fromkeys(("ts_field", "id_field", "count_field"), NO_FIELD)
     return RecordDecoder(**read, **unread, zone=time_zone("UTC"), max_bytes=max_bytes)
 
 
@@ -88,10 +100,11 @@ def too_large(limit: int) -> ShengciError:
 
 def read_into_memory(
     paths: list[Path], decoder: "RecordDecoder", encoding: str | None, skip_bad: bool, show: Callable[[str], object]
-) -> Iterator["Record | list[str]"]:
+) -> Iterator["Record | Run"]:
     """As `read_in_bulk`, within the decoder's limit. A pipe or a gzipped file shows its size only as it is read."""
     from shengci.services.files.reader import read_in_bulk
     from shengci.services.files.source import BadRow
+    from shengci.services.records.record import Run
 
     unmeasured: list[str] = []
     count = size = 0
@@ -108,8 +121,8 @@ def read_into_memory(
         for read in read_in_bulk(path, decoder, encoding=encoding, on_wait=measure):
             if isinstance(read, BadRow):
                 report_bad_row(path, read, skip=skip_bad)
-            elif isinstance(read, list):
-                unmeasured += read
+            elif isinstance(read, Run):
+                unmeasured += read.texts
                 yield read
             elif read.text or read.is_deleted:
                 unmeasured.append(read.text)
@@ -131,11 +144,11 @@ def rows_of_files(
     return rows_of_reads(chain(known, read_into_memory(paths, decoder, encoding, skip_bad, show)))
 
 
-def rows_of_reads(reads: Iterable["Record | list[str]"]) -> list["Row"]:
-    from shengci.services.records.decoder import Record
+def rows_of_reads(reads: Iterable["Record | Run"]) -> list["Row"]:
+    from shengci.services.records.record import Run
     from shengci.services.records.rows import rows_of
 
-    return rows_of(each for read in reads for each in (map(Record, read) if isinstance(read, list) else [read]))
+    return rows_of(each for read in reads for each in (read.records() if isinstance(read, Run) else [read]))
 
 
 def corpus_of_files(

@@ -111,7 +111,9 @@ def import_terms(
     form: Annotated[
         ImportFormat | None, Option("--format", help="Read the files as this.", show_default="settled for each file")
     ] = None,
-    field: Annotated[str | None, Option(help="The terms' column, if it has no usual name.")] = None,
+    field: Annotated[str | None, Option(help="The terms' column, by name or number.")] = None,
+    type_field: Annotated[str | None, Option(help="The column of their types, or none.")] = None,
+    state_field: Annotated[str | None, Option(help="The column that switches rows off, or none.")] = None,
     kind: Annotated[str | None, Option("--type", help="For new words that the file gives no type.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Report what would be imported, and change nothing.")] = False,
     encoding: Annotated[str | None, Option(help="If it is not UTF-8, GBK or UTF-16.")] = None,
@@ -122,7 +124,8 @@ def import_terms(
     from shengci.services.lexicon_store.importing import describe_import, import_dictionaries
 
     encoding = place.settings(encoding=encoding).encoding
-    dictionaries = list(read_dictionaries(files, encoding=encoding, format=form, field=field))
+    columns = {"field": field, "type_field": type_field, "state_field": state_field}
+    dictionaries = list(read_dictionaries(files, encoding=encoding, format=form, layouts=None, **columns))
     with place.curator(by, dry_run=dry_run) as curator:
         log.info("%s", "\n".join(describe_import(import_dictionaries(curator, dictionaries, kind=kind))))
 

@@ -52,8 +52,10 @@ def mine(
     ] = None,
     threads: Annotated[int | None, Option(min=1, envvar="SHENGCI_THREADS", show_default="one a core")] = None,
     field: inputs.TextField = None,
-    ts_field: Annotated[str | None, Option(help="The time's column, or none.")] = None,
-    author_field: Annotated[str | None, Option(help="Likewise the author's.")] = None,
+    ts_field: inputs.TimeField = None,
+    year: inputs.Year = None,
+    date_order: inputs.DayOrder = None,
+    author_field: Annotated[str | None, Option(help="The author's column, or none.")] = None,
     count_field: Annotated[str | None, Option(help="Likewise the count's.")] = None,
     zone: Annotated[
         str | None, Option(envvar="SHENGCI_ZONE", help="For times with no offset.", show_default=DEFAULT_ZONE)
@@ -87,8 +89,10 @@ def mine(
         known=known,
         threads=threads,
         models=model,
-        text_field=field,
+        text_field=inputs.joined(field),
         ts_field=ts_field,
+        year=year,
+        date_order=date_order,
         author_field=author_field,
         count_field=count_field,
         zone=zone,
@@ -101,13 +105,18 @@ def mine(
     # A field that cannot change the result is not read, so it cannot stop the run either.
     decoder = RecordDecoder(
         text_field=chosen.get("text_field"),
-        ts_field=chosen.get("ts_field") if format in _FULL_FORMATS else NO_FIELD,
+        ts_field=chosen.get("ts_field"),
+        year=chosen.get("year"),
+        date_order=chosen.get("date_order"),
+        brand_field=NO_FIELD,
+        category_field=NO_FIELD,
         id_field=NO_FIELD,
         author_field=chosen.get("author_field"),
         count_field=chosen.get("count_field") if settings.counting == "messages" else NO_FIELD,
         zone=time_zone(str(chosen.get("zone", DEFAULT_ZONE))),
         max_bytes=limit,
     )
+    decoder.reads_times &= format in _FULL_FORMATS
     with progress() as show:
         # In a list, so that it can be handed over and freed.
         read = [inputs.corpus_of_files(paths, decoder, encoding=chosen.get("encoding"), skip_bad=skip_bad, show=show)]

@@ -57,7 +57,9 @@ def products(
         list[str] | None, Option("--model", help="For files: a model of brands and goods.", show_default="commerce")
     ] = None,
     field: inputs.TextField = None,
-    ts_field: Annotated[str | None, Option(help="The time's column.")] = None,
+    ts_field: inputs.TimeField = None,
+    year: inputs.Year = None,
+    date_order: inputs.DayOrder = None,
     brand_field: inputs.BrandField = None,
     category_field: inputs.CategoryField = None,
     encoding: inputs.Encoding = None,
@@ -73,9 +75,10 @@ def products(
     question = question_of(
         period, end, types or (), containing, limit, brand=brand, kind=kind, category=category, search=search
     )
-    fields = {"text_field": field, "ts_field": ts_field, "brand_field": brand_field, "category_field": category_field}
+    fields = {"text_field": inputs.joined(field), "brand_field": brand_field, "category_field": category_field}
+    dates = {"ts_field": ts_field, "year": year, "date_order": date_order}
     settings = place.settings(
-        counting=counting, digest_language=language, known=known, models=model, encoding=encoding, **fields
+        counting=counting, digest_language=language, known=known, models=model, encoding=encoding, **fields, **dates
     )
     options = settings.for_channel(settings.channel)
     if files:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from shengci.core.errors import ShengciError
-from shengci.services.cli.inputs import BrandField, CategoryField
+from shengci.services.cli import inputs
 from shengci.services.cli.options import ChannelName
 from shengci.services.cli.place import Place
 from shengci.services.cli.printing import progress
@@ -31,9 +31,12 @@ def run(
     min_support: Annotated[int | None, Option(help="The fewest texts for a term.", show_default="3")] = None,
     known: Annotated[list[Path] | None, Option(help="A dictionary of words that are not news.")] = None,
     review: Annotated[bool, Option("--review", help="Promote only what a person approves.")] = False,
-    field: Annotated[str | None, Option(help="The text's field or column.")] = None,
-    brand_field: BrandField = None,
-    category_field: CategoryField = None,
+    field: inputs.TextField = None,
+    ts_field: inputs.TimeField = None,
+    year: inputs.Year = None,
+    date_order: inputs.DayOrder = None,
+    brand_field: inputs.BrandField = None,
+    category_field: inputs.CategoryField = None,
     encoding: Annotated[str | None, Option(help="The files' encoding.")] = None,
     host: Annotated[str | None, Option(help="The address to listen on.", show_default="127.0.0.1")] = None,
     port: Annotated[int | None, Option(show_default="8470; without the serve role, the next free one")] = None,
@@ -56,7 +59,10 @@ def run(
         min_support=min_support,
         known=known,
         review=review or None,
-        text_field=field,
+        text_field=inputs.joined(field),
+        ts_field=ts_field,
+        year=year,
+        date_order=date_order,
         brand_field=brand_field,
         category_field=category_field,
         encoding=encoding,

@@ -74,7 +74,7 @@ def tag(
     settings = _live_settings(config, channel, data_dir, redis, server) if live or data_dir or redis or server else None
     channel = settings.channel if settings else channel
     chosen = inputs.chosen_settings(
-        config, channel, models=model, text_field=field, brand_field=brand_field, encoding=encoding
+        config, channel, models=model, text_field=inputs.joined(field), brand_field=brand_field, encoding=encoding
     )
     decoder = inputs.text_decoder(chosen | {"author_field": NO_FIELD}, max_bytes=LONGEST_LINE)
     decoder.keeps_fields = printer.keeps

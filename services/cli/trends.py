@@ -17,7 +17,7 @@ from shengci.services.cli.products import products_of_rows
 
 if TYPE_CHECKING:
     from shengci.miner.products.rows import ProductQuestion, ProductReport
-    from shengci.services.records.decoder import Record
+    from shengci.services.records.record import Record, Run
     from shengci.services.settings import Settings
     from shengci.services.trends.failed_queries import Catalogue
 
@@ -50,7 +50,9 @@ def trends(
     known: Known = None,
     model: TypingModels = None,
     field: inputs.TextField = None,
-    ts_field: Annotated[str | None, Option(help="The time's column.")] = None,
+    ts_field: inputs.TimeField = None,
+    year: inputs.Year = None,
+    date_order: inputs.DayOrder = None,
     encoding: inputs.Encoding = None,
     skip_bad: inputs.SkipBad = False,
 ) -> None:
@@ -65,8 +67,9 @@ def trends(
     from shengci.services.trends.wording import omissions
 
     question = Question.of(period, end, kind or (), containing, limit)
-    flags = {"known": known, "models": model, "text_field": field, "ts_field": ts_field, "encoding": encoding}
-    settings = place.settings(counting=counting, digest_language=language, **flags)
+    flags = {"known": known, "models": model, "text_field": inputs.joined(field), "encoding": encoding}
+    dates = {"ts_field": ts_field, "year": year, "date_order": date_order}
+    settings = place.settings(counting=counting, digest_language=language, **flags, **dates)
     options = settings.for_channel(settings.channel)
     name = ", ".join(path.name for path in files[:3]) if files else options.name
     with ExitStack() as stack:
@@ -123,7 +126,7 @@ def queries(
     from shengci.services.files.reader import expand, read_records
     from shengci.services.files.source import BadRow
     from shengci.services.lexicon_store.reports import render_structs
-    from shengci.services.records.decoder import Record
+    from shengci.services.records.decoder import Record, RecordDecoder
     from shengci.services.records.fields import NO_FIELD
     from shengci.services.records.rows import corpus_of_records
     from shengci.services.trends import failed_queries, reporting
@@ -131,15 +134,18 @@ def queries(
     settings = place.settings(known=known, models=model, encoding=encoding)
     options = settings.for_channel(settings.channel)
     # The channel's own field names are those of the catalogue, not of the log.
-    decoder = failed_queries.QueryDecoder(
-        text_field=field,
+    decoder = RecordDecoder(
+        text_field=inputs.joined(field),
         ts_field=NO_FIELD,
         id_field=hits_field,
         author_field=NO_FIELD,
         count_field=count_field,
+        brand_field=NO_FIELD,
+        category_field=NO_FIELD,
         zone=settings.zone,
         max_bytes=options.max_message,
     )
+    decoder.reads_queries = True
 
     def records() -> Iterator[Record]:
         for path in expand(files):
@@ -175,9 +181,7 @@ def queries(
         log.info("No unknown word is behind the %d failed searches.", searched.failed.total())
 
 
-def _reads(
-    files: list[Path], settings: "Settings", skip_bad: bool, *, dated: bool = True
-) -> list["Record | list[str]"]:
+def _reads(files: list[Path], settings: "Settings", skip_bad: bool, *, dated: bool = True) -> list["Record | Run"]:
     """A pipe can be read only once, and a digest needs its records for words and for products."""
     from shengci.discovery import MAX_MEGABYTES
     from shengci.services.files.reader import expand

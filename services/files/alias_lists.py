@@ -10,7 +10,7 @@ from shengci.core.columns import named, plain_name
 from shengci.lexicon.formats import FORMATS
 from shengci.lexicon.stated_brands import brand_names
 from shengci.lexicon.terms import Entry
-from shengci.services.files import documents, grids, word_lists
+from shengci.services.files import documents, grids, roles, word_lists
 from shengci.services.files.dictionaries import SkippedLine, check_file, checked_rows, json_lines_of, numbered_lines
 from shengci.services.files.row_states import STATE_NAMES, is_off
 from shengci.services.files.source import InputFile
@@ -96,11 +96,9 @@ def read(source: InputFile, columns: Sequence[str] = ()) -> list[AliasList]:
     for found in parts:
         names = [Entry(name) for rule in found.rules for name in rule.names + rule.finds]
         if garbled := word_lists.garbled_words(names):
-            raise source.error(
-                f"names such as {garbled[0][:30]!r} were once read in a wrong encoding; use the original"
-            )
+            raise source.error("garbled", garbled[0][:30])
     if not any(found.rules for found in parts):
-        raise source.error("no line has two names; write them as `番茄,西红柿` or `蕃茄 => 番茄`")
+        raise source.refusal("no line has two names; write them as `番茄,西红柿` or `蕃茄 => 番茄`")
     return parts
 
 
@@ -162,10 +160,12 @@ def _names_of(column: str, cell: str) -> list[str]:
 
 def _of_table(source: InputFile, table: grids.Table, name_columns: list[str], asked: Sequence[str]) -> AliasList:
     if asked and all(column.isdecimal() for column in asked):
-        name_columns = [name for column in asked if (name := table.column(column)) in table.names]
+        name_columns = roles.columns_set(None, table.names, ",".join(asked))
     if not name_columns and (asked or any(map(is_column_name, table.header or ()))):
         raise _no_name_columns(source, table.names)
-    found = AliasList(source.name, f"a table with names under {listed(name_columns)}", table.unit)
+    unread = [name for name in table.names if name not in name_columns]
+    rest = f" (not read: {listed(unread)})" * bool(unread)
+    found = AliasList(source.name, f"a table with names under {listed(name_columns)}{rest}", table.unit)
     if not name_columns:
         # What looked like a header, such as `iphone,apple`, is then the first group.
         found.format, first = "a table with no header", [(1, table.header)] if table.header else []
@@ -176,13 +176,13 @@ def _of_table(source: InputFile, table: grids.Table, name_columns: list[str], as
                 found.add(number, [name for cell in filled for name in _names_in_cell(cell)])
         return _if_synonyms(source, found)
     for number, cells in checked_rows(source, table):
-        if cells != table.header and not grids.is_total(cells):
+        if cells != table.header and not grids.is_footer(cells):
             row = dict(zip(table.names, cells, strict=False))
             # Aliases in the last column that have commas between them, and no quotes around them.
             if len(cells) > table.width and table.names[-1] in name_columns:
                 row[table.names[-1]] = ",".join(cells[table.width - 1 :])
             elif len(cells) > table.width:
-                raise source.error(
+                raise source.refusal(
                     f"{table.unit} {number} has more cells than the header; quote those with a delimiter"
                 )
             _add_row(found, number, row, name_columns)
@@ -258,21 +258,21 @@ def _if_synonyms(source: InputFile, found: AliasList) -> AliasList:
         raise _no_name_columns(source, groups[0])
     for doubted, kind in zip(doubts, ("numbers", "types or categories"), strict=True):
         if 2 * len(doubted) > len(found.rules) > 1:
-            raise source.error(
+            raise source.refusal(
                 f"lines such as {','.join(doubted[0])[:40]!r} seem to hold {kind}, not only names; "
                 "head the columns of names with `name` and `alias`, or give their numbers with --field"
             )
     if 4 * len(found.title_like) > len(found.rules) > 2:
-        raise source.error(
+        raise source.refusal(
             f"lines such as {found.title_like[0][:40]!r} seem to be titles of goods; "
             "if they are names for one thing, put commas between them"
         )
     if groups and (cause := word_lists.why_not_words(list(uses), "words")):
-        raise source.error(f"this is no list of synonyms: {cause}")
+        raise source.refusal(f"this is no list of synonyms: it holds texts such as {cause[1]!r}, not names")
     return found
 
 
 def _no_name_columns(source: InputFile, names: Sequence[str]) -> Exception:
-    return source.error(
+    return source.refusal(
         f"it is unclear which of {listed(names)} hold names for one thing; name each such column with --field"
     )

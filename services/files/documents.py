@@ -1,4 +1,4 @@
-"""JSON documents and saved web pages."""
+"""JSON documents, saved web pages and subtitles."""
 
 import json
 import re
@@ -8,7 +8,7 @@ from typing import Any
 
 from shengci.core.errors import ShengciError
 from shengci.services.files import pages
-from shengci.services.files.source import InputFile
+from shengci.services.files.source import UNDECODED, InputFile
 
 MAX_JSON_VALUE = 100 * 10**6
 """Characters in one value. The items of a top-level array are read one at a time, so it may be of any size."""
@@ -22,6 +22,9 @@ _LEADING_COMMENTS = re.compile(rf"(?:\s|{_COMMENT})*+")
 _BETWEEN_VALUES = re.compile(rf"(?:[\s,\ufeff]+|{_COMMENT})*+")
 
 _PAGE = re.compile(r"(?:\s|<\?xml[^>]*+>|<!--.*?-->)*+<(?:!doctype html|html|head|body)\b", re.IGNORECASE | re.DOTALL)
+_SUBTITLES = re.compile(r"\s*+(?:\[Script Info\]|WEBVTT|\d+\s+\d\d?:\d\d:\d\d[,.]\d+ -->)")
+_STYLE = re.compile(r"\{[^{}]*\}|<[^<>]*>")
+_FIELDS_BEFORE_SPEECH = 9
 
 
 def json_start(source: InputFile) -> str:
@@ -53,7 +56,9 @@ def json_values(source: InputFile) -> Iterator[Any]:
         try:
             value, at = decode(text, at)
         except RecursionError:
-            raise source.error("the JSON is nested too deeply") from None
+            raise source.error(
+                "json_size", lines_before + text.count("\n", 0, at) + 1, MAX_JSON_VALUE // 10**6
+            ) from None
         except ValueError as error:
             # The value may only be cut short. Doubling what is held keeps the retries linear.
             lines_before += text.count("\n", 0, at)
@@ -64,8 +69,8 @@ def json_values(source: InputFile) -> Iterator[Any]:
             if not rest and not in_array:
                 return
             line = lines_before + text.count("\n", at, getattr(error, "pos", at)) + 1
-            size = f", or one value is over {MAX_JSON_VALUE // 10**6} MB" * (len(rest) > MAX_JSON_VALUE)
-            raise source.error(f"the JSON is broken or ends early at line {line}{size}; mend it") from None
+            code = "json_size" if len(rest) > MAX_JSON_VALUE else "json_broken"
+            raise source.error(code, line, MAX_JSON_VALUE // 10**6) from None
         yield value
 
 
@@ -93,9 +98,23 @@ def is_page(source: InputFile) -> bool:
 
 def page_texts(source: InputFile) -> list[str]:
     markup = _at_least(pages.MAX_CHARACTERS + 1, source.blocks()).lstrip("\ufeff")
-    if source.is_undecoded(markup):
-        raise source.error(source.undecoded_reason)
+    if damage := UNDECODED.search(markup):
+        raise source.error("encoding_bytes", markup.count("\n", 0, damage.start()) + 1, source.encoding)
     try:
         return pages.texts(markup)
     except ShengciError as error:
-        raise source.error(f"{error}; save its text instead") from None
+        raise source.error("page_unreadable", error) from None
+
+
+def is_subtitles(source: InputFile) -> bool:
+    return bool(_SUBTITLES.match(source.head))
+
+
+def subtitle_texts(source: InputFile) -> Iterator[str]:
+    """What is said in an ASS, SRT or WebVTT file, without times and styles."""
+    is_said = False
+    for line in source.sound_lines():
+        said = line.split(",", _FIELDS_BEFORE_SPEECH)[-1] if line.startswith("Dialogue:") else line * is_said
+        is_said = "-->" in line or (is_said and bool(line.strip()))
+        if said := " ".join(_STYLE.sub("", said.replace("\\N", " ").replace("\\n", " ")).split()):
+            yield said

@@ -8,11 +8,15 @@ from itertools import chain, islice
 from statistics import median_low
 from typing import NamedTuple
 
+from shengci.core.columns import Column, is_missing, judged
 from shengci.core.errors import ShengciError
 from shengci.services.files import parquet, workbooks
 from shengci.services.files.cells import NumberedRow, trimmed, typed_rows
+from shengci.services.files.dates import are_times, is_date
+from shengci.services.files.layout import FileLayout
+from shengci.services.files.problems import problem
 from shengci.services.files.source import LONGEST_LINE, BadRow, InputFile
-from shengci.services.records.decoder import is_missing, listed
+from shengci.services.records.decoder import listed
 from shengci.services.records.fields import is_usual_name
 
 MAX_COLUMNS = 16_384
@@ -20,16 +24,23 @@ MAX_COLUMNS = 16_384
 
 _DELIMITERS = {".tsv": "\t,;|", ".csv": ",;\t|"}
 _NO_DELIMITER = "\0"
-_ROWS_SAMPLED = 40
+ROWS_SAMPLED = 200
+_ROWS_ABOVE_HEADER, _ROWS_BELOW_HEADER, _CELLS_JUDGED = 40, 20, 20_000
+ROWS_SHOWN, CHARACTERS_SHOWN, _COLUMNS_SHOWN = 5, 200, 200
 _MOST_LINES_IN_ROW = 2000
 _CHARACTERS_SAMPLED = 4 * 10**6
 _LONGEST_NAME, _LONGEST_NAME_KEPT = 40, 255
-_SENTENCE = re.compile("[，。！]")
-_VALUE = re.compile(r"[-+¥￥$]?\d[\d\s.,:/%+TZ年月日-]*")
+_SENTENCE = re.compile("[，。！]|!$")
 _TOTAL = re.compile(r"(?:(?:grand |sub)?total|[合总小共] *计|汇总)[:：]?", re.IGNORECASE)
-_AMOUNT = re.compile(r"[-+¥￥$]?\d[\d,. ]*%?")
+_AMOUNT = re.compile(r"[-+¥￥$]?\d[\d,. ]*[%万亿]?")
+_CLOSING_NOTE = re.compile(
+    r"[-—=*#(（ ]*(?:(?:[共合总]计?|以上共?) ?[:：]? ?\d+ ?[条个行项词]"
+    r"|(?:数据)?(?:来源|说明|备?注|导出\w{0,2}|制表人?|统计\w{2}"
+    r"|更新\w{2}|source|notes?|total)[:：]|\d+ rows)",
+    re.IGNORECASE,
+)
 _MARKDOWN_RULE = re.compile(r"[|: ]*+--[-|: ]*+")
-_LATIN_NAME = re.compile(r"[a-z][a-z_\d]+")
+_LATIN_NAME = re.compile(r"[a-z][A-Za-z_\d]+")
 
 FindColumn = Callable[[Sequence[str]], Sequence[str]]
 """Those of a row's cells that name the wanted column."""
@@ -56,44 +67,101 @@ class Table(NamedTuple):
             names[name if name and name not in names else f"{name or 'column'} {number}"] = None
         return list(names)
 
-    def column(self, setting: str | None) -> str | None:
-        """The name that a setting stands for: itself, or that of the column with its number."""
-        if setting and setting.isdecimal() and setting not in self.names and 0 < int(setting) <= self.width:
-            return self.names[int(setting) - 1]
-        return setting
+    def columns(self) -> list[Column]:
+        return columns_of(self.names, [row for row in self.sample if not is_footer(row)] or self.sample)
 
 
-def is_total(cells: Sequence[str]) -> bool:
-    """A label such as 合计, and then only amounts."""
-    if not _TOTAL.fullmatch(next(filter(None, cells), "")):
+def columns_of(names: Sequence[str], rows: Sequence[Sequence[str]]) -> list[Column]:
+    rows = rows[: max(_CELLS_JUDGED // (len(names) or 1), 2)]
+    return [judged(name, [row[at] for row in rows if at < len(row)], is_date) for at, name in enumerate(names)]
+
+
+def show_rows(source: InputFile, rows: Sequence[Sequence[str]]) -> None:
+    source.layout.rows = [
+        [cell[:CHARACTERS_SHOWN].encode(errors="replace").decode() for cell in row[:_COLUMNS_SHOWN]]
+        for row in rows[:ROWS_SHOWN]
+    ]
+
+
+def is_footer(cells: Sequence[str]) -> bool:
+    """A label such as 合计 and then only amounts, or a note such as 共 120 条 or 数据来源：生意参谋."""
+    if not ((first := next(filter(None, cells), "")) and (_TOTAL.fullmatch(first) or _CLOSING_NOTE.match(first))):
         return False
-    amounts = [cell for cell in cells if not is_missing(cell)][1:]
-    return bool(amounts) and all(map(_AMOUNT.fullmatch, amounts))
+    others = [cell for cell in cells if not is_missing(cell)][1:]
+    return bool(others) and all(map(_AMOUNT.fullmatch, others)) if _TOTAL.fullmatch(first) else len(others) < 2
 
 
 def has_units_row(table: Table, text_place: int) -> bool:
-    """Whether the first row carries on the header: it has no text, and words above a column of amounts."""
+    """Whether the first row carries on the header: it has no text, and words above a column of numbers."""
     if not table.header or len(table.sample) < 2:
         return False
     first, *below = table.sample
-    if any(map(_VALUE.fullmatch, first)) or not (is_missing(first[text_place]) or is_usual_name(first[text_place])):
-        return False
-    columns = ([cell for cell in cells if not is_missing(cell)] for cells in zip(*below, strict=True))
-    return any(
-        cells and not is_missing(unit) and all(map(_AMOUNT.fullmatch, cells))
-        for unit, cells in zip(first, columns, strict=True)
-    )
+    is_textless = is_missing(first[text_place]) or is_usual_name(first[text_place])
+    return is_textless and is_header(first, below[:_ROWS_BELOW_HEADER], lambda _: ())
 
 
 def finder(candidates: Callable[[Sequence[str], str | None], list[str]], setting: str | None) -> FindColumn:
     """A setting such as 2 is a column's number. A cell that reads 2 does not make its row the header."""
-    return lambda cells: candidates(cells, None if (setting or "").isdecimal() else setting)
+    return lambda cells: candidates(cells, None if is_numbered(setting) else setting)
 
 
-def tables(source: InputFile, find_column: FindColumn | None, *, is_table: bool = False) -> list[Table] | None:
-    """None if the file is no table. Unless it is named .csv or .tsv, only a header shows that it is one.
+def is_numbered(setting: str | None) -> bool:
+    return (setting or "").replace(",", "").isdecimal()
 
-    Without `find_column`, no row is a header.
+
+def is_header(cells: Sequence[str], below: Sequence[Sequence[str]], find_column: FindColumn) -> bool:
+    """Whether a row names the columns below it: its cells are short words, and unlike theirs.
+
+    Where the cells cannot tell, as above columns of short words, usual names do.
+    """
+    below, filled = [row for row in below if row != cells], list(filter(None, cells))
+    usual = [name for name in filled if is_usual_name(name)]
+    # pandas numbers the columns that have no names.
+    if len(usual) > 1 or (len(cells) > 1 and filled == [*map(str, range(len(filled)))]):
+        return True
+    columns = [each for each in columns_of(cells, below) if each.name]
+    # 新词 in `显眼包,新词` comes again in its column, and a name would not.
+    repeated = [each.name for each in columns if each.name in each.cells]
+    if set(find_column(cells)).difference(repeated):
+        return True
+    for name in filled:
+        is_value = judged("", [name], is_date).holds in ("dates", "numbers", "links", "nothing")
+        if is_value or name in repeated or len(name) > _LONGEST_NAME or _SENTENCE.search(name):
+            return False
+    return bool(usual) or (len(cells) > 1 and any(map(_is_unlike_its_name, columns)))
+
+
+def _is_unlike_its_name(column: Column) -> bool:
+    if column.holds in ("dates", "numbers", "links"):
+        return True
+    if len(column.cells) > 1 and _LATIN_NAME.fullmatch(column.name):
+        return not any(map(str.isascii, column.cells))
+    return column.holds == "prose" and len(column.cells) > 2 and 2 * len(column.name) < min(map(len, column.cells))
+
+
+def _header(sample: list[NumberedRow], find_column: FindColumn | None) -> NumberedRow | None:
+    """The first full row that is a header. Titles and notes may stand above it."""
+    rows, widest = [cells for _, cells in sample], 0
+    for index, cells in enumerate(rows[:_ROWS_ABOVE_HEADER] if find_column else ()):
+        assert find_column
+        below, is_apart = rows[index + 1 :][:_ROWS_BELOW_HEADER], sample[index][0] > sample[index - 1][0] + 1
+        is_full, is_first = len(cells) >= (median_low(map(len, below)) if below else 1), len(cells) > widest
+        # In a single column, a cell that reads 内容 is as likely to be a text, unless it is one of the first few.
+        is_wanted = bool(find_column(cells)) and (len(cells) > 1 or (index < 4 and widest <= 1))
+        is_well_named = sum(map(is_usual_name, cells)) > 1
+        if is_wanted and len(cells) == 1:
+            is_full = is_full or not any(is_header(row, below, find_column) for row in below[:3] if len(row) > 1)
+        signs = is_full + (is_first or (is_apart and len(cells) > 1 and index < 10)) + is_well_named
+        if signs + (is_wanted and (is_well_named or len(cells) == 1)) > 1 and is_header(cells, below, find_column):
+            return sample[index]
+        widest = max(widest, len(cells))
+    return None
+
+
+def tables(source: InputFile, find_column: FindColumn | None, *, is_table: bool = False) -> Iterable[Table] | None:
+    """None if the file is no table. Unless it is named .csv or .tsv, only a header or a column of dates shows one.
+
+    Without `find_column`, no row is a header. Each table must be read before the next is taken.
     """
     if source.is_parquet:
         return [_of_parquet(source)]
@@ -101,20 +169,36 @@ def tables(source: InputFile, find_column: FindColumn | None, *, is_table: bool 
         return _sheets(source, find_column)
     if source.head.lstrip().startswith('{"'):
         return None
-    lines = source.head.split("\n")[: 10 * _ROWS_SAMPLED]
-    samples = {each: _sample(_split(lines, each, source)) for each in _DELIMITERS.get(source.suffix, "\t,;|")}
-    delimiter = next((each for each, sample in samples.items() if _wide_header(sample, find_column)), None)
-    if delimiter is None:
-        delimiter = max(samples, key=lambda each: (_usual_width(samples[each]), _usual_width(samples[each][:1])))
-        if not (is_table or source.suffix in _DELIMITERS or (find_column and _is_evident(samples[delimiter]))):
-            return None
-    sample = samples[delimiter]
-    header = _header(sample, find_column)
+    lines = source.head.split("\n")[: 3 * ROWS_SAMPLED]
+    delimiters = [each for each in _DELIMITERS.get(source.suffix, "\t,;|") if each in source.head] or [","]
+    samples = {each: _sample(_split(lines, each, source)) for each in delimiters}
+    headers = {each: _header(sample, find_column) for each, sample in samples.items()}
+
+    def evidence(each: str) -> tuple[bool, int, int]:
+        names = (headers[each] or (0, []))[1]
+        is_named = bool(len(names) > 1 and find_column and find_column(names))
+        is_named = is_named and (_usual_width(samples[each]) > 1 or sum(map(is_usual_name, names)) > 1)
+        return is_named, _usual_width(samples[each]), _usual_width(samples[each][:1])
+
+    delimiter = max(delimiters, key=evidence)
+    sample, header = samples[delimiter], headers[delimiter]
     width = len(header[1]) if header else _usual_width(sample)
+    if not (is_table or source.suffix in _DELIMITERS or evidence(delimiter)[0]):
+        rows = [cells for _, cells in sample[:_ROWS_ABOVE_HEADER]]
+        is_even = find_column and width > 1 and len(rows) > 1 and all(len(cells) == width for cells in rows)
+        if not (is_even and (header == sample[0] or (delimiter == "\t" and _has_times(rows)))):
+            return None
     # With one column, and no empty ones after it, a comma is part of the text.
     if width == 1 and not any(line.endswith(delimiter) for line in lines[: header[0] if header else 1]):
         delimiter = _NO_DELIMITER
     return [_below(source, "line", header, _split(source.lines(), delimiter, source), sample)]
+
+
+def _has_times(rows: list[list[str]]) -> bool:
+    return any(
+        each.holds == "dates" or (are_times(each.cells) and len(each.cells[0]) > 7)
+        for each in columns_of(rows[0], rows)
+    )
 
 
 def tab_separated(source: InputFile) -> Table | None:
@@ -133,13 +217,13 @@ def _below(
     sample: list[NumberedRow],
 ) -> Table:
     if not header and (title := _title_rows(sample)):
-        source.note(f"the table starts at {unit} {sample[title][0]}, so the {title} above it went unread")
+        source.note("rows_above", sample[title][0], title)
         return _table(source, unit, None, sample[title:], islice(rows, title, None))
     number, names = header or (0, None)
     for above, row in enumerate(rows if header else ()):
         if not isinstance(row, BadRow) and row[0] >= number:
             if above:
-                source.note(f"the header is {unit} {number}, so the {above} above it went unread")
+                source.note("rows_above", number, above)
             break
     return _table(source, unit, names, [row for row in sample if row[0] > number], rows)
 
@@ -149,7 +233,7 @@ def _title_rows(sample: list[NumberedRow]) -> int:
     width = _usual_width(sample)
     first = next((index for index, (_, cells) in enumerate(sample) if len(cells) >= width), 0)
     is_apart = first and (sample[first][0] > sample[first - 1][0] + 1 or sample[0][1][0].startswith("sep="))
-    return first if is_apart and all(len(cells) == width for _, cells in sample[first:]) else 0
+    return first if is_apart and all(len(cells) == width for _, cells in sample[first:_ROWS_ABOVE_HEADER]) else 0
 
 
 def _table(
@@ -161,14 +245,17 @@ def _table(
 ) -> Table:
     width = len(header) if header else _usual_width(sample)
     if width > MAX_COLUMNS:
-        raise source.error(f"it has {width:,} columns, and a table may have {MAX_COLUMNS:,}; keep only those to read")
-    return Table(unit, header, width, [(cells + [""] * width)[:width] for _, cells in sample], rows)
+        raise source.error("too_wide", width, MAX_COLUMNS)
+    table = Table(unit, header, width, [(cells + [""] * width)[:width] for _, cells in sample if cells != header], rows)
+    source.layout.format, source.layout.has_header = "table", bool(header)
+    show_rows(source, table.sample)
+    return table
 
 
 def _sample(rows: Iterable[NumberedRow | BadRow]) -> list[NumberedRow]:
     """Takes no more of `rows` than it needs."""
     sample, size = [], 0
-    for row in islice(rows, _ROWS_SAMPLED):
+    for row in islice(rows, ROWS_SAMPLED):
         if not isinstance(row, BadRow):
             sample.append(row)
             if (size := size + sum(map(len, row[1]))) > _CHARACTERS_SAMPLED:
@@ -178,68 +265,6 @@ def _sample(rows: Iterable[NumberedRow | BadRow]) -> list[NumberedRow]:
 
 def _usual_width(rows: Sequence[NumberedRow]) -> int:
     return median_low(len(cells) for _, cells in rows) if rows else 1
-
-
-def _is_label(cells: list[str], name: str, sample: list[NumberedRow]) -> bool:
-    """Whether other rows have it in the same column, as 新词 in `显眼包,新词`. A whole header may come again."""
-    place = cells.index(name)
-    return any(other[place : place + 1] == [name] and other != cells for _, other in sample)
-
-
-def _wide_header(sample: list[NumberedRow], find_column: FindColumn | None) -> NumberedRow | None:
-    for index, (_, cells) in enumerate(sample):
-        if len(cells) > 1 and find_column and (found := find_column(cells)):
-            # A line of text may begin 内容, too: one sign of a header is not enough.
-            well_named = sum(map(is_usual_name, cells)) > 1
-            first_of_its_width = all(len(above) < len(cells) for _, above in sample[:index])
-            heads_columns = 1 < _usual_width(sample[index + 1 :]) <= len(cells)
-            if well_named + first_of_its_width + heads_columns > 1 and (
-                well_named or not _is_label(cells, found[0], sample)
-            ):
-                return sample[index]
-    return None
-
-
-def _header(sample: list[NumberedRow], find_column: FindColumn | None) -> NumberedRow | None:
-    if not find_column:
-        return None
-    # In a single column, a later cell that reads 内容 is as likely to be a text.
-    narrow = (
-        (number, cells)
-        for index, (number, cells) in enumerate(sample[:4])
-        if (found := find_column(cells))
-        and all(len(above) == 1 for _, above in sample[:index])
-        and (len(cells) == 1 or not _is_label(cells, found[0], sample))
-    )
-    return _wide_header(sample, find_column) or next(narrow, None) or _unknown_header(sample)
-
-
-def _unknown_header(sample: list[NumberedRow]) -> NumberedRow | None:
-    """The first full row, if it has a usual name, or names a column of numbers or of Chinese in other characters."""
-    width = _usual_width(sample)
-    index = next((index for index, (_, cells) in enumerate(sample) if len(cells) >= width), 0)
-    if not sample or any(len(cell) > _LONGEST_NAME or _SENTENCE.search(cell) for cell in sample[index][1]):
-        return None
-    cells, below = sample[index][1], [cells for _, cells in sample[index + 1 :] if cells != sample[index][1]]
-    columns = [[row[place] for row in below if row[place : place + 1] not in ([], [""])] for place in range(len(cells))]
-    is_counted = width > 1 and [cell for cell in cells if cell] == [*map(str, range(sum(map(bool, cells))))]
-    has_value = any(_VALUE.fullmatch(name) or (name and is_missing(name)) or name.endswith("!") for name in cells)
-    others = [other for _, other in sample if other != cells]
-    has_label = any(name and name == cell for other in others for name, cell in zip(cells, other, strict=False))
-    signs = (
-        is_usual_name(name)
-        or (column and width > 1 and all(map(_VALUE.fullmatch, column)) and (name or not place))
-        or (len(column) > 1 and _LATIN_NAME.fullmatch(name) and not any(map(str.isascii, column)) and width > 1)
-        for place, (name, column) in enumerate(zip(cells, columns, strict=True))
-    )
-    return sample[index] if is_counted or (not (has_value or has_label) and any(signs)) else None
-
-
-def _is_evident(sample: list[NumberedRow]) -> bool:
-    """Whether even rows under a header show a table, in a file that is not named as one."""
-    header = _unknown_header(sample)
-    width = len(header[1]) if header else 0
-    return width > 1 and len(sample) > 1 and header == sample[0] and all(len(cells) == width for _, cells in sample)
 
 
 def _split(lines: Iterable[str], delimiter: str, source: InputFile) -> Iterator[NumberedRow | BadRow]:
@@ -273,9 +298,9 @@ def _split(lines: Iterable[str], delimiter: str, source: InputFile) -> Iterator[
     for cells in rows():
         written = "\n".join(taken)
         if cells is None:
-            yield BadRow.of(f"line {number}", "a quote is opened and never closed; close it", written)
-        elif source.is_undecoded(written):
-            yield BadRow.of(f"line {number}", source.undecoded_reason, written)
+            yield BadRow.of(f"line {number}", problem("row_quote"), written)
+        elif source.is_undecoded(taken):
+            yield BadRow.of(f"line {number}", problem("encoding_row", source.encoding), written)
         elif (cells := trimmed(cells)) and not (delimiter == "|" and _MARKDOWN_RULE.fullmatch(written)):
             yield number, cells
         number += len(taken)
@@ -289,19 +314,20 @@ def _of_parquet(source: InputFile) -> Table:
     return _table(source, "row", names, sample, chain(sample, rows))
 
 
-def _sheets(source: InputFile, find_column: FindColumn | None) -> list[Table]:
+def _sheets(source: InputFile, find_column: FindColumn | None) -> Iterator[Table]:
     """The sheets that have the wanted column; if none has, all that are not empty."""
-    content, found = source.whole(workbooks.MAX_WORKBOOK_BYTES), {}
+    content = source.whole(workbooks.MAX_WORKBOOK_BYTES)
     try:
         sheets = workbooks.sheets(content)
     except ShengciError as error:
-        raise source.error(error) from None
-    for name, rows in sheets.items():
-        if sample := _sample(rows):
-            header = _header(sample, find_column)
-            found[name] = _below(source, f"sheet {name[:_LONGEST_NAME]!r} row", header, chain(sample, rows), sample)
-    wanted = {name: table for name, table in found.items() if find_column and find_column(table.header or [])}
-    if 0 < len(wanted) < len(found):
-        unread = [name for name in found if name not in wanted]
-        source.note(f"these sheets lack the column and went unread: {listed(unread)}")
-    return list((wanted or found).values())
+        raise source.error(str(error.code), *error.values) from None
+    samples = {name: sample for name, rows in sheets.items() if (sample := _sample(rows))}
+    headers = {name: _header(sample, find_column) for name, sample in samples.items()}
+    wanted = [name for name, header in headers.items() if header and find_column and find_column(header[1])]
+    if 0 < len(wanted) < len(samples):
+        source.note("sheets_unread", listed([name for name in samples if name not in wanted]))
+    for index, name in enumerate(wanted or samples):
+        source.layouts += [FileLayout()] * bool(index)
+        source.layout.sheet = name[:_LONGEST_NAME]
+        rows = chain(samples[name], sheets[name])
+        yield _below(source, f"sheet {source.layout.sheet!r} row", headers[name], rows, samples[name])

@@ -32,7 +32,7 @@ def _rows_in_batches(source: InputFile) -> Iterator[Iterable[Sequence[object]]]:
         import pyarrow
         from pyarrow.parquet import ParquetFile
     except ImportError:
-        raise source.error("reading Parquet needs PyArrow: pip install pyarrow") from None
+        raise source.refusal("reading Parquet needs PyArrow: pip install pyarrow") from None
 
     on_disk = None if source.is_packed else source.path
     with on_disk.open("rb") if on_disk else io.BytesIO(source.whole(MAX_PIPED_BYTES)) as content:
@@ -47,7 +47,7 @@ def _rows_in_batches(source: InputFile) -> Iterator[Iterable[Sequence[object]]]:
                 yield zip(*map(_cells, columns, [name in in_utc for name in names]), strict=True)
         except (pyarrow.ArrowException, OSError, ValueError) as error:
             cause = str(error).partition("\n")[0][:200]
-            raise source.error(f"this Parquet file cannot be read ({cause!r}); copy or export it again") from None
+            raise source.refusal(f"this Parquet file cannot be read ({cause!r}); copy or export it again") from None
 
 
 def _batches(file: Any, file_size: int, source: InputFile) -> Iterator[list[Any]]:
@@ -77,7 +77,7 @@ def _safe_rows(file: Any, file_size: int, source: InputFile) -> Iterator[int]:
     has_lists = any(column.max_repetition_level for column in file.schema)
     for group, size in zip(groups, sizes, strict=True):
         if (usual_row := size // max(group.num_rows, 1)) > MAX_ROW_BYTES:
-            raise source.error(
+            raise source.refusal(
                 f"its rows unpack to {usual_row // 10**6:,} MB each, over {MAX_ROW_BYTES // 10**6} MB; split them"
             )
         yield min(max(room // size, 1), _ROWS_WITH_LISTS_AT_ONCE if has_lists else _ROWS_AT_ONCE)

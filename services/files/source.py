@@ -7,7 +7,7 @@ import logging
 import math
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import chain
@@ -17,6 +17,8 @@ import msgspec
 from charset_normalizer import from_bytes
 
 from shengci.core.errors import ShengciError
+from shengci.services.files.layout import FileLayout, Notice
+from shengci.services.files.problems import problem
 
 STDIN = Path("-")
 LONGEST_LINE = 64 * 10**6
@@ -61,10 +63,13 @@ class BadRow(msgspec.Struct, gc=False):
     position: str
     reason: str
     payload: bytes
+    code: str = "row_unreadable"
+    values: tuple[object, ...] = ()
 
     @classmethod
-    def of(cls, position: str, reason: object, text: str) -> "BadRow":
-        return cls(position, str(reason), text[:_PAYLOAD_KEPT].encode(errors="backslashreplace"))
+    def of(cls, position: str, cause: ShengciError, text: str) -> "BadRow":
+        payload, line = text[:_PAYLOAD_KEPT].encode(errors="backslashreplace"), position.rpartition(" ")[2]
+        return cls(position, str(cause), payload, cause.code or "row_unreadable", (line, *(cause.values or [cause])))
 
 
 def name_of(path: Path) -> str:
@@ -84,7 +89,9 @@ class InputFile:
         """None for a pipe, which cannot be read again."""
         self.is_packed = isinstance(stream, gzip.GzipFile)
         self.is_quiet = False
-        self._size, self._most, self._over = 0, math.inf, ""
+        self.layouts = [FileLayout()]
+        """One for each sheet that has been begun."""
+        self._size, self._most = 0, math.inf
         self._start = self._read_start(live=not self.path)
         self.is_parquet = self._start.startswith(PARQUET_MAGIC)
         self.is_binary_table = self.is_parquet or self._start.startswith(_WORKBOOK_MAGIC)
@@ -112,38 +119,41 @@ class InputFile:
     def _checked_head(self) -> str:
         try:
             head = self._decoder().decode(self._start[:_HEAD]).lstrip("\ufeff")
-        except UnicodeError as error:
-            raise self.error(f"this is not {self.encoding} ({error}); leave out --encoding, or name another") from None
+        except UnicodeError:
+            raise self.error("encoding_wrong", self.encoding) from None
         if 2 * head.count("\0") > head.count("\n") or head.startswith("%PDF-"):
-            raise self.error("this is not text, or is UTF-16 with no byte order mark; for that, --encoding utf-16-le")
+            raise self.error("encoding")
         if self.encoding == "gb18030" and not self._given_encoding and _is_big5(self._start[:_HEAD], head):
-            raise self.error("this is not plainly UTF-8, GBK or UTF-16; name its encoding, as in --encoding big5")
+            raise self.error("encoding_unclear")
         return head
 
     @property
-    def undecoded_reason(self) -> str:
-        return f"bytes that are not {self.encoding}; mend them, or name the file's encoding with --encoding"
+    def layout(self) -> FileLayout:
+        return self.layouts[-1]
 
-    def is_undecoded(self, text: str) -> bool:
+    def is_undecoded(self, texts: Iterable[str]) -> bool:
         """Whether a part of what has been read holds bytes that the encoding does not allow."""
-        return self._damaged and bool(UNDECODED.search(text))
+        return self._damaged and any(map(UNDECODED.search, texts))
 
-    def error(self, problem: object, code: str | None = None) -> ShengciError:
-        return ShengciError(f"{self.name}: {problem}.", code=code)
+    def error(self, code: str, *values: object) -> ShengciError:
+        return self.refusal(problem(code, *values), code=code, values=values)
 
-    def note(self, remark: str) -> None:
+    def refusal(self, cause: object, *, code: str | None = None, values: tuple[object, ...] = ()) -> ShengciError:
+        return ShengciError(f"{self.name}: {cause}.", code=code, values=values)
+
+    def note(self, code: str, *values: object) -> None:
+        self.layout.notices.append(notice := Notice(code, list(map(str, values)), f"{problem(code, *values)}."))
         if not self.is_quiet:
-            log.warning("%s: %s.", self.name, remark)
+            log.warning("%s: %s", self.name, notice.detail)
 
-    def limit_size(self, most: int, remedy: str) -> None:
+    def limit_size(self, most: int) -> None:
         """Refuse a larger file at once; a pipe or a packed file, as soon as it shows its size."""
-        if most < self._most:
-            self._most, self._over = most, f"over {most // 10**6} MB, {remedy}"
-        if self.path and self.path.stat().st_size > self._most:
-            raise self.error(self._over)
+        self._most = min(self._most, most)
+        if (self.path.stat().st_size if self.path else 0) > self._most or self._size > self._most:
+            raise self.error("file_size", int(self._most // 10**6))
 
     def whole(self, limit: int) -> bytes:
-        self.limit_size(limit, "the most for this kind of file; save it as CSV or text")
+        self.limit_size(limit)
         return b"".join(self._byte_blocks())
 
     def blocks(self) -> Iterator[str]:
@@ -183,16 +193,16 @@ class InputFile:
         """For files in which any bad line is a fault of the whole."""
         for number, line in enumerate(self.lines(), 1):
             if len(line) > LONGEST_LINE:
-                raise self.error(f"line {number} is over {LONGEST_LINE:,} characters; split it")
-            if self.is_undecoded(line):
-                raise self.error(f"line {number} has {self.undecoded_reason}")
+                raise self.error("line_long", number, LONGEST_LINE)
+            if self.is_undecoded([line]):
+                raise self.error("encoding_bytes", number, self.encoding)
             yield line
 
     def _decoder(self) -> io.IncrementalNewlineDecoder:
         try:
             "\n".encode(self.encoding)
         except LookupError:
-            raise ShengciError(f"There is no encoding {self.encoding!r}; try utf-8, gbk, big5 or utf-16.") from None
+            raise self.error("encoding_unknown", self.encoding) from None
         return io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(self.encoding)("shengci.keep"), translate=True)
 
     def _read_start(self, *, live: bool) -> bytes:
@@ -212,17 +222,27 @@ class InputFile:
         try:
             block = self._stream.read1(_BLOCK)
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-            raise self.error(f"the gzip data is damaged ({error}); copy the file again") from None
+            raise self.error("gzip_damaged", error) from None
         self._size += len(block)
         if self._size > self._most:
-            raise self.error(self._over)
+            self.limit_size(int(self._most))
         return block
 
 
 @contextmanager
-def open_source(path: Path, encoding: str | None, on_wait: Callable[[], object] = lambda: None) -> Iterator[InputFile]:
+def open_source(
+    path: Path,
+    encoding: str | None,
+    on_wait: Callable[[], object] = lambda: None,
+    layouts: list[FileLayout] | None = None,
+) -> Iterator[InputFile]:
+    """If `layouts` is given, it is filled as the file is read, and nothing is logged."""
     with ExitStack() as stack:
         # Not sys.stdin: a thread that waits on it holds its lock, and Python aborts if that is so at exit.
         raw = stack.enter_context(open(0 if path == STDIN else path, "rb", closefd=path != STDIN))
         packed = raw.peek(2).startswith(b"\x1f\x8b")
-        yield InputFile(path, stack.enter_context(gzip.GzipFile(fileobj=raw)) if packed else raw, encoding, on_wait)
+        source = InputFile(path, stack.enter_context(gzip.GzipFile(fileobj=raw)) if packed else raw, encoding, on_wait)
+        if layouts is not None:
+            layouts += source.layouts
+            source.layouts, source.is_quiet = layouts, True
+        yield source

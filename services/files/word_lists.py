@@ -169,25 +169,25 @@ def _with_credible_tags(dialect: Dialect, split: list[tuple[str, Entry]]) -> lis
     return split if vouched_for else credible
 
 
-def why_not_words(words: Sequence[str], format: str) -> str | None:
-    """For a file that does not say that it is a dictionary."""
+def why_not_words(words: Sequence[str], format: str) -> tuple[str, str] | None:
+    """For a file that does not say that it is a dictionary: a problem's code, and an example."""
     sample = [word[:_CHARACTERS_JUDGED] for word in _spread(words)]
     longest = _LONGEST_SYNONYM if format == "synonyms" else _LONGEST_WORD
     if 2 * len(delimited := list(filter(_DELIMITER.search, sample))) > len(sample) and format == "words":
-        return f"its lines have several parts, as {_shown(delimited)} has, and the later ones are no counts or types"
+        return "format_parts", _shown(delimited)
     if 2 * len(garbled := list(filter(_ESCAPED.search, sample))) > len(sample):
-        return f"it holds escapes or characters in a wrong encoding, such as {_shown(garbled)}"
+        return "format_escapes", _shown(garbled)
     if tags := _tags_for_words(sample, format):
-        return f"it has tags such as {_shown(tags)} where the words belong, which is first in each line"
+        return "format_tags", _shown(tags)
     sizes = {word: len(_SYLLABLE.findall(word)) for word in sample if not _LONG_NAME.search(word)}
     long = [word for word in sample if sizes.get(word, 0) > longest]
     # A long name or two make no file of titles.
     texts = [word for word in long if len(long) > 2 or sizes[word] > 1.5 * _LONGEST_WORD]
     texts += filter(_NOT_IN_WORDS.search, sample)
     if 3 * len(set(texts)) > len(set(sample)):
-        return f"it holds texts such as {_shown(texts)}, not words (`shengci mine` finds the words in texts)"
+        return "format_texts", _shown(texts)
     if 2 * len(numbers := [word for word in sample if not any(map(str.isalpha, word))]) > max(len(sample), 2):
-        return f"it holds numbers or signs such as {_shown(numbers)}, not words"
+        return "format_numbers", _shown(numbers)
     return None
 
 
@@ -245,4 +245,4 @@ def _tags_for_words(sample: Sequence[str], format: str) -> list[str]:
 
 
 def _shown(examples: Sequence[str]) -> str:
-    return repr(examples[0][:30].replace(CELL_BREAK, ","))
+    return examples[0][:30].replace(CELL_BREAK, ",")

@@ -10,6 +10,7 @@ import msgspec
 from shengci.core.errors import ShengciError
 from shengci.services.files.cells import NumberedRow, typed_rows
 from shengci.services.files.confined import run_confined
+from shengci.services.files.problems import problem
 
 MAX_WORKBOOK_BYTES = 1000 * 10**6
 """Unpacked."""
@@ -30,14 +31,11 @@ def unpacked_size(content: bytes) -> int:
 
 def sheets(content: bytes) -> dict[str, Iterator[NumberedRow]]:
     if (size := unpacked_size(content)) > MAX_WORKBOOK_BYTES:
-        raise ShengciError(f"over {MAX_WORKBOOK_BYTES // 10**6} MB when unpacked; save it as CSV")
+        raise problem("file_size", MAX_WORKBOOK_BYTES // 10**6)
     try:
         packed = run_confined(_packed_sheets, content, size)
     except ShengciError as error:
-        raise ShengciError(
-            f"this is no workbook that can be read ({error}); delete any stray cells far from the table, "
-            "or save it as CSV. If it is a zip archive, unpack it"
-        ) from None
+        raise problem("workbook_damaged", error) from None
     return {name: chain.from_iterable(map(_decode_rows, parts)) for name, parts in _decode_sheets(packed).items()}
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import Annotated, Literal
 
@@ -13,7 +14,7 @@ from shengci.lexicon.formats import ImportFormat
 from shengci.services.files.reader import read_dictionaries
 from shengci.services.http.channels import ServedChannel
 from shengci.services.http.sessions import user_of
-from shengci.services.http.uploads import Encoding, uploaded
+from shengci.services.http.uploads import ColumnName, Encoding, Layouts, layouts_of, uploaded
 from shengci.services.http.wire import (
     MAX_BATCH,
     MAX_PAGE,
@@ -34,6 +35,9 @@ from shengci.services.lexicon_store.releases import Difference, DifferenceKind, 
 from shengci.services.lexicon_store.reports import ReleaseRow, release_rows
 
 MAX_PIECES = 32
+
+Suffix = Annotated[str, Query(pattern="^[A-Za-z0-9]{1,8}$", description="The file's: csv, xlsx...")]
+Format = Annotated[ImportFormat | None, Query(description="By default it is settled from the file.")]
 
 router = APIRouter(prefix="/api/channels/{channel}", tags=["decisions"])
 
@@ -139,18 +143,35 @@ def decide_products(
     return reply(outcome)
 
 
+@router.post("/import/layout", **shapes(Layouts, body=bytes))
+def show_dictionary_layout(
+    channel: ChannelName,
+    body: Annotated[bytes, Depends(raw_body)],
+    suffix: Suffix = "txt",
+    format: Format = None,
+    field: ColumnName = None,
+    type_field: ColumnName = None,
+    state_field: ColumnName = None,
+    encoding: Encoding = None,
+) -> Response:
+    """How a dictionary's columns would be read, or which of them to choose among. Nothing changes."""
+    with uploaded(body, suffix, command="shengci lexicon import") as path:
+        read = partial(read_dictionaries, format=format, field=field, type_field=type_field, state_field=state_field)
+        return reply(layouts_of(lambda layouts: read([path], encoding=encoding, layouts=layouts)))
+
+
 @router.post("/import", **shapes(ImportReport, body=bytes))
 def import_dictionary(
     channel: ChannelName,
     channels: AllChannels,
     by: Person,
     body: Annotated[bytes, Depends(raw_body)],
-    suffix: Annotated[str, Query(pattern="^[A-Za-z0-9]{1,8}$", description="The file's: csv, xlsx...")] = "txt",
+    suffix: Suffix = "txt",
     kind: Annotated[str | None, Query(alias="type", description="For new words that the file gives no type.")] = None,
-    format: Annotated[ImportFormat | None, Query(description="By default it is settled from the file.")] = None,
-    field: Annotated[
-        str | None, Query(max_length=255, description="The terms' column, if it has no usual name.")
-    ] = None,
+    format: Format = None,
+    field: ColumnName = None,
+    type_field: ColumnName = None,
+    state_field: ColumnName = None,
     encoding: Encoding = None,
     dry_run: Annotated[bool, Query(description="Give the same report, and change nothing.")] = False,
 ) -> Response:
@@ -160,7 +181,9 @@ def import_dictionary(
     """
     curator = Curator(channels.to_write(channel).lexicon, by=by, dry_run=dry_run)
     with uploaded(body, suffix, command="shengci lexicon import") as path:
-        read = read_dictionaries([path], encoding=encoding, format=format, field=field)
+        read = read_dictionaries(
+            [path], encoding=encoding, format=format, field=field, type_field=type_field, state_field=state_field
+        )
         dictionaries = [replace(each, name=path.name) for each in read]
     report = import_dictionaries(curator, dictionaries, kind=kind)
     return reply(report) if dry_run else decided(channels.find(channel), report)

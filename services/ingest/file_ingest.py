@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from itertools import count, islice
 from pathlib import Path
 
-from shengci.services.files.reader import BadMessage, read_records
+from shengci.services.files.reader import read_records
 from shengci.services.files.source import STDIN, BadRow
+from shengci.services.files.texts import BadMessage
 from shengci.services.ingest.dead_letters import DeadLetter
 from shengci.services.ingest.file_rows import FileBatch, FileName, FileRows, RowsLostError
 from shengci.services.ingest.fingerprints import FileFingerprinter

@@ -84,18 +84,17 @@ class FileRows:
         self._position: int | None = None
         self._recent, self._ageing = FingerprintCounter(), FingerprintCounter()
 
-    def name_of(self, path: Path, *, is_baseline: bool = False) -> FileName:
-        """By its content, the field that is read of it, and its size."""
+    def names_of(self, path: Path, fields: Sequence[str], *, is_baseline: bool = False) -> list[FileName]:
+        """A file's name under each of these text fields. It is made of its content, that field, and its size."""
         known = {name.decode() for name in self.redis.zrange(self.keys["files:read"], 0, -1)}
-        sizes = {name.partition("+")[2] for name in known}
-        field, content = (self.inbox.channel.text_field or "").encode(), hashlib.sha256()
+        sizes, content = {name.partition("+")[2] for name in known}, hashlib.sha256()
 
-        def name() -> str:
+        def name(field: str) -> str:
             digest = content.copy()
-            digest.update(field)
+            digest.update(field.encode())
             return (BASELINE_FILE if is_baseline else "file:") + digest.hexdigest()[:32]
 
-        starts, done = list[str](), 0
+        starts, done = {field: list[str]() for field in fields}, 0
         with path.open("rb") as file:
             size = file.seek(0, os.SEEK_END)
             # Format 1 kept no sizes, so one of its files may end at any line.
@@ -108,9 +107,10 @@ class FileRows:
                 done = max(done, end)
                 # The earlier file may have had no line end after its last row.
                 if piece.endswith((b"\r", b"\n")) or file.peek(1)[:1] in b"\r\n":
-                    starts += known.intersection([digest := name(), f"{digest}+{end}"])
-        own = f"{name()}+{done}"
-        return FileName(own, next((start for start in reversed(starts) if start != own), None))
+                    for field, found in starts.items():
+                        found += known.intersection([digest := name(field), f"{digest}+{end}"])
+        owns = {f"{name(field)}+{done}": reversed(found) for field, found in starts.items()}
+        return [FileName(own, next((each for each in found if each != own), None)) for own, found in owns.items()]
 
     def store(self, batch: FileBatch) -> RowCounts:
         """Store the rows that are new."""
@@ -156,6 +156,9 @@ class FileRows:
         if self.redis.zscore(self.keys["files:read"], file) is None:
             return None
         return str((self.redis.hget(self.keys["files:readings"], file) or b"").decode())
+
+    def readings(self) -> set[bytes]:
+        return set(self.redis.hvals(self.keys["files:readings"]))
 
     def knows(self, fingerprints: Fingerprints) -> NDArray[np.bool_]:
         if self._position is None:

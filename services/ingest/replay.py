@@ -12,7 +12,7 @@ from shengci.services.ingest.fingerprints import FileFingerprinter
 from shengci.services.ingest.inbox import Inbox
 from shengci.services.records.decoder import Decoded, Record, RecordDecoder, UnreadableError, each
 from shengci.services.records.fields import NO_FIELD
-from shengci.services.records.times import DATE_ORDERS, year_first_readings
+from shengci.services.records.times import DATE_ORDERS, DateOrder, parse_time, year_first_readings
 
 _LETTERS_AT_ONCE = 5000
 
@@ -56,12 +56,19 @@ def replay(inbox: Inbox) -> tuple[int, int]:
     return stored, left
 
 
-def _in_order(inbox: Inbox, order: str) -> RecordDecoder:
+def _in_order(inbox: Inbox, order: DateOrder) -> RecordDecoder:
     """Reads a row as it would be in a file whose dates were mended, or that has grown to settle their order."""
     decoder = RecordDecoder.of(inbox.channel, inbox.zone)
     time_field, *others = decoder.other_fields
     decoder.other_fields = (None if time_field == NO_FIELD else time_field, *others)
-    decoder.year_first = lambda time: year_first_readings(time).get(order)
+    decoder.reads_times = True
+
+    def in_order(moment: object) -> float | None:
+        with suppress(ValueError, OverflowError):
+            return parse_time(year_first_readings(str(moment)).get(order), inbox.zone)
+        return None
+
+    decoder.file_time = in_order
     return decoder
 
 

@@ -16,6 +16,7 @@ from shengci.core.errors import ShengciError
 from shengci.lexicon.personal import masked
 from shengci.miner.rows import Row
 from shengci.miner.settings import Counting
+from shengci.services.files.layout import FileLayout
 from shengci.services.files.reader import read_records
 from shengci.services.files.source import BadRow
 from shengci.services.ingest.dead_letters import read_dead_letters
@@ -24,7 +25,9 @@ from shengci.services.ingest.fingerprints import FINGERPRINT, FileFingerprinter,
 from shengci.services.ingest.item_store import forget_items
 from shengci.services.ingest.masking import Pseudonyms
 from shengci.services.records.decoder import Record, RecordDecoder
+from shengci.services.records.fields import NO_FIELD
 from shengci.services.records.items import followed
+from shengci.services.records.times import DateOrder
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 
@@ -35,28 +38,44 @@ log = logging.getLogger("shengci")
 
 
 class FileSettings(msgspec.Struct, frozen=True, kw_only=True):
-    """The settings that decide which records a file gives. With another `text_field` it counts as another file."""
+    """The settings that decide which records a file gives."""
 
     zone: str
     counting: Counting
     encoding: str | None = None
+    text_field: str | None = None
     ts_field: str | None = None
+    year: int | None = None
+    date_order: DateOrder | None = None
     author_field: str | None = None
     count_field: str | None = None
     is_baseline: bool = False
+    goes_by_names: bool = False
+    """Releases up to format 2 chose a file's columns by their names alone."""
 
     @classmethod
     def of(cls, channel: Channel, zone: ZoneInfo, encoding: str | None, *, is_baseline: bool = False) -> "FileSettings":
-        fields = {name: getattr(channel, name) for name in ("counting", "ts_field", "author_field", "count_field")}
+        fields = {name: getattr(channel, name) for name in cls.__struct_fields__ if name in Channel.model_fields}
         return cls(zone=zone.key, encoding=encoding, is_baseline=is_baseline, **fields)
 
     def packed(self) -> str:
         return msgspec.json.encode(self).decode()
 
-    def batches(self, path: Path, channel: Channel) -> Iterator[tuple[list[Record | BadRow], Fingerprints]]:
+    def text_columns(self, path: Path, channel: Channel) -> set[int]:
+        """By their places, since a wrong encoding garbles their names. A file of plain lines has none."""
+        layouts: list[FileLayout] = []
+        with suppress(ShengciError):
+            next(self._rows(path, channel, layouts), None)
+        return {at for layout in layouts for at, column in enumerate(layout.columns) if column.role == "text"}
+
+    def _rows(self, path: Path, channel: Channel, layouts: list[FileLayout]) -> Iterator[Record | BadRow]:
         options = channel.model_copy(update=msgspec.structs.asdict(self))
         decoder = RecordDecoder.of(options, ZoneInfo(self.zone), is_baseline=self.is_baseline)
-        rows = read_records(path, decoder, encoding=self.encoding)
+        decoder.goes_by_names = self.goes_by_names
+        return read_records(path, decoder, encoding=self.encoding, layouts=layouts)
+
+    def batches(self, path: Path, channel: Channel) -> Iterator[tuple[list[Record | BadRow], Fingerprints]]:
+        rows = self._rows(path, channel, [])
         fingerprinter = FileFingerprinter(self.counting, is_baseline=self.is_baseline)
         while some := list(islice(rows, _ROWS_AT_ONCE)):
             yield some, fingerprinter.of(some)
@@ -64,14 +83,32 @@ class FileSettings(msgspec.Struct, frozen=True, kw_only=True):
 
 def withdraw_other_reading(runtime: Runtime, stored: FileRows, path: Path, reading: FileSettings) -> FileName:
     """Gives the name under which to store the file. It may be repeated after an outage."""
-    name = stored.name_of(path, is_baseline=reading.is_baseline)
-    file = name.own if stored.reading_of(name.own) is not None else name.grown_from
-    if not file or (packed := stored.reading_of(file)) is None:
-        return name
-    earlier = msgspec.json.decode(packed, type=FileSettings) if packed else _guessed_reading(stored, path, reading)
+    field = reading.text_field or ""
+    others = (msgspec.json.decode(each, type=FileSettings).text_field or "" for each in stored.readings())
+    fields = list(dict.fromkeys([field, "", *field.split(","), *others]))
+    names, is_replaced = stored.names_of(path, fields, is_baseline=reading.is_baseline), False
+    for field, name in zip(fields, names, strict=True):
+        file = name.own if stored.reading_of(name.own) is not None else name.grown_from
+        if file and (packed := stored.reading_of(file)) is not None:
+            guess = replace(reading, text_field=field or None)
+            earlier = (
+                msgspec.json.decode(packed, type=FileSettings) if packed else _guessed_reading(stored, path, guess)
+            )
+            is_replaced |= _withdraw(runtime, stored, path, file, earlier=earlier, reading=reading)
+    return FileName(names[0].own) if is_replaced else names[0]
+
+
+def _withdraw(
+    runtime: Runtime, stored: FileRows, path: Path, file: str, *, earlier: FileSettings, reading: FileSettings
+) -> bool:
+    """Whether any rows were taken back. A reading of other columns altogether adds its texts, and replaces nothing."""
+    if earlier.text_field != reading.text_field:
+        was, now = (each.text_columns(path, stored.inbox.channel) for each in (earlier, reading))
+        if was and now and was.isdisjoint(now):
+            return False
     if earlier == reading or not (misread := _misread(stored, path, earlier, reading)):
         stored.note_reading(file, reading.packed())
-        return name
+        return False
     rows, numbers, fingerprints = misread
     if records := [row for row in rows if isinstance(row, Record)]:
         _erase(runtime, stored, list(followed(records, {})))
@@ -81,20 +118,26 @@ def withdraw_other_reading(runtime: Runtime, stored: FileRows, path: Path, readi
             stored.redis.xdel(stored.keys["dead"], letter_id)
     stored.withdraw(file, reading.packed(), fingerprints, records=len(records))
     log.info("%s was read before with other settings; this run replaces %d of those rows.", path, len(rows))
-    return FileName(name.own)
+    return True
 
 
 def _guessed_reading(stored: FileRows, path: Path, reading: FileSettings) -> FileSettings:
     """Format 2 kept no settings. They are the first of the likely ones that gives the most rows which were stored."""
 
-    def rows_stored(guess: FileSettings) -> int:
+    defaults = FileSettings(zone=reading.zone, counting=reading.counting, text_field=reading.text_field)
+    by_names = [replace(each, goes_by_names=True) for each in (reading, defaults)]
+    likely = [reading, *by_names, defaults, replace(by_names[0], ts_field=NO_FIELD)]
+    best, most = reading, 0
+    for guess in dict.fromkeys(
+        likely + [replace(each, encoding=code) for code in _LIKELY_ENCODINGS for each in by_names]
+    ):
         with suppress(ShengciError, StopIteration):
-            return int(stored.knows(next(guess.batches(path, stored.inbox.channel))[1]).sum())
-        return 0
-
-    defaults = FileSettings(zone=reading.zone, counting=reading.counting)
-    others = (replace(each, encoding=encoding) for encoding in _LIKELY_ENCODINGS for each in (reading, defaults))
-    return max(dict.fromkeys([reading, defaults, *others]), key=rows_stored)
+            is_stored = stored.knows(next(guess.batches(path, stored.inbox.channel))[1])
+            if is_stored.all():
+                return guess
+            if is_stored.sum() > most:
+                best, most = guess, int(is_stored.sum())
+    return best
 
 
 def _misread(

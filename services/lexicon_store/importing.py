@@ -1,7 +1,7 @@
 """Importing dictionaries as one action, and the report of what was read."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar, get_args
 
 import msgspec
@@ -10,6 +10,7 @@ from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Entry, State
 from shengci.services.files.dictionaries import Dictionary, SkippedLine
+from shengci.services.files.layout import FileLayout
 from shengci.services.lexicon_store.checks import check_entry, check_type
 from shengci.services.lexicon_store.curation import Curator, Shift
 from shengci.services.lexicon_store.decisions.engine import Outcome
@@ -62,6 +63,7 @@ class FileReport(msgspec.Struct):
     skipped: list[SkippedRow]
     has_aliases: bool = False
     """The file also pairs names, and they were not made aliases: `shengci alias import` does that."""
+    layout: FileLayout | None = None
 
 
 @dataclass
@@ -104,7 +106,7 @@ def _effect(shift: Shift) -> Effect:
 
 def _checked(read: Dictionary) -> Dictionary:
     """With an entry for each spelling, and without what cannot be a term."""
-    checked = Dictionary(read.name, read.format, read.unit, skipped=list(read.skipped), has_aliases=read.has_aliases)
+    checked = replace(read, entries=[], numbers=[], skipped=list(read.skipped))
     for number, entry in zip(read.numbers, read.entries, strict=True):
         if entry.state == "candidate":
             checked.skipped.append(SkippedLine(number, entry.text, "marked as a candidate"))
@@ -135,6 +137,7 @@ def _report(read: Dictionary, rejected_here: set[str], shifts: dict[str, Shift])
         ],
         [SkippedRow(f"{read.unit} {number}", text[:_CHARACTERS_SHOWN], why) for number, text, why in sorted(skipped)],
         read.has_aliases,
+        read.layout,
     )
 
 
@@ -148,6 +151,8 @@ def describe_import(report: ImportReport) -> Iterator[str]:
     """Lines for a person."""
     for file in report.files:
         yield f"Read {file.name} as {file.format}: {file.terms} terms."
+        if file.layout and len(file.layout.columns) > 1 and file.layout.has_header:
+            yield f"  Columns: {file.layout.describe()}."
         for row in file.sample:
             notes = ", ".join(filter(None, [row.type, None if row.state == "active" else row.state]))
             yield harmless(f"  {row.position}: {row.term}" + f" ({notes})" * bool(notes))

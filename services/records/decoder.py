@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from shengci.core.columns import named, plain_name, text_candidates
+from shengci.core.columns import is_missing, named, plain_name, text_candidates
 from shengci.lexicon.stated_brands import brand_names
 from shengci.services.records import fields
 from shengci.services.records.changes import (
@@ -38,12 +38,13 @@ from shengci.services.records.record import (
     nested,
     shown,
 )
-from shengci.services.records.times import is_unset, parse_time
+from shengci.services.records.times import RELATIVE_TIME, DateOrder, is_unset, parse_time
 
 if TYPE_CHECKING:
+    from shengci.services.files.layout import Role
     from shengci.services.settings import ChannelOptions
 
-__all__ = ["Decoded", "Layout", "Record", "RecordDecoder", "UnreadableError", "each", "listed"]
+__all__ = ["Decoded", "Layout", "Record", "RecordDecoder", "UnreadableError", "each", "is_missing", "listed"]
 
 MAX_COUNT = 10**9
 
@@ -59,6 +60,7 @@ _MEANT_AS_JSON = re.compile(
     | (?="[^\\]*+\\) "(?: [^"\\] | \\["\\/bfnrt] | \\u[0-9a-fA-F]{4} )*+"\s*+$ )""",
     re.VERBOSE | re.ASCII | re.DOTALL,
 )
+_OPENS_AS_JSON = re.compile(r'\n[ \t\f\v]*+([{\["].*)')
 # Confluent's serializers put a zero byte and a four-byte schema id first.
 _SCHEMA_FRAME = 5
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
@@ -66,15 +68,18 @@ _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 # start with a tag or a length (protobuf's first tag is often a line feed), hold NULs, or hold several kinds.
 _BINARY = re.compile(rb"\A\n?[\x00-\x07\x0e-\x1a\x1c-\x1f]|\x00[^\x00]")
 _CLOCK = re.compile(r"\s*(上午|下午)?\s*\d\d?:")
-# As pages show times. They were relative to a moment that the row does not give.
-_RELATIVE_TIME = re.compile(r"\s*(?:刚刚|[今昨前]天|[\d半]{1,3} ?个?(?:秒|分钟|小时|天|周|月|年)前)")
-_NO_VALUE = frozenset(["", "-", "--", "nan", "nat", "n/a", "#n/a", "na", "null", "none", "\\n", "无"])
+# A range such as 1万~2万 counts as its lower end.
+_AMOUNT = re.compile(r"[<>≤≥]? ?(\d+(?:\.\d*)?(?:e\+?\d\d?)?) ?([千万萬亿億kw]?)\+?[次人]? ?(?:[~～-] ?\d.*)?")
+_UNITS = {"": 1, "千": 1e3, "k": 1e3, "万": 1e4, "萬": 1e4, "w": 1e4, "亿": 1e8, "億": 1e8}
 _NUMBERS = re.compile(r"[\d\s.,/>-]*")
 _decode_json = msgspec.json.Decoder().decode
 
 
 class RecordDecoder:
-    """Each field is a name, a dotted path, `none`, or unset to try the usual names. Raises only UnreadableError."""
+    """Each field is a name, a dotted path, `none`, or unset to try the usual names. Raises only UnreadableError.
+
+    The text may be several fields, and the time a day and a time of day, with commas between their names.
+    """
 
     def __init__(
         self,
@@ -86,10 +91,13 @@ class RecordDecoder:
         count_field: str | None = None,
         brand_field: str | None = None,
         category_field: str | None = None,
+        year: int | None = None,
+        date_order: DateOrder | None = None,
         zone: ZoneInfo,
         max_bytes: int,
     ) -> None:
         self.text_field, self.zone, self.max_bytes = text_field, zone, max_bytes
+        self.year, self.date_order = year, date_order
         self.other_fields: tuple[str | None, ...] = (ts_field, id_field, author_field, count_field)
         self.stated_fields: tuple[str | None, ...] = (brand_field, category_field)
         self.reads_baseline = False
@@ -97,8 +105,14 @@ class RecordDecoder:
         self.keeps_fields = False
         self.keeps_places = False
         """A channel knows a file's rows by their places, so for it a row of units or totals is an empty text."""
-        self.year_first: Callable[[str], str | None] = lambda _: None
-        """Rewrites a date such as 05/01/2026. Only a file's reader can know its order."""
+        self.reads_times = ts_field != fields.NO_FIELD
+        self.reads_queries = False
+        """Then a record's `id` is its number of hits."""
+        self.goes_by_names = False
+        """Read a file's columns by their names alone, to find the rows that an earlier release stored."""
+        self.file_time: Callable[[object], float | None] | None = None
+        """In a file, this reads a time that is not plain by itself, and no row is refused for its time."""
+        self._columns: Mapping[Role, Sequence[str]] = {}
         self._layouts: dict[tuple[str, ...], Layout] = {}
         self._feed: FeedReader | None = None
 
@@ -113,6 +127,8 @@ class RecordDecoder:
             count_field=options.count_field if options.counting == "messages" else fields.NO_FIELD,
             brand_field=options.brand_field,
             category_field=options.category_field,
+            year=options.year,
+            date_order=options.date_order,
             zone=zone,
             max_bytes=options.max_message,
         )
@@ -123,6 +139,14 @@ class RecordDecoder:
         decoder = copy(self)
         decoder.reads_baseline, decoder._layouts, decoder._feed = True, {}, None
         return decoder
+
+    def settings(self) -> "dict[Role, str | None]":
+        roles: tuple[Role, ...] = ("text", "time", "id", "author", "count", "brand", "category")
+        return dict(zip(roles, (self.text_field, *self.other_fields, *self.stated_fields), strict=True))
+
+    def use_columns(self, columns: "Mapping[Role, Sequence[str]]") -> None:
+        """Those that a file's cells have shown. A row that lacks them is read by the settings and the usual names."""
+        self._columns, self._layouts = columns, {}
 
     def keyed_message(self, value: bytes | None, key: bytes | None, topic: str) -> Decoded:
         """As Kafka has it. Debezium and Maxwell put a row's primary key in the message's key."""
@@ -153,7 +177,8 @@ class RecordDecoder:
 
     def are_plain(self, lines: Iterable[str]) -> bool:
         """Whether `line` would take each as it stands."""
-        return not any(map(_MEANT_AS_JSON.match, lines))
+        # One search for the first characters is far quicker than a match for each line.
+        return not any(map(_MEANT_AS_JSON.match, _OPENS_AS_JSON.findall("\n" + "\n".join(lines))))
 
     def value(self, value: Any, carrier: Carrier | None = None) -> Decoded:
         """Parsed JSON: a text, or an object."""
@@ -161,7 +186,9 @@ class RecordDecoder:
 
     def mapping(self, row: Mapping[str, Any], carrier: Carrier | None = None) -> Decoded:
         if type(row) is not dict and not isinstance(row, Mapping):
-            raise UnreadableError(f"a JSON {json_kind(row)} is no record; send one object with a text field")
+            raise UnreadableError(
+                f"a JSON {json_kind(row)} is no record; send one object with a text field", code="row_not_text"
+            )
         names = tuple(row)
         layout = self._layouts.get(names)
         if carrier or not layout:
@@ -176,16 +203,21 @@ class RecordDecoder:
 
     def record(self, row: Any, layout: Layout) -> Record:
         # Every message passes through here, so a field that is not nested costs no call to find.
-        text, ts, day, identity, author, count, brand, category = layout
+        text, ts, day, identity, author, count, brand, category, more_text = layout
         record = Record(self.checked_text(self._nested_text(row, text) if type(text) is tuple else row[text]))
+        for place in more_text:
+            more = self.checked_text(nested(row, place) if type(place) is tuple else row[place])
+            # Crawlers copy the start of a post into its title.
+            if more not in record.text:
+                record.text = more if record.text in more else self.checked_text(f"{record.text}\n{more}")
         if ts is not None:
             moment = nested(row, ts) if type(ts) is tuple else row[ts]
             if day is not None:
-                moment = _on_day(moment, row[day])
+                moment = _on_day(moment, nested(row, day) if type(day) is tuple else row[day])
             try:
                 record.ts = parse_time(moment, self.zone)
             except (ValueError, OverflowError):
-                record.ts = self._unusual_time(moment)
+                record.ts = (self.file_time or _no_time)(moment)
         if identity is not None:
             record.id = label_of(nested(row, identity) if type(identity) is tuple else row[identity])
         if author is not None:
@@ -201,50 +233,57 @@ class RecordDecoder:
     def _of_changes(self, changes: list[RowChange]) -> list[Record]:
         if not self._feed:
             rows = copy(self)
-            rows.text_field, rows._layouts = within_row(self.text_field), {}
+            rows.text_field, rows._layouts, rows._columns = within_row(self.text_field), {}, {}
             rows.other_fields = tuple(map(within_row, self.other_fields))
             rows.stated_fields = tuple(map(within_row, self.stated_fields))
             self._feed = FeedReader(rows)
         return [record for change in changes for record in self._feed.records(change)]
-
-    def _unusual_time(self, moment: object) -> float | None:
-        if isinstance(moment, str) and (rewritten := self.year_first(moment)):
-            with suppress(ValueError, OverflowError):
-                return parse_time(rewritten, self.zone)
-        if is_missing(moment) or is_unset(moment) or (isinstance(moment, str) and _RELATIVE_TIME.match(moment)):
-            return None
-        raise _no_time(moment)
 
     def checked_text(self, text: object) -> str:
         """A null, like an empty cell, is an empty text."""
         if not isinstance(text, str):
             if text is None:
                 return ""
-            raise UnreadableError(f"the text is a JSON {json_kind(text)}, not a string")
+            raise UnreadableError(f"the text is a JSON {json_kind(text)}, not a string", code="row_not_text")
         try:
             if len(text.encode()) > self.max_bytes:
                 raise self.too_long()
         except UnicodeEncodeError as error:
-            raise UnreadableError(f"character {error.start} of the text is a lone surrogate") from None
+            raise UnreadableError(
+                f"character {error.start} of the text is a lone surrogate", code="row_not_text"
+            ) from None
         return text
 
     def too_long(self) -> UnreadableError:
-        return UnreadableError(f"over the limit of {self.max_bytes} bytes; split it, or raise max_message")
+        message = f"over the limit of {self.max_bytes} bytes; split it, or raise max_message"
+        return UnreadableError(message, code="row_long", values=(self.max_bytes,))
 
     def layout(self, names: tuple[str, ...], text: str | None = None) -> Layout:
         """`text` stands in for `text_field`, in one table."""
-        ts_field, id_field, author_field, count_field = self.other_fields
-        ts = _place(names, ts_field, fields.TIME_NAMES)
-        day = None if ts_field else _place(names, None, fields.DAY_NAMES)
+        settings = self.settings()
+
+        def shown_in(role: "Role") -> list[Place]:
+            return [place for name in self._columns.get(role, ()) if (place := _place(names, name, ""))]
+
+        def places(role: "Role", usual: str) -> list[Place | None]:
+            if fields.NO_FIELD in self._columns.get(role, ()):
+                return [None]
+            setting = settings[role]
+            return [*shown_in(role)] or [_place(names, each, usual) for each in _parts(names, setting)]
+
+        first, *more = shown_in("text") or self._text_places(names, text or self.text_field)
+        usual_day = None if settings["time"] or self._columns.get("time") else _place(names, None, fields.DAY_NAMES)
+        *_, day, ts = (usual_day, *places("time", fields.TIME_NAMES)) if self.reads_times else (None, None)
         layout = Layout(
-            self._text_place(names, text or self.text_field),
+            first,
             ts or day,
             day if ts else None,
-            _place(names, id_field, fields.BASELINE_ID_NAMES if self.reads_baseline else fields.ID_NAMES),
-            _place(names, author_field, fields.AUTHOR_NAMES),
-            _place(names, count_field, fields.COUNT_NAMES),
-            _place(names, self.stated_fields[0], fields.BRAND_NAMES),
-            _place(names, self.stated_fields[1], fields.CATEGORY_NAMES),
+            places("id", fields.BASELINE_ID_NAMES if self.reads_baseline else fields.ID_NAMES)[0],
+            places("author", fields.AUTHOR_NAMES)[0],
+            places("count", fields.COUNT_NAMES)[0],
+            places("brand", fields.BRAND_NAMES)[0],
+            places("category", fields.CATEGORY_NAMES)[0],
+            tuple(more),
         )
         if len(self._layouts) >= _LAYOUTS_KEPT:
             self._layouts = {}
@@ -252,15 +291,15 @@ class RecordDecoder:
             self._layouts[names] = layout
         return layout
 
-    def _text_place(self, names: Sequence[str], setting: str | None) -> Place:
+    def _text_places(self, names: Sequence[str], setting: str | None) -> list[Place]:
         found = text_candidates(names, setting)
-        if len(found) == 1:
-            return found[0]
-        if found:
-            raise UnreadableError(f"each of {listed(found)} could be the text; choose with --field (text_field)")
-        if setting and "." in setting:
-            return tuple(setting.split("."))
-        raise self.no_text(names)
+        if len(found) > 1 and "," not in (setting or ""):
+            message = f"each of {listed(found)} could be the text; choose with --field (text_field)"
+            raise UnreadableError(message, code="field_row", values=(listed(found),))
+        paths = (_place(names, each, "") for each in _parts(names, setting))
+        if not (places := list[Place](found) or [path for path in paths if path]):
+            raise self.no_text(names)
+        return places
 
     def _nested_text(self, row: Mapping[str, Any], path: tuple[str, ...]) -> object:
         if (text := nested(row, path, missing=...)) is ...:
@@ -269,7 +308,8 @@ class RecordDecoder:
 
     def no_text(self, names: Sequence[str]) -> UnreadableError:
         wanted = f"field {self.text_field!r}" if self.text_field else "text field"
-        return UnreadableError(f"no {wanted} among {listed(names)}; name it with --field (text_field)")
+        message = f"no {wanted} among {listed(names)}; name it with --field (text_field)"
+        return UnreadableError(message, code="field_row", values=(listed(names),))
 
 
 def schema_frame(message: bytes) -> bytes:
@@ -314,16 +354,14 @@ def _on_day(moment: object, day: object) -> object:
     return day if is_missing(moment) else moment
 
 
-def _no_time(value: object) -> UnreadableError:
-    return UnreadableError(
+def _no_time(value: object) -> None:
+    """A message is refused, since its sender can mend it."""
+    if is_missing(value) or is_unset(value) or (isinstance(value, str) and RELATIVE_TIME.match(value)):
+        return
+    raise UnreadableError(
         f"{shown(value)} is no time from 1970 to 2199; write the year first, as in 2026-01-05 08:00, "
         "or epoch seconds or milliseconds, or set ts_field (none reads no times)"
     )
-
-
-def is_missing(value: object) -> bool:
-    """As databases, pandas and people write "no value"."""
-    return value is None or (isinstance(value, str | float) and str(value).strip().lower() in _NO_VALUE)
 
 
 def parse_json(text: str | bytes) -> Any:
@@ -334,11 +372,15 @@ def parse_json(text: str | bytes) -> Any:
             # Python's own writer emits NaN for a missing value, and half an emoji may be in a field that we ignore.
             return json.loads(text if isinstance(text, str) else text.decode(), strict=False)
     except RecursionError:
-        raise UnreadableError("JSON nested too deeply") from None
+        raise UnreadableError("JSON nested too deeply", code="row_json") from None
     except UnicodeError:
-        raise UnreadableError("JSON that is not UTF-8") from None
+        raise UnreadableError("JSON that is not UTF-8", code="row_json") from None
     except ValueError as error:
-        raise UnreadableError(f"broken JSON ({error})") from None
+        raise UnreadableError(f"broken JSON ({error})", code="row_json") from None
+
+
+def _parts(names: Sequence[str], setting: str | None) -> Sequence[str | None]:
+    return setting.split(",") if setting and setting not in names else [setting]
 
 
 def _place(names: Sequence[str], setting: str | None, usual: str) -> Place | None:
@@ -374,13 +416,14 @@ def _key_fields(key: bytes) -> Mapping[str, Any]:
     return {}
 
 
-def _count(value: Any) -> int:
+def _count(value: object) -> int:
+    """A report rounds rare searches down to 0, but a row stands for at least one."""
     if is_missing(value):
         return 1
-    try:
-        number = float(re.sub(r"[,\s](?=\d{3}\b)", "", value)) if isinstance(value, str) else value
-        if 1 <= number <= MAX_COUNT and number == int(number) and not isinstance(number, bool):
-            return int(number)
-    except (TypeError, ValueError):
-        pass
-    raise UnreadableError(f"the count {shown(value)} is no whole number from 1 to {MAX_COUNT}; see count_field")
+    text = str(value)[:40].strip().lower()
+    if amount := _AMOUNT.fullmatch(text if text.isdecimal() else re.sub(r"[,\s](?=\d{3}(?!\d))", "", text)):
+        number = round(float(amount[1]) * _UNITS[amount[2]], 3)
+        if number <= MAX_COUNT and number == int(number):
+            return int(number) or 1
+    message = f"the count {shown(value)} is no whole number from 0 to {MAX_COUNT}; see count_field"
+    raise UnreadableError(message, code="row_count", values=(shown(value),))

@@ -13,6 +13,7 @@ DAY_NAMES = "date 日期 发布日期 评论日期 评价日期"
 ID_NAMES = "id 编号"
 AUTHOR_NAMES = "author authorid userid uid 用户id user username 作者 用户 用户名 用户昵称 昵称"
 COUNT_NAMES = "count 次数 搜索次数"
+HITS_NAMES = "hits hitcount results resultcount numresults totalhits numfound 结果数 结果数量 命中数 搜索结果数 召回数"
 BRAND_NAMES = "brandname 品牌名称 品牌名 商品品牌 产品品牌 品牌名稱 brandcn brandtitle brand 品牌 牌子"
 CATEGORY_NAMES = (
     "categoryname catename catname 类目名称 分类名称 品类名称 叶子类目 末级类目 三级类目 三级分类 商品类目 商品分类 "
@@ -22,6 +23,7 @@ CATEGORY_NAMES = (
 ITEM_NAMES = "skuid itemid goodsid productid spuid numiid 商品id 宝贝id 产品id 商品编号 商品编码"
 """In a list of goods these are its ids. Elsewhere they say which goods a review or an order is about."""
 BASELINE_ID_NAMES = f"id {ITEM_NAMES} 编号"
+NAMES = {"id": ID_NAMES, "author": AUTHOR_NAMES, "brand": BRAND_NAMES, "category": CATEGORY_NAMES}
 # Never read, but they show that a row is a header.
 _UNREAD_NAMES = (
     "index no rank rating score price url freq frequency weight state status remark note comments reviews texts titles "

@@ -1,6 +1,7 @@
 """A record, where a row keeps its parts, and how one is refused."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import msgspec
@@ -49,6 +50,16 @@ class Record(msgspec.Struct, gc=False):
     change: FeedChange | None = None
 
 
+class Run(NamedTuple):
+    """Many rows at once that have no more than a text and an author, so that none needs a Record."""
+
+    texts: list[str]
+    authors: list[str | None] | None = None
+
+    def records(self) -> Iterator[Record]:
+        return map(Record, self.texts, repeat(None), repeat(None), self.authors or repeat(None))
+
+
 Decoded = Record | list[Record]
 """A change feed's message gives a list: a record for each of its rows, and perhaps none."""
 
@@ -78,13 +89,13 @@ class Layout(NamedTuple):
     repeats: Place | None
     brand: Place | None = None
     category: Place | None = None
+    more_text: tuple[Place, ...] = ()
+    """Such as the body that goes with a title."""
 
     def in_columns(self, names: Sequence[str]) -> "Layout":
         """The same for rows that are lists of cells."""
-        text, *others = (names.index(place) if place in names else None for place in self)
-        if text is None:
-            raise UnreadableError(f"no such column among {listed(names)}; name another with --field")
-        return Layout(text, *others)
+        places: list[Any] = [names.index(place) if place in names else None for place in self[:-1]]
+        return Layout._make([*places, tuple(names.index(str(place)) for place in self.more_text)])
 
 
 def listed(names: Sequence[object]) -> str:

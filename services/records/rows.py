@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from shengci.lexicon.personal import masked
 from shengci.miner.rows import Row, current_rows
 from shengci.miner.settings import Corpus, Feed
-from shengci.services.records.decoder import Record
 from shengci.services.records.items import followed
+from shengci.services.records.record import Record, Run
 
 _DAY = 86400
 
@@ -33,8 +33,8 @@ def masked_rows(records: Sequence[Record]) -> list[Row]:
     return rows
 
 
-def corpus_of_records(reads: Iterable[Record | list[str]]) -> Corpus:
-    """A list is a run of plain texts. The items of a change feed come last, each as it stands in the end."""
+def corpus_of_records(reads: Iterable[Record | Run]) -> Corpus:
+    """The items of a change feed come last, each as it stands in the end."""
     texts: list[str] = []
     authors: list[str | None] = []
     counts: list[int] = []
@@ -48,11 +48,11 @@ def corpus_of_records(reads: Iterable[Record | list[str]]) -> Corpus:
         times.append(record.ts)
 
     for read in reads:
-        if isinstance(read, list):
-            texts += read
-            authors += [None] * len(read)
-            counts += [1] * len(read)
-            times += [None] * len(read)
+        if isinstance(read, Run):
+            texts += read.texts
+            authors += read.authors or [None] * len(read.texts)
+            counts += [1] * len(read.texts)
+            times += [None] * len(read.texts)
         elif read.change:
             changes.append(read)
         elif read.text:

@@ -5,8 +5,14 @@ import unicodedata
 from contextlib import suppress
 from datetime import date, datetime, tzinfo
 from functools import lru_cache
+from typing import Literal
 
-DATE_ORDERS = ("dmy", "mdy", "ymd")
+DateOrder = Literal["dmy", "mdy", "ymd"]
+DATE_ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
+RELATIVE_TIME = re.compile(
+    r"\s*(?:[编发][辑布表]于 ?)?(?:刚刚|[今昨前]天|[\d半]{1,3} ?个?(?:秒|分钟|小时|天|周|月|年)前)"
+)
+"""As pages show times. They were relative to a moment that the row does not give."""
 
 _EARLIEST = 10**7
 """Late April 1970. An earlier time is a zero in some zone, a year, or a count of days."""
@@ -21,21 +27,16 @@ _UNSET = re.compile(
     r"|(?:0001\D0?1\D0?1|0000\D00\D00|1899\D12\D3[01]|1900\D0?1\D0?[01]|1969\D12\D31|1970\D0?1\D0?1|9999\D12\D31)(?!\d))"
 )
 _COMPACT = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)([0-5]\d)?)?")
-_YEAR_FIRST = re.compile(
-    r"""(\d{4})\ ?[-/.年]\ ?(\d\d?)\ ?[-/.月]\ ?(\d\d?)(?!\d)\ ?[日号]?[\ ,T]*(?:(?:星期|周).\ *)?
-    (?:(?P<before>上午|下午)?\ *(\d\d?)[:时点](?:(\d\d?)(?:[:分](?:(\d\d?)(\.\d+)?秒?)?)?)?\ *(?P<after>[AP]M)?
-    \ *(?:(?P<utc>Z|UTC|GMT)?(?:(?P<sign>[-+])(\d\d?):?(\d\d)?)?))?""",
-    re.VERBOSE | re.IGNORECASE | re.ASCII,
-)
 _NOT_YEAR_FIRST = re.compile(r"(\d\d?([-/.])\d\d?\2(?:\d{4}|\d\d))(?![\d:])(.*)", re.ASCII)
-_WITHIN_HOUR = re.compile(r"([^:]*[ 日午]\d\d?):([0-5]\d)(?::([0-5]\d))?", re.ASCII)
-_LATIN = re.compile("[A-Za-z]")
-# As Weibo's API, HTTP and English write them. A zone's name is refused: CST is both China and Chicago.
-_NAMED_MONTH = (
-    "%a %b %d %H:%M:%S %z %Y",
-    "%a, %d %b %Y %H:%M:%S %z",
-    *(day + clock for day in ("%d %b %Y", "%d-%b-%Y", "%b %d, %Y") for clock in ("", " %H:%M", " %H:%M:%S")),
+_CLOCK = re.compile(
+    r"(凌晨|上午|下午|晚上)? ?(?<![\d:+-])(\d\d?)[:时点](?:(\d\d?)(?:[:分](?:(\d\d?)([.,]\d+)?秒?)?)?)? ?([AP]M)?",
+    re.IGNORECASE,
 )
+# What pages put around a date: 发布于, a weekday, a province, 来自 and a phone. dateutil would read GMT+8 as -8.
+_AROUND_DATE = re.compile(
+    r"^[\u4e00-\u9fff]{2,5}:?|(?:星期|周).|\(.*\)$| 来自.*| [\u4e00-\u9fff]{2,8}$|(?:GMT|UTC)(?=[-+])|(?<=\d) ?[日号]"
+)
+_WHOLE_DATE = re.compile(r" *(?:\d{4}[-/.]\d\d?[-/.]\d|\d{8}T|.*\b(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec))")
 
 
 def parse_time(value: object, zone: tzinfo) -> float:
@@ -58,14 +59,14 @@ def is_unset(value: object) -> bool:
     return isinstance(value, str) and bool(_UNSET.match(value))
 
 
-def year_first_readings(text: str) -> dict[str, str]:
+def year_first_readings(text: str) -> dict[DateOrder, str]:
     """For a time such as `5/1/2026 8:00`, the same with its year first, in each order that gives a date."""
     match = _NOT_YEAR_FIRST.fullmatch(text.strip())
     return {order: day + match[3] for order, day in _days(match[1])} if match else {}
 
 
 @lru_cache(1 << 12)
-def _days(written: str) -> list[tuple[str, str]]:
+def _days(written: str) -> list[tuple[DateOrder, str]]:
     days = []
     for order in DATE_ORDERS:
         year, month, day = map(dict(zip(order, re.split(r"\D", written), strict=True)).__getitem__, "ymd")
@@ -98,34 +99,42 @@ def _parse_text(text: str, zone: tzinfo) -> float:
             return _seconds(datetime.fromisoformat(text), zone)
         except ValueError:
             pass
-    if _NUMBER.fullmatch(text):
+    if _NUMBER.fullmatch(text := text.replace("：", ":").strip()):
         return parse_time(float(text), zone)
     if _NOT_YEAR_FIRST.match(text):
         raise ValueError
-    # Rows share their hours, so the slow reading is seldom needed.
-    if match := _WITHIN_HOUR.fullmatch(text):
-        hour, minute, second = match.groups("0")
-        return _parse_written(hour + ":00", zone) + 60 * int(minute) + int(second)
-    return _parse_written(text, zone)
+    if not (clock := _CLOCK.search(text)):
+        return _seconds(_parse_day(text, zone), zone)
+    # Rows share their days, so the slow reading is seldom needed.
+    day = _parse_day(f"{text[: clock.start()]} 00:00 {text[clock.end() :]}", zone)
+    before, hour, minute, second, fraction, after = clock.groups("")
+    hours = int(hour)
+    if (before or after) and hours <= 12:
+        hours = hours % 12 + 12 * ((before or after.upper()) in ("下午", "晚上", "PM"))
+    return day.replace(hour=hours, minute=int(minute or 0), second=int(second or 0)).timestamp() + (
+        float("0." + fraction[1:]) if fraction else 0
+    )
 
 
-@lru_cache(1 << 15)
-def _parse_written(text: str, zone: tzinfo) -> float:
-    if (plain := unicodedata.normalize("NFKC", text).strip()) != text:
-        return _parse_text(plain, zone)
-    if match := _YEAR_FIRST.fullmatch(text):
-        year, month, day, before, hour, minute, second, fraction, after, utc, sign, hours, minutes = match.groups("")
-        clock = int(hour or 0)
-        if half := (before or after).upper():
-            clock = clock % 12 + 12 * (half in ("下午", "PM")) if clock <= 12 else clock
-        offset = f"{sign}{hours:0>2}:{minutes:0>2}" if sign else "Z" * bool(utc)
-        text = f"{year}-{month:0>2}-{day:0>2}T{clock:02}:{minute:0>2}:{second:0>2}{fraction}{offset}"
-    if text[:4].isdecimal():
-        return _seconds(datetime.fromisoformat(text), zone)
-    for form in _NAMED_MONTH if _LATIN.search(text) else ():
-        with suppress(ValueError):
-            return _seconds(datetime.strptime(text.replace("GMT", "+0000"), form), zone)  # noqa: DTZ007
-    raise ValueError
+@lru_cache(1 << 14)
+def _parse_day(text: str, zone: tzinfo) -> datetime:
+    text = re.sub(" ?[年月] ?", "-", _AROUND_DATE.sub(" ", unicodedata.normalize("NFKC", text).strip()))
+    if not (text.isascii() and _WHOLE_DATE.match(text)):
+        raise ValueError
+    from dateutil.parser import parse
+
+    def zone_of(name: str | None, offset: int | None) -> tzinfo | int:
+        """CST is both China and Chicago, so a name is believed only if it is that of the zone that is set."""
+        if offset is None and name not in (None, *(datetime(2020, month, 1, tzinfo=zone).tzname() for month in (1, 7))):
+            raise ValueError
+        return zone if offset is None else offset
+
+    # dateutil fills in what is missing, so a text with no year or no day gives two answers.
+    one, other = (parse(text, default=datetime(2000 + n, n, n), tzinfos=zone_of) for n in (1, 3))  # noqa: DTZ001
+    if one != other:
+        raise ValueError
+    moment: datetime = one.replace(tzinfo=one.tzinfo or zone)
+    return moment
 
 
 def _seconds(moment: datetime, zone: tzinfo) -> float:

@@ -99,7 +99,7 @@ def check_lists(**lists: object) -> None:
             raise ShengciError(f"{name} is a single str; pass a list of strings.")
 
 
-def dated_decoder(counting: Counting, zone: str, **fields: str | None) -> RecordDecoder:
+def dated_decoder(counting: Counting, zone: str, **fields: Any) -> RecordDecoder:
     count_field = None if counting == "messages" else NO_FIELD
     return RecordDecoder(**fields, count_field=count_field, zone=time_zone(zone), max_bytes=MAX_MEGABYTES * 10**6)
 

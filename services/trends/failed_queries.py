@@ -1,6 +1,7 @@
 """The unknown words behind searches that found nothing, and whether the catalogue holds each."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC
@@ -9,7 +10,6 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from shengci.core.columns import named
 from shengci.core.errors import ShengciError
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import HAN, Batch, class_table, fold
@@ -28,15 +28,12 @@ from shengci.services.archive.loading import current_archive
 from shengci.services.lexicon_store.decisions.aliases import Aliases
 from shengci.services.lexicon_store.follower import LogFollower
 from shengci.services.lexicon_store.lexicon import Lexicon
-from shengci.services.records import fields
-from shengci.services.records.decoder import Layout, Record, RecordDecoder, is_missing
+from shengci.services.records.decoder import Record, is_missing
 from shengci.services.search.fillers import without_long_fillers
 from shengci.services.search.quantities import quantities_in
 from shengci.services.search.title_follower import TitleFollower
 from shengci.services.trends.reporting import Models, archive_of, lexicon_vocabulary, mined_words
 
-_HITS_NAMES = "hits hitcount results resultcount numresults totalhits numfound 结果数 结果数量 命中数 搜索结果数 召回数"
-_COUNT_NAMES = f"{fields.COUNT_NAMES} searches searchcount cnt pv freq frequency 搜索量 查询次数 频次"
 _LONGEST_WORD, _LONGEST_QUERY, _QUERIES_SHOWN = 16, 100, 5
 _FUNCTION_TAGS = "ucpryf"
 """How jieba's tags start for particles, conjunctions, prepositions, pronouns and words such as 上."""
@@ -81,18 +78,6 @@ class QueryLog(NamedTuple):
     has_hits: bool
 
 
-class QueryDecoder(RecordDecoder):
-    """A record's `id` is its number of hits."""
-
-    def layout(self, names: tuple[str, ...], text: str | None = None) -> Layout:
-        layout, (_, hits_field, _, count_field) = super().layout(names, text), self.other_fields
-        hits, count = (next(iter(named(names, usual.split())), None) for usual in (_HITS_NAMES, _COUNT_NAMES))
-        layout = layout._replace(id=layout.id if hits_field else hits, repeats=layout.repeats if count_field else count)
-        if names in self._layouts:
-            self._layouts[names] = layout
-        return layout
-
-
 def channel_catalogue(lexicon: Lexicon) -> Catalogue | None:
     """None for a channel that has read no text."""
 
@@ -130,7 +115,7 @@ def query_log(records: Iterable[Record]) -> QueryLog:
     """A log that gives no hits at all is taken for a list of failed searches."""
     searches, failed, has_hits = Counter[str](), Counter[str](), False
     for record in records:
-        query = " ".join(record.text.split())[:_LONGEST_QUERY]
+        query = " ".join(unicodedata.normalize("NFC", record.text).split())[:_LONGEST_QUERY]
         hits = "" if is_missing(record.id) else fold(record.id or "").strip()
         if not (amount := _AMOUNT.fullmatch(hits)) and hits:
             raise ShengciError(

@@ -12,7 +12,6 @@ from pyarrow.parquet import write_table
 from shengci import ShengciError
 from shengci.services.files.labelled import read_labelled
 from shengci.services.files.reader import read_dictionaries, read_dictionary, read_records
-from shengci.services.files.source import BadRow
 from shengci.services.records.decoder import RecordDecoder
 from tests.caps import cpu_cap
 from tests.services.files.saving import workbook
@@ -100,14 +99,12 @@ def test_short_rows_under_a_wide_header(tmp_path):
     path = saved(tmp_path / "a.csv", f"text,ts,{names}\n" + "青禾,2026-01-05\n晚棠\n茶馆,1.2.3\n" * 3000)
     with cpu_cap(10):
         read = records(path)
-    assert [each.text for each in read[-3:-1]] == ["青禾", "晚棠"]
-    assert isinstance(read[-1], BadRow)
-    assert read[-1].payload.decode() == '{"text": "茶馆", "ts": "1.2.3"}'
+    assert [(each.text, bool(each.ts)) for each in read[-3:]] == [("青禾", True), ("晚棠", False), ("茶馆", False)]
 
 
 @pytest.mark.parametrize(
     ("cell", "columns", "words"),
-    [("青禾杯", 4000, "and 3,992 more could be the text"), ("1", 20_000, "a table may have 16,384")],
+    [("青禾杯", 4000, "(+3,992) could be the text"), ("1", 20_000, "a table may have 16,384")],
 )
 def test_a_wide_table_gets_a_short_refusal(tmp_path, cell, columns, words):
     with cpu_cap(5):

@@ -46,7 +46,7 @@ READ = {
     "scores.txt": ("青禾 31 7.5 1.25\n晚棠 8 6.0 -0.5", "青禾|晚棠"),
     "sentiment.txt": ("青禾 -1\n晚棠 0\n栖鹭 1", "青禾|晚棠|栖鹭"),
     "jieba-remarks.txt": ("青禾 5 nt # 新增\n晚棠 5 nz\n栖鹭 nz 5\n云杪 0", "青禾:org|晚棠|!云杪"),
-    "table.md": ("| 词语 | 类型 |\n|:--|---|\n| 青禾 | 品牌 |\n| 晚棠 | 品牌 |", "青禾:品牌|晚棠:品牌"),
+    "table.md": ("| 词语 | 类型 |\n|:--|---|\n| 青禾 | 品牌 |\n| 晚棠 | 品牌 |", "青禾:brand|晚棠:brand"),
     "headed.txt": ("词语 词频 词性\n青禾 5 nt", "青禾:org"),
     "jieba.txt": (
         "青禾 5\nMoon Bay认证 2000\nNew Era 100\n晚棠 nr\n栖鹭\n云杪 0",
@@ -64,7 +64,7 @@ READ = {
     "lac.txt": ("青禾/BRAND\n晚棠/n 书店/n\n栖鹭 云杪\n秋岭/LOC", "青禾:brand|晚棠|书店|栖鹭|云杪|秋岭:place"),
     "hanlp.txt": (
         "青禾公司 ntc 1\n晚棠大学 ntu 1 n 4\n栖鹭银行\tntcb\t1\n云杪 nrf 2\n秋岭 nhd 9\n茶小满 品牌 1000",
-        "青禾公司:org|晚棠大学:org|栖鹭银行:org|云杪:person|秋岭|茶小满:品牌",
+        "青禾公司:org|晚棠大学:org|栖鹭银行:org|云杪:person|秋岭|茶小满:brand",
     ),
     "hanlp.csv": ("青禾,nz,20\nMoon 公司,nt,5", "青禾|Moon 公司:org"),
     "ours.dict.yaml": (
@@ -86,8 +86,8 @@ READ = {
     "padded.txt": (f"青禾{' ' * 900}3\n晚棠{' ' * 900}4", "青禾|晚棠"),
     "summed.csv": ("词语,词频\n青禾,3\n晚棠,4\n合计,7", "青禾|晚棠"),
     "subtotals.csv": ("序号,词语,词频\n1,青禾,3\n,小计,3\n2,晚棠,4\n,合计,7", "青禾|晚棠"),
-    "gaps.csv": ("词语,类型\n青禾,N/A\nNULL,品牌\n#N/A,品牌\n晚棠,nan\n无,品牌", "青禾|晚棠|无:品牌"),
-    "vocabulary.csv": ("词汇,分类\n青禾,品牌\n晚棠,服装/鞋帽", "青禾:品牌|晚棠:服装_鞋帽"),
+    "gaps.csv": ("词语,类型\n青禾,N/A\nNULL,品牌\n#N/A,品牌\n晚棠,nan\n无,品牌", "青禾|晚棠|无:brand"),
+    "vocabulary.csv": ("词汇,分类\n青禾,品牌\n晚棠,服装/鞋帽", "青禾:brand|晚棠:服装_鞋帽"),
     "tagged.csv": ("序号,词语,词性,词频\n1,青禾,nt,3\n2,晚棠,v,9", "青禾:org|晚棠"),
     "long-names.txt": ("term\n从前有座山山里有座庙庙里有个老和尚", "从前有座山山里有座庙庙里有个老和尚"),
     "own-name.txt": ("药品名称\n青禾片\n晚棠散", "青禾片|晚棠散"),
@@ -101,6 +101,13 @@ READ = {
     "sounds.txt": ("青禾\tqinghe\n晚棠书店\twantangshudian", "青禾|晚棠书店"),
     "tones.txt": ("青禾\tqīnghé\n晚棠\twan3tang2\n栖鹭\tqx", "青禾|晚棠|栖鹭"),
     "like-sounds.txt": ("青禾\tgame\n晚棠\tgame", "青禾:game|晚棠:game"),
+    "bilingual.csv": ("中文,英文\n青禾,Qinghe\n晚棠,Wantang", "青禾|晚棠"),
+    "ranking.csv": ("排名,超话,阅读,粉丝\n1,青禾,2.5亿,30万\n2,晚棠,890万,120\n数据来源：微博", "青禾|晚棠"),
+    "ranking.txt": ("排名 超话 阅读\n1 青禾 2.5亿\n2 晚棠 890万\n共 2 条", "青禾|晚棠"),
+    "bare-ranking.csv": ("01,青禾,2.5亿,2026-03-01\n02,晚棠,890万,2026-03-02", "青禾|晚棠"),
+    "sogou.txt": ("青禾\t8183\t\n晚棠\t770\tN,\n栖鹭\t72\tN,ADJ,", "青禾|晚棠|栖鹭"),
+    "shelved.csv": ("花名,情况\n青禾,上架\n晚棠,下架", "青禾"),
+    "unusual.jsonl": ('{"mc": "青禾", "n": 3}\n{"mc": "晚棠", "n": 4}', "青禾|晚棠"),
     "list.json": ('// 品牌\n["青禾", {"word": "晚棠", "type": "Brand"}]', "青禾|晚棠:brand"),
 }
 
@@ -145,7 +152,7 @@ REFUSED = {
     "type-first.csv": ("".join(f"品牌,{brand}\n" for brand in BRANDS * 5), "tags such as '品牌'"),
     "one-line.txt": ("青禾、晚棠、栖鹭", "several parts"),
     "glossary.txt": ("青禾=qinghe\n晚棠：wantang", "several parts"),
-    "bilingual.csv": ("中文,英文\n青禾,Qinghe\n晚棠,Wantang", "no term column"),
+    "unlisted-state.csv": ("词语,状态\n青禾,启用\n晚棠,冻结", "line 3 has '冻结'"),
     "printed.txt": ("('青禾', 3)\n('晚棠', 5)", "no dictionary"),
     "spelt.txt": ("青禾 qing he\n晚棠 wan tang", "no dictionary"),
     "pointer.txt": (f"version https://example.com/spec/v1\noid sha256:{'4d' * 32}\nsize 9", "no dictionary"),
@@ -203,7 +210,7 @@ def test_a_file_over_the_limit_is_refused_packed_or_not(tmp_path, monkeypatch):
 
 HAN_WORDS = st.text("青禾晚棠栖鹭云杪", min_size=2, max_size=4)
 WORDS = st.builds("{}{}{}".format, st.text("aK3", max_size=2), HAN_WORDS, st.text("bX7+&.-", max_size=2))
-TYPES = st.sampled_from([None, "brand", "org", "person", "place", "singer", "drug", "ip", "品牌", "饮品", "SKU", "a_1"])
+TYPES = st.sampled_from([None, "brand", "org", "person", "place", "singer", "drug", "ip", "店名", "饮品", "SKU", "a_1"])
 
 
 @pytest.mark.parametrize("format", DICTIONARY_FORMATS)
@@ -216,7 +223,7 @@ def test_an_export_comes_back_as_it_left(tmp_path_factory, format, types):
     if format == "ik":
         held = dict.fromkeys(map(str.lower, held))
     elif format == "jieba":
-        held = {word: None if kind in ("品牌", "饮品", "SKU", "a_1") else kind for word, kind in held.items()}
+        held = {word: None if kind in ("店名", "饮品", "SKU", "a_1") else kind for word, kind in held.items()}
     for named in (None, format):
         found = read(tmp_path_factory.getbasetemp() / "export.txt", "\n".join(lines), format=named)
         assert ({each.text: each.type for each in found.entries}, found.skipped) == (held, [])

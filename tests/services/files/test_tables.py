@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 from shengci import ShengciError
 from shengci.services.files.reader import read_records
-from shengci.services.files.source import BadRow
 from shengci.services.records.decoder import RecordDecoder
 from shengci.services.settings import ChannelOptions
 from tests.services.files.saving import workbook
@@ -79,8 +78,7 @@ def test_several_columns_of_prose_are_named(tmp_path):
 
 @pytest.mark.parametrize("name", ["name", "评价"])
 def test_a_column_of_names_or_ratings_is_not_taken_beside_prose(tmp_path, name):
-    with pytest.raises(ShengciError, match=f"{name} .*心得 .*--field"):
-        records(tmp_path / "a.csv", lines(f"{name},心得", "好{n},{text}"))
+    assert [record.text for record in records(tmp_path / "a.csv", lines(f"{name},心得", "好{n},{text}"))] == TEXTS
 
 
 def test_short_texts_that_look_like_units_or_totals_are_kept(tmp_path):
@@ -126,7 +124,7 @@ def test_with_no_header_the_only_column_of_dates_is_the_time(tmp_path, caplog, d
 
 def times(path, written):
     read = records(path, "text,date\n" + "".join(f"青禾,{each}\n" for each in written))
-    return [None if isinstance(each, BadRow) else datetime.fromtimestamp(each.ts, ZONE).date() for each in read]
+    return [each.ts and datetime.fromtimestamp(each.ts, ZONE).date() for each in read]
 
 
 @given(

@@ -109,14 +109,29 @@ def test_a_file_is_mined_at_once_and_counts_once(api):
     assert api.get("term?text=岚朵薇").json()["term"]["support"] == 30
 
 
+def test_a_layout_is_shown_and_changed_before_anything_is_stored(api):
+    table = "问,答,日\n青禾好用吗？,很好用，不漏水,03月02日\n晚棠亮吗？,很亮，不刺眼,03月03日\n多,余,的,格\n".encode()
+    (asked,) = api.post("files/layout?name=a.csv", content=table).json()["layouts"]
+    assert (asked["question"]["code"], asked["rows"][1][0]) == ("field_choice", "晚棠亮吗？")
+    assert api.post("files?name=a.csv", content=table).json()["code"] == "field_choice"
+    (chosen,) = api.post("files/layout?name=a.csv&field=问&field=2", content=table).json()["layouts"]
+    assert [each["role"] for each in chosen["columns"]] == ["text", "text", "time"]
+    assert (chosen["texts"], chosen["undated"], chosen["notices"][0]["code"]) == (2, 2, "year_unknown")
+    assert [(row["code"], row["values"]) for row in chosen["bad_rows"]] == [("row_cells", ["4", "4", "3"])]
+    (terms,) = api.post("import/layout?suffix=csv", content="品牌,产地\n青禾,杭州".encode()).json()["layouts"]
+    assert (terms["question"]["code"], terms["rows"]) == ("field_term", [["青禾", "杭州"]])
+    assert api.get("terms").status_code == 404
+    assert api.post("files?name=a.csv&field=答&year=2026", content=table).json()["layouts"][0]["undated"] == 0
+
+
 @pytest.mark.parametrize(
     ("name", "content", "status", "code"),
     [
         ("a.txt", b"\n\n", 422, "no_text"),
         ("a.png", b"\x89PNG\0\0\0\0", 422, "encoding"),
-        ("a.json", '[{"text": "岚朵薇"}, {"te'.encode(), 422, "file"),
+        ("a.json", '[{"text": "岚朵薇"}, {"te'.encode(), 422, "json_broken"),
         ("a.jsonl", b'{"price": 1}\n{"price": 2}\n', 422, "field"),
-        ("a.gz", gzip.compress(b"abc")[:-6], 422, "file"),
+        ("a.gz", gzip.compress(b"abc")[:-6], 422, "gzip_damaged"),
         ("a.gz", gzip.compress(b" " * 1_000_000) * 81, 413, "too_large"),
     ],
     ids=["empty", "picture", "cut", "fields", "damaged", "large"],

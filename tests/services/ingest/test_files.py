@@ -9,15 +9,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shengci.services.files.dates import FileDates
 from shengci.services.ingest import file_ingest, file_rows
 from shengci.services.ingest.fingerprints import FingerprintCounter
 from shengci.services.ingest.inbox import Inbox
 from shengci.services.ingest.replay import replay
+from shengci.services.records.record import UnreadableError
 from shengci.services.windows.panes import sealed_panes
 from tests.services.ingest.test_inbox import DAY, MONDAY
 from tests.services.test_run import BRANDS, TEXTS, status, supports
 from tests.support import json_lines, shengci
-from tests.texts import listings
 
 
 @pytest.fixture
@@ -140,26 +141,30 @@ def test_the_same_file_adds_nothing_even_when_its_records_are_forgotten(stream, 
     assert stored(ours).total() == 100
 
 
-@pytest.mark.parametrize("remedies", [["run"], ["replay"], ["run", "replay"], ["replay", "run"]])
-def test_rows_with_unreadable_times_are_read_once_the_advice_is_followed(tmp_path, redis_url, remedies):
-    texts, where, path = listings(BRANDS[0]), ["--redis", redis_url], tmp_path / "titles.csv"
-    rows = [f"{'2026-01-05' if number < 10 else '第二周'},{text}" for number, text in enumerate(texts)]
-    path.write_text("\n".join(["日期,标题", *rows]), "utf-8")
-    commands = {"run": ["run", "--once", "--role", "ingest", path], "replay": ["dead-letters", "replay"]}
-    for _ in range(2):
-        assert "20 rows could not be read" in shengci(*commands["run"], *where).stderr
-    assert (status(*where)["stored"], status(*where)["dead_letters"]) == (10, 20)
-    for remedy in remedies:
-        shengci(*commands[remedy], *where, env={"SHENGCI_TS_FIELD": "none"})
-    row = status(*where)
-    assert (row["stored"], row["dead_letters"], row["open_panes"]) == (30, 0, 0)
+@pytest.mark.parametrize(
+    ("written", "advice"), [("01/05/2026", {"date_order": "mdy"}), ("01月05日", {"year": 2026}), ("第二周", {})]
+)
+def test_a_bad_time_costs_no_text_and_following_the_advice_dates_it(stream, export, written, advice):
+    path = export([(text, written) for text in ("甲", "乙", "乙")], "csv")
+    (ours := stream()).read_and_mine(path)
+    assert (ours.archived(), ours.status()["dead_letters"]) == ({("甲", None): 1, ("乙", None): 2}, 0)
+    stream(**advice).read_and_mine(path)
+    assert {bool(day) for _, day in ours.archived()} == {bool(advice)}
+    assert ours.archived().total() == ours.status()["stored"] == 3
 
 
 @pytest.mark.parametrize("replay_first", [True, False])
 @pytest.mark.parametrize("mended", ["2026-01-05", "2026-05-01", "01/05/2026"])
-def test_dates_that_are_mended_and_also_replayed_count_once(stream, export, mended, replay_first):
+def test_dates_that_an_earlier_release_refused_are_mended_and_also_replayed_and_count_once(
+    stream, export, monkeypatch, mended, replay_first
+):
+    def refuse(_, moment):
+        raise UnreadableError(f"{moment} is no time")
+
     texts, ours, undated = ["甲", "乙", "乙"], stream(), stream(ts_field="none")
-    ours.read(export([(text, "01/05/2026") for text in [*texts, "丙"]], "csv"))
+    with monkeypatch.context() as earlier:
+        earlier.setattr(FileDates, "read", refuse)
+        ours.read(export([(text, "01/05/2026") for text in [*texts, "丙"]], "csv"))
     later = export([*((text, mended) for text in texts), ("丙", "25/05/2026")], "csv")
     remedies = [lambda: ours.read(later), lambda: replay(Inbox(undated.runtime, undated.channel))]
     for remedy in remedies[:: -1 if replay_first else 1]:

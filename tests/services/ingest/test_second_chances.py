@@ -36,7 +36,7 @@ def state(ours):
 
 RIGHT = {"ts_field": "下单日", "author_field": "买家", "text_field": "标题"}
 MISTAKES = {
-    "dates unread": {"ts_field": None},
+    "dates unread": {"ts_field": "none"},
     "authors unread": {"author_field": None},
     "another zone": {"zone": "Pacific/Kiritimati"},
     "the wrong column for dates": {"ts_field": "买家"},
@@ -78,21 +78,52 @@ def test_a_run_under_the_wrong_encoding_is_replaced_with_its_garbled_terms(tmp_p
 
 
 def test_a_correction_can_be_taken_back_and_leaves_other_text_and_decisions(stream, table):
-    undated, dated = stream(), stream(ts_field="下单日")
+    undated, dated = stream(ts_field="none"), stream(ts_field="下单日")
     undated.post_and_mine(listings("岚朵薇", 9, seed=1), MONDAY - DAY)
     undated.read_and_mine(path := table())
     Curator(undated.miner.lexicon, by="甲").reject(["珂缇娅"])
     before = undated.archived()
     dated.read_and_mine(path)
     assert facts(dated) == (39, "2026-01-04", "2026-01-07", False)
-    with pytest.raises(ShengciError, match="set it again"):
-        undated.read(path)
-    stream(ts_field="none").read_and_mine(path)
+    undated.read_and_mine(path)
     assert (undated.archived(), undated.terms()["珂缇娅"].state) == (before, "rejected")
 
 
+@pytest.fixture
+def posts(tmp_path):
+    rows = (f"2026-01-05,2026-01-09,第{at}篇,{text}" for at, text in enumerate(TITLES[:20]))
+    (path := tmp_path / "posts.csv").write_text("\n".join(["起,止,标题,文案", *rows]), "utf-8")
+    return path
+
+
+def test_dates_are_not_given_up_only_because_their_column_is_no_longer_named(stream, posts):
+    stream(ts_field="起").read(posts)
+    with pytest.raises(ShengciError, match="set it again"):
+        stream().read(posts)
+
+
+def test_other_text_columns_replace_a_reading_that_they_overlap(stream, posts):
+    for field, texts in [(None, 20), ("标题", 20), ("文案", 40), ("标题,文案", 20), (None, 20), ("文案", 20)]:
+        (ours := stream(text_field=field)).read_and_mine(posts)
+        assert ours.archived().total() == ours.status()["stored"] == texts, field
+    assert sorted(text for text, _ in ours.archived()) == sorted(TITLES[:20])
+
+
+def test_a_file_that_an_earlier_release_read_by_its_headers_is_replaced(stream, posts):
+    posts.write_text(posts.read_text("utf-8").replace("止", "采集日"), "utf-8")
+    ours = stream()
+    earlier = FileIngest(ours.runtime, ours.channel, [posts])
+    earlier.decoder.goes_by_names = True
+    while not earlier.done:
+        earlier.step()
+    ours.keys.redis.delete(ours.keys["files:readings"])
+    assert {(row.text[-1], row.ts) for row in ours.rows()} == {("篇", None)}
+    ours.read_and_mine(posts)
+    assert [("\n" in text, bool(day)) for text, day in ours.archived().elements()] == [(True, True)] * 20
+
+
 def test_a_file_that_grew_and_is_corrected_replaces_its_start(stream, table):
-    stream().read_and_mine(table(TITLES[:40]))
+    stream(ts_field="none").read_and_mine(table(TITLES[:40]))
     (ours := stream(ts_field="下单日")).read_and_mine(table())
     assert sorted(text for text, day in ours.archived().elements() if day) == sorted(TITLES)
     assert ours.archived().total() == ours.status()["stored"] == len(TITLES)
