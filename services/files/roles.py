@@ -120,7 +120,7 @@ def _texts(source: InputFile, columns: Sequence[Column], decoder: RecordDecoder)
         found, is_sure = queries[:1], True
     if decoder.goes_by_names and len(usual := text_candidates(names, None)) == 1:
         return {"text": usual}
-    if not found:
+    if not found or (source.layout.format == "json" and found[0].holds == "numbers"):
         raise source.error("field", listed(names))
     if not is_sure:
         raise source.error("field_choice", _few([f"{each.name[:40]} ({listed(each.cells[:1])})" for each in found]))
@@ -163,13 +163,11 @@ def _could_count(source: InputFile, column: Column) -> bool:
 def _time(source: InputFile, columns: Sequence[Column], *, is_needed: bool) -> list[str]:
     """One column, or one of days and one of times of day."""
     clocks = [each for each in columns if each.cells and all(map(_CLOCK.fullmatch, each.cells))]
-    dated = [each for each in columns if each.holds == "dates"]
-    dated += [
-        each
-        for each in columns
-        if each.holds == "numbers" and not each.is_called(_NUMBERING) and are_times(each.cells)
-        if each.is_called(_TIME) or not dated
-    ]
+    numbered = [each for each in columns if each.holds == "numbers" and not each.is_called(_NUMBERING)]
+    numbered = [each for each in numbered if are_times(each.cells)]
+    # An id can pass for an epoch time, but hardly for a date such as 20260305.
+    surer = [each for each in numbered if each.is_called(_TIME) or each.cells[0].startswith("20")]
+    dated = [each for each in columns if each.holds == "dates" or each in surer] or numbered
     clock, day = _usual(columns, fields.TIME_NAMES), _usual(columns, fields.DAY_NAMES)
     if day and clock:
         return day + clock

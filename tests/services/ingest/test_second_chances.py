@@ -119,7 +119,8 @@ def test_a_file_that_an_earlier_release_read_by_its_headers_is_replaced(stream, 
     ours.keys.redis.delete(ours.keys["files:readings"])
     assert {(row.text[-1], row.ts) for row in ours.rows()} == {("篇", None)}
     ours.read_and_mine(posts)
-    assert [("\n" in text, bool(day)) for text, day in ours.archived().elements()] == [(True, True)] * 20
+    assert sorted(text.split(maxsplit=1)[1] for text, day in ours.archived().elements() if day) == sorted(TITLES[:20])
+    assert ours.archived().total() == 20
 
 
 def test_a_file_that_grew_and_is_corrected_replaces_its_start(stream, table):

@@ -64,7 +64,8 @@ def wording_faults(trees):
     errors = errors_needing_a_code(trees)
     for path, tree in trees.items():
         for call in (node for node in tree if isinstance(node, ast.Call)):
-            if path.startswith(WRAPPED):
+            # A row's line is put before the values of its error. test_layouts.py checks the codes of both kinds.
+            if path.startswith(WRAPPED) or getattr(call.func, "id", "") == "UnreadableError":
                 continue
             given = {each.arg: each.value for each in call.keywords}
             if "code" not in given:
