@@ -209,6 +209,8 @@ def _without_trimmings(
             kept.append((number, text))
         elif text[1:2].isalpha():
             skipped.append(SkippedLine(number, text, "a comment"))
+    while len(kept) > 2 and grids.is_footer(re.split(f"[{_GAPS}]", kept[-1][1])):
+        skipped.append(SkippedLine(*kept.pop(), "a total or a closing note"))
     names, *below = [_CELL_GAP.split(text[:LONGEST_ENTRY]) for _, text in kept[:_ROWS_SAMPLED]] or [[]]
     column = columns["term"]
     if is_heading := _is_heading(names, below, column):
@@ -225,8 +227,6 @@ def _without_trimmings(
         raise source.error("field_absent", column[:80], listed(names))
     if columns["state"] != NO_FIELD:
         _refuse_states(source, kept)
-    while len(kept) > 2 and grids.is_footer(re.split(f"[{_GAPS}]", kept[-1][1])):
-        skipped.append(SkippedLine(*kept.pop(), "a total or a closing note"))
     if len(kept) > 1 and all(_ROW_NUMBER.match(text) for _, text in kept):
         kept = [(number, _ROW_NUMBER.sub("", text, 1)) for number, text in kept]
     return kept, is_heading and len(names) == 1 and _is_sure(names[0], column)

@@ -15,6 +15,7 @@ from shengci.services.files.cells import NumberedRow, trimmed, typed_rows
 from shengci.services.files.dates import are_times, is_date
 from shengci.services.files.layout import FileLayout
 from shengci.services.files.problems import problem
+from shengci.services.files.row_states import holds_states
 from shengci.services.files.source import LONGEST_LINE, BadRow, InputFile
 from shengci.services.records.decoder import listed
 from shengci.services.records.fields import is_usual_name
@@ -132,7 +133,9 @@ def is_header(cells: Sequence[str], below: Sequence[Sequence[str]], find_column:
 
 
 def _is_unlike_its_name(column: Column) -> bool:
-    if column.holds in ("dates", "numbers", "links"):
+    if column.holds in ("dates", "numbers", "links") or (
+        holds_states(column.cells) and not holds_states([column.name])
+    ):
         return True
     if len(column.cells) > 1 and _LATIN_NAME.fullmatch(column.name):
         return not any(map(str.isascii, column.cells))

@@ -210,7 +210,7 @@ def test_a_file_over_the_limit_is_refused_packed_or_not(tmp_path, monkeypatch):
 
 HAN_WORDS = st.text("青禾晚棠栖鹭云杪", min_size=2, max_size=4)
 WORDS = st.builds("{}{}{}".format, st.text("aK3", max_size=2), HAN_WORDS, st.text("bX7+&.-", max_size=2))
-TYPES = st.sampled_from([None, "brand", "org", "person", "place", "singer", "drug", "ip", "店名", "饮品", "SKU", "a_1"])
+TYPES = st.sampled_from([None, "brand", "org", "person", "place", "singer", "drug", "ip", "口味", "饮品", "SKU", "a_1"])
 
 
 @pytest.mark.parametrize("format", DICTIONARY_FORMATS)
@@ -223,7 +223,7 @@ def test_an_export_comes_back_as_it_left(tmp_path_factory, format, types):
     if format == "ik":
         held = dict.fromkeys(map(str.lower, held))
     elif format == "jieba":
-        held = {word: None if kind in ("店名", "饮品", "SKU", "a_1") else kind for word, kind in held.items()}
+        held = {word: None if kind in ("口味", "饮品", "SKU", "a_1") else kind for word, kind in held.items()}
     for named in (None, format):
         found = read(tmp_path_factory.getbasetemp() / "export.txt", "\n".join(lines), format=named)
         assert ({each.text: each.type for each in found.entries}, found.skipped) == (held, [])

@@ -53,7 +53,13 @@ def test_an_import_reports_each_skipped_line_and_is_tried_and_undone_as_a_whole(
     assert tried.splitlines()[:-1] == done.splitlines()[:-1]
     assert "Would import 2502; 2500 already so; skipped 2." in tried
     assert "Imported 2502; 2500 already so; skipped 2." in done
-    for part in ("as jieba", "line 1: 青禾 (org)", "Skipped line 2, '晚棠': rejected", "Skipped line 4", "栖鹭 (品牌)"):
+    for part in (
+        "as jieba",
+        "line 1: 青禾 (org)",
+        "Skipped line 2, '晚棠': rejected",
+        "Skipped line 4",
+        "栖鹭 (brand)",
+    ):
         assert part in done
     curator.add(["云杪"])
     run("undo", "--at", re.search(r"--at (\S+)", done)[1])
