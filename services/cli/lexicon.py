@@ -51,11 +51,13 @@ def list_terms(
 @app.command()
 def show(place: Place, term: str) -> None:
     """Show one term's evidence, examples and decisions."""
+    from shengci.services.lexicon_store.fresh_counts import with_fresh_counts
     from shengci.services.lexicon_store.reports import describe_term
     from shengci.services.tables import harmless
 
     with place.open() as (lexicon, settings):
-        print(*map(harmless, describe_term(lexicon.term(term), settings.zone)), sep="\n")
+        (stored,) = with_fresh_counts(lexicon, [lexicon.term(term)])
+        print(*map(harmless, describe_term(stored, settings.zone)), sep="\n")
 
 
 @app.command()

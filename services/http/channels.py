@@ -19,6 +19,7 @@ from shengci.services.lexicon_store.follower import WAIT_SECONDS, ServiceFollowe
 from shengci.services.lexicon_store.lexicon import Lexicon, LexiconLostError, NotFoundError
 from shengci.services.lexicon_store.releases import Releases
 from shengci.services.lexicon_store.stored import Release
+from shengci.services.lexicon_store.went_live import WentLive
 from shengci.services.runtime import Runtime
 from shengci.services.search.delivery import Deliverer
 from shengci.services.search.ik_words import marker_of, words_of
@@ -138,6 +139,10 @@ class ServedChannel:
 
         self.runtime.repeat(f"suggestions {self.name}", step, pause=_TITLES_EVERY)
         return suggester
+
+    @cached_property
+    def went_live(self) -> WentLive:
+        return WentLive(self.lexicon)
 
     @cached_property
     def inbox(self) -> Inbox:

@@ -1,6 +1,6 @@
 """Routes for corrected texts: making and withdrawing them, what they have taught, and which texts to correct next."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -18,7 +18,7 @@ from shengci.services.http.terms import Limit, Offset, SearchText
 from shengci.services.http.wire import MAX_BATCH, AllChannels, ChannelName, Existing, Loaded, json_body, reply, shapes
 from shengci.services.lexicon_store.corrections import CorrectionSet, StoredCorrection
 from shengci.services.lexicon_store.curation import Curator
-from shengci.services.lexicon_store.decisions.corrections import CorrectedTexts
+from shengci.services.lexicon_store.decisions.corrections import CorrectedTexts, correction_id
 from shengci.services.lexicon_store.decisions.engine import LastDecision, Outcome
 from shengci.services.lexicon_store.reports import CorrectionRow
 from shengci.services.lexicon_store.trials import Trials
@@ -66,10 +66,12 @@ class ListedCorrection(CorrectionRow):
     """The `at` of the last `decision` is what `seen` takes."""
 
     decision: LastDecision | None = None
+    state: Literal["corrected", "withdrawn"] = "corrected"
 
     @classmethod
     def of(cls, stored: StoredCorrection, zone: ZoneInfo) -> Self:
-        return msgspec.structs.replace(super().of(stored, zone), decision=LastDecision.of(stored.decisions))
+        decision, state = LastDecision.of(stored.decisions), "corrected" if stored.state == "active" else "withdrawn"
+        return msgspec.structs.replace(super().of(stored, zone), decision=decision, state=state)
 
 
 class CorrectionPage(msgspec.Struct):
@@ -94,8 +96,11 @@ class Learning(msgspec.Struct):
 
 
 class Suggestion(msgspec.Struct):
+    """`id` is the one that its correction will have."""
+
     text: str
     entities: list[Entity]
+    id: str
 
 
 class Suggestions(msgspec.Struct):
@@ -171,4 +176,5 @@ def suggest_texts(served: Loaded, limit: Annotated[int, Query(ge=1, le=100)] = 1
         if number not in corrected and len(text) <= _LONGEST_SUGGESTED and "\t" not in text
     ]
     chosen = most_doubtful(served.rewriter.tagger, texts, limit)
-    return reply(Suggestions(list(map(Suggestion, chosen, served.tag(chosen))), len(texts)))
+    found = map(Suggestion, chosen, served.tag(chosen), map(correction_id, chosen))
+    return reply(Suggestions(list(found), len(texts)))

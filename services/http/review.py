@@ -1,5 +1,6 @@
 """Routes for a curator at work: the queue, looking terms up, their own undo stack, and who did what."""
 
+from datetime import date, datetime, time, timedelta
 from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
@@ -8,19 +9,24 @@ from fastapi import APIRouter, Query, Response
 
 from shengci.lexicon.folding import fold
 from shengci.lexicon.formats import is_written
+from shengci.services.http.channels import ServedChannel
+from shengci.services.http.corrections import ListedCorrection
 from shengci.services.http.decisions import Person, decided
 from shengci.services.http.search import ListedAlias
 from shengci.services.http.terms import EntityType, Limit, ListedTerm, Offset, SearchText
-from shengci.services.http.wire import MAX_PAGE, Existing, json_body, reply, shapes
+from shengci.services.http.wire import MAX_BATCH, MAX_PAGE, Existing, json_body, reply, shapes
 from shengci.services.lexicon_store.decisions.activity import ActionPage, ActivityFilter, Who, action_page
 from shengci.services.lexicon_store.decisions.aliases import Aliases
+from shengci.services.lexicon_store.decisions.corrections import CorrectedTexts
 from shengci.services.lexicon_store.decisions.engine import Engine, LastDecision, Outcome, Step
 from shengci.services.lexicon_store.decisions.products import ProductDecisions, StoredProduct
+from shengci.services.lexicon_store.fresh_counts import with_fresh_counts
 from shengci.services.lexicon_store.reports import DecidedProductRow
-from shengci.services.lexicon_store.review_queue import review_queue
+from shengci.services.lexicon_store.review_queue import Queue, review_queue
 from shengci.services.lexicon_store.stored import Action
+from shengci.services.records.times import format_time
 
-_TERMS_NAMED = 5
+_TERMS_NAMED, _STEPS_LISTED, _DAYS_LIVE = 5, 20, 7
 
 router = APIRouter(prefix="/api/channels/{channel}", tags=["review"])
 
@@ -41,6 +47,30 @@ class QueuePage(msgspec.Struct):
     next: int | None
 
 
+class Skip(msgspec.Struct, forbid_unknown_fields=True):
+    skip: Annotated[list[str], msgspec.Meta(max_length=MAX_BATCH)] = []
+
+
+class RestOfQueue(QueuePage):
+    """`waiting` names every ranked term, the skipped ones too, the best scored first."""
+
+    waiting: list[str]
+
+
+class LiveTerm(ListedTerm):
+    went_live: str | None = None
+
+
+class LivePage(msgspec.Struct):
+    """`known_from` is set if the change log starts after `since`: what went live before it is left out."""
+
+    terms: list[LiveTerm]
+    total: int
+    next: int | None
+    since: date
+    known_from: str | None
+
+
 class DecidedProduct(DecidedProductRow):
     """The `at` of the last `decision` is what `seen` takes when deciding."""
 
@@ -57,11 +87,12 @@ class DecidedProductPage(msgspec.Struct):
 
 
 class LookUp(msgspec.Struct, forbid_unknown_fields=True):
-    """Each alias is "NAME = NAME", and each product a row's `key`."""
+    """Each alias is "NAME = NAME", each product a row's `key`, and each correction an `id`."""
 
     terms: Names = []
     aliases: Names = []
     products: Names = []
+    corrections: Names = []
 
 
 class LookedUp(msgspec.Struct):
@@ -73,10 +104,14 @@ class Found(msgspec.Struct):
     terms: list[LookedUp]
     aliases: list[ListedAlias | None]
     products: list[DecidedProduct | None]
+    corrections: list[ListedCorrection | None]
 
 
 class Undoable(msgspec.Struct):
+    """`earlier` are the actions before the `last`, the latest first."""
+
     last: Step | None
+    earlier: list[Step]
 
 
 class Undo(msgspec.Struct, forbid_unknown_fields=True):
@@ -86,26 +121,69 @@ class Undo(msgspec.Struct, forbid_unknown_fields=True):
 @router.get("/queue", **shapes(QueuePage))
 def list_queue(served: Existing, kind: EntityType = None, offset: Offset = 0, limit: Limit = 50) -> Response:
     """The candidates that wait for review, the most useful first. A page runs on to the end of a family."""
-    queue, zone = review_queue(served.lexicon, kind or None), served.runtime.settings.zone
+    return reply(_queue_page(served, review_queue(served.lexicon, kind or None), offset, limit))
+
+
+@router.post("/queue", **shapes(RestOfQueue, body=Skip))
+def list_rest_of_queue(
+    served: Existing,
+    body: Annotated[Skip, json_body(Skip)],
+    kind: EntityType = None,
+    offset: Offset = 0,
+    limit: Limit = 50,
+) -> Response:
+    """The queue without the terms in `skip`. It changes nothing.
+
+    Each decision regroups the families. To meet every term once while deciding, skip those that you have seen.
+    """
+    queue = review_queue(served.lexicon, kind or None, skip=body.skip)
+    page = _queue_page(served, queue, offset, limit)
+    return reply(RestOfQueue(page.terms, len(queue.waiting) if queue.is_whole else None, page.next, queue.waiting))
+
+
+def _queue_page(served: ServedChannel, queue: Queue, offset: int, limit: int) -> QueuePage:
+    zone = served.runtime.settings.zone
     rows, start, stop = list[QueuedTerm](), 0, 0
     for family in queue.families:
         if start + len(family.terms) > offset and len(rows) < limit:
             rows += (msgspec.structs.replace(QueuedTerm.of(each, zone), family=family.stem) for each in family.terms)
             stop = start + len(family.terms)
         start += len(family.terms)
-    return reply(QueuePage(rows, start if queue.is_whole else None, stop if 0 < stop < start else None))
+    return QueuePage(rows, start if queue.is_whole else None, stop if 0 < stop < start else None)
+
+
+@router.get("/went-live", **shapes(LivePage))
+def list_went_live(
+    served: Existing,
+    since: Annotated[date | None, Query(description="By default, the first of the last 7 days.")] = None,
+    kind: EntityType = None,
+    offset: Offset = 0,
+    limit: Limit = 50,
+) -> Response:
+    """The terms that became active on or after a day and still are, the latest first. Imports are left out."""
+    zone, stop = served.runtime.settings.zone, offset + limit
+    since = since or datetime.now(zone).date() - timedelta(_DAYS_LIVE - 1)
+    found, known_from = served.went_live.since(datetime.combine(since, time(), zone).timestamp(), kind or None)
+    times = {each.key: format_time(each.at, zone) for each in found[offset:stop]}
+    stored = served.lexicon.get(list(times))
+    rows = [msgspec.structs.replace(LiveTerm.of(each, zone), went_live=times[key]) for key, each in stored.items()]
+    return reply(LivePage(rows, len(found), stop if stop < len(found) else None, since, format_time(known_from, zone)))
 
 
 @router.post("/lookup", **shapes(Found, body=LookUp))
 def look_up(served: Existing, body: Annotated[LookUp, json_body(LookUp)]) -> Response:
     """How each of these stands, in order, and whether IK's dictionary could hold a term."""
     zone, keys = served.runtime.settings.zone, list(map(fold, body.terms))
-    rows = {key: ListedTerm.of(stored, zone) for key, stored in served.lexicon.get(keys).items()}
+    known = served.lexicon.get(keys)
+    counted = with_fresh_counts(served.lexicon, known.values())
+    rows = {key: ListedTerm.of(each, zone) for key, each in zip(known, counted, strict=True)}
     terms = [LookedUp(rows.get(key), is_written(text, "ik")) for key, text in zip(keys, body.terms, strict=True)]
     aliases = [ListedAlias.of(each, zone) if each else None for each in Aliases(served.lexicon).labelled(body.aliases)]
     stored = ProductDecisions(served.lexicon).get(body.products)
     products = [DecidedProduct.of(stored[key], zone) if key in stored else None for key in body.products]
-    return reply(Found(terms, aliases, products))
+    texts = CorrectedTexts(served.lexicon).get([key for key in body.corrections if key.isascii()])
+    corrections = [ListedCorrection.of(texts[key], zone) if key in texts else None for key in body.corrections]
+    return reply(Found(terms, aliases, products, corrections))
 
 
 @router.get("/products/decisions", **shapes(DecidedProductPage))
@@ -117,9 +195,10 @@ def list_decided_products(served: Existing, search: SearchText = "", offset: Off
 
 @router.get("/undo", **shapes(Undoable))
 def show_undoable(served: Existing, by: Person) -> Response:
-    """This person's latest action that they have not taken back."""
-    step = (engine := Engine(served.lexicon, by=by)).own_step()
-    return reply(Undoable(step and engine.shown(step, _TERMS_NAMED)))
+    """This person's latest 20 actions that they have not taken back."""
+    engine = Engine(served.lexicon, by=by)
+    steps = [engine.shown(step, _TERMS_NAMED) for step in engine.own_steps(_STEPS_LISTED)]
+    return reply(Undoable(steps[0] if steps else None, steps[1:]))
 
 
 @router.post("/undo", **shapes(Outcome, body=Undo))

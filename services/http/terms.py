@@ -21,8 +21,9 @@ from shengci.miner.measures import describe
 from shengci.services.http.sessions import user_of
 from shengci.services.http.wire import MAX_PAGE, AllChannels, Existing, reply, shapes
 from shengci.services.lexicon_store import browsing
-from shengci.services.lexicon_store.checks import MAX_TERM_CHARACTERS
+from shengci.services.lexicon_store.checks import MAX_TERM_CHARACTERS, check_type
 from shengci.services.lexicon_store.decisions.engine import LastDecision
+from shengci.services.lexicon_store.fresh_counts import with_fresh_counts
 from shengci.services.lexicon_store.lexicon import Lineage
 from shengci.services.lexicon_store.names import NamePage
 from shengci.services.lexicon_store.releases import Releases
@@ -158,6 +159,14 @@ def summarize(request: Request, served: Existing) -> Response:
     return reply(Summary(version, revision, review, sizes, types, pin, ik_path, lexicon.lineage()))
 
 
+@router.get("/{channel}/sizes", **shapes(dict[State, int]))
+def count_terms(served: Existing, kind: EntityType = None) -> Response:
+    """How many terms of a type are in each state."""
+    if kind:
+        check_type(kind)
+    return reply(served.lexicon.sizes(kind))
+
+
 class _Listing(NamedTuple):
     query: browsing.Query
     is_rising: bool
@@ -193,13 +202,14 @@ def list_terms(
         following = stop if stop < len(terms) else None
         return reply(TermPage(rows, len(terms), following, report.notice, report.code, report.values))
     found = browsing.page(served.lexicon, listing.query, offset=offset, limit=limit)
-    return reply(TermPage([ListedTerm.of(stored, zone) for stored in found.terms], found.total, found.next))
+    rows = [ListedTerm.of(stored, zone) for stored in with_fresh_counts(served.lexicon, found.terms)]
+    return reply(TermPage(rows, found.total, found.next))
 
 
 @router.get("/{channel}/term", **shapes(TermDetail))
 def show_term(served: Existing, text: str, language: Literal["en", "zh"] = "en") -> Response:
     """One term's evidence, examples and decisions, by any of its spellings."""
-    stored, zone = served.lexicon.term(text), served.runtime.settings.zone
+    (stored,), zone = with_fresh_counts(served.lexicon, [served.lexicon.term(text)]), served.runtime.settings.zone
     row = ListedTerm.of(stored, zone)
     texts, alone = row.examples, Snapshot([row.term])
     spans = [[(start, end) for start, end, _ in alone.match(Batch.of([text])).tolist()] for text in texts]

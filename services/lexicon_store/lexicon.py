@@ -106,10 +106,10 @@ class Lexicon:
         self.store.register(self.channel.name)
         self.write(fill)
 
-    def sizes(self) -> dict[State, int]:
+    def sizes(self, kind: str | None = None) -> dict[State, int]:
         pipeline = self.redis.pipeline()
         for state in STATES:
-            pipeline.zcard(self.key(indexes.listing("score", state)))
+            pipeline.zcard(self.key(indexes.listing("score", state, kind)))
         return dict(zip(STATES, pipeline.execute(), strict=True))
 
     def types(self) -> dict[str, int]:

@@ -19,6 +19,7 @@ from shengci.services.lexicon_store.corrections import StoredCorrection
 from shengci.services.lexicon_store.decisions.aliases import Aliases, StoredAlias
 from shengci.services.lexicon_store.decisions.corrections import correction_id
 from shengci.services.lexicon_store.decisions.products import StoredProduct
+from shengci.services.lexicon_store.fresh_counts import with_fresh_counts
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.releases import Releases
 from shengci.services.lexicon_store.stored import Action, Change, StoredTerm
@@ -291,16 +292,17 @@ class Export:
             return self._entries(Releases(self.lexicon).entries(None))
         terms = every_term(self.lexicon, query) if limit is None else page(self.lexicon, query, limit=limit).terms
         if query.order == "newest" and self.format == "table":
-            rows = (TermRow.of(stored, self.zone) for stored in terms)
-            cells = ((row.term, row.type, row.state, row.support, row.first_seen_in_words) for row in rows)
+            cells = ((row.term, row.type, row.state, row.support, row.first_seen_in_words) for row in self._rows(terms))
             return render(("term", "type", "state", "support", "first_seen"), cells, "table")
         return self.chosen(terms)
 
     def chosen(self, terms: Iterable[StoredTerm]) -> Iterator[bytes]:
         if is_dictionary(self.format):
             return self._entries(stored.entry for stored in terms)
-        rows = (TermRow.of(stored, self.zone) for stored in terms)
-        return render_structs(TermRow, rows, self.format, in_terminal=_TERM_COLUMNS_IN_A_TERMINAL)
+        return render_structs(TermRow, self._rows(terms), self.format, in_terminal=_TERM_COLUMNS_IN_A_TERMINAL)
+
+    def _rows(self, terms: Iterable[StoredTerm]) -> Iterator[TermRow]:
+        return (TermRow.of(stored, self.zone) for stored in with_fresh_counts(self.lexicon, terms))
 
     def _entries(self, entries: Iterable[Entry]) -> Iterator[bytes]:
         assert self.format != "synonyms"

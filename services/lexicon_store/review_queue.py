@@ -1,12 +1,14 @@
 """The candidates that wait for a person: the most useful first, each with its family."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from shengci.lexicon.folding import fold
 from shengci.lexicon.segmentation import segment
 from shengci.miner.promotion import waits_for_review
 from shengci.services.lexicon_store import browsing
+from shengci.services.lexicon_store.fresh_counts import with_fresh_counts
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.stored import StoredTerm
 
@@ -25,13 +27,20 @@ class Family(NamedTuple):
 class Queue(NamedTuple):
     families: list[Family]
     is_whole: bool
+    waiting: list[str]
+    """Every term that waits, the skipped ones too, the best scored first."""
 
 
-def review_queue(lexicon: Lexicon, kind: str | None = None) -> Queue:
+def review_queue(lexicon: Lexicon, kind: str | None = None, *, skip: Iterable[str] = ()) -> Queue:
+    """The terms in `skip` are in no family."""
     page = browsing.page(lexicon, browsing.Query(states=("candidate",), type=kind), limit=MAX_QUEUED)
     waiting = [stored for stored in page.terms if _waits(stored, lexicon.channel.threshold)]
     is_whole = page.next is None or not _waits(page.terms[-1], lexicon.channel.threshold)
-    return Queue(families_of(sorted(waiting, key=_usefulness, reverse=True)), is_whole)
+    texts, skipped = [stored.entry.text for stored in waiting], set(skip)
+    ranked = with_fresh_counts(
+        lexicon, (each for each, text in zip(waiting, texts, strict=True) if text not in skipped)
+    )
+    return Queue(families_of(sorted(ranked, key=_usefulness, reverse=True)), is_whole, texts)
 
 
 def _waits(stored: StoredTerm, threshold: float) -> bool:

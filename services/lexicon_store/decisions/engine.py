@@ -148,9 +148,13 @@ class Engine:
 
     def own_step(self, at: float | None = None) -> Step | None:
         """From this person's undo stack; by default, the latest."""
+        return next(iter(self.own_steps(1, at=at)), None)
+
+    def own_steps(self, limit: int, *, at: float | None = None) -> list[Step]:
+        """The latest first."""
         highest, lowest = ("+inf", "-inf") if at is None else (at, at)
-        found = self.lexicon.redis.zrevrangebyscore(self.lexicon.key(self._stack), highest, lowest, 0, 1)
-        return msgspec.msgpack.decode(found[0], type=Step) if found else None
+        found = self.lexicon.redis.zrevrangebyscore(self.lexicon.key(self._stack), highest, lowest, 0, limit)
+        return [msgspec.msgpack.decode(each, type=Step) for each in found]
 
     def shown(self, step: Step, limit: int) -> Step:
         """With its first labels, as a person reads them."""
