@@ -38,6 +38,8 @@ const wellFormed = (_, value) => (typeof value === "string" ? value.toWellFormed
 // Not a cookie, which browsers would also send to the host's other ports.
 const SESSION_KEY = `session ${location.pathname}`;
 
+export const hasSession = () => SESSION_KEY in localStorage;
+
 export const keepSession = (value) => (value ? (localStorage[SESSION_KEY] = value) : delete localStorage[SESSION_KEY]);
 
 const fileOf = async (response) =>

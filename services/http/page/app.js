@@ -1,7 +1,8 @@
 // The frame around every view: who and where one is, whether the server answers, and what came of the last action.
-import { focus, focusList, h, mount, redraw } from "./dom.js";
+import { focus, h, mount, redraw } from "./dom.js";
 import { onKey } from "./keys.js";
-import { link, onArrival, place } from "./place.js";
+import { noteFailure } from "./notices.js";
+import { link, onArrival, place, viewLink } from "./place.js";
 import { forgetUnread } from "./reading.js";
 import { needsSignIn, person, poll, rename, session, signOut, summary } from "./session.js";
 import { activityView } from "./views/activity.js";
@@ -9,7 +10,8 @@ import { aliasesView } from "./views/aliases.js";
 import { cancelConfirmation, confirmation } from "./views/confirming.js";
 import { correctionsView } from "./views/corrections.js";
 import { dictionaryView } from "./views/dictionary.js";
-import { act, button, empty, failureNote, menu } from "./views/parts.js";
+import { noticeBoard, undoButton } from "./views/notices.js";
+import { button, empty, failureNote, menu } from "./views/parts.js";
 import { productsView } from "./views/products.js";
 import { releasesView } from "./views/releases.js";
 import { searchView } from "./views/search.js";
@@ -17,9 +19,9 @@ import { signInView } from "./views/sign-in.js";
 import { termsView } from "./views/terms.js";
 import { textsView } from "./views/texts.js";
 import { trendsView } from "./views/trends.js";
-import { failureWording, language, say, some, switchLanguage } from "./words.js";
-import { closeWorklist, worklist } from "./worklist.js";
-import { settled, undo, undoable, writes } from "./writing.js";
+import { failureWording, language, say, switchLanguage } from "./words.js";
+import { closeWorklist } from "./worklist.js";
+import { settled, writes } from "./writing.js";
 
 const VIEWS = {
   terms: termsView,
@@ -33,7 +35,6 @@ const VIEWS = {
   texts: textsView,
   activity: activityView,
 };
-const CONFLICTS_SHOWN = 6;
 
 const viewName = () => (Object.hasOwn(VIEWS, place.view) ? place.view : "terms");
 const isAway = () => Boolean(session.failure) && ![401, 404, 422].includes(session.failure.status);
@@ -43,10 +44,7 @@ function account() {
   const leave = () =>
     settled()
       .then(signOut)
-      .catch((failure) => {
-        writes.trouble = { failure };
-        redraw();
-      });
+      .catch((failure) => noteFailure("notSignedOut", failure));
   if (user) return h("span.account", h("b", user), canSignOut && button(say("signOut"), leave));
   const onchange = ({ target }) => {
     rename(target.value);
@@ -63,7 +61,7 @@ function header() {
   const isIn = session.server && !needsSignIn();
   const channels = isIn && [...new Set([...session.server.channels, place.channel])].map((name) => [name, name]);
   const tab = (view) =>
-    h("a", { href: link({ view }), "aria-current": view === viewName() && "page" }, say(`view ${view}`));
+    h("a", { href: viewLink(view), "aria-current": view === viewName() && "page" }, say(`view ${view}`));
   return h(
     "header",
     h("h1", h("img", { src: "page/icon.svg", alt: "" }), h("span", "shengci")),
@@ -92,65 +90,18 @@ function content() {
   return empty(isAway() ? failureWording(session.failure) : say("noChannel", place.channel));
 }
 
-function conflictNote(conflicts) {
-  const overrule = () => {
-    writes.trouble = null;
-    for (const [repeat, group] of Map.groupBy(conflicts, (conflict) => conflict.overrule)) repeat(group);
-    focusList();
-  };
-  const line = ({ term, by, action }) => h("li", h("b", term), " ", say("decidedBy", by, say(`action ${action}`)));
-  return [
-    h("h2", say("conflict", conflicts.length)),
-    h(
-      "ul",
-      conflicts.slice(0, CONFLICTS_SHOWN).map(line),
-      conflicts.length > CONFLICTS_SHOWN && h("li", some(conflicts.slice(CONFLICTS_SHOWN).map(({ term }) => term))),
-    ),
-    h("div.row", button(say("keepTheirs"), dismiss), act(say("overrule"), overrule, { class: "no" })),
-  ];
-}
-
-function dismiss() {
-  writes.trouble = null;
-  focusList();
-}
-
-function troubleNote({ conflicts, failure, about, dropped, wasSent, retry }) {
-  if (conflicts) return conflictNote(conflicts);
-  const again = () => {
-    dismiss();
-    retry();
-  };
-  const isUnknown = wasSent && failure.isOutage;
-  return [
-    h("h2", say(isUnknown ? "notConfirmed" : "notSaved")),
-    about && h("p", about()),
-    failureNote(failure),
-    isUnknown && h("p", say("mayBeSaved")),
-    dropped > 0 && h("p", say("dropped", dropped)),
-    h("div.row", button(say("close"), dismiss), retry && act(say("retry"), again, { class: "primary" })),
-  ];
-}
-
 function footer() {
-  const step = undoable();
   const since = session.heard?.toLocaleTimeString("en-GB");
-  const report = writes.pending ? say("saving") : writes.report?.();
-  const what = step && say("done", say(`action ${step.action}`), some(step.terms, step.count, 1));
+  const report = writes.warning?.() ?? (writes.pending ? say("saving") : writes.report?.());
   return h(
     "footer",
     { class: isAway() && "away" },
     h(
       "p",
-      { id: "status", role: "status" },
+      { id: "status", role: "status", class: writes.warning && "warned" },
       isAway() ? [failureWording(session.failure), since && say("asOf", since)] : report,
     ),
-    h("span.next-undo", what),
-    act([say("undo"), worklist() && h("kbd", "U")], undo, {
-      id: "undo",
-      title: what,
-      off: !step && !writes.pending,
-    }),
+    undoButton(),
   );
 }
 
@@ -165,9 +116,9 @@ function page() {
       { key: `${place.channel}/${viewName()}`, id: "main", tabindex: -1, class: isAway() && "stale" },
       content(),
     ),
-    h("div", { role: "alert" }, writes.trouble && h("section.trouble", { id: "trouble" }, troubleNote(writes.trouble))),
+    h("div", { role: "alert" }, !needsSignIn() && noticeBoard()),
     summary() && !needsSignIn() && footer(),
-    confirmation(),
+    !needsSignIn() && confirmation(),
   ];
   forgetUnread();
   return parts;
@@ -179,7 +130,7 @@ onArrival(() => {
   cancelConfirmation();
   closeWorklist();
   if (!summary() || channel !== place.channel) {
-    Object.assign(writes, { report: null, trouble: null });
+    writes.report = null;
     poll();
   }
   ({ channel } = place);

@@ -1,9 +1,10 @@
 // Shortcuts. They act only while the focus is plainly not on anything that one types into.
 import { focus, focusList, mayBeTyping, redraw } from "./dom.js";
-import { filter, place } from "./place.js";
+import { areSeen, dismiss, isStopped, notices } from "./notices.js";
+import { filter, isDetailOpen, place, showDetail } from "./place.js";
 import { actionsOf, decideVisible } from "./views/list.js";
+import { nudge, undoAndGoBack } from "./views/notices.js";
 import { worklist } from "./worklist.js";
-import { undo, writes } from "./writing.js";
 
 const move = (step) => (list, event) => {
   list.move(step, { mayTurn: !event.repeat });
@@ -16,54 +17,59 @@ const ONCE = {
   arrowleft: (list) => list.previousPage(),
   x: (list, event) => list.tick(event.shiftKey ? list.rows : list.rows.filter((row) => row === list.current)),
   f: (list) => list.tick(list.familyOf(list.current)),
-  u: undo,
-  n: (list) => list.reload(),
+  u: () => undoAndGoBack({ isShortcut: true }),
+  n: (list) => list.showWaiting(),
   o: (list) => {
-    list.isOpen = !list.isOpen;
+    showDetail(Boolean(list.source.hasDetail && list.current) && !isDetailOpen());
     focusList();
   },
-  t: (list) => reach(list, "retype"),
-  m: (list) => reach(list, "mend"),
-  "/": (list) => {
-    list.isOpen = false;
+  t: () => document.getElementById("retype")?.focus(),
+  m: (list) => {
+    showDetail(Boolean(list.source.hasDetail && list.current));
+    redraw(() => document.getElementById("mend")?.focus());
+  },
+  "/": () => {
+    showDetail(false);
     focus("search");
   },
 };
 
-function reach(list, id) {
-  list.isOpen = true;
-  redraw(() => document.getElementById(id)?.focus());
+/** Takes back one thing at a time. When the search goes, the cursor stays on the row that it found. */
+function stepBack(list) {
+  if (list.isCovered) showDetail(false);
+  else if (list.ticked.size) list.tick(list.chosen);
+  else if (place.search) filter({ search: "", term: list.cursor });
 }
 
-/** Takes back one thing at a time, the most recent first. */
-function stepBack(list) {
-  if (writes.trouble) writes.trouble = null;
-  else if (list.ticked.size) list.tick(list.chosen);
-  else if (place.search) filter({ search: "" });
-  else list.isOpen = false;
+function onEscape(list, event) {
+  // It only leaves a field. The rows that a search has found stay, since the next key is meant for them.
+  if (mayBeTyping(event.target) && event.target !== document.body) return focusList();
+  if (event.repeat) return;
+  if (isStopped() && !areSeen) return nudge();
+  if (isStopped()) dismiss(...notices);
+  else stepBack(list);
+  focusList();
+}
+
+function shortcutOf(list, key, event) {
+  if (Object.hasOwn(MOVES, key)) return MOVES[key];
+  const action = actionsOf(list).find((each) => each.key.toLowerCase() === key);
+  const once = action ? () => decideVisible(list, action) : Object.hasOwn(ONCE, key) && ONCE[key];
+  return once && event.repeat ? () => {} : once;
 }
 
 export function onKey(event) {
-  const [list, { target }, key] = [worklist(), event, event.key?.toLowerCase()];
+  const [{ target }, key] = [event, event.key?.toLowerCase()];
   const isComposing = event.isComposing || event.keyCode === 229;
-  if (!list || isComposing || event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog")) return;
+  if (isComposing || event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog")) return;
+  const list = !worklist()?.source.hasNoCursor && worklist();
   const isTyping = mayBeTyping(target) && !(target === document.body && key?.startsWith("arrow"));
-  const action = actionsOf(list).find((each) => each.key.toLowerCase() === key);
-  if (key === "escape") {
-    if (target.id === "search") filter({ search: "" });
-    else if (!isTyping) stepBack(list);
-    focusList();
-  } else if (target.id === "search" && key === "arrowdown") {
-    focusList();
-  } else if (!isTyping && Object.hasOwn(MOVES, key)) {
-    MOVES[key](list, event);
-  } else if (!isTyping && action) {
-    if (!event.repeat) decideVisible(list, action);
-  } else if (!isTyping && Object.hasOwn(ONCE, key)) {
-    if (!event.repeat) ONCE[key](list, event);
-  } else {
-    return;
-  }
+  const shortcut = list && !isTyping && shortcutOf(list, key, event);
+  if (key === "escape" && (list || isStopped())) onEscape(list, event);
+  else if (list && target.id === "search" && key === "arrowdown") focusList();
+  else if (shortcut && isStopped()) nudge();
+  else if (shortcut) shortcut(list, event);
+  else return;
   event.preventDefault();
   redraw();
 }

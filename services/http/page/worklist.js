@@ -1,124 +1,171 @@
 // The one owner of the rows on screen, the cursor and the ticks. It never reads the document.
 //
-// A page of rows is fixed once it is shown: a change in the lexicon rewrites rows in place, and new ones are only
-// counted. The cursor and the ticks name rows by id, and only the person's own acts move them.
+// A page of rows is fixed once it is shown: a change in the lexicon rewrites rows in place, and new ones wait until
+// they are asked for. Only the person's own key or click moves the cursor or the ticks, and never a server's reply.
 import { redraw } from "./dom.js";
-import { amend, offset, place } from "./place.js";
-import { person, session, summary } from "./session.js";
-import { outcomeWording, say, some } from "./words.js";
+import { noteFailure } from "./notices.js";
+import { Pages } from "./paging.js";
+import { amend, isDetailOpen, offset, place, showDetail } from "./place.js";
+import { ownNames, person, session, summary } from "./session.js";
+import { stepWording } from "./undo-stack.js";
+import { outcomeWording, say } from "./words.js";
 import { noteConflicts, settled, tell, write, writes } from "./writing.js";
 
-export const PAGE_SIZE = 50;
-
-const EXPECTED_STATES = {
-  approve: "active",
-  reject: "rejected",
-  mend: "rejected",
-  merge: "merged",
-  reinstate: "reinstated",
+/** For each action, its name in the log and the state that it leaves a row in. */
+const ACTIONS = {
+  add: ["added", "active"],
+  approve: ["approved", "active"],
+  reject: ["rejected", "rejected"],
+  retype: ["retyped"],
+  mend: ["mended", "rejected"],
+  merge: ["merged", "merged"],
+  reinstate: ["reinstated", "reinstated"],
+  correct: ["corrected", "corrected"],
+  withdraw: ["withdrawn", "withdrawn"],
 };
+const NO_PAGE = { rows: [], from: 0, hasNext: false };
 
 const idOf = (conflict) => conflict.id ?? conflict.term;
 
+/** What the person decided under an earlier name is no news to them, though the server takes it for someone else's. */
+function seenOf({ seen, data: { decision } }) {
+  return decision && decision.by !== person() && ownNames().includes(decision.by) ? decision.at : seen;
+}
+
 /**
- * A `source` has: `key`, which names its filters; `id(data)`; `fits(data)`; `page(offset, {isRefresh})`, which gives
- * `{rows, total, next}`; `lookUp(ids)`; and `decide(call, rows, decision)`. It may have `name(data)`, if people know
- * a row by something else than its id, and `actions`, if they are not those of terms.
+ * A `source` has:
+ * - `key`, which names its filters; `id(data)`; and `fits(data)`, whether a row belongs in the listing.
+ * - `page(offset, {limit, shown, isRefresh})`, which gives `{rows, total, next}`; and `lookUp(ids)`.
+ * - `decide(call, rows, decision)`.
+ * It may have `name(data)`, if people know a row by something else than its id; `actions`, if they are not approving
+ * and rejecting; `kept`, the fields of a row that `lookUp` does not give; `pageSize`; `hasDetail`; and `hasNoCursor`.
+ * One that `regroups` its rows after each decision also has `arrivals(page)`, the ids that are new since its first page.
  */
 export class Worklist {
-  /** Each is `{id, name, data, seen, saving}`. `seen` names the last decision that the person knows of. */
-  rows = [];
   cursor = null;
   ticked = new Set();
-  total = null;
-  hasNext = false;
-  /** How many rows have come since the page was shown. */
-  waiting = 0;
+  /** Whether the last row has been decided, so that the cursor has gone past it. */
+  isPastEnd = false;
+  /** The data of the rows that have come since the page was shown. */
+  waiting = [];
+  hasMoreWaiting = false;
   isLoading = true;
   failure = null;
-  /** On a narrow screen, whether the cursor's detail takes the list's place. */
-  isOpen = Boolean(place.term);
 
   #source;
   #channel = place.channel;
   #onCursor;
-  #offset = offset();
-  #revision = summary().revision;
+  #pages;
+  #page = NO_PAGE;
+  #revision;
   #beats;
   #isBusy = false;
-  /** Counts the times that the person has moved or ticked, and that they have decided. */
-  #choices = 0;
-  #decisions = 0;
-  #expectedTotal = null;
+  /** Counts the pages asked for, so that a slow one cannot replace one that was asked for later. */
+  #turns = 0;
 
   constructor(source, onCursor) {
     this.#source = source;
     this.#onCursor = onCursor;
     this.key = source.key;
-    this.#load(this.#offset, { wanted: place.term });
+    this.#start(offset(), { wanted: place.term });
   }
 
   get source() {
     return this.#source;
   }
 
+  /** Each is `{id, name, data, seen}`. It may be `saving`, `unsaved` or `isNew`. */
+  get rows() {
+    return this.#page.rows;
+  }
+
   get first() {
-    return this.#offset;
+    return this.rows.length && this.#pages.before(this.#page);
+  }
+
+  get total() {
+    return this.#pages?.total ?? null;
+  }
+
+  get hasNext() {
+    return this.#page.hasNext;
   }
 
   get current() {
     return this.rows.find((row) => row.id === this.cursor);
   }
 
-  /** What a decision would act on. */
+  /** On a narrow screen, whether the cursor's detail takes the list's place. */
+  get isCovered() {
+    return Boolean(this.#source.hasDetail && this.current && isDetailOpen());
+  }
+
+  /** Ticks count only while the list is on show. */
+  get actsOnTicks() {
+    return this.ticked.size > 0 && !this.isCovered;
+  }
+
+  /** What every action acts on. */
   get chosen() {
-    return this.rows.filter((row) => (this.ticked.size ? this.ticked.has(row.id) : row.id === this.cursor));
+    return this.rows.filter((row) => (this.actsOnTicks ? this.ticked.has(row.id) : row.id === this.cursor));
   }
 
   get #isShown() {
     return shown === this;
   }
 
-  async #load(from, { wanted, atEnd = false, unasked = false } = {}) {
-    Object.assign(this, { isLoading: !unasked, cursor: null, ticked: new Set() });
-    [this.#isBusy, this.#revision, this.#beats] = [true, summary().revision, session.beats];
+  #beginLoading(isLoading = true) {
+    Object.assign(this, { isLoading, cursor: null, ticked: new Set(), isPastEnd: false });
     redraw();
-    try {
-      await settled();
-      let page = await this.#source.page(from);
-      if (!page.rows.length && from > 0) {
-        from = Math.max(Math.min(from, page.total ?? 0) - PAGE_SIZE, 0);
-        page = await this.#source.page(from);
-      }
-      // The address may name a term that has since left this page.
-      const holds = (id) => page.rows.some((data) => this.#source.id(data) === id);
-      const missing = wanted && !holds(wanted);
-      const [named] = missing ? await this.#source.lookUp([wanted]) : [];
-      // It may be spelled otherwise there, and so be on the page after all.
-      if (named) wanted = this.#source.id(named);
-      const extra = named && !holds(wanted) ? [named] : [];
-      this.rows = [...extra, ...page.rows].map((data) => ({
-        id: this.#source.id(data),
-        name: (this.#source.name ?? this.#source.id)(data),
-        data,
-        seen: data.decision?.at ?? 0,
-      }));
-      Object.assign(this, { total: page.total, hasNext: page.next !== null, waiting: 0, failure: null });
-      [this.#offset, this.#expectedTotal] = [from, page.total === null ? null : page.total - this.#staying()];
-      const start = this.rows.find((row) => row.id === wanted) ?? this.rows.at(atEnd ? -1 : 0);
-      // Rows that appear by themselves are nobody's choice.
-      this.cursor = unasked ? null : (start?.id ?? null);
-      if (this.#isShown) amend({ from, term: wanted ? this.cursor : "" });
-    } catch (failure) {
-      Object.assign(this, { rows: [], total: null, hasNext: false, waiting: 0, failure });
-    }
-    this.isLoading = this.#isBusy = false;
-    this.#choices++;
+    return ++this.#turns;
+  }
+
+  /** Forgets the pages so far. Rows that appear `unasked` are nobody's choice, so they get no cursor. */
+  async #start(from, { wanted, unasked = false } = {}) {
+    const [turn, pages] = [this.#beginLoading(!unasked), new Pages(this.#source)];
+    [this.#isBusy, this.#revision, this.#beats] = [true, summary().revision, session.beats];
+    await settled();
+    const loaded = await pages.first(from, wanted).catch((failure) => ({ failure, page: NO_PAGE }));
+    this.#isBusy = false;
+    if (turn !== this.#turns) return;
+    const { page, failure = null } = loaded;
+    this.#pages = pages;
+    Object.assign(this, { waiting: [], failure });
+    const row = page.rows.find(({ id }) => id === loaded.wanted) ?? page.rows[0];
+    this.#show(page, unasked ? null : row?.id, { isNamed: Boolean(wanted) });
+  }
+
+  /** The address names the cursor's row only if the person has chosen it. */
+  #show(page, cursor, { isNamed = false } = {}) {
+    this.#turns++;
+    this.#page = page;
+    const waiting = this.waiting.filter((data) => !page.rows.some((row) => row.id === this.#source.id(data)));
+    Object.assign(this, { cursor: cursor ?? null, ticked: new Set(), isPastEnd: false, isLoading: false, waiting });
+    if (this.#isShown && !this.failure) amend({ from: page.from, term: isNamed ? this.cursor : "" });
     redraw(this.#onCursor);
   }
 
-  #staying() {
-    return this.rows.filter((row) => this.#source.fits(row.data)).length;
+  /** Shows the page before or after this one. `load` adds it, if it has not been shown yet. */
+  async #turn(step, load, { atEnd = false } = {}) {
+    let page = this.#pages.all[this.#pages.all.indexOf(this.#page) + step];
+    if (page) {
+      this.#revision = null;
+    } else {
+      const turn = this.#beginLoading();
+      await settled();
+      page = await load().catch((failure) => noteFailure("notLoaded", failure));
+      if (turn !== this.#turns) return;
+    }
+    this.#show(page ?? this.#page, page?.rows.at(atEnd ? -1 : 0).id);
+    this.isPastEnd = !page && step > 0;
+  }
+
+  nextPage() {
+    if (this.hasNext && !this.isLoading) this.#turn(1, () => this.#pages.append());
+  }
+
+  previousPage(options) {
+    if (this.first > 0 && !this.isLoading) this.#turn(-1, () => this.#pages.prepend(), options);
   }
 
   /** Brings the rows up to the lexicon's revision, if they are behind it. */
@@ -126,143 +173,150 @@ export class Worklist {
     const { revision } = summary();
     const isBehind = revision !== this.#revision || this.failure;
     if (!isBehind || this.#isBusy || this.isLoading || writes.pending || this.#beats === session.beats) return;
-    if (!this.rows.length) return this.#load(this.#offset, { unasked: true });
+    if (!this.rows.length) return this.#start(offset(), { unasked: true });
     [this.#isBusy, this.#beats] = [true, session.beats];
-    if (await this.#refresh().catch(() => null)) this.#revision = revision;
+    const [{ rows }, { epoch }] = [this, writes];
+    const latest = await this.#pages.reread(this.#page).catch(() => null);
     this.#isBusy = false;
+    if (latest && epoch === writes.epoch && rows === this.rows) {
+      rows.forEach((row, at) => this.#update(row, latest.found[at]));
+      latest.recount();
+      [this.waiting, this.hasMoreWaiting, this.#revision] = [latest.arrivals, latest.hasMoreArrivals, revision];
+    }
     redraw();
   }
 
-  /** Gives the page as it would be now, unless a write came between. */
-  async #refresh() {
-    const [{ rows }, { epoch }] = [this, writes];
-    const [page, found] = await Promise.all([
-      this.#source.page(this.#offset, { isRefresh: true }),
-      this.#source.lookUp(rows.map((row) => row.id)),
-    ]);
-    if (epoch !== writes.epoch || rows !== this.rows) return null;
-    rows.forEach(
-      (row, at) => (row.data = found[at] ? { ...found[at], family: row.data.family } : { ...row.data, state: "gone" }),
-    );
-    const isNew = page.rows.map((data) => !rows.some((row) => row.id === this.#source.id(data)));
-    // Rows that slide up from the next page are not news.
-    const ahead = !this.hasNext ? isNew : this.#source.regroups ? [] : isNew.slice(0, this.#staying());
-    const elsewhere =
-      page.total === null || this.#expectedTotal === null ? 0 : page.total - this.#staying() - this.#expectedTotal;
-    this.waiting = Math.max(ahead.filter(Boolean).length, elsewhere);
-    return { ...page, isNew };
+  #update(row, found) {
+    const kept = Object.fromEntries((this.#source.kept ?? []).map((name) => [name, row.data[name]]));
+    row.data = found ? { ...found, ...kept } : { ...row.data, state: "gone" };
   }
 
-  /** Shows the rows that wait. */
-  reload() {
-    if (!this.isLoading) this.#load(this.waiting ? 0 : this.#offset);
+  /** Puts the rows that wait at the top of this page, wherever they rank. If none waits, it starts afresh. */
+  showWaiting() {
+    if (this.isLoading) return;
+    if (!this.waiting.length) return this.#start(0);
+    this.#insert(this.waiting);
+    [this.waiting, this.#revision] = [[], null];
   }
 
-  previousPage({ atEnd = false } = {}) {
-    if (this.#offset > 0 && !this.isLoading) this.#load(Math.max(this.#offset - PAGE_SIZE, 0), { atEnd });
+  #insert(added) {
+    const rows = added.map((data) => ({ ...this.#pages.rowOf(data), isNew: true }));
+    this.#page.rows = [...rows, ...this.rows];
+    // An empty list may be loading by itself.
+    this.#turns++;
+    this.moveTo(rows[0].id);
   }
 
-  /** Decided rows have left the listing, so the next page starts earlier than it did. */
-  async nextPage() {
-    if (!this.hasNext || this.isLoading) return;
-    Object.assign(this, { isLoading: true, cursor: null, ticked: new Set() });
-    await settled();
-    const page = await this.#refresh().catch(() => null);
-    const lastShown = page?.isNew.lastIndexOf(false) ?? -1;
-    const isUnchanged = page?.next && !page.isNew.includes(true);
-    this.#load(isUnchanged ? page.next : this.#offset + Math.min(this.#staying(), lastShown + 1 || Infinity));
+  /** Adds what the person has typed, and shows it at once. `ids` are those that its row may have already. */
+  add(data, ids, options) {
+    const known = this.rows.find((row) => ids.includes(row.id));
+    const canShow = !this.isLoading && this.#page !== NO_PAGE;
+    if (known) this.moveTo(known.id);
+    else if (canShow) this.#insert([data]);
+    const row = known ?? (canShow ? this.rows[0] : new Pages(this.#source).rowOf(data));
+    this.decide([row], { action: "add" }, options);
   }
 
   moveTo(id) {
-    if (this.isLoading) return;
-    this.#choices++;
-    this.#putCursor(id);
-  }
-
-  #putCursor(id) {
-    this.cursor = id;
+    if (this.isLoading || this.#source.hasNoCursor) return;
+    Object.assign(this, { cursor: id, isPastEnd: id === null });
     if (this.#isShown) amend({ term: id }, { settling: true });
     redraw(this.#onCursor);
   }
 
   /** Past either end it turns the page, unless that would drop ticks. */
   move(step, { mayTurn }) {
-    const row = this.rows[this.cursor === null ? 0 : this.rows.indexOf(this.current) + step];
+    const from = this.isPastEnd ? this.rows.length : this.rows.indexOf(this.current);
+    const row = this.rows[from < 0 ? 0 : from + step];
     if (row) this.moveTo(row.id);
     else if (mayTurn && !this.ticked.size) step > 0 ? this.nextPage() : this.previousPage({ atEnd: true });
   }
 
   /** Ticks them all, or if they all are ticked, none. */
   tick(rows) {
-    if (this.isLoading) return;
+    if (this.isLoading || this.isCovered) return;
     const wereAll = rows.every((row) => this.ticked.has(row.id));
     for (const row of rows) this.ticked[wereAll ? "delete" : "add"](row.id);
-    this.#choices++;
   }
 
   familyOf(row) {
     return this.rows.filter((each) => each === row || (row?.data.family && each.data.family === row.data.family));
   }
 
-  /** Acts on the chosen rows, and moves on at once, so that keys can follow quickly. A merge spares the row `into`. */
-  decideChosen(action, isMeant, { into } = {}) {
-    const { cursor, ticked } = this;
-    const chosen = this.chosen.filter((row) => row.id !== into?.key);
-    if (!chosen.length) return;
-    this.ticked = new Set();
-    const onward = this.rows.slice(this.rows.indexOf(this.current)).find((row) => !chosen.includes(row));
-    this.#putCursor(cursor && (onward?.id ?? cursor));
-    const [choices, decisions] = [this.#choices, ++this.#decisions];
-    const giveBack = (isFailure) => {
-      // The next key is meant for whatever the person has chosen since. A failure voids their later decisions too.
-      if (this.isLoading || choices !== this.#choices || (!isFailure && decisions !== this.#decisions)) return;
-      this.ticked = ticked;
-      this.#putCursor(cursor);
+  /**
+   * Gives a function that returns to this page, cursor and ticks, and says whether it could.
+   * Given a `row`, it puts the cursor there instead, and leaves the ticks as they are then.
+   */
+  wayBack() {
+    const [page, { cursor, isPastEnd, isCovered }, ticked] = [this.#page, this, [...this.ticked]];
+    return (row) => {
+      if (!this.#isShown || !this.#pages?.all.includes(page) || this.#source.hasNoCursor) return false;
+      const ticksNow = page === this.#page ? this.ticked : [];
+      if (page !== this.#page) this.#revision = null;
+      this.#show(page, row ? row.id : cursor, { isNamed: true });
+      Object.assign(this, { ticked: new Set(row ? ticksNow : ticked), isPastEnd: isPastEnd && !row });
+      showDetail(isCovered);
+      return true;
     };
-    this.decide(chosen, { action, into }, giveBack, isMeant);
   }
 
-  /** `giveBack` restores the person's choice if nothing came of it. `isMeant` is as in `write`. */
-  decide(rows, decision, giveBack, isMeant) {
-    const expected =
-      decision.action === "retype"
-        ? { type: decision.type }
-        : { state: EXPECTED_STATES[decision.action], decided_by: person(), into: decision.into?.name };
+  /** Acts on the chosen rows, and moves on at once, so that keys can follow quickly. A merge spares the row `into`. */
+  decideChosen(decision, isMeant) {
+    const chosen = this.chosen.filter((row) => row.id !== decision.into?.key);
+    if (!chosen.length) return;
+    this.decide(chosen, decision, { isMeant });
+    // Rows that have only been given a type are still to be decided.
+    if (decision.action === "retype") return;
+    if (this.actsOnTicks) this.ticked = new Set();
+    else this.ticked.delete(this.cursor);
+    if (!this.current) return;
+    const onward = this.rows.slice(this.rows.indexOf(this.current)).find((row) => !chosen.includes(row));
+    this.moveTo(onward?.id ?? null);
+    if (!onward) showDetail(false);
+  }
+
+  /**
+   * `isMeant` and `failed` are as in `write`, and `saved` is called if the decision stands.
+   * `shows` is what it changes in a row, beside the state.
+   */
+  decide(rows, decision, { isMeant, failed, saved, shows, goBack = this.wayBack() } = {}) {
+    const [[action, state], by] = [ACTIONS[decision.action], person()];
+    const expected = state ? { state, decided_by: by, into: decision.into?.name, ...shows } : { type: decision.type };
     const end = () => rows.forEach((row) => row.saving === expected && (row.saving = null));
-    for (const row of rows) row.saving = expected;
+    for (const row of rows) Object.assign(row, { saving: expected, unsaved: null });
     const overrule = (conflicts) => {
       const seen = new Map(conflicts.map((conflict) => [idOf(conflict), conflict.at]));
       const contested = rows.filter((row) => seen.has(row.id) || decision.action === "mend");
-      for (const row of contested) {
-        row.seen = seen.get(row.id) ?? row.seen;
-        this.ticked.delete(row.id);
-      }
-      this.decide(contested, { ...decision, seen: { ...decision.seen, ...Object.fromEntries(seen) } });
+      for (const row of contested) row.seen = seen.get(row.id) ?? row.seen;
+      const knowing = { ...decision, seen: { ...decision.seen, ...Object.fromEntries(seen) } };
+      this.decide(contested, knowing, { saved, shows, goBack });
     };
-    const retry = () => {
-      for (const row of rows) this.ticked.delete(row.id);
-      this.decide(rows, decision, giveBack);
-    };
-    const seen = { ...decision.seen, ...Object.fromEntries(rows.map((row) => [row.id, row.seen])) };
+    const seen = { ...decision.seen, ...Object.fromEntries(rows.map((row) => [row.id, seenOf(row)])) };
+    const names = rows.map((row) => row.name);
     write((call) => this.#source.decide(call, rows, { ...decision, seen }), {
-      about: () => say("done", say(decision.action), some(rows.map((row) => row.name))),
+      about: stepWording(action, names),
       channel: this.#channel,
-      retry,
+      retry: () => this.decide(rows, decision, { saved, shows, goBack }),
+      goBack: () => goBack(),
+      showUndone: () => goBack(rows[0]),
       isMeant,
       withdrawn: () => {
         end();
-        giveBack(false);
+        goBack();
       },
-      failed: (failure) => {
+      failed: () => {
         end();
-        if (failure) giveBack?.(true);
+        // The mark goes once the row has another decision, as when a save that was not confirmed did take effect.
+        for (const row of rows) row.unsaved = { decidedAt: row.data.decision?.at };
+        failed?.();
       },
       done: (outcome) => {
         end();
         const contested = new Set(outcome.conflicts.map(idOf));
         const isVoid = contested.size >= rows.length;
-        for (const row of rows) if (!isVoid && !contested.has(row.id)) row.data = { ...row.data, ...expected };
-        if (isVoid) giveBack?.(false);
+        const change = { ...expected, ...(outcome.changed.length && { decision: { action, by, at: outcome.at } }) };
+        for (const row of rows) if (!isVoid && !contested.has(row.id)) row.data = { ...row.data, ...change };
+        if (!isVoid) saved?.();
         noteConflicts(outcome.conflicts, overrule);
         tell(isVoid ? () => say("nothingChanged") : outcomeWording(outcome));
       },

@@ -1,9 +1,10 @@
 // Every change goes to the server through one queue, in the order in which it was asked for.
-// The server keeps each person's undo stack; the page holds only a copy of its top.
 import { request, route, SLOW } from "./api.js";
 import { redraw } from "./dom.js";
+import { dismiss, notices, raise } from "./notices.js";
 import { place } from "./place.js";
-import { person, poll, session, summary } from "./session.js";
+import { ownNames, person, poll, session, summary } from "./session.js";
+import { dropStep, loadStack, stackOf, stepWording } from "./undo-stack.js";
 import { outcomeWording, say } from "./words.js";
 
 export const writes = {
@@ -12,67 +13,92 @@ export const writes = {
   epoch: 0,
   /** The last result, as a function that words it. */
   report: null,
-  /** `{failure, about, dropped, retry}` or `{conflicts}`. It stays until it is dealt with. */
-  trouble: null,
+  /** Why the last key or click did nothing. Results do not replace it: it stays until the next key or click. */
+  warning: null,
 };
 
 let queue = Promise.resolve();
-let failures = 0;
+let lastFailure = null;
 /**
- * What keeps the next Undo from reaching past the last write: that it `changedNothing`; that it is `unconfirmed`, with
- * the top of the stack before it; or that it was `undoing` a step, and failed.
+ * Set when the last action came to nothing, so that a U that was meant for it spares the action before.
+ * `phrase` says why, and `newest` is the `at` of that earlier action.
  */
-let last = {};
-let undoTop = {};
+let nothingDone = null;
 
-const stackOf = (channel) => route("/undo", { by: person() }, channel);
+function noteNothingDone(channel, phrase) {
+  nothingDone = { phrase, newest: stackOf(channel).steps.at(-1)?.at ?? 0 };
+}
 
-const topOf = (stack) => (undoTop.stack === String(stack) ? undoTop.step : undefined);
+/** The notices of earlier tries of the same form. The person has answered them by sending it again. */
+const earlierTries = (subject) => notices.filter((notice) => notice.subject === subject && notice.unsaved.length === 1);
 
 /**
- * `send` is given a function like `request`, for routes of the channel and person of this moment.
- * An action that is tried again names its `channel`, since the person may have gone to another meanwhile.
- * After a failure, whatever waits behind it fails too: it was asked for in the belief that this had worked.
- * One that a click began keeps its place until `isMeant` settles, and after a double click is `withdrawn`.
+ * `send` is given a function like `request`, for routes of the channel and person of this moment. Of the options:
+ * - `about` words the action, for Undo and for a notice.
+ * - `goBack` restores the cursor and the ticks after a failure, and `showUndone` moves the cursor on Undo.
+ * - `retry` makes the action again. It must then name its `channel`, since the person may have gone to another.
+ * - `isMeant` is the promise of an action that a click began. After a double click the action is `withdrawn`.
+ * After a failure, whatever waits behind it is not sent: it was asked for in the belief that this had worked.
  */
 export function write(send, options = {}) {
-  const { done, failed, retry, about, isMeant = true, withdrawn, isUndo, channel = place.channel } = options;
-  const [by, stack, failuresBefore] = [person(), stackOf(channel), failures];
-  const call = (path, { query, ...options } = {}) =>
-    request(route(path, { by, ...query }, channel), { outlivesTab: true, ...options });
-  const away = session.failure;
+  const { done, failed, retry, about, goBack, showUndone } = options;
+  const { isMeant = true, withdrawn, isUndo, channel = place.channel } = options;
+  const [step, away, failureBefore] = [{ by: person(), about, showUndone }, session.failure, lastFailure];
+  let subject;
+  const call = (path, { query, ...options } = {}) => {
+    subject ??= JSON.stringify([channel, path, about?.()]);
+    return away
+      ? Promise.reject(away)
+      : request(route(path, { by: step.by, ...query }, channel), { outlivesTab: true, ...options });
+  };
+  const attempt = async () => {
+    try {
+      if (lastFailure === failureBefore) return { result: await send(call) };
+    } catch (failure) {
+      dismiss(...earlierTries(subject ?? null));
+      const isUnknown = !away && failure.isOutage;
+      lastFailure = { title: isUnknown ? "notConfirmed" : "notSaved", failure, subject, unsaved: [] };
+    }
+    return { notice: lastFailure };
+  };
+  const fail = (notice) => {
+    notice.unsaved.push({ about, retry, goBack });
+    raise(notice);
+    tell(null);
+    dropStep(channel, step);
+    failed?.(notice.failure);
+    noteNothingDone(channel, "lastFailed");
+  };
+  const succeed = (result) => {
+    dismiss(...earlierTries(subject ?? null));
+    const wasLast = stackOf(channel).steps.at(-1) === step;
+    if (result?.changed?.length) {
+      Object.assign(step, { at: result.at, about: about ?? stepWording(result.action, result.changed) });
+    } else {
+      dropStep(channel, step);
+      if (wasLast && result?.changed) noteNothingDone(channel, "lastChangedNothing");
+    }
+    done?.(result);
+  };
+
+  if (!isUndo) stackOf(channel).steps.push(step);
+  nothingDone = writes.report = null;
   writes.pending++;
   writes.epoch++;
+  // A double click is answered at once. If it waited its turn in the queue, the cursor would move back seconds later.
+  Promise.resolve(isMeant).then((isSingle) => {
+    if (isSingle) return;
+    dropStep(channel, step);
+    withdrawn?.();
+    noteNothingDone(channel, "lastChangedNothing");
+    warn(() => say("doubleClick"));
+  });
   queue = queue.then(async () => {
-    let result, failure;
-    if (!(await isMeant)) {
-      last = { changedNothing: true };
-      writes.report = () => say("doubleClick");
-      withdrawn();
-    } else if (failures === failuresBefore) {
-      const before = topOf(stack);
-      try {
-        if (away) throw away;
-        result = await send(call);
-        last = { changedNothing: result?.changed?.length === 0 };
-        await loadUndo(stack);
-      } catch (error) {
-        failure = error;
-        failures++;
-        const mayBeSaved = !away && failure.isOutage && before !== undefined;
-        if (!isUndo) last = mayBeSaved ? { unconfirmed: { stack: String(stack), before } } : { changedNothing: true };
-        writes.trouble = { failure, about, dropped: 0, wasSent: !away, retry: failure.isOutage && retry };
-        writes.report = null;
-      }
-      const isMended = writes.trouble?.failure && writes.trouble.about?.() === about?.();
-      if (!failure && isMended) writes.trouble = null;
-    } else if (writes.trouble?.failure) {
-      writes.trouble.dropped++;
-    }
+    const ending = (await isMeant) && (await attempt());
     writes.pending--;
     writes.epoch++;
-    if (result === undefined) failed?.(failure);
-    else done?.(result);
+    if (ending.notice) fail(ending.notice);
+    else if (ending) succeed(ending.result);
     redraw();
     if (!writes.pending) poll();
   });
@@ -85,46 +111,61 @@ export function tell(wording) {
   redraw();
 }
 
-/** `overrule` repeats the action on the terms in conflict, this time knowing of the other person's decision. */
-export function noteConflicts(conflicts, overrule) {
-  if (!conflicts.length) return;
-  const earlier = writes.trouble?.conflicts?.filter(({ term }) => !conflicts.some((each) => each.term === term)) ?? [];
-  writes.trouble = { conflicts: [...earlier, ...conflicts.map((conflict) => ({ ...conflict, overrule }))] };
-}
-
-async function loadUndo(stack) {
-  const [revision, epoch] = [summary()?.revision, writes.epoch];
-  const asked = (undoTop = { ...undoTop, isLoading: true });
-  const reply = await request(stack).catch(() => null);
-  if (undoTop === asked)
-    undoTop = { stack: String(stack), step: reply?.last, revision, epoch, beats: reply ? null : session.beats };
+export function warn(wording) {
+  writes.warning = wording;
   redraw();
 }
 
-/** The action that Undo would take back. */
-export function undoable() {
-  const stack = stackOf();
-  const isOurs = undoTop.stack === String(stack);
-  const isCurrent =
-    isOurs && undoTop.revision === summary()?.revision && (undoTop.beats ?? session.beats) === session.beats;
-  if (!isCurrent && !undoTop.isLoading && !writes.pending && summary()) loadUndo(stack);
-  return isOurs ? undoTop.step : null;
+for (const type of ["keydown", "pointerdown"])
+  addEventListener(type, () => writes.warning && warn(null), { capture: true });
+
+/** `overrule` repeats the action on the terms in conflict, this time knowing of the other person's decision. */
+export function noteConflicts(conflicts, overrule) {
+  if (conflicts.length) raise({ conflicts, overrule });
 }
 
-/** It takes back the latest action, even one still being saved. If that changed nothing, the one before takes a second Undo. */
-export function undo() {
-  const stack = String(stackOf());
-  const send = async (call) => {
-    const { changedNothing, unconfirmed, undoing } = last;
-    let step = undoing?.stack === stack ? undoing.step : topOf(stack);
-    if (unconfirmed?.stack === stack) {
-      step = (await call("/undo")).last;
-      if (step && step.at === unconfirmed.before?.at) return () => say("lastChangedNothing");
-    }
-    if (!step) return () => say("nothingToUndo");
-    if (changedNothing) return () => say("lastChangedNothing");
-    last = { undoing: { stack, step } };
-    return outcomeWording(await call("/undo", { body: { at: step.at }, ...SLOW }));
-  };
-  write(send, { done: tell, isUndo: true });
+/** The step that Undo would take back. */
+export function undoable() {
+  const [{ channel }, { epoch }] = [place, writes];
+  const stack = stackOf(channel);
+  const moment = JSON.stringify([summary()?.revision, ownNames(), epoch, stack.hasFailed && session.beats]);
+  if (stack.moment !== moment && !stack.isLoading && !writes.pending && summary()) {
+    stack.moment = moment;
+    loadStack(channel, () => epoch === writes.epoch);
+  }
+  return stack.steps.at(-1);
+}
+
+function takeBack(step, channel, { isMeant, withdrawn } = {}) {
+  const { steps } = stackOf(channel);
+  const position = steps.indexOf(step);
+  const send = async (call) =>
+    step.at
+      ? outcomeWording(await call("/undo", { query: { by: step.by }, body: { at: step.at }, ...SLOW }))
+      : () => say("lastNotUndoable");
+  const putBack = () => position >= 0 && stackOf(channel).steps.splice(position, 0, step);
+  dropStep(channel, step);
+  write(send, {
+    channel,
+    isMeant,
+    isUndo: true,
+    about: () => say("undoOf", step.about?.() ?? say("lastAction")),
+    retry: step.at && (() => takeBack(step, channel)),
+    done: tell,
+    withdrawn: () => {
+      if (step.at || writes.pending > 1) putBack();
+      withdrawn?.();
+    },
+    failed: () => step.at && putBack(),
+  });
+}
+
+/** Takes back the step that the button names, even one still being saved, and gives it. */
+export function undo({ isShortcut = false, ...click }) {
+  const [step, doubt] = [undoable(), nothingDone];
+  nothingDone = null;
+  if (!step) return warn(() => say(stackOf(place.channel).isKnown ? "nothingToUndo" : "undoNotReady"));
+  if (isShortcut && step.at <= doubt?.newest) return warn(() => say(doubt.phrase));
+  takeBack(step, place.channel, click);
+  return step;
 }

@@ -140,3 +140,14 @@ def test_a_bad_file_is_refused_with_a_code_and_leaves_nothing(api, name, content
     reply = api.post("files", params={"name": name}, content=content)
     assert (reply.status_code, reply.json()["code"]) == (status, code)
     assert api.get("terms").status_code == 404
+
+
+def test_what_went_live_is_in_that_order_and_leaves_out_imports_and_terms_that_were_active_already(api):
+    decide(api, "Bo", "add", "岚朵薇", "珂缇娅", "沐莱茜")
+    api.post("import", content="琦芙栖\n晚棠\n").raise_for_status()
+    assert api.get("went-live").json()["total"] == 3
+    decide(api, "Ann", "reject", "岚朵薇", "珂缇娅")
+    decide(api, "Ann", "approve", "岚朵薇", "琦芙栖", "沐莱茜", type="brand")
+    page = api.get("went-live", params={"type": "brand", "since": "2020-01-01"}).json()
+    assert ([row["term"] for row in page["terms"]], page["known_from"]) == (["岚朵薇", "沐莱茜"], None)
+    assert api.get("went-live?since=2999-01-01").json()["total"] == 0

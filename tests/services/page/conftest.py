@@ -38,6 +38,10 @@ class Tab:
     def button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
 
+    def close_notice(self):
+        """A notice cannot be closed in its first half second, and the click waits for that."""
+        self.trouble.get_by_role("button").first.click()
+
     @contextmanager
     def within_an_instant(self):
         """No click proves single by waiting, so two are a double click however slow the machine is."""
@@ -74,10 +78,11 @@ def open_tab(browser, service, channel):
     """Each tab is in a browser of its own, unless it is opened `beside` another."""
     contexts, faults = [], []
 
-    def open_tab(place="terms", *, name="Ann", channel=channel, url=service.url, beside=None, **options):
+    def open_tab(place="terms", *, name="Ann", channel=channel, url=service.url, beside=None, script="", **options):
         if not beside:
             contexts.append(browser.new_context(**{"locale": "en-GB", "viewport": WIDE} | options))
             contexts[-1].add_init_script(f"localStorage.person ??= {name!r}" if name else "")
+            contexts[-1].add_init_script(script)
         page = (beside.page.context if beside else contexts[-1]).new_page()
         page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))

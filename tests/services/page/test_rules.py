@@ -7,6 +7,7 @@ from urllib.parse import unquote
 import pytest
 from playwright.sync_api import expect
 
+from tests.services.page.conftest import NARROW
 from tests.support import Service, eventually
 from tests.texts import invented_brands, listings
 
@@ -80,8 +81,8 @@ def test_of_two_who_decide_at_once_only_one_succeeds_and_names_stay_with_their_t
     other.press("r")
     expect(other.trouble).to_contain_text("Rejected by Ann")
     expect(other.status).to_have_text("Nothing changed")
-    expect(other.cursor).to_have_text(names[0])
-    other.press("j r")
+    other.close_notice()
+    other.press("r")
     other.saved()
     assert rejected(api) == {names[0]: "Ann", names[1]: "Bo"}
 
@@ -98,7 +99,7 @@ def test_typing_and_composing_decide_nothing(api, tab):
     page.focus("#search")
     page.keyboard.type("aru\nra")
     expect(page.locator("#empty")).to_have_text("Nothing matches.")
-    tab.press("Escape")
+    tab.press("Escape Escape")
     expect(tab.rows).to_have_count(50)
 
     devtools = page.context.new_cdp_session(page)
@@ -108,10 +109,20 @@ def test_typing_and_composing_decide_nothing(api, tab):
     assert "search" not in page.url
     devtools.send("Input.insertText", {"text": names[3]})
     expect(tab.rows).to_have_count(1)
-    tab.press("Escape")
-    expect(tab.rows).to_have_count(50)
     tab.saved()
     assert deciders(api) == {"setup"}
+
+    # Esc leaves the field with what was found on show, and the next one clears the search under the same cursor.
+    tab.names()
+    tab.press("Escape x Escape Escape")
+    expect(tab.rows).to_have_count(50)
+    expect(tab.cursor).to_have_text(names[3])
+    page.fill("#search", names[7])
+    assert tab.names() == [names[7]]
+    tab.press("Escape r")
+    tab.saved()
+    assert rejected(api).keys() == {names[7]}
+    tab.press("u")
 
     tab.visit("Dictionary")
     page.fill("#new-terms", "锈鹿电波")
@@ -167,8 +178,9 @@ def test_the_keyboard_alone_goes_through_every_term_once(api, tab):
     tab.press("R " * 20)
     expect(tab.cursor).to_have_text(first[20])
     expect(tab.cursor).to_be_in_viewport()
-    tab.press("j " * 29 + "r")
-    expect(tab.cursor).to_have_text(first[49])
+    tab.press("j " * 29 + "r a")
+    expect(tab.page.locator("#chosen")).to_have_text("End of this page")
+    expect(tab.status).to_contain_text("past the last row")
     tab.press("j")
     second = tab.names()
     tab.press("ArrowRight")
@@ -217,6 +229,7 @@ def test_undo_takes_back_this_person_s_actions_in_order_across_a_reload(api, tab
     tab.saved()
     assert rejected(api).keys() == {names[0], names[1], names[9]}
 
+    tab.close_notice()
     tab.press("u u u u")
     expect(tab.status).to_have_text("There is nothing to undo")
     assert rejected(api) == {names[9]: "Bo"}
@@ -234,13 +247,121 @@ def hold(page, path):
     return next_held
 
 
-def test_a_late_failure_leaves_what_has_been_chosen_since(tab):
+def test_a_late_failure_moves_nothing_and_stops_the_keys_until_its_notice_is_closed(api, tab):
     names, next_held = tab.names(), hold(tab.page, "decisions")
-    tab.press("x j x r j x j")
+    tab.press("x j x r r x j")
     next_held().abort()
-    expect(tab.trouble).to_contain_text(names[0])
+    expect(tab.trouble.locator("li")).to_have_text([f"Rejected: {names[0]}, {names[1]}", f"Rejected: {names[2]}"])
+    tab.page.unroute("**/decisions*")
+    tab.press("a r j u")
+    tab.saved()
     expect(tab.cursor).to_have_text(names[4])
     expect(tab.ticked).to_have_text([names[3]])
+    expect(tab.page.locator(".standing.unsaved")).to_have_count(3)
+    assert deciders(api) == {"setup"}
+    tab.button("Try again").click()
+    tab.saved()
+    assert rejected(api).keys() == set(names[:3])
+
+
+def test_an_action_is_for_the_ticked_rows_unless_a_detail_hides_them_and_back_closes_the_detail(api, open_tab):
+    add(api, BRANDS[:6])
+    tab = open_tab("terms?tab=active", viewport=NARROW)
+    page, names = tab.page, tab.names()
+    tab.press("x j x j")
+    page.select_option("#retype", "brand")
+    tab.button("Set type 2").click()
+    tab.row(names[4]).locator(".name").click()
+    expect(page.locator("#chosen")).to_have_text(names[4])
+    page.click("#reject")
+    tab.saved()
+    assert rejected(api).keys() == {names[4]}
+    assert {row["term"] for row in api.get("terms?type=brand").json()["terms"]} == set(names[:2])
+    page.go_back()
+    expect(tab.cursor).to_be_visible()
+    expect(tab.cursor).to_have_text(names[5])
+    expect(page.locator("#chosen")).to_have_text(f"2 selected{names[0]}, {names[1]}")
+
+
+def test_undo_names_its_action_returns_to_its_row_and_outlasts_a_change_of_name(api, open_tab):
+    add(api, BRANDS[:52])
+    tab = open_tab("terms?tab=active", name=None)
+    page, names = tab.page, tab.names()
+    tab.press("j r r ArrowRight")
+    assert len(tab.names()) == 2
+    page.fill("#person", "Ann")
+    tab.press("Enter Escape u")
+    expect(tab.cursor).to_have_text(names[2])
+    tab.visit("Releases")
+    page.set_viewport_size(NARROW)
+    page.fill("#release-name", "v1")
+    tab.press("Enter")
+    expect(tab.status).to_contain_text("Created release v1")
+    expect(page.locator("#undo").get_by_text(f"Rejected: {names[1]}")).to_be_in_viewport(ratio=1)
+    assert rejected(api).keys() == {names[1]}
+
+
+def test_paging_meets_each_term_once_though_a_colleague_empties_an_earlier_page(api, tab):
+    first = tab.names()
+    tab.press("ArrowRight")
+    second = tab.names()
+    api.post("decisions", params={"by": "Bo"}, json={"action": "reject", "terms": first[:30] + second[:30]})
+    tab.press("ArrowRight")
+    assert sorted(first + second + tab.names()) == sorted(BRANDS)
+
+
+def test_the_queue_shows_each_term_once_and_the_new_ones_that_it_announces(service, open_tab):
+    terms = [brand + goods for brand in BRANDS[:30] for goods in ("面膜", "雨伞", "口红")]
+    with service.api("reviewed") as api:
+
+        def enqueue(terms):
+            add(api, terms)
+            api.post("releases/empty/rollback").raise_for_status()
+
+        api.post("releases", json={"name": "empty"})
+        enqueue(terms)
+        tab = open_tab(channel="reviewed")
+        first = tab.names()
+        tab.press("j r j j " * 9)
+        tab.saved()
+        enqueue(late := ["一丁", "一七"])
+        tab.page.get_by_role("button", name="Show 2 new").click()
+        assert (sorted(tab.names()[:2]), tab.names()[2:]) == (late, first)
+        tab.press("ArrowRight")
+        assert sorted(first + tab.names()) == sorted(terms)
+        expect(tab.page.locator("#range")).to_contain_text("–92 / 92")
+
+
+def test_what_went_live_is_listed_since_a_day_and_a_view_is_found_as_it_was_left(api, open_tab):
+    for term in BRANDS[:3]:
+        add(api, [term])
+    tab = open_tab("terms?tab=live")
+    assert tab.names() == BRANDS[2::-1]
+    tab.page.fill("#since", "2999-01-01")
+    tab.visit("Search")
+    tab.page.fill("#query", "真丝")
+    tab.visit("Terms")
+    expect(tab.page.locator("#empty")).to_contain_text("No term has gone live since that day")
+    tab.visit("Search")
+    expect(tab.page.locator("#query")).to_have_value("真丝")
+
+
+def test_what_is_typed_is_added_as_it_was_meant(api, open_tab):
+    add(api, ["的锈鹿岚漾"])
+    tab = open_tab()
+    page = tab.page
+    page.fill("#mend", "的|锈鹿|岚漾")
+    tab.button("Split into 锈鹿 | 岚漾").click()
+    tab.visit("Dictionary")
+    page.fill("#new-terms", "1,000元券,满300,50元券")
+    expect(page.locator("#to-add b")).to_have_text(["1,000元券", "满300", "50元券"])
+    tab.visit("Aliases")
+    tab.names()
+    page.focus("#alias-0")
+    page.keyboard.type("岚朵薇\nLandovie\n珂缇娅\nCotia\n")
+    assert tab.names() == ["珂缇娅 = Cotia", "岚朵薇 = Landovie"]
+    tab.saved()
+    assert (api.get("aliases").json()["total"], api.get("terms").json()["total"]) == (2, 2)
 
 
 def test_undo_after_a_failed_save_takes_back_that_action_or_none(api, tab):
@@ -251,26 +372,27 @@ def test_undo_after_a_failed_save_takes_back_that_action_or_none(api, tab):
     tab.press("r")
     next_held().abort()
     tab.saved()
+    tab.close_notice()
     tab.press("u")
-    expect(tab.status).to_contain_text("changed nothing")
+    expect(tab.status).to_contain_text("did not go through")
     assert rejected(api).keys() == {names[0]}
 
     def lose_reply(route):
         route.fetch()
         route.abort()
-        tab.saved()
+        tab.close_notice()
 
-    tab.press("r")
+    tab.press("k r")
     lose_reply(next_held())
     assert rejected(api).keys() == set(names[:2])
+    expect(tab.page.locator("#undo")).to_contain_text(names[1])
     next_held = hold(tab.page, "undo")
     tab.press("u")
     lose_reply(next_held())
     assert rejected(api).keys() == {names[0]}
     expect(tab.page.locator(".next-undo")).to_contain_text(names[0])
     tab.press("u")
-    next_held().continue_()
-    tab.saved()
+    expect(tab.status).to_contain_text("did not go through")
     assert rejected(api).keys() == {names[0]}
 
 
@@ -281,8 +403,9 @@ def test_a_decision_that_is_tried_again_from_another_channel_stays_in_its_own(se
         tab.press("r")
         first = next_held()
         tab.page.evaluate(f"location.hash = '#{channel}b/terms'")
-        expect(tab.rows).to_have_count(1)
+        expect(tab.page.locator("#channel")).to_have_value(f"{channel}b")
         first.abort()
+        expect(tab.rows).to_have_count(1)
         tab.button("Try again").click()
         next_held().continue_()
         tab.saved()
@@ -303,6 +426,7 @@ def test_undo_after_a_decision_that_came_to_nothing_spares_the_one_before(api, t
     api.post("decisions", params={"by": "Bo"}, json={"action": "reject", "terms": [names[1]]})
     tab.press("r r")
     expect(tab.trouble).to_contain_text("Rejected by Bo")
+    tab.close_notice()
     tab.press("u")
     expect(tab.status).to_contain_text("changed nothing")
     assert rejected(api) == {names[0]: "Ann", names[1]: "Bo"}
@@ -323,6 +447,7 @@ def test_the_address_holds_the_tab_the_filter_and_the_open_term(api, tab):
     tab.page.get_by_role("link", name="New").click()
     tab.page.select_option("#type", "brand")
     expect(tab.rows).to_have_count(3)
+    expect(tab.page.locator(".tabs a", has_text="Active").locator("small")).to_have_text("3")
     tab.row(term := tab.names()[2]).click()
     eventually(lambda: term in unquote(tab.page.evaluate("location.hash")))
     tab.page.reload()
@@ -357,11 +482,11 @@ def test_a_server_that_stops_in_the_middle_of_an_action_loses_no_choice_and_no_s
         expect(tab.status).to_contain_text("页面内容停留在")
         first.process.kill()
     expect(tab.trouble).to_contain_text(re.compile("未收到保存确认.*之后的 1 个操作未发送"))
+    assert not re.search("[A-Za-z]", tab.trouble.locator("> div").inner_text() + tab.status.inner_text())
+    tab.button("回到未保存处").click()
     expect(tab.ticked).to_have_text(names[:2])
-    assert not re.search("[A-Za-z]", tab.trouble.inner_text() + tab.status.inner_text())
     tab.press("r")
     expect(tab.trouble).to_contain_text("未保存")
-    expect(tab.ticked).to_have_text(names[:2])
 
     page.get_by_role("link", name="已拒绝").click()
     expect(page.locator("#empty")).to_have_text("服务器没有响应。")
@@ -381,9 +506,13 @@ def test_a_server_that_stops_in_the_middle_of_an_action_loses_no_choice_and_no_s
         assert page.context.cookies() == []
         copy = {"X-Shengci-Session": page.evaluate("localStorage['session /']")}
         assert page.request.get(f"{first.url}/api/channels", headers=copy).status == 200
+        other = open_tab("search", url=first.url, beside=tab)
         tab.button("退出").click()
-        expect(tab.button("登录")).to_be_visible()
+        for each in (tab, other):
+            expect(each.button("登录")).to_be_visible()
         assert page.request.get(f"{first.url}/api/channels", headers=copy).status == 401
+    expect(other.page.locator("#connection")).to_have_text("已断开")
+    expect(other.button("登录")).to_be_visible()
 
 
 def test_markup_stays_text(api, open_tab):

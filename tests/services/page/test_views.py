@@ -355,12 +355,12 @@ def test_aliases_are_added_decided_in_conflict_undone_and_shown_in_activity(api,
     tab.page.get_by_label("A name", exact=True).fill("岚朵薇")
     tab.page.get_by_label("Another name").fill("Landovie")
     tab.page.click("#add-alias")
-    tab.page.click("#waiting")
     expect(tab.rows).to_have_count(2)
     api.post("aliases", params={"by": "Bo"}, json={"action": "reject", "aliases": [["Cotia", "珂缇娅"]]})
     tab.press("Shift+X r")
     expect(tab.trouble).to_contain_text("Rejected by Bo")
     assert api.get("aliases").json()["total"] == 0
+    tab.close_notice()
     tab.press("u")
     tab.saved()
     assert [row["names"] for row in api.get("aliases").json()["aliases"]] == [["岚朵薇", "Landovie"]]
@@ -460,10 +460,12 @@ def test_a_tag_is_fixed_by_selecting_text_then_listed_changed_and_undone(api, op
     first.get_by_label("Select or type words").fill(name)
     first.get_by_role("button", name="courier").click()
     first.get_by_role("button", name="Save").click()
+    page.click("#waiting")
     expect(listed).to_have_count(2)
     assert stored()[0][name] == "courier"
     listed.first.get_by_role("button", name="Withdraw").click()
-    expect(listed.locator(".tagged")).to_have_text([text])
+    expect(listed.first).to_contain_text("Withdrawn")
+    assert len(stored()) == 1
 
 
 @pytest.mark.parametrize(("locale", "viewport", "scheme"), [("zh-CN", NARROW, "light"), ("en-GB", WIDE, "dark")])

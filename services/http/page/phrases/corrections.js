@@ -28,6 +28,8 @@ export default {
   searchCorrections: ["搜索已纠正的文本", "Search the corrected texts"],
   noCorrections: ["还没有纠正过文本。", "No text has been corrected yet."],
   correctedBy: ["{0} · {1} · 已核对：{2}", "{0} · {1} · checked for: {2}"],
+  "state corrected": ["已纠正", "Corrected"],
+  "state withdrawn": ["已撤回", "Withdrawn"],
   withdraw: ["撤回", "Withdraw"],
   wordsToTag: ["选中或输入词语", "Select or type words"],
   notInText: ["文本中没有这些字。", "The text does not hold that."],

@@ -5,6 +5,14 @@ export default {
   skipped: ["；跳过：{0}", "; skipped: {0}"],
   notUndone: ["；此后另有改动，未撤销：{0}", "; changed since, and left alone: {0}"],
   undo: ["撤销", "Undo"],
+  undoOf: ["撤销（{0}）", "Undo ({0})"],
+  lastAction: ["上一步操作", "Your last action"],
+  undoNotReady: ["还在读取可撤销的操作，请再试一次。", "What can be undone is still loading. Try again."],
+  lastNotUndoable: ["那一步没有可撤销的改动。", "That action changed nothing that can be undone."],
+  lastFailed: [
+    "上一步没有得到保存确认。再撤销一次，可撤销按钮上所写的操作。",
+    "Your last action did not go through. Undo again to take back the one that the button names.",
+  ],
   nothingToUndo: ["没有可撤销的操作", "There is nothing to undo"],
   lastChangedNothing: [
     "上一步没有改动任何内容。再撤销一次，可撤销更早的操作。",
@@ -12,12 +20,22 @@ export default {
   ],
   doubleClick: ["双击不会作任何改动，请单击。", "A double click changes nothing. Click once."],
   notSaved: ["未保存", "Not saved"],
+  notLoaded: ["未能翻页", "The page was not turned"],
+  notDownloaded: ["未能下载", "Not downloaded"],
+  notSignedOut: ["未能退出，你仍处于登录状态", "You are still signed in"],
+  notices: ["提示", "Notices"],
+  stoppedHelp: ["关闭提示之前，不能继续审核。", "Deciding is paused until you close the notice. "],
+  seeNoticeFirst: [
+    "之前的操作出了问题。请先取消，查看提示。",
+    "An earlier action went wrong. Cancel, and read the notice first.",
+  ],
+  goBack: ["回到未保存处", "Go back there"],
   notConfirmed: ["未收到保存确认", "The save was not confirmed"],
   mayBeSaved: [
     "这次操作可能已生效，也可能没有；重试不会重复生效。",
     "It may or may not have taken effect, and trying again is safe.",
   ],
-  dropped: ["排在它之后的 {0} 个操作未发送。", "{0} later {0|action was|actions were} not sent."],
+  dropped: ["排在它之后的 {0} 个操作未发送：", "{0} later {0|action was|actions were} not sent:"],
   conflict: [
     "有 {0} 项已被他人处理，你的操作未对其生效",
     "Someone else has decided {0|this|these} meanwhile, and their decision stands",

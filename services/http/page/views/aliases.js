@@ -1,13 +1,12 @@
 // Pairs of names for one thing.
 import { request, route } from "../api.js";
-import { h } from "../dom.js";
+import { focus, focusList, h } from "../dom.js";
+import { isStopped } from "../notices.js";
 import { place } from "../place.js";
 import { summary } from "../session.js";
-import { outcomeWording, say } from "../words.js";
-import { PAGE_SIZE } from "../worklist.js";
-import { noteConflicts, tell, write } from "../writing.js";
+import { say } from "../words.js";
 import { decisionBar, listCard, openList, searchBox, standing, tabs } from "./list.js";
-import { act, bound, chip, draft, field, form, note } from "./parts.js";
+import { bound, button, chip, draft, field, form, note } from "./parts.js";
 
 const TABS = ["active", "candidate", "rejected"];
 const JOINT = " = ";
@@ -23,9 +22,9 @@ function sourceOf(tab) {
     state: query.state,
     id: (data) => data.names.join(JOINT),
     fits: (data) => [data.state, "all"].includes(query.state),
-    page: async (offset) => {
-      const { aliases, total } = await request(route("/aliases", { ...query, offset, limit: PAGE_SIZE }, channel));
-      return { rows: aliases, total, next: offset + PAGE_SIZE < total ? offset + PAGE_SIZE : null };
+    page: async (offset, { limit }) => {
+      const { aliases, total } = await request(route("/aliases", { ...query, offset, limit }, channel));
+      return { rows: aliases, total, next: offset + limit < total ? offset + limit : null };
     },
     lookUp: async (aliases) => (await request(route("/lookup", {}, channel), { body: { aliases } })).aliases,
     decide: (call, rows, decision) =>
@@ -33,33 +32,37 @@ function sourceOf(tab) {
   };
 }
 
-function adding() {
-  const { channel } = place;
+function adding(list) {
   const entered = draft("alias", { names: ["", ""] });
-  const name = (at) => field(say(at ? "otherName" : "oneName"), ...bound(entered.names, at), { maxlength: 64 });
-  const add = (names = entered.names.map((each) => each.trim()), seen = 0) =>
-    write(
-      (call) => call("/aliases", { body: { action: "add", aliases: [names], seen: { [names.join(JOINT)]: seen } } }),
-      {
-        channel,
-        done: (outcome) => {
-          if (entered.names.every((each, at) => each.trim() === names[at])) entered.names = ["", ""];
-          tell(outcomeWording(outcome));
-          noteConflicts(outcome.conflicts, ([{ at }]) => add(names, at));
-        },
-      },
-    );
+  const names = entered.names.map((each) => each.trim());
+  const isReady = names.every(Boolean) && !isStopped();
+  const add = () => {
+    entered.names = ["", ""];
+    const failed = () => entered.names.some(Boolean) || (entered.names = [...names]);
+    list.add({ names, state: "gone" }, [names.join(JOINT), names.toReversed().join(JOINT)], { failed });
+  };
+  const onclick = () => {
+    add();
+    focusList();
+  };
+  // An Enter that ends a word in an input method is not meant for the form.
+  const onkeydown = (event) => {
+    if (event.key !== "Enter" || event.isComposing || event.keyCode === 229) return;
+    if (isReady) add();
+    focus(`alias-${entered.names.findIndex((each) => !each.trim())}`);
+  };
+  const name = (at) =>
+    field(say(at ? "otherName" : "oneName"), ...bound(entered.names, at), {
+      id: `alias-${at}`,
+      maxlength: 64,
+      onkeydown,
+    });
   return h(
     "aside.card.adding",
     { "aria-label": say("addAlias") },
     h("h2", say("addAlias")),
     note(say("aliasHelp")),
-    form(
-      null,
-      name(0),
-      name(1),
-      act(say("add"), add, { id: "add-alias", class: "primary", off: !entered.names.every((each) => each.trim()) }),
-    ),
+    form(null, name(0), name(1), button(say("add"), onclick, { id: "add-alias", class: "primary", off: !isReady })),
   );
 }
 
@@ -93,6 +96,6 @@ export function aliasesView() {
       whyEmpty: () => say(place.search ? "noMatches" : "noAliases"),
     }),
     decisionBar(list),
-    adding(),
+    adding(list),
   );
 }

@@ -13,7 +13,7 @@ export function confirmFirst(question, label, proceed) {
 }
 
 /** A question does not outlast the view and channel that it was asked in. */
-export const cancelConfirmation = () => dialog().close();
+export const cancelConfirmation = () => dialog()?.close();
 
 export function confirmation() {
   const agree = () => {

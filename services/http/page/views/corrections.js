@@ -1,11 +1,14 @@
 // Fixing tags: the texts that would teach most, a text of one's own, what is corrected, and what it has taught.
-import { route, SLOW } from "../api.js";
+import { request, route, SLOW } from "../api.js";
 import { h } from "../dom.js";
-import { filter, offset, place } from "../place.js";
+import { isStopped } from "../notices.js";
+import { filter, place } from "../place.js";
 import { read } from "../reading.js";
-import { has, minute, say, some, typeName } from "../words.js";
-import { noteConflicts, tell, write, writes } from "../writing.js";
-import { act, bound, button, card, draft, empty, facts, field, loaded, note, offsetPager, staleNotice } from "./parts.js";
+import { stepWording } from "../undo-stack.js";
+import { has, minute, outcomeWording, say, some, typeName } from "../words.js";
+import { noteConflicts, tell, write } from "../writing.js";
+import { arrivals, listPager, openList, standing } from "./list.js";
+import { act, awaited, bound, button, card, draft, empty, facts, failureNote, field, loaded, note } from "./parts.js";
 import { isType, tagEditor } from "./tag-editor.js";
 
 const SUGGESTED = 5;
@@ -18,34 +21,40 @@ export const ownText = () => draft("correcting", { text: "" });
 
 const excerpt = (text) => [...text].slice(0, 24).join("");
 
-/** `row` is the stored correction that the person saw, if any. */
-function send(path, body, text, row, then) {
-  const { channel } = place;
-  const attempt = (at) =>
-    write((call) => call(path, { body: { ...body, seen: row ? { [row.id]: at } : {} } }), {
-      channel,
-      about: () => excerpt(text),
-      retry: () => attempt(at),
-      done: ({ action, changed, conflicts }) => {
-        const named = conflicts.map((conflict) => ({ ...conflict, term: excerpt(text) }));
-        noteConflicts(named, ([theirs]) => attempt(theirs.at));
-        tell(() => (changed.length ? say("done", say(`action ${action}`), excerpt(text)) : say("nothingChanged")));
-        if (!conflicts.length) then?.();
-      },
-    });
-  attempt(row?.decision.at);
-}
+/** The server names a correction by its id, and a person knows it by its text. */
+const inWords = (outcome, text) => ({
+  ...outcome,
+  changed: outcome.changed.map(() => excerpt(text)),
+  skipped: outcome.skipped.map(() => excerpt(text)),
+  conflicts: outcome.conflicts.map((conflict) => ({ ...conflict, id: conflict.key, term: excerpt(text) })),
+});
 
-/** A text is saved as complete only for the types that were on offer, so that a later type can still be in it. */
-function editor(id, text, found, { types, saved }, row, beside) {
-  const save = (tags, touched, then) => {
-    const entities = tags.map(({ start, end, type }) => ({ start, end, type }));
-    const complete = row ? row.types : [...types, "term", ...found.map(({ type }) => type)];
-    const body = { texts: [{ text, entities }], types: complete && [...new Set([...complete, ...touched])] };
-    send("/corrections", body, text, row, then);
+/** A text is saved as `complete` only for the types that were on offer, so that a later type can still be in it. */
+const correction = (text, tags, complete, touched) => ({
+  texts: [{ text, entities: tags.map(({ start, end, type }) => ({ start, end, type })) }],
+  types: complete && [...new Set([...complete, ...touched])],
+});
+
+/** For a text that is not in the list. One that was suggested has an `id`, and had no correction then. */
+function newEditor(name, { id, text, entities }, { types, saved: savedTexts }) {
+  const { channel } = place;
+  const save = (tags, touched, { isMeant, saved }) => {
+    const body = correction(text, tags, [...types, "term", ...entities.map(({ type }) => type)], touched);
+    const attempt = (seen, isMeant) =>
+      write(async (call) => inWords(await call("/corrections", { body: { ...body, seen } }), text), {
+        channel,
+        isMeant,
+        about: stepWording("corrected", [excerpt(text)]),
+        retry: () => attempt(seen),
+        done: (outcome) => {
+          noteConflicts(outcome.conflicts, ([theirs]) => attempt({ [id]: theirs.at }));
+          tell(outcomeWording(outcome));
+          if (!outcome.conflicts.length) saved();
+        },
+      });
+    attempt(id ? { [id]: 0 } : {}, isMeant);
   };
-  const isSaved = Boolean(row) || saved.has(text);
-  return tagEditor({ id, text, found, types, save, isSaved, isReread: id !== "suggested", beside });
+  return tagEditor({ id: name, text, found: entities, types, save, isSaved: savedTexts.has(text), isReread: !id });
 }
 
 function trialFacts([learner, { before, after, held_out: heldOut, examples, in_use: inUse }]) {
@@ -75,7 +84,11 @@ function suggestionsCard(known) {
     texts.length
       ? [
           note(say("suggestedHelp", among)),
-          h("div", { id: "suggested" }, texts.map(({ text, entities }) => editor("suggested", text, entities, known))),
+          h(
+            "div",
+            { id: "suggested" },
+            texts.map((suggestion) => newEditor("suggested", suggestion, known)),
+          ),
         ]
       : empty(say("noSuggestions"));
   return card(
@@ -96,40 +109,90 @@ function ownCard(known) {
     isTooLong && h("p.warning", say("tooLongToCorrect", MAX_CHARACTERS)),
     !isTooLong &&
       text.trim() &&
-      h("div", { id: "own-tags" }, loaded(tagged(), (reply) => editor("own", text, reply.entities[0], known))),
+      h(
+        "div",
+        { id: "own-tags" },
+        loaded(tagged(), (reply) => newEditor("own", { text, entities: reply.entities[0] }, known)),
+      ),
   );
 }
 
-function listedRow(row, known) {
-  const withdraw = () => send("/corrections/withdraw", { ids: [row.id] }, row.text, row);
-  const scope = row.types ? some(row.types.map(typeName)) : say("allTypes");
+function listedSource() {
+  const { channel } = place;
+  const search = place.search?.trim();
+  return {
+    key: JSON.stringify([channel, "corrections", search]),
+    pageSize: LISTED,
+    hasNoCursor: true,
+    id: (data) => data.id,
+    name: (data) => excerpt(data.text),
+    fits: (data) => data.state === "corrected",
+    page: async (offset, { limit }) => {
+      const { corrections, total } = await request(route("/corrections", { search, offset, limit }, channel));
+      return { rows: corrections, total, next: offset + limit < total ? offset + limit : null };
+    },
+    lookUp: async (corrections) =>
+      (await request(route("/lookup", {}, channel), { body: { corrections } })).corrections,
+    decide: async (call, [row], { action, body, seen }) => {
+      const [path, fields] =
+        action === "withdraw" ? ["/corrections/withdraw", { ids: [row.id] }] : ["/corrections", body];
+      return inWords(await call(path, { body: { ...fields, seen } }), row.data.text);
+    },
+  };
+}
+
+function listedRow(list, row, { types }) {
+  const data = { ...row.data, ...row.saving };
+  const isInForce = list.source.fits(data);
+  const save = (tags, touched, { isMeant, saved }) => {
+    const body = correction(data.text, tags, data.types, touched);
+    list.decide([row], { action: "correct", body }, { isMeant, saved, shows: { entities: tags } });
+  };
+  const withdraw = (isMeant) => list.decide([row], { action: "withdraw" }, { isMeant });
+  const scope = data.types ? some(data.types.map(typeName)) : say("allTypes");
   return h(
     "li",
-    { key: row.id },
-    h("small", say("correctedBy", row.decided_by, minute(row.decided_at), scope)),
-    editor(row.decision.at, row.text, row.entities, known, row, act(say("withdraw"), withdraw, { class: "no" })),
+    { key: row.id, class: `is-${data.state}` },
+    h(
+      "p.byline",
+      standing({ ...row, data: { ...row.data, decided_by: null } }, "corrected"),
+      h("small", say("correctedBy", data.decided_by, minute(data.decided_at), scope)),
+    ),
+    tagEditor({
+      id: row.id,
+      text: data.text,
+      found: data.entities,
+      types,
+      save,
+      isSaved: isInForce,
+      isReread: true,
+      beside: act(say("withdraw"), withdraw, { atOnce: true, class: "no", off: !isInForce || isStopped() }),
+    }),
   );
 }
 
 function listCard(known) {
-  const query = { search: place.search?.trim(), offset: offset(), limit: LISTED };
-  // Rows must not move under a person's hand when someone else corrects a text.
-  const delay = place.search ? TYPING_MILLISECONDS : 0;
-  const reading = read(route("/corrections", query), { follows: writes.epoch, delay });
-  const show = ({ corrections, total }) => [
-    corrections.length
-      ? h("ul", { id: "corrected" }, corrections.map((row) => listedRow(row, known)))
-      : empty(say(place.search ? "noMatches" : "noCorrections")),
-    offsetPager(corrections.length, total, LISTED),
-  ];
+  const list = openList(listedSource());
+  const whyEmpty = () =>
+    list.failure
+      ? failureNote(list.failure)
+      : list.isLoading
+        ? awaited()
+        : say(place.search ? "noMatches" : "noCorrections");
   return card(
-    [say("correctedTitle"), reading.data && h("small", say("count", reading.data.total))],
+    [say("correctedTitle"), h("small", say("count", known.total))],
     h(
-      "div.row.fill",
+      "div.row.fill.unwrapped",
       field(say("searchCorrections"), place.search, (search) => filter({ search }), { type: "search", maxlength: 64 }),
-      !place.search && known.total !== reading.data?.total && staleNotice(reading),
+      arrivals(list),
     ),
-    loaded(reading, show),
+    h(
+      "ul",
+      { id: "corrected", "aria-busy": list.isLoading },
+      list.rows.map((row) => listedRow(list, row, known)),
+    ),
+    !list.rows.length && empty(whyEmpty()),
+    (list.first > 0 || list.hasNext) && listPager(list),
   );
 }
 
@@ -139,8 +202,9 @@ export function correctionsView() {
     const saved = new Set(latest.map(({ text }) => text));
     const known = { types: learning.types.filter(isType), saved, total: learning.corrections };
     return [
-      learningCard(learning),
       h("div.columns", suggestionsCard(known), h("div.stack", ownCard(known), listCard(known))),
+      // It grows when the learning ends, so it comes last, where that moves nothing.
+      learningCard(learning),
     ];
   };
   return h("div.sheet", loaded(read(route("/corrections/learning"), { follows: "clock", ...SLOW }), show));

@@ -1,24 +1,12 @@
-// One term: its evidence and examples, and the forms that retype and mend it.
+// One term: its evidence and examples, and the form that mends it.
 import { route } from "../api.js";
 import { focus, focusList, h, redraw } from "../dom.js";
+import { isStopped } from "../notices.js";
 import { read } from "../reading.js";
-import { day, KNOWN_TYPES, language, minute, say } from "../words.js";
+import { day, language, minute, say, some } from "../words.js";
 import { periodOf, sparkline } from "./charts.js";
 import { detailCard, detailTitle } from "./list.js";
-import {
-  act,
-  facts,
-  failureNote,
-  field,
-  form,
-  marked,
-  menu,
-  note,
-  selectedIn,
-  termsIn,
-  typeOptions,
-  words,
-} from "./parts.js";
+import { act, facts, failureNote, field, form, marked, note, selectedIn, termsIn, words } from "./parts.js";
 
 const SETTLING_MILLISECONDS = 40;
 const SEPARATOR = /[|｜]/;
@@ -29,21 +17,8 @@ let edits = {};
 const section = (name, content) => content.length > 0 && h("section", h("h3", say(name)), content);
 const listSection = (name, items) => items.length > 0 && section(name, [h("ul.lines", items)]);
 
-function retyping(list, row) {
-  const current = { ...row.data, ...row.saving }.type ?? "";
-  const type = edits.type ?? current;
-  const apply = () => {
-    list.decide([row], { action: "retype", type: type || null });
-    edits.type = null;
-  };
-  return form(
-    null,
-    menu(say("type"), typeOptions(say("byVote"), ...KNOWN_TYPES, current), type, (chosen) => (edits.type = chosen), {
-      id: "retype",
-    }),
-    act(say("retype"), apply, { id: "set-type", off: type === current }),
-  );
-}
+/** A single character that a split leaves over is no term. */
+const piecesOf = (parts) => (parts.length > 1 ? parts.filter((piece) => [...piece].length > 1) : parts);
 
 /** The ways to mend a term, given a selection in an example. Offsets are code points. */
 function proposals({ text, spans }, start, end) {
@@ -51,7 +26,7 @@ function proposals({ text, spans }, start, end) {
   const span = spans.find(([first, last]) => start < last && first < end);
   if (!span || (span[0] === start && span[1] === end)) return [];
   const isInside = span[0] <= start && end <= span[1];
-  const pieces = [part(span[0], start), part(start, end), part(end, span[1])].filter((piece) => [...piece].length > 1);
+  const pieces = piecesOf([part(span[0], start), part(start, end), part(end, span[1])]);
   return [[part(start, end)], ...(isInside && pieces.length > 1 ? [pieces] : [])].filter(
     ([first]) => first && [...first].length <= 64,
   );
@@ -65,6 +40,9 @@ document.addEventListener("selectionchange", () => {
   redraw();
 });
 
+/** Mending follows the same rule as every action, so it is off while other rows are ticked. */
+const isOnlyChosen = (list, row) => list.chosen.length === 1 && list.chosen[0] === row;
+
 function mendButton(list, row, into, props) {
   const mend = () => {
     const seen = Object.fromEntries(into.map((term) => [term, 0]));
@@ -76,12 +54,15 @@ function mendButton(list, row, into, props) {
   return act(props?.off ? say("mend") : say(into.length > 1 ? "splitInto" : "changeTo", into.join(" | ")), mend, {
     class: "primary",
     ...props,
+    off: props?.off || isStopped() || !isOnlyChosen(list, row),
   });
 }
 
 function mending(list, row) {
   const typed = edits.typed ?? row.id;
-  const into = termsIn(typed, SEPARATOR);
+  const parts = termsIn(typed, SEPARATOR);
+  const into = piecesOf(parts);
+  const dropped = parts.filter((part) => !into.includes(part));
   // Enter only leads to the button, since an input method uses that key too.
   const toButton = () => focus("mend-now");
   return h(
@@ -92,7 +73,8 @@ function mending(list, row) {
       field(say("mendTitle"), typed, (text) => (edits.typed = text), { id: "mend", lang: "zh" }),
       mendButton(list, row, into, { id: "mend-now", off: !into.length || into.includes(row.id) }),
     ),
-    note(say("mendHelp")),
+    dropped.length > 0 && note(say("piecesDropped", some(dropped))),
+    note(say(isOnlyChosen(list, row) ? "mendHelp" : "mendsOnlyOne")),
   );
 }
 
@@ -137,7 +119,6 @@ function describe(list, row) {
     h("li", say("decidedBy", by, say(`action ${action}`)), h("time", minute(ts)));
   return [
     detailTitle(list, row),
-    retyping(list, row),
     data.support > 0 &&
       facts(
         data.score > 0 && [say("score"), data.score.toFixed(2)],

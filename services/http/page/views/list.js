@@ -1,11 +1,14 @@
 // A worklist as a table, with the bar that says what a decision would act on.
 import { focusList, h, mayBeTyping } from "../dom.js";
-import { filter, link, place } from "../place.js";
-import { person } from "../session.js";
+import { isStopped } from "../notices.js";
+import { filter, link, place, showDetail } from "../place.js";
+import { ownNames } from "../session.js";
 import { number, say, some } from "../words.js";
-import { showWorklist } from "../worklist.js";
-import { tell } from "../writing.js";
+import { showWorklist, worklist } from "../worklist.js";
+import { warn } from "../writing.js";
 import { act, awaited, button, empty, failureNote, field, pager } from "./parts.js";
+
+const NAMES_IN_THE_BAR = 12;
 
 /** Each is decided at once, unless it has a question to `ask` first. */
 const USUAL_ACTIONS = [
@@ -19,7 +22,7 @@ const cursorRow = () => document.querySelector("#rows [aria-current=true]");
 
 function revealCursor() {
   if (cursorRow()) cursorRow().scrollIntoView({ block: "nearest" });
-  else document.getElementById("rows")?.scrollTo(0, 0);
+  else if (!worklist()?.isPastEnd) document.getElementById("rows")?.scrollTo(0, 0);
 }
 
 function isCursorInSight() {
@@ -32,11 +35,13 @@ function isCursorInSight() {
 
 /** Ticks are named in the bar. A cursor that has been scrolled away is brought back, and nothing is decided. */
 export function decideVisible(list, action, isMeant) {
+  if (!list.chosen.length) return warn(() => say(list.isPastEnd ? "pastEnd" : "nothingChosen"));
   if (action.ask) return action.ask(list);
-  if (list.ticked.size || !list.current || isCursorInSight()) return list.decideChosen(action.name, isMeant);
+  if (list.actsOnTicks || isCursorInSight())
+    return list.decideChosen({ action: action.name, ...action.fields }, isMeant);
   const { name } = list.current;
   revealCursor();
-  tell(() => say("wasOutOfSight", name));
+  warn(() => say("wasOutOfSight", name));
 }
 
 export const openList = (source) => showWorklist(source, revealCursor);
@@ -48,7 +53,10 @@ export const tabs = (names, current, sizes = {}) =>
     names.map((tab) =>
       h(
         "a",
-        { href: link({ tab, type: place.type }), "aria-current": tab === current && !place.search && "page" },
+        {
+          href: link({ tab, type: place.type, since: place.since }),
+          "aria-current": tab === current && !place.search && "page",
+        },
         say(`tab ${tab}`),
         tab in sizes && h("small", number(sizes[tab])),
       ),
@@ -68,14 +76,17 @@ function checkbox(list, rows, label) {
 }
 
 /** Says how a row stands, where its tab does not. */
-export function standing({ data, saving, seen }, usual) {
+export function standing({ data, saving, seen, unsaved, isNew }, usual) {
   const { state, decided_by: by, into } = { ...data, ...saving };
-  const rival = !saving && data.decision && data.decision.at !== seen && data.decision.by !== person() && data.decision;
-  if (rival) return h("small.standing.rival", say("decidedBy", rival.by, say(`action ${rival.action}`)));
-  return (
-    (state !== usual || (by && !data.imported)) &&
-    h("small.standing", { class: state }, say(`state ${state}`, into), by && ` · ${by}`)
-  );
+  const last = data.decision;
+  if (!saving && unsaved && unsaved.decidedAt === last?.at) return h("small.standing.unsaved", say("notSaved"));
+  if (!saving && last && last.at !== seen && !ownNames().includes(last.by)) {
+    return h("small.standing.rival", say("decidedBy", last.by, say(`action ${last.action}`)));
+  }
+  if (state !== usual || (by && !data.imported)) {
+    return h("small.standing", { class: state }, say(`state ${state}`, into), by && ` · ${by}`);
+  }
+  return isNew && h("small.standing.active", say("arrived"));
 }
 
 function rowsOf(list, cells, width) {
@@ -84,7 +95,7 @@ function rowsOf(list, cells, width) {
     const members = family && family !== list.rows[at - 1]?.data.family && list.familyOf(row);
     const onclick = ({ target }) => {
       list.moveTo(row.id);
-      if (!target.closest(".tick")) list.isOpen = true;
+      if (list.source.hasDetail && list.current && !target.closest(".tick")) showDetail(true);
       focusList();
     };
     const state = row.saving?.state ?? row.data.state;
@@ -106,28 +117,38 @@ function rowsOf(list, cells, width) {
   });
 }
 
+export function arrivals(list) {
+  const show = () => {
+    list.showWaiting();
+    focusList();
+  };
+  const label = say(list.hasMoreWaiting ? "waitingAndMore" : "waiting", list.waiting.length);
+  return h(
+    "span.arrivals",
+    { role: "status" },
+    list.waiting.length > 0 &&
+      button([label, !list.source.hasNoCursor && h("kbd", "N")], show, { id: "waiting", class: "notice" }),
+  );
+}
+
+export const listPager = (list) =>
+  pager({
+    first: list.first,
+    shown: list.rows.length,
+    total: list.total,
+    previous: list.first > 0 && (() => list.previousPage()),
+    next: list.hasNext && (() => list.nextPage()),
+  });
+
 /** `columns` pairs each heading with its class. `keys` names the shortcuts that only this list has. */
 export function listCard(list, { top, filters, columns, cells, whyEmpty, keys }) {
   const heading = ([name, className]) => h("th", { class: className }, say(name));
   const blank = list.failure ? failureNote(list.failure) : list.isLoading ? awaited() : !list.rows.length && whyEmpty();
   const shortcuts = Object.entries({ "J K": "keyMove", X: "keyTick", "⇧X": "keyAll", ...keys, "← →": "keyPage" });
-  const showWaiting = () => {
-    list.reload();
-    focusList();
-  };
   return h(
     "section.card.list",
     top,
-    h(
-      "div.filters",
-      filters,
-      h(
-        "span.arrivals",
-        { role: "status" },
-        list.waiting > 0 &&
-          button([say("waiting", list.waiting), h("kbd", "N")], showWaiting, { id: "waiting", class: "notice" }),
-      ),
-    ),
+    h("div.filters", filters, arrivals(list)),
     h(
       "div.rows",
       {
@@ -155,51 +176,71 @@ export function listCard(list, { top, filters, columns, cells, whyEmpty, keys })
     ),
     h(
       "div.under",
-      mayBeTyping(document.activeElement)
-        ? h("p.keys", say("keysOff"))
+      mayBeTyping(document.activeElement) || isStopped()
+        ? h("p.keys", say(isStopped() ? "stoppedHelp" : "keysOff"))
         : h(
             "p.keys",
             shortcuts.map(([key, name]) => h("span", h("kbd", key), say(name))),
           ),
-      pager({
-        first: list.first,
-        shown: list.rows.length,
-        total: list.total,
-        previous: list.first > 0 && (() => list.previousPage()),
-        next: list.hasNext && (() => list.nextPage()),
-      }),
+      listPager(list),
     ),
   );
 }
 
-export function decisionBar(list) {
-  const names = list.chosen.map((row) => row.name);
-  const untick = () => {
-    list.tick(list.chosen);
+/** The button of an action on the chosen rows. */
+export const decisionButton = (list, action, { off = false, id = action.name } = {}) =>
+  act(
+    [say(action.name), list.actsOnTicks && ` ${list.chosen.length}`, action.key && h("kbd", action.key)],
+    (isMeant) => decideVisible(list, action, isMeant),
+    { atOnce: true, id, class: action.class, off: off || !list.chosen.length || isStopped() },
+  );
+
+function quietButton(label, change) {
+  const onclick = () => {
+    change();
     focusList();
   };
-  const decide = (action) =>
-    act(
-      [say(action.name), list.ticked.size > 0 && ` ${names.length}`, h("kbd", action.key)],
-      (isMeant) => decideVisible(list, action, isMeant),
-      { atOnce: true, id: action.name, class: action.class, off: !names.length },
-    );
+  return button(label, onclick, { class: "quiet" });
+}
+
+function whyNoneChosen(list) {
+  if (!list.isPastEnd) return say("noneChosen");
+  return say(list.hasNext ? "endOfPage" : "endOfList");
+}
+
+/** Every button that decides rows is here, under the names of those rows. `more` are the list's own controls. */
+export function decisionBar(list, more) {
+  const names = list.chosen.map((row) => row.name);
   return h(
     "div.decision",
     h(
-      "p",
-      { id: "chosen", "aria-live": "polite" },
-      list.ticked.size > 0 && h("small", say("ticked", names.length)),
-      names.length ? h("b", { lang: "zh" }, some(names, names.length, 8)) : h("small", say("noneChosen")),
+      "div.chosen",
+      h(
+        "p",
+        { id: "chosen", "aria-live": "polite" },
+        list.actsOnTicks && h("small", say("ticked", names.length)),
+        names.length
+          ? h("b", { lang: "zh" }, some(names, names.length, NAMES_IN_THE_BAR))
+          : h("small", whyNoneChosen(list)),
+      ),
+      list.isCovered && list.ticked.size > 0 && h("small", say("onlyThisOne")),
+      list.actsOnTicks && quietButton(say("untick"), () => list.tick(list.chosen)),
+      !names.length &&
+        list.isPastEnd &&
+        list.hasNext &&
+        quietButton([say("next"), h("kbd", "J")], () => list.nextPage()),
     ),
-    list.ticked.size > 0 && button(say("untick"), untick, { class: "quiet" }),
-    actionsOf(list).map(decide),
+    h(
+      "div.actions",
+      more,
+      actionsOf(list).map((action) => decisionButton(list, action)),
+    ),
   );
 }
 
 export function detailTitle(list, row, usual) {
   const back = () => {
-    list.isOpen = false;
+    showDetail(false);
     list.moveTo(row.id);
     focusList();
   };

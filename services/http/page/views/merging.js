@@ -1,6 +1,7 @@
 // The question of which product the chosen rows are merged into: one of them, or any that the channel knows.
 import { route, SLOW } from "../api.js";
 import { focusList, h, redraw } from "../dom.js";
+import { isStopped } from "../notices.js";
 import { read } from "../reading.js";
 import { day, say, some } from "../words.js";
 import { act, bound, button, field, loaded, note } from "./parts.js";
@@ -48,7 +49,7 @@ function question({ list, rows, search, into }) {
     query.search && read(route("/products", query), { follows: "nothing", delay: TYPING_MILLISECONDS, ...SLOW });
   const merge = () => {
     if (asked?.rows !== rows) return;
-    list.decideChosen("merge", true, { into });
+    list.decideChosen({ action: "merge", into });
     asked = null;
     dialog().close();
   };
@@ -61,11 +62,16 @@ function question({ list, rows, search, into }) {
       rows.length > 1 && rows.map((row) => choice(row.data)),
       reading && loaded(reading, found),
     ),
-    h("p", { id: "merge-effect" }, into ? say("mergeEffect", some(names, names.length, 8), into.name) : say("chooseInto")),
+    h(
+      "p",
+      { id: "merge-effect" },
+      into ? say("mergeEffect", some(names, names.length, 8), into.name) : say("chooseInto"),
+    ),
+    isStopped() && h("p.warning", say("seeNoticeFirst")),
     h(
       "div.row",
       button(say("cancel"), () => dialog().close()),
-      act(say("merge"), merge, { id: "merge-now", class: "primary", off: !into }),
+      act(say("merge"), merge, { id: "merge-now", class: "primary", off: !into || isStopped() }),
     ),
   ];
 }

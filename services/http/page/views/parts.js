@@ -2,10 +2,11 @@
 import { request, SLOW } from "../api.js";
 import { isRepeat, staysSingle } from "../clicks.js";
 import { h, redraw } from "../dom.js";
+import { noteFailure } from "../notices.js";
 import { amend, offset, place } from "../place.js";
 import { session, summary } from "../session.js";
 import { failureWording, isForOperator, KNOWN_TYPES, number, say, typeName } from "../words.js";
-import { tell } from "../writing.js";
+import { tell, warn } from "../writing.js";
 
 const PRESSED_MILLISECONDS = 400;
 const DOWNLOAD_MILLISECONDS = 60_000;
@@ -46,7 +47,7 @@ export function act(label, change, { atOnce = false, ...props } = {}) {
     if (atOnce) return change(staysSingle());
     event.currentTarget.animate({ opacity: [0.55, 0.55] }, PRESSED_MILLISECONDS);
     if (await staysSingle()) change();
-    else tell(() => say("doubleClick"));
+    else warn(() => say("doubleClick"));
     redraw();
   };
   return button(label, onclick, {
@@ -67,7 +68,8 @@ export function download(label, url, then) {
       setTimeout(URL.revokeObjectURL, DOWNLOAD_MILLISECONDS, href);
       tell(() => say("downloaded", file.name));
     } catch (failure) {
-      tell(() => failureWording(failure));
+      tell(null);
+      noteFailure("notDownloaded", failure);
     }
   };
   return button(label, () => isRepeat || save());

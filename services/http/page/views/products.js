@@ -3,7 +3,7 @@ import { Failure, request, route, SLOW } from "../api.js";
 import { h } from "../dom.js";
 import { filter, link, place } from "../place.js";
 import { day, minute, number, say } from "../words.js";
-import { PAGE_SIZE, worklist } from "../worklist.js";
+import { worklist } from "../worklist.js";
 import { decisionBar, detailCard, detailTitle, listCard, openList, searchBox, standing } from "./list.js";
 import { askToMerge, mergeDialog } from "./merging.js";
 import { button, counts, download, facts, field, menu, note } from "./parts.js";
@@ -16,7 +16,7 @@ const TYPING_MILLISECONDS = 250;
 const lookUp = async (products, channel) =>
   (await request(route("/lookup", {}, channel), { body: { products } })).products;
 
-const nextAfter = (offset, total) => (offset + PAGE_SIZE < total ? offset + PAGE_SIZE : null);
+const nextAfter = (offset, limit, total) => (offset + limit < total ? offset + limit : null);
 
 const PRODUCTS = {
   id: (data) => data.key,
@@ -38,12 +38,12 @@ function reportSource() {
   const known = new Map();
   let latest;
 
-  const fetchReport = async (offset, isRefresh) => {
+  const fetchReport = async (offset, limit, isRefresh) => {
     if (!source.report && Object.values(filters).some(Boolean)) {
       await new Promise((resolve) => setTimeout(resolve, TYPING_MILLISECONDS));
       if (worklist()?.source !== source) throw new Failure(0);
     }
-    const report = await request(route("/products", { ...query, offset, limit: PAGE_SIZE }, channel), SLOW);
+    const report = await request(route("/products", { ...query, offset, limit }, channel), SLOW);
     // Once a new day has begun, the rows on screen keep the figures of the period that stands above them.
     if (!isRefresh || report.end === source.report.end) {
       source.report = report;
@@ -65,15 +65,16 @@ function reportSource() {
     key: JSON.stringify([channel, "products", query]),
     period,
     query,
+    hasDetail: true,
     actions: [
       { name: "merge", key: "M", ask: askToMerge },
       { name: "reject", key: "R", class: "no" },
     ],
     fits: isListed,
-    page: async (offset, { isRefresh } = {}) => {
-      const { products, total } = await (latest = fetchReport(offset, isRefresh));
+    page: async (offset, { limit, isRefresh }) => {
+      const { products, total } = await (latest = fetchReport(offset, limit, isRefresh));
       const rows = isRefresh ? products : await withDecisions(products.map(({ key }) => key));
-      return { rows, total, next: nextAfter(offset, total) };
+      return { rows, total, next: nextAfter(offset, limit, total) };
     },
     lookUp: withDecisions,
   };
@@ -88,10 +89,10 @@ function decidedSource() {
     key: JSON.stringify([channel, "decided products", search]),
     actions: [{ name: "reinstate", key: "A", class: "yes" }],
     fits: (data) => !isListed(data),
-    page: async (offset) => {
-      const query = { search, offset, limit: PAGE_SIZE };
+    page: async (offset, { limit }) => {
+      const query = { search, offset, limit };
       const { products, total } = await request(route("/products/decisions", query, channel));
-      return { rows: products, total, next: nextAfter(offset, total) };
+      return { rows: products, total, next: nextAfter(offset, limit, total) };
     },
     // Undoing a product's only decision leaves no record of it.
     lookUp: async (keys) =>
@@ -106,7 +107,11 @@ const linkWith = (changes) => link({ ...place, from: "", term: "", ...changes })
 
 function tabs(current) {
   const tab = (name) =>
-    h("a", { href: linkWith({ tab: name, search: "" }), "aria-current": name === current && "page" }, say(`tab ${name}`));
+    h(
+      "a",
+      { href: linkWith({ tab: name, search: "" }), "aria-current": name === current && "page" },
+      say(`tab ${name}`),
+    );
   return h("nav.tabs", { "aria-label": say("lists") }, tab("news"), tab("decided"));
 }
 
@@ -211,11 +216,17 @@ function reportView() {
   const { source } = list;
   return h(
     "div.workbench.products",
-    { class: list.isOpen && list.current && "open" },
+    { class: list.isCovered && "open" },
     listCard(list, {
       top: [tabs("news"), headline(list)],
       filters: filters(source),
-      columns: [["product"], ["whatIsNew", "type"], ["kind", "kind"], ["beforeAndNow", "number"], ["firstSeen", "date"]],
+      columns: [
+        ["product"],
+        ["whatIsNew", "type"],
+        ["kind", "kind"],
+        ["beforeAndNow", "number"],
+        ["firstSeen", "date"],
+      ],
       cells: (row) => reportCells(list, row),
       whyEmpty: () => whyEmpty(source),
     }),
@@ -237,7 +248,12 @@ function decidedView() {
       whyEmpty: () => say(place.search ? "noMatches" : "noneDecided"),
     }),
     decisionBar(list),
-    h("aside.card.adding.wide", { "aria-label": say("tab decided") }, h("h2", say("tab decided")), note(say("decidedHelp"))),
+    h(
+      "aside.card.adding.wide",
+      { "aria-label": say("tab decided") },
+      h("h2", say("tab decided")),
+      note(say("decidedHelp")),
+    ),
   );
 }
 

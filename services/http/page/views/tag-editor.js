@@ -1,5 +1,6 @@
 // A text whose tags a person fixes: select some of it, or click a tag, and choose a type. Offsets are code points.
 import { h, redraw } from "../dom.js";
+import { isStopped } from "../notices.js";
 import { say, typeName } from "../words.js";
 import { act, bound, button, draft, entities, field, form, note, selectedIn } from "./parts.js";
 
@@ -76,8 +77,8 @@ function choices(edit, tags, types) {
 }
 
 /**
- * `save` is given the tags, the types that were added or removed, and what to call once they are stored.
- * If `found` `isReread` after a save, it shows from then on.
+ * `save` is given the tags, the types that were added or removed, and `{isMeant, saved}`: the promise of `act`, and what
+ * to call once they are stored. If `found` `isReread` after a save, it shows from then on.
  */
 export function tagEditor({ id, text, found, types, save, isSaved, isReread, beside }) {
   const key = `${id} ${text}`;
@@ -89,11 +90,13 @@ export function tagEditor({ id, text, found, types, save, isSaved, isReread, bes
     const tag = tags[[...currentTarget.querySelectorAll("mark")].indexOf(target)];
     if (tag && getSelection().isCollapsed) select(edit, tag.start, tag.end);
   };
-  const submit = () => {
+  const submit = (isMeant) => {
     const sent = edit.tags;
-    const settle = () => (isReread ? reset() : Object.assign(edit, { selected: null, words: "", saved: sent }));
+    const settle = () => (isReread ? reset() : (edit.saved = sent));
+    // The choices close now. If they closed when the reply came, the texts below would move under the person's hand.
+    Object.assign(edit, { selected: null, words: "" });
     // Whatever was changed while the save was on its way stays on show.
-    save(tags, [...edit.touched], () => edit.tags === sent && settle());
+    save(tags, [...edit.touched], { isMeant, saved: () => edit.tags === sent && settle() });
   };
   const isChanged = edit.tags && edit.tags !== (isSaved && edit.saved);
   return h(
@@ -106,7 +109,8 @@ export function tagEditor({ id, text, found, types, save, isSaved, isReread, bes
       isChanged && button(say("cancel"), reset),
       act(say(isChanged ? "saveTags" : isSaved ? "tagsSaved" : "tagsAreRight"), submit, {
         class: isChanged ? "primary" : "yes",
-        off: isSaved && !isChanged,
+        atOnce: true,
+        off: (isSaved && !isChanged) || isStopped(),
       }),
       beside,
     ),
