@@ -231,6 +231,7 @@ def test_undo_takes_back_this_person_s_actions_in_order_across_a_reload(api, tab
 
     tab.close_notice()
     tab.press("u u u u")
+    tab.saved()
     expect(tab.status).to_have_text("There is nothing to undo")
     assert rejected(api) == {names[9]: "Bo"}
 
