@@ -40,7 +40,7 @@ from shengci.services.settings import load_settings
 from shengci.services.store.connection import Store
 from shengci.services.trends.reporting import channel_report
 from shengci.services.trends.rows import Question
-from shengci.services.windows import applying, committing
+from shengci.services.windows import applying, archiving, committing
 from shengci.services.windows.mine_worker import ChannelMiner
 from tests.support import SHENGCI, RedisServer
 
@@ -81,7 +81,7 @@ class Channel:
         self.miner.sealer.seal_live()
         tallier = self.miner.committer.tallier
         parts = (committing, "archive_panes"), (tallier, "catch_up"), (committing, "trim"), (applying, "tallies_of")
-        with self._timing(parts):
+        with self._timing([*parts, (archiving, "_packed")]):
             started = time.process_time()
             while self.miner.mine_next():
                 self.miner.commit_ready()

@@ -2,12 +2,10 @@
 
 import hashlib
 import zlib
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from enum import IntEnum
-from itertools import compress
-from typing import Any
+from itertools import compress, count
 
 import msgspec
 import numpy as np
@@ -162,14 +160,19 @@ def days_of(seconds: NDArray[np.int64], zone: tzinfo) -> NDArray[np.int64]:
 
 
 def _without_copies(day: int, texts: list[str], columns: NDArray[np.int64]) -> Chunk:
-    if len(set(texts)) == len(texts):
+    # Each text is known by the place of its first copy.
+    places: dict[str, int] = {}
+    copies = np.fromiter(map(places.setdefault, texts, count()), np.int64, len(texts))
+    if len(places) == len(texts):
         return Chunk.of(day, texts, columns)
-    numbers: defaultdict[tuple[Any, ...], int] = defaultdict(lambda: len(numbers))
-    telling = [Column.AUTHOR, Column.DATING, Column.ITEM, Column.VERSION, Column.IS_BASELINE]
-    keys = zip(texts, *(column.tolist() for column in columns[telling] if column.any()), strict=True)
-    lines = np.fromiter(map(numbers.__getitem__, keys), np.int64, len(texts))
-    merged = columns[:, np.unique(lines, return_index=True)[1]]
+    for column in columns[[Column.AUTHOR, Column.DATING, Column.ITEM, Column.VERSION, Column.IS_BASELINE]]:
+        if (column != column[0]).any():
+            pairs = copies * len(texts) + np.unique(column, return_inverse=True)[1]
+            _, firsts, numbers = np.unique(pairs, return_index=True, return_inverse=True)
+            copies = firsts[numbers]
+    is_first = copies == np.arange(len(texts))
+    merged, lines = columns[:, is_first], np.cumsum(is_first)[copies] - 1
     np.minimum.at(merged[Column.FIRST], lines, columns[Column.FIRST])
     np.maximum.at(merged[Column.LAST], lines, columns[Column.LAST])
     merged[Column.COUNT] = np.bincount(lines, columns[Column.COUNT])
-    return Chunk.of(day, [key[0] for key in numbers], merged)
+    return Chunk.of(day, list(compress(texts, is_first.tolist())), merged)

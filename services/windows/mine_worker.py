@@ -154,7 +154,8 @@ class ChannelMiner:
         """What only the first job that covers a pane does with its rows."""
         zone = self.settings.zone
         with self._stage("products").time():
-            result.lots, result.stated = read_lots(self.committer.lots, job, read, zone), read_stated_brands(read)
+            result.lots = read_lots(self.committer.lots, job, read, zone, self.settings.threads)
+            result.stated = read_stated_brands(read)
         with self._stage("pack").time():
             result.parts = [part for pane, batches in read.items() for part in packed_parts(pane, batches, zone)]
 

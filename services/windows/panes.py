@@ -104,12 +104,13 @@ def rows_to_mine(read: PaneRows, panes: Iterable[Pane]) -> list[Row]:
 
 
 def window_corpus(read: PaneRows, context: list[Pane], fresh: list[Pane]) -> Corpus:
-    """A window's texts, each item as it last stood. Sorted, so the order of arrival has no effect."""
+    """A window's texts, each item as it last stood. Mining does not depend on their order."""
 
     def rows_of(panes: list[Pane]) -> list[Row]:
-        # Two sorts on plain keys take half the time of one on pairs.
-        rows = sorted(rows_to_mine(read, panes), key=attrgetter("text"))
-        return sorted(rows, key=lambda row: row.ts or row.time)
+        rows = rows_to_mine(read, panes)
+        # Of an item's rows with one version the last counts, and that must not be up to the order of arrival.
+        listings = sorted(filter(attrgetter("item"), rows), key=attrgetter("time", "text"))
+        return [row for row in rows if not row.item] + listings if listings else rows
 
     earlier = rows_of(context)
     rows = current_rows(every := earlier + rows_of(fresh))

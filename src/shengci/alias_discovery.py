@@ -5,6 +5,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations, islice, pairwise
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from shengci.lexicon.folding import Batch, fold
 from shengci.lexicon.occurrences import find_all, table_of
 from shengci.lexicon.titles import LONGEST_PROMOTION, promotion_sizes, title_starts
 from shengci.miner.aliases import AliasEvidence, Basis, Writing, alias_key, sample_of
+from shengci.miner.parallel import chunks
 from shengci.recognizer.api import Recognizer
 from shengci.recognizer.entities import Entity
 from shengci.recognizer.model import load_model
@@ -34,7 +36,7 @@ _IS_FULL_NAME = re.compile(f".(?:{_ORG_ENDINGS}|[部局院厅署])$")
 _IS_FIRM = re.compile("(?:有限|责任|股份)公司$|集团(?:公司)?$")
 _DECLARES = re.compile(r"""[(（,，](?:以?下文?)?简称为?[:：]?[“"「']?""")
 _MOST_ORGS, _EXAMPLE_CHARACTERS = 50, 120
-_TEXTS_AT_ONCE, _TEXTS_SEARCHED_AT_ONCE = 200_000, 5_000
+_TEXTS_AT_ONCE = 5000
 
 
 class _Title(NamedTuple):
@@ -44,15 +46,19 @@ class _Title(NamedTuple):
 
 
 def find_aliases(texts: Iterable[str], models: Sequence[str | Path]) -> dict[str, AliasEvidence]:
-    """By key. Each kind is looked for by the first of `models` that knows it."""
-    found: dict[str, AliasEvidence] = {}
-    remaining = iter(texts)
-    while some := sorted(set(islice(remaining, _TEXTS_AT_ONCE))):
-        for kind, find, clue in ("brand", _brand_pairs, _MAY_PAIR), ("org", _short_forms, _MAY_NAME_ORG):
-            if model := next((model for model in map(load_model, models) if kind in model.types), None):
-                pairs = _by_key(find(list(filter(clue.search, some)), Recognizer([model]))).values()
-                found = _by_key([*found.values(), *(_with_uses(list(pairs), some) if kind == "brand" else pairs)])
-    return found
+    """By key, whatever the order of the texts. Each kind is looked for by the first of `models` that knows it."""
+    distinct, found = list(dict.fromkeys(texts)), list[AliasEvidence]()
+    for kind, find, clue in ("brand", _brand_pairs, _MAY_PAIR), ("org", _short_forms, _MAY_NAME_ORG):
+        if model := next((model for model in map(load_model, models) if kind in model.types), None):
+            pairs = list(_by_key(find(list(filter(clue.search, distinct)), Recognizer([model]))).values())
+            found += _with_uses(pairs, distinct) if kind == "brand" else pairs
+    return dict(sorted(_by_key(found).items()))
+
+
+def _tagged(texts: list[str], recognizer: Recognizer) -> Iterator[list[Entity]]:
+    """A few at a time, since the entities of a whole window would take more memory than its texts."""
+    for some in chunks(len(texts), _TEXTS_AT_ONCE):
+        yield from recognizer.tag_many(texts[some])
 
 
 def only_fitting(pairs: Mapping[str, AliasEvidence]) -> set[str]:
@@ -107,8 +113,7 @@ def _with_uses(pairs: list[AliasEvidence], texts: list[str]) -> Iterator[AliasEv
     table = table_of({name: number for number, name in enumerate(names, 1)})
     holders: defaultdict[str, set[int]] = defaultdict(set)
     openers: defaultdict[str, set[int]] = defaultdict(set)
-    for first in range(0, len(texts), _TEXTS_SEARCHED_AT_ONCE):
-        some = texts[first : first + _TEXTS_SEARCHED_AT_ONCE]
+    for some in map(texts.__getitem__, chunks(len(texts), _TEXTS_AT_ONCE)):
         codes, starts = batch = Batch.of([text[: LONGEST_PROMOTION + _LONGEST_TITLE] for text in some])
         places, ends, numbers = find_all(table, codes).T
         owners = np.searchsorted(starts, places, "right") - 1
@@ -133,11 +138,13 @@ def _brand_pairs(texts: list[str], recognizer: Recognizer) -> Iterator[AliasEvid
     for text, title in zip(texts, _titles(texts), strict=True):
         if lead := _LEADS[0].match(title) or _LEADS[1].match(title):
             alike[lead[0]].append(_Title(text, lead))
-    tagged = [title for titles in alike.values() for title in titles[:_CONTEXTS] if not _is_search(title.text)]
-    as_written = recognizer.tag_many(lead.string for _, lead in tagged)
-    without_latin = recognizer.tag_many(lead["han"] + lead.string[lead.end() :][:_CONTEXT] for _, lead in tagged)
+    for titles in alike.values():
+        titles.sort(key=attrgetter("text"))
+    tagged = [lead for titles in alike.values() for text, lead in titles[:_CONTEXTS] if not _is_search(text)]
+    as_written = _tagged([lead.string for lead in tagged], recognizer)
+    without_latin = _tagged([lead["han"] + lead.string[lead.end() :][:_CONTEXT] for lead in tagged], recognizer)
     fits: defaultdict[tuple[str, tuple[str, str], Basis], list[bool]] = defaultdict(list)
-    for (_, lead), entities, plain in zip(tagged, as_written, without_latin, strict=True):
+    for lead, entities, plain in zip(tagged, as_written, without_latin, strict=True):
         if read := _brand_pair(lead, entities, plain):
             after = max(lead.string.find(name) + len(name) for name in read[0])
             # A headline may start with a Chinese and a Latin name too, but it seldom goes on to name goods.
@@ -194,8 +201,9 @@ def _brand_at(lead: re.Match[str], name: str, entities: list[Entity]) -> str:
 
 def _short_forms(texts: list[str], recognizer: Recognizer) -> Iterator[AliasEvidence]:
     """Two organisations of one text, where it declares one to be short for the other, or one is made so."""
-    for text, entities in zip(texts, recognizer.tag_many(texts), strict=True):
-        orgs = [each for each in entities if each.type == "org"]
+    for text, entities in zip(texts, _tagged(texts, recognizer), strict=True):
+        if len(orgs := [each for each in entities if each.type == "org"]) < 2:
+            continue
         declared: dict[tuple[str, str], None] = {}
         for full, short in pairwise(orgs):
             # Contracts also declare roles, such as 发行人, which hold only in that text.

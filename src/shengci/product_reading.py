@@ -128,7 +128,7 @@ def _columns(rows: Sequence[Row], lines: list[str], zone: tzinfo) -> NDArray[np.
     columns[Column.DAY] = np.where(is_past, PAST, days_of(columns[Column.TIME], zone))
     columns[Column.AUTHOR] = list(map({author: author_number(author) for author in set(authors)}.__getitem__, authors))
     columns[Column.LINE] = fingerprints(*joined_code_points(lines)).view(np.int64)
-    columns[Column.ITEM] = list(map(item_number, strings("item")))
+    columns[Column.ITEM] = list(map(item_number, items)) if any(items := strings("item")) else 0
     columns[Column.COUNT], columns[Column.VERSION], columns[Column.TEXTS] = numbers("count"), numbers("version"), 1
     columns[Column.FLAGS] = (
         numbers("is_deleted") * Flag.DELETED | is_baseline * Flag.BASELINE | is_undated * Flag.UNDATED
