@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from operator import itemgetter
-from typing import Any, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from msgspec.structs import replace
 
@@ -47,10 +47,17 @@ Columns = Mapping[Role, str | None]
 """What the user has set for the term, the type and the state."""
 
 
+SkipCode = Literal[
+    "comment", "heading", "total", "no_term", "signs", "long", "format", "off", "candidate", "rejected", "term", "type"
+]
+
+
 class SkippedLine(NamedTuple):
     number: int
     text: str
     reason: str
+    code: SkipCode = "format"
+    """The reason, for the page to word."""
 
 
 @dataclass
@@ -169,18 +176,22 @@ def _of_lines(
         elif text == LAC_MARK and found.format == "lac":
             continue
         elif text[0] in _GAPS:
-            found.skipped.append(SkippedLine(number, text[1:].replace(CELL_BREAK, ","), "no term"))
+            found.skipped.append(SkippedLine(number, text[1:].replace(CELL_BREAK, ","), "no term", "no_term"))
         elif not named_format and _NO_WORD.match(text):
-            found.skipped.append(SkippedLine(number, text, "only signs, or characters lost to a wrong encoding"))
+            found.skipped.append(
+                SkippedLine(number, text, "only signs, or characters lost to a wrong encoding", "signs")
+            )
         elif entries := len(text) <= LONGEST_ENTRY and dialect.read(text):
             for entry in entries:
                 kind = entry.type and type_of_tag(entry.type)
                 found.add(number, replace(entry, text=entry.text.strip(), type=kind, typed_by_person=bool(kind)))
+        elif len(text) > LONGEST_ENTRY:
+            found.skipped.append(SkippedLine(number, text.replace(CELL_BREAK, ","), "too long", "long"))
         else:
-            reason = "too long" if len(text) > LONGEST_ENTRY else f"not in the file's format, {found.format}"
+            reason = f"not in the file's format, {found.format}"
             found.skipped.append(SkippedLine(number, text.replace(CELL_BREAK, ","), reason))
     if len(found.skipped) - trimmed > max(len(lines) / 2, 1) or (lines and not found.entries):
-        number, text, reason = found.skipped[-1]
+        number, text, reason, _ = found.skipped[-1]
         raise source.error("format_mixed", number, text[:30], reason)
     if not named_format and word_lists.has_pinyin_for_types(found.entries):
         source.note("format_pinyin")
@@ -208,13 +219,13 @@ def _without_trimmings(
         if not text.startswith(("#", "/")) or not _COMMENT.match(text):
             kept.append((number, text))
         elif text[1:2].isalpha():
-            skipped.append(SkippedLine(number, text, "a comment"))
+            skipped.append(SkippedLine(number, text, "a comment", "comment"))
     while len(kept) > 2 and grids.is_footer(re.split(f"[{_GAPS}]", kept[-1][1])):
-        skipped.append(SkippedLine(*kept.pop(), "a total or a closing note"))
+        skipped.append(SkippedLine(*kept.pop(), "a total or a closing note", "total"))
     names, *below = [_CELL_GAP.split(text[:LONGEST_ENTRY]) for _, text in kept[:_ROWS_SAMPLED]] or [[]]
     column = columns["term"]
     if is_heading := _is_heading(names, below, column):
-        skipped.append(SkippedLine(*kept.pop(0), "a heading"))
+        skipped.append(SkippedLine(*kept.pop(0), "a heading", "heading"))
         source.layout.has_header = True
         grids.show_rows(source, below)
         if (
@@ -261,7 +272,7 @@ def _is_left_out(source: InputFile, found: Dictionary, number: int, term: str, c
     if (off := is_off(column, state)) is None:
         raise source.error("state_unclear", number, state[:40], column)
     if off:
-        found.skipped.append(SkippedLine(number, term, f"switched off: {column} is {state}"))
+        found.skipped.append(SkippedLine(number, term, f"switched off: {column} is {state}", "off"))
     return off
 
 
@@ -353,9 +364,9 @@ def _of_table(source: InputFile, table: grids.Table, columns: Columns) -> Dictio
             raise source.refusal(message, code="row_cells", values=(number, len(cells), len(names)))
         # NULL and #N/A are no terms, but 无 may be, and so is anything in our own export.
         if not term or (term.isascii() and is_missing(term) and not spellings):
-            found.skipped.append(SkippedLine(number, ",".join(cells), "no term"))
+            found.skipped.append(SkippedLine(number, ",".join(cells), "no term", "no_term"))
         elif not spellings and grids.is_footer(cells):
-            found.skipped.append(SkippedLine(number, ",".join(cells), "a total or a closing note"))
+            found.skipped.append(SkippedLine(number, ",".join(cells), "a total or a closing note", "total"))
         elif cells != table.header and not (state and _is_left_out(source, found, number, term, own["state"], state)):
             found.add(number, _entry(_unguarded(term), _unguarded(kind), state, _unguarded(spellings)))
     if not _is_sure(own["term"], columns["term"]):

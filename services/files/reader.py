@@ -40,7 +40,7 @@ def expand(paths: Iterable[Path]) -> list[Path]:
         elif path == STDIN or path.exists():
             files.append(path)
         else:
-            raise ShengciError(f"{path}: no such file or folder. Check the path.")
+            raise ShengciError(f"{path}: no such file or folder. Check the path.", code="request")
     return files
 
 
@@ -55,7 +55,9 @@ def _files_in(folder: Path) -> list[Path]:
             readable = _READ_IN_FOLDERS.fullmatch(path.suffix) or path.name.endswith(".dict.yaml")
             (files if readable and not beside_page else others).append(path)
     if not files:
-        raise ShengciError(f"{folder} has no text, JSON, CSV, Parquet, xlsx or HTML files. Name the files to read.")
+        raise ShengciError(
+            f"{folder} has no text, JSON, CSV, Parquet, xlsx or HTML files. Name the files to read.", code="request"
+        )
     if others:
         log.warning("%s: %d files of other kinds went unread, such as %r.", folder, len(others), others[0].name)
     return files
@@ -173,7 +175,7 @@ def read_dictionary(path: Path, *, encoding: str | None = None) -> Iterator[Entr
     for found in read_dictionaries([path], encoding=encoding):
         if found.layout.columns:
             log.info("%s: %s.", found.name, found.layout.describe())
-        for number, text, reason in found.skipped:
+        for number, text, reason, _ in found.skipped:
             log.warning("Skipped %s, %s %d, %r: %s.", found.name, found.unit, number, text[:80], reason)
         for number, entry in zip(found.numbers, found.entries, strict=True):
             if len(entry.text) <= LONGEST_ENTRY:

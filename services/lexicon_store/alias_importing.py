@@ -29,7 +29,7 @@ def import_aliases(curator: Curator, lists: Sequence[AliasList]) -> Iterator[str
         yield harmless(f"Read {read.name} as {read.format}: {len(kept)} pairs.")
         for number, alias in spread(kept):
             yield harmless(f"  {read.unit} {number}: {kind.described(alias)}")
-        for number, text, reason in sorted(skipped):
+        for number, text, reason, _ in sorted(skipped):
             yield harmless(f"  Skipped {read.unit} {number}, {text[:_CHARACTERS_SHOWN]!r}: {reason}.")
         skips += len(skipped)
     yield describe_outcome(outcome, skips, dry_run=curator.dry_run)

@@ -9,7 +9,7 @@ import msgspec
 from shengci.core.errors import ShengciError
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Entry, State
-from shengci.services.files.dictionaries import Dictionary, SkippedLine
+from shengci.services.files.dictionaries import Dictionary, SkipCode, SkippedLine
 from shengci.services.files.layout import FileLayout
 from shengci.services.lexicon_store.checks import check_entry, check_type
 from shengci.services.lexicon_store.curation import Curator, Shift
@@ -51,6 +51,7 @@ class SkippedRow(msgspec.Struct):
     position: str
     text: str
     reason: str
+    code: SkipCode
 
 
 class FileReport(msgspec.Struct):
@@ -109,13 +110,15 @@ def _checked(read: Dictionary) -> Dictionary:
     checked = replace(read, entries=[], numbers=[], skipped=list(read.skipped))
     for number, entry in zip(read.numbers, read.entries, strict=True):
         if entry.state == "candidate":
-            checked.skipped.append(SkippedLine(number, entry.text, "marked as a candidate"))
+            checked.skipped.append(SkippedLine(number, entry.text, "marked as a candidate", "candidate"))
             continue
         try:
             for text in dict.fromkeys((entry.text, *entry.spellings)) if entry.spellings else (entry.text,):
                 checked.add(number, check_entry(text, entry.type, entry.state))
         except ShengciError as error:
-            checked.skipped.append(SkippedLine(number, entry.text, str(error).rstrip(".")))
+            checked.skipped.append(
+                SkippedLine(number, entry.text, str(error).rstrip("."), "type" if error.code == "type" else "term")
+            )
     return checked
 
 
@@ -124,7 +127,8 @@ def _report(read: Dictionary, rejected_here: set[str], shifts: dict[str, Shift])
     skipped = list(read.skipped)
     for number, entry in zip(read.numbers, read.entries, strict=True):
         if entry.text in rejected_here and entry.state != "rejected":
-            skipped.append(SkippedLine(number, entry.text, "rejected in this channel; `lexicon add` overrules that"))
+            reason = "rejected in this channel; `lexicon add` overrules that"
+            skipped.append(SkippedLine(number, entry.text, reason, "rejected"))
         else:
             kept.append((number, entry))
     return FileReport(
@@ -135,7 +139,10 @@ def _report(read: Dictionary, rejected_here: set[str], shifts: dict[str, Shift])
             ReadRow(f"{read.unit} {number}", entry.text, shifts.get(fold(entry.text), entry).type, entry.state)
             for number, entry in spread(kept)
         ],
-        [SkippedRow(f"{read.unit} {number}", text[:_CHARACTERS_SHOWN], why) for number, text, why in sorted(skipped)],
+        [
+            SkippedRow(f"{read.unit} {number}", text[:_CHARACTERS_SHOWN], why, code)
+            for number, text, why, code in sorted(skipped)
+        ],
         read.has_aliases,
         read.layout,
     )

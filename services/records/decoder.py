@@ -360,7 +360,9 @@ def _no_time(value: object) -> None:
         return
     raise UnreadableError(
         f"{shown(value)} is no time from 1970 to 2199; write the year first, as in 2026-01-05 08:00, "
-        "or epoch seconds or milliseconds, or set ts_field (none reads no times)"
+        "or epoch seconds or milliseconds, or set ts_field (none reads no times)",
+        code="row_time",
+        values=(shown(value),),
     )
 
 

@@ -23,7 +23,8 @@ export class Failure extends Error {
 // From the origin and path alone: fetch refuses an address that holds a name and password.
 export function address(path, query = {}) {
   const url = new URL(path, location.origin + location.pathname);
-  for (const [name, value] of Object.entries(query)) if (value || value === 0) url.searchParams.set(name, value);
+  for (const [name, values] of Object.entries(query))
+    for (const value of [values].flat()) if (value || value === 0) url.searchParams.append(name, value);
   return url;
 }
 

@@ -13,6 +13,7 @@ import search from "./phrases/search.js";
 import terms from "./phrases/terms.js";
 import texts from "./phrases/texts.js";
 import trends from "./phrases/trends.js";
+import upload from "./phrases/upload.js";
 
 export const PHRASES = {
   ...activity,
@@ -29,4 +30,5 @@ export const PHRASES = {
   ...terms,
   ...texts,
   ...trends,
+  ...upload,
 };

@@ -177,7 +177,7 @@ def test_what_is_no_dictionary_is_refused_with_the_cause(tmp_path, name):
 
 def test_a_row_that_is_switched_off_is_named(tmp_path):
     found = read(tmp_path / "a.csv", READ["switches.csv"][0])
-    assert found.skipped == [(3, "晚棠", "switched off: 是否停用 is 是")]
+    assert found.skipped == [(3, "晚棠", "switched off: 是否停用 is 是", "off")]
 
 
 def test_traditional_characters_in_gbk_are_not_taken_for_big5(tmp_path):

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import os
 import re
 import subprocess
 import sys
@@ -133,16 +134,47 @@ def test_a_first_run_turns_pasted_text_into_terms_and_a_rejection_reaches_every_
     expect(tagging.locator(".warning")).to_have_text("Only the first 20,000 of 20,002 characters were read.")
 
 
-def test_a_file_that_needs_a_column_named_says_so_in_chinese_and_is_then_mined(api, open_tab):
+def test_a_file_is_previewed_its_columns_are_asked_for_in_chinese_and_its_warnings_stay(api, open_tab):
     api.post("texts", json={"texts": ["你好"]})
-    page = open_tab("texts", locale="zh-CN").page
-    table = "\n".join(["甲,乙", *map(",".join, zip(listings("珂缇娅"), listings("沐莱茜"), strict=True))])
+    tab = open_tab("terms", locale="zh-CN")
+    page, rows = tab.page, [*map(",".join, zip(listings("珂缇娅"), listings("沐莱茜"), strict=True))]
+    table = "\n".join(["甲,乙", *rows[:4], f"{rows[0]},{rows[1]}", *rows[4:]])
     page.set_input_files("#texts", file("titles.csv.gz", gzip.compress(table.encode("gbk"))))
-    expect(page.locator(".failure")).to_have_text("无法确定该读哪一列，请填写列名或列号。")
-    page.get_by_label("列名或列号").fill("2")
-    page.keyboard.press("Enter")
+    expect(page.locator("#file-question")).to_contain_text("这些列都可能是文本")
+    expect(page.locator(".file-columns b")).to_have_text(["甲", "乙"])
+    expect(page.locator(".cells").first).to_contain_text(listings("珂缇娅")[0])
+    expect(page.locator("#read-file")).to_have_count(0)
+    audit(page)
+    page.get_by_label("“乙”读作").select_option("text")
+    expect(page.locator("#file-preview ul.warning")).to_contain_text("第 6 行有 4 格")
+    page.click("#read-file")
     expect(page.get_by_role("link", name="查看词语")).to_be_visible()
     assert states(api, "沐莱茜", "珂缇娅") == ["active", None]
+    expect(page.locator("#file-warnings")).to_contain_text("第 6 行有 4 格")
+    audit(page)
+    tab.button("知道了").click()
+    expect(tab.row("沐莱茜")).to_be_visible()
+
+
+def test_a_broken_file_names_its_line_and_once_mended_on_disk_is_chosen_again(api, open_tab, tmp_path):
+    api.post("texts", json={"texts": ["你好"]})
+    tab, path = open_tab("texts"), tmp_path / "posts.json"
+    page, posts = tab.page, [{"text": text, "posted": "2026-01-05"} for text in listings("岚朵薇")]
+    path.write_text(json.dumps(posts, indent=1)[:-9])
+    page.set_input_files("#texts", path)
+    expect(page.locator(".failure")).to_contain_text(re.compile(r"The JSON is broken or ends early at line \d"))
+    path.write_text(json.dumps(posts))
+    os.utime(path, (0, 0))
+    tab.button("Try again").click()
+    expect(page.locator(".failure")).to_contain_text("“posts.json” has changed or moved since it was chosen")
+    audit(page)
+    with page.expect_file_chooser() as chooser:
+        tab.button("Choose the file again").click()
+    chooser.value.set_files(path)
+    expect(page.get_by_label("Read “posted” as")).to_have_value("time")
+    page.get_by_label("Read “posted” as").select_option(label="Not read")
+    expect(page.locator("#file-preview")).to_contain_text("No dates are read")
+    expect(page.locator("#read-file")).to_have_text(f"Read {len(posts)} texts")
 
 
 def test_a_selection_in_an_example_mends_or_splits_a_term_as_one_action(api, open_tab):
@@ -198,19 +230,26 @@ def test_a_pasted_list_is_many_terms_and_what_ik_will_not_get_is_said(service, o
 
 
 def test_an_import_is_previewed_then_made_undone_and_exported(api, open_tab):
-    api.post("decisions", json={"action": "add", "terms": ["显眼包"]})
+    api.post("decisions", json={"action": "add", "terms": ["显眼包", "青禾"]})
     tab = open_tab("dictionary", locale="zh-CN")
     page = tab.page
     page.set_input_files("#import", file("ours.txt", "臺灣鳳梨酥\n珍珠奶茶\n鹽酥雞\n蚵仔煎\n滷肉飯\n".encode("big5")))
-    expect(page.locator("#preview")).to_contain_text("编码无法确定")
+    expect(page.locator("#file-preview")).to_contain_text("无法确定文件的编码")
     assert "--" not in page.locator("main").inner_text()
     page.get_by_label("编码").select_option("big5")
     expect(page.locator("#preview")).to_contain_text("珍珠奶茶")
-    page.set_input_files("#import", file("ours.dic", "岚朵薇 3 nt\n晚棠 5\n???\n".encode()))
+    page.set_input_files("#import", file("ours.csv", "甲,乙\n岚朵薇,珂缇娅\n晚棠,沐莱茜\n栖鹭,云杪\n".encode()))
+    page.get_by_label("读作").last.select_option("term")
+    expect(page.locator("#preview")).to_contain_text("沐莱茜")
+    page.set_input_files("#import", file("ours.dic", "岚朵薇 3 nt\n晚棠 5\n???\n青禾 0\n显眼包 2 nr\n".encode()))
+    expect(page.locator("#preview .facts div")).to_have_text(["新增2", "改类型1", "拒绝1", "跳过1"])
+    expect(page.locator("#preview .warning").first).to_contain_text("显眼包（无类型 → 人物）")
+    audit(page)
     expect(page.locator("#preview details td:last-child")).to_have_text("只有符号，或是乱码")
     assert states(api, "岚朵薇") == [None]
     page.click("#import-now")
-    expect(tab.status).to_have_text("已导入：新增 2")
+    expect(tab.status).to_have_text("已导入：新增 2、改类型 1、拒绝 1")
+    expect(page.locator("#file-warnings")).to_contain_text("第 3 行：???（只有符号，或是乱码）")
     with page.expect_download() as download:
         tab.button("jieba").click()
     assert "岚朵薇 30000 org\n" in download.value.path().read_text("utf-8")

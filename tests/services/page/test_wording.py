@@ -8,8 +8,11 @@ from typing import get_args
 
 import pytest
 
+from shengci.core.columns import Holds
 from shengci.miner.products.rows import NoticeCode
 from shengci.recognizer.entities import COMMERCE_TYPES
+from shengci.services.files.dictionaries import SkipCode
+from shengci.services.files.layout import Role
 from shengci.services.http import search
 from shengci.services.lexicon_store.decisions.kinds import KINDS
 from shengci.services.lexicon_store.importing import Effect
@@ -26,7 +29,7 @@ PAIRS = re.findall(
 PHRASES = {name: texts for name, *texts in PAIRS}
 AT_START = ("services/settings", "services/defaults", "services/store/", "services/http/guards", "miner/settings")
 OF_PYTHON_CALLERS = ("core/frames", "core/json_lines", "recognizer/api", "recognizer/paper/", "src/shengci/")
-WRAPPED = ("core/corpora", "services/files/", "services/http/files")
+WRAPPED = ("core/corpora",)
 OUTSIDE_REQUESTS = (*AT_START, *OF_PYTHON_CALLERS, *WRAPPED, "services/windows/pausing")
 """The server imports these modules, but their errors are not what a request from the page ends with."""
 
@@ -113,6 +116,9 @@ def test_every_phrase_is_given_once_in_both_languages():
         *(f"action {action}" for action in get_args(RequestedAction)),
         *(f"type {kind}" for kind in COMMERCE_TYPES),
         *(f"effect {effect}" for effect in get_args(Effect)),
+        *(f"skip {code}" for code in get_args(SkipCode)),
+        *(f"role {role}" for role in get_args(Role)),
+        *(f"holds {holds}" for holds in get_args(Holds)),
         *(f"change {change}" for change in get_args(DifferenceKind)),
         *(f"subject {kind.name}" for kind in KINDS),
     }

@@ -138,6 +138,10 @@ export default {
     "The text of line {0} is no string, or holds half a character.",
   ],
   "error row_quote": ["第 {0} 行的引号没有闭合。", "A quote in line {0} is never closed."],
+  "error row_time": [
+    "第 {0} 行的 {1} 不是可以识别的时间。请写成 2026-01-05 08:00 这样。",
+    "Line {0} has {1}, which is no time. Write it as in 2026-01-05 08:00.",
+  ],
   "error row_units": [
     "第 {0} 行是单位或第二行表头，没有读取。",
     "Line {0} holds units or more headings, and went unread.",

@@ -1,5 +1,5 @@
 // Words in and out: typed or pasted, imported with a preview, and exported.
-import { Failure, request, route, SLOW } from "../api.js";
+import { request, route, SLOW } from "../api.js";
 import { h, redraw } from "../dom.js";
 import { place, termLink } from "../place.js";
 import { read } from "../reading.js";
@@ -17,23 +17,34 @@ import {
   failureNote,
   field,
   fileDrop,
-  fileOptions,
   form,
   labelled,
   loaded,
   menu,
   note,
+  staleNotice,
   table,
   termsIn,
   typeOptions,
 } from "./parts.js";
 import { readDelivery } from "./search.js";
+import {
+  blankUpload,
+  choose,
+  DICTIONARY,
+  fileFailure,
+  filePreview,
+  fileWarnings,
+  keepWarning,
+  keptWarnings,
+  layoutQuery,
+} from "./upload.js";
 
 const MAX_TERMS = 1000;
-const MAX_FILE_BYTES = 8e6;
 const TYPING_MILLISECONDS = 200;
 const LINES_SHOWN = 200;
 const TERMS_NAMED = 20;
+const EXPECTED_SKIPS = ["comment", "heading", "total"];
 const ALWAYS_COUNTED = ["new", "retyped", "rejected"];
 const DICTIONARIES = { jieba: "jieba", ik: "IK", hanlp: "HanLP", pkuseg: "pkuseg", lac: "LAC", synonyms: "Synonyms" };
 const TABLES = { csv: "Excel (CSV)", jsonl: "JSON Lines" };
@@ -63,7 +74,7 @@ const warning = (phrase, names, count = names.length) =>
   count > 0 && h("p.warning", say(phrase, some(names, count, TERMS_NAMED)));
 
 const retyping = ({ term, type, type_before: before }) =>
-  say("retyping", term, before ? typeName(before) : say("noType"), typeName(type));
+  say("retyping", term, before ? typeName(before) : say("untyped"), typeName(type));
 
 /** Says so if what is added now will not reach IK by itself. */
 function ikWarning() {
@@ -161,11 +172,6 @@ function position(text) {
   return has(`unit ${unit}`) ? say(`unit ${unit}`, at) : at;
 }
 
-function skipReason(reason) {
-  const name = `skip ${reason.split(/[,;]/)[0]}`;
-  return say(has(name) ? name : "skip other");
-}
-
 function fileReport({ format, terms, sample, skipped, has_aliases: hasAliases }) {
   return h(
     "div",
@@ -189,7 +195,7 @@ function fileReport({ format, terms, sample, skipped, has_aliases: hasAliases })
         h("summary", say("skippedLines", skipped.length, Math.min(skipped.length, LINES_SHOWN))),
         table(
           [say("position"), say("text"), say("reason")],
-          skipped.slice(0, LINES_SHOWN).map((row) => [position(row.position), row.text, skipReason(row.reason)]),
+          skipped.slice(0, LINES_SHOWN).map((row) => [position(row.position), row.text, say(`skip ${row.code}`)]),
         ),
       ),
   );
@@ -201,26 +207,30 @@ function importWording({ effects }) {
   return () => (counts.length ? say("done", say("action imported"), counts.map(part).join(say("comma"))) : say("nothingChanged"));
 }
 
-function importCard() {
-  const chosen = draft("import", { file: null, options: {} });
-  const { file, options } = chosen;
-  const drop = fileDrop(
-    "import",
-    file
-      ? [h("b", file.name), h("small", say("chooseAnother"))]
-      : [h("b", say("dropDictionary")), h("small", say("dictionaryKinds"))],
-    (taken) => Object.assign(chosen, { file: taken, options: {} }),
-  );
-  if (!file) return card(say("importTitle"), drop);
-  const query = { ...options, suffix: file.name.match(/\.([a-z\d]{1,8})$/i)?.[1] };
+function skippedLines({ files }) {
+  const skipped = files.flatMap((file) => file.skipped).filter(({ code }) => !EXPECTED_SKIPS.includes(code));
+  const line = (row) => say("skippedLine", position(row.position), row.text, say(`skip ${row.code}`));
+  return [
+    skipped.length > 0 && say("linesSkipped", skipped.length),
+    ...skipped.slice(0, TERMS_NAMED).map(line),
+    skipped.length > TERMS_NAMED && say("more", skipped.length - TERMS_NAMED),
+  ].filter(Boolean);
+}
+
+/** What importing the file would do, by a trial of it, and the button that does it. */
+function trial(chosen, suffix) {
+  const { file, type } = chosen;
+  const [query, warnings] = [{ ...layoutQuery(chosen, DICTIONARY), suffix, type }, keptWarnings("import")];
+  const reading = read(route("/import", { ...query, dry_run: true }), { body: file, follows: "nothing", ...SLOW });
   const confirm = () =>
     write((call) => call("/import", { query, body: file, ...SLOW }), {
       done: (report) => {
-        chosen.file = null;
+        if (chosen.file === file) Object.assign(chosen, blankUpload(), { type: "" });
+        keepWarning(warnings, file.name, () => skippedLines(report));
         tell(importWording(report));
       },
     });
-  const preview = ({ changed, unchanged, skipped, files, effects }) => [
+  const show = ({ changed, unchanged, skipped, files, effects }) => [
     facts(
       ...Object.entries(effects).map(
         ([effect, { count }]) => (count > 0 || ALWAYS_COUNTED.includes(effect)) && [say(`effect ${effect}`), count],
@@ -234,48 +244,44 @@ function importCard() {
     h(
       "div.row",
       act(say("importCount", changed.length), confirm, { id: "import-now", class: "primary", off: !changed.length }),
-      button(say("cancel"), () => (chosen.file = null)),
       h("small", say("notYetImported")),
+      staleNotice(reading),
     ),
+  ];
+  return h("div", { id: "preview" }, reading.failure ? fileFailure(reading.failure, "import", reading.reload) : loaded(reading, show));
+}
+
+function importCard() {
+  const chosen = draft("import", { ...blankUpload(), type: "" });
+  const { file, options } = chosen;
+  const label = file
+    ? [h("b", file.name), h("small", say("chooseAnother"))]
+    : [h("b", say("dropDictionary")), h("small", say("dictionaryKinds"))];
+  const take = (taken) => {
+    if (taken.name !== file?.name) chosen.type = "";
+    choose(chosen, taken);
+  };
+  const suffix = file?.name.match(/\.([a-z\d]{1,8})$/i)?.[1];
+  const formats = [["", say("automatic")], ...IMPORT_FORMATS.map((format) => [format, formatName(format)])];
+  const more = [
+    labelled(menu(say("format"), formats, ...bound(options, "format"))),
+    labelled(menu(say("typeIfNone"), typeOptions(say("noType"), ...KNOWN_TYPES), ...bound(chosen, "type"))),
   ];
   return card(
     say("importTitle"),
-    drop,
-    h(
-      "div.options",
-      labelled(
-        menu(
-          say("format"),
-          [["", say("automatic")], ...IMPORT_FORMATS.map((format) => [format, formatName(format)])],
-          ...bound(options, "format"),
-        ),
-      ),
-      fileOptions(options),
-      labelled(menu(say("typeIfNone"), typeOptions(say("noType"), ...KNOWN_TYPES), ...bound(options, "type"))),
-    ),
-    h(
-      "div",
-      { id: "preview" },
-      file.size > MAX_FILE_BYTES
-        ? failureNote(new Failure(413, { code: "too_large", values: [MAX_FILE_BYTES / 1e6] }))
-        : loaded(
-            read(route("/import", { ...query, dry_run: true }), {
-              body: file,
-              follows: "nothing",
-              delay: TYPING_MILLISECONDS,
-              ...SLOW,
-            }),
-            preview,
-          ),
-    ),
+    fileWarnings(keptWarnings("import")),
+    fileDrop("import", label, take),
+    file && filePreview(chosen, DICTIONARY, { input: "import", query: { suffix }, more, ready: () => trial(chosen, suffix) }),
+    file && button(say("cancel"), () => Object.assign(chosen, blankUpload())),
   );
 }
 
 function exportCard() {
   const last = draft("export", { format: null });
-  const omitted =
-    last.format in DICTIONARIES &&
-    read(route("/left-out", { format: last.format, limit: 10 }), { follows: "nothing", ...SLOW }).data;
+  const { data: omitted, failure } =
+    last.format in DICTIONARIES
+      ? read(route("/left-out", { format: last.format, limit: 10 }), { follows: "nothing", ...SLOW })
+      : {};
   const offer = (format) => download(formatName(format), route("/export", { format }), () => (last.format = format));
   return card(
     say("exportTitle"),
@@ -284,6 +290,7 @@ function exportCard() {
     h(
       "div",
       { role: "status" },
+      failure && failureNote(failure),
       omitted?.total > 0 &&
         h(
           "p.warning",

@@ -10,7 +10,6 @@ import { tell, warn } from "../writing.js";
 
 const PRESSED_MILLISECONDS = 400;
 const DOWNLOAD_MILLISECONDS = 60_000;
-const ENCODINGS = { "utf-8": "UTF-8", gb18030: "GBK", big5: "Big5", "utf-16-le": "UTF-16" };
 
 const drafts = new Map();
 
@@ -281,11 +280,3 @@ export function fileDrop(id, label, take) {
   };
   return h("label.drop", dropping(take), h("input", { id, type: "file", onchange }), label);
 }
-
-/** The fields that say how to read a file. They edit `options`. */
-export const fileOptions = (options) => [
-  labelled(
-    menu(say("encoding"), [["", say("automatic")], ...Object.entries(ENCODINGS)], ...bound(options, "encoding")),
-  ),
-  labelled(field(say("column"), ...bound(options, "field"), { placeholder: say("automatic") })),
-];

@@ -101,7 +101,7 @@ function difference({ term, change, type, subject, was }) {
     "li",
     { class: change },
     subject === "terms" ? h("a", { href: termLink(term), lang: "zh" }, label) : h("span", { lang: "zh" }, label),
-    change === "retyped" && [chip(type), h("small", say("was", was ? typeName(was) : say("noType")))],
+    change === "retyped" && [chip(type), h("small", say("was", was ? typeName(was) : say("untyped")))],
     change === "changed" && h("small", other),
   );
 }

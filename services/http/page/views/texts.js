@@ -1,5 +1,5 @@
 // Text in: a file or a paste to be mined, with its progress; and a box that tags whatever is typed.
-import { Failure, request, route, SLOW } from "../api.js";
+import { request, route, SLOW } from "../api.js";
 import { h, redraw } from "../dom.js";
 import { link } from "../place.js";
 import { read } from "../reading.js";
@@ -9,56 +9,77 @@ import { ownText } from "./corrections.js";
 import {
   act,
   bound,
+  button,
   card,
   draft,
   dropping,
   entities,
-  failureNote,
   field,
   fileDrop,
-  fileOptions,
   form,
   loaded,
   note,
   steps,
   words,
 } from "./parts.js";
+import {
+  blankUpload,
+  choose,
+  fileFailure,
+  filePreview,
+  fileWarnings,
+  keepWarning,
+  keptWarnings,
+  layoutQuery,
+  passedOver,
+  TEXTS,
+} from "./upload.js";
 
-const MAX_FILE_BYTES = 64e6;
 const MAX_TAGGED_CHARACTERS = 20_000;
 const TYPING_MILLISECONDS = 150;
 const PATIENCE_MILLISECONDS = 120_000;
 const PASTED = "pasted.txt";
 const STAGES = ["reading", "mining", "finished"];
 
-const upload = () => draft("upload", { text: "", options: {}, file: null, stage: null });
+const upload = () => draft("upload", { ...blankUpload(), text: "", stage: null });
 
 const termCount = () => Object.values(summary().sizes).reduce((sum, size) => sum + size, 0);
 
-/** An upload's progress stays on show to its end, though terms come before that. */
-export const isFirstRun = () =>
-  termCount() === 0 || (upload().isFirst && ["reading", "mining"].includes(upload().stage));
+const isBusy = ({ stage }) => ["reading", "mining"].includes(stage);
 
-async function send(file) {
+/** An upload's progress stays on show to its end, though terms come before that, and its warnings until dismissed. */
+export const isFirstRun = () =>
+  termCount() === 0 || (upload().isFirst && (isBusy(upload()) || keptWarnings("texts").length > 0));
+
+async function send() {
   const job = upload();
-  if (job.stage === "reading") return;
-  const url = route("/files", { ...job.options, name: file.name });
-  Object.assign(job, { file, stage: "reading", failure: null, stored: null, isFirst: termCount() === 0 });
+  if (isBusy(job)) return;
+  const { file } = job;
+  const url = route("/files", { ...layoutQuery(job, TEXTS), name: file.name });
+  const warnings = keptWarnings("texts");
+  Object.assign(job, { stage: "reading", failure: null, stored: null, isFirst: termCount() === 0 });
   try {
-    if (file.size > MAX_FILE_BYTES) throw new Failure(413, { code: "too_large", values: [MAX_FILE_BYTES / 1e6] });
     const stored = await request(url, { body: file, ...SLOW });
     if (file.name === PASTED) job.text = "";
-    Object.assign(job, { stored, stage: "mining", options: {}, left: stored.windows, movedAt: Date.now() });
+    keepWarning(warnings, file.name, () => stored.layouts.flatMap(passedOver));
+    Object.assign(job, blankUpload(), { stored, stage: "mining", left: stored.windows, movedAt: Date.now() });
   } catch (failure) {
     Object.assign(job, { failure, stage: null });
   }
   redraw();
 }
 
-/** What was chosen for a file that failed is not meant for the next. */
 function take(file) {
-  upload().options = {};
-  send(file);
+  const job = upload();
+  if (isBusy(job)) return;
+  choose(job, file);
+  Object.assign(job, { stage: null, failure: null });
+}
+
+/** What is pasted is on show already, so it needs no preview unless it is refused. */
+function sendPasted() {
+  take(new File([upload().text], PASTED));
+  send();
 }
 
 function follow(job) {
@@ -95,46 +116,45 @@ function progress(job) {
         "aria-label": say(`stage ${stage}`),
       }),
     stored?.repeated > 0 && note(say("repeated", stored.repeated)),
-    stored?.unreadable > 0 && h("p.warning", say("unreadable", stored.unreadable)),
     stage === "mining" && Date.now() - job.movedAt > PATIENCE_MILLISECONDS && h("p.warning", say("miningStalled")),
     stage === "finished" && job.parked > 0 && h("p.warning", say("parked", job.parked)),
     stage === "finished" &&
       (termCount()
-        ? h("a.button.primary", { href: link({ view: "terms" }) }, say("seeTerms"))
+        ? h("a.button.primary", { href: link({ view: "terms" }), onclick: () => (job.isFirst = false) }, say("seeTerms"))
         : h("p.warning", say("nothingFound"))),
   ];
 }
 
+function preview(job) {
+  const ready = (layouts) => {
+    const texts = layouts.reduce((sum, layout) => sum + layout.texts, 0);
+    return [
+      job.failure && fileFailure(job.failure, "texts", send),
+      h("div.row", act(texts ? say("readTexts", texts) : say("readFile"), send, { id: "read-file", class: "primary" }), h("small", say("notYetRead"))),
+    ];
+  };
+  return [
+    filePreview(job, TEXTS, { input: "texts", query: { name: job.file.name }, ready }),
+    button(say("cancel"), () => Object.assign(job, blankUpload())),
+  ];
+}
+
+const pasting = (job) =>
+  form(
+    null,
+    field(say("pasteTexts"), ...bound(job, "text"), { tag: "textarea", id: "pasted", rows: 5 }),
+    act(say("findTerms"), sendPasted, { id: "mine", class: "primary", off: !job.text.trim() }),
+  );
+
 function uploading() {
   const job = upload();
-  const isBusy = ["reading", "mining"].includes(job.stage);
+  const label = job.file
+    ? [h("b", job.file.name), h("small", say("chooseAnother"))]
+    : [h("b", say("dropTexts")), h("small", say("textKinds"))];
   return [
     h("div", { id: "progress", role: "status" }, job.stage && progress(job)),
-    job.failure &&
-      h(
-        "div",
-        { role: "alert" },
-        failureNote(job.failure),
-        form(
-          () => send(job.file),
-          h("div.options", fileOptions(job.options)),
-          act(say("retry"), () => send(job.file)),
-        ),
-      ),
-    !isBusy &&
-      h(
-        "div",
-        fileDrop("texts", [h("b", say("dropTexts")), h("small", say("textKinds"))], take),
-        form(
-          null,
-          field(say("pasteTexts"), ...bound(job, "text"), { tag: "textarea", id: "pasted", rows: 5 }),
-          act(say("findTerms"), () => take(new File([job.text], PASTED)), {
-            id: "mine",
-            class: "primary",
-            off: !job.text.trim(),
-          }),
-        ),
-      ),
+    fileWarnings(keptWarnings("texts")),
+    !isBusy(job) && h("div", fileDrop("texts", label, take), job.file ? preview(job) : pasting(job)),
   ];
 }
 
