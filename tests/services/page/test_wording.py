@@ -29,7 +29,7 @@ PAIRS = re.findall(
 PHRASES = {name: texts for name, *texts in PAIRS}
 AT_START = ("services/settings", "services/defaults", "services/store/", "services/http/guards", "miner/settings")
 OF_PYTHON_CALLERS = ("core/frames", "core/json_lines", "recognizer/api", "recognizer/paper/", "src/shengci/")
-WRAPPED = ("core/corpora",)
+WRAPPED = ("core/corpora", "services/files/confined", "services/files/pages", "services/files/workbooks")
 OUTSIDE_REQUESTS = (*AT_START, *OF_PYTHON_CALLERS, *WRAPPED, "services/windows/pausing")
 """The server imports these modules, but their errors are not what a request from the page ends with."""
 
