@@ -72,7 +72,8 @@ def test_a_student_learns_from_unlabelled_text(tiny_bert, tmp_path):
     labelled.write_text("\n".join(map(json.dumps, lines)))
     bare.write_text("\n".join(example.text for example in examples(NAMES[1200:1260])), "utf-8")
     options = ["--unlabelled", bare, "--teacher", tiny_bert, "--work", tmp_path / "work", "--epochs", "4"]
-    shengci("train", "recognizer", labelled, "--output", model, *options)
+    # PyTorch's threads spin while they wait for each other, which takes minutes when other tests hold the cores.
+    shengci("train", "recognizer", labelled, "--output", model, *options, env={"OMP_NUM_THREADS": "1"})
     student = load_model(model)
     assert [entity.text for entity in Recognizer([student]).tag(f"请问{NAMES[-1]}有副作用吗")] == [NAMES[-1]]
     assert student.term_weights is not None
