@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import HAN, Batch, class_table
 from shengci.lexicon.names import Reading
+from shengci.lexicon.occurrences import find_all
 from shengci.lexicon.snapshot import Snapshot
 from shengci.recognizer.chain import Spans, as_spans
 from shengci.recognizer.columns import Words
@@ -65,6 +66,13 @@ class Matches(NamedTuple):
         spans = self.spans.copy()
         spans[:, 2] = np.array([kind_in(model, kind) for kind in self.lexicon.types])[spans[:, 2]]
         return spans
+
+
+def may_bear_on(lexicon: Snapshot, batch: Batch) -> bool:
+    """If not, the models find the same in these texts with the lexicon and without it."""
+    if lexicon.corrections.texts or (lexicon.names.readings and len(find_all(lexicon.names.table, batch.codes))):
+        return True
+    return len(find_all(lexicon.table, batch.codes)) > 0
 
 
 def kind_in(model: Model, kind: str | None) -> int:

@@ -7,14 +7,13 @@ from itertools import compress, count, pairwise
 import msgspec
 
 from shengci.lexicon.folding import Batch, fold, string_of
-from shengci.lexicon.occurrences import find_all
 from shengci.lexicon.segmentation import cut
-from shengci.lexicon.snapshot import Snapshot
 from shengci.lexicon.synonyms import OneWay
 from shengci.lexicon.visible import IRREGULAR, visible_form
 from shengci.miner.queries.edges import token_edges
 from shengci.recognizer.api import Recognizer
 from shengci.recognizer.entities import Entity
+from shengci.recognizer.matches import may_bear_on
 from shengci.services.search.mapping import Tokens, token_places, tokens_of
 
 MAX_ALIASES_OF_A_NAME = 8
@@ -122,7 +121,8 @@ def read_queries(
     entities = tagger.tag_many(queries)
     visible = list(map(_visible, queries)) if IRREGULAR.search("".join(queries)) else queries
     typed, batch = entities if visible is queries else tagger.tag_many(visible), Batch.of(visible)
-    names = plain_tagger.tag_many(visible) if _bears_on(tagger.lexicon, batch) else typed
+    # Tagging is the dearest part of reading a query.
+    names = plain_tagger.tag_many(visible) if may_bear_on(tagger.lexicon, batch) else typed
     all_folded = string_of(batch.codes)
     all_tokens = tuple(tokens_of(all_folded))
     firsts, rows = token_edges(*batch, token_places(batch.codes), cut(batch), cut(batch, tagger.lexicon))
@@ -152,13 +152,6 @@ def read_queries(
             written,
             entities[number],
         )
-
-
-def _bears_on(lexicon: Snapshot, batch: Batch) -> bool:
-    """If not, the models find the same with it and without, and tagging is the dearest part of reading a query."""
-    if lexicon.corrections.texts or (lexicon.names.readings and len(find_all(lexicon.names.table, batch.codes))):
-        return True
-    return len(find_all(lexicon.table, batch.codes)) > 0
 
 
 def _spans(entities: list[Entity], starts: list[int]) -> list[tuple[TokenRange, str]]:
