@@ -5,6 +5,8 @@ import { redraw } from "./dom.js";
 import { ownNames } from "./session.js";
 import { say, some } from "./words.js";
 
+const NAMED = 2;
+
 /** By channel. Each step is `{by, at, about, showUndone}`, the latest last. It has no `at` until it is saved. */
 const stacks = new Map();
 
@@ -14,7 +16,13 @@ export function dropStep(channel, step) {
   stackOf(channel).steps = stackOf(channel).steps.filter((each) => each !== step);
 }
 
-export const stepWording = (action, names, count) => () => say("done", say(`action ${action}`), some(names, count, 2));
+/** The count comes first, since a narrow button cuts off the end. */
+export const stepWording =
+  (action, names, count = names.length) =>
+  () =>
+    count > NAMED
+      ? say("doneMany", say(`action ${action}`), count, some(names.slice(0, NAMED)))
+      : say("done", say(`action ${action}`), some(names));
 
 async function stepsBy(by, channel) {
   const { last, earlier } = await request(route("/undo", { by }, channel));

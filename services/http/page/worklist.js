@@ -304,10 +304,10 @@ export class Worklist {
         end();
         goBack();
       },
-      failed: () => {
+      failed: ({ mayBeSaved }) => {
         end();
         // The mark goes once the row has another decision, as when a save that was not confirmed did take effect.
-        for (const row of rows) row.unsaved = { decidedAt: row.data.decision?.at };
+        for (const row of rows) row.unsaved = { mayBeSaved, decidedAt: row.data.decision?.at };
         failed?.();
       },
       done: (outcome) => {

@@ -66,7 +66,7 @@ export function write(send, options = {}) {
     raise(notice);
     tell(null);
     dropStep(channel, step);
-    failed?.(notice.failure);
+    failed?.({ mayBeSaved: notice.title === "notConfirmed" && notice.unsaved.length === 1 });
     noteNothingDone(channel, "lastFailed");
   };
   const succeed = (result) => {

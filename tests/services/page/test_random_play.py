@@ -11,6 +11,7 @@ import uuid
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.services.page.conftest import NARROW, WIDE
 from tests.services.trends.conftest import appliances
@@ -220,10 +221,10 @@ def test_each_decision_lands_on_the_row_that_was_shown(prepare, screen, seed, se
         place, moves = prepare(api)
         texts = {row["id"]: row["text"] for row in api.get("corrections?limit=1000").json()["corrections"]}
         fates = [(fate, rng.choice([0, 30, 150])) for _ in range(3) for fate in rng.sample(FATES, len(FATES))]
-        script = f"({WATCHER})({json.dumps(fates)})"
+        script = f"{WATCHER}\nwatch({json.dumps(fates)})"
         viewport = WIDE if screen == "wide" else NARROW
         tab = open_tab(place, name=person, channel=channel, viewport=viewport, script=script)
-        tab.page.locator("#rows .item, #suggested .editor").first.wait_for()
+        expect(tab.page.locator("#rows .item, #suggested .editor").first).to_be_visible()
         watched = play(tab, moves, rng)
         actions = api.get("actions", params={"by": person, "limit": 100}).json()["actions"]
 

@@ -1,6 +1,6 @@
 // Runs before the page's own scripts. It notes what the document shows at each key and click, and what is then sent,
 // and it makes saves slow, fail or conflict. It knows nothing of the page's state: only the document and the requests.
-(fates) => {
+function watch(fates) {
   const SPEED_UP = 4;
   const KEYS = { a: "approve", r: "reject", u: "undo" };
   const BUTTONS = { approve: "approve", reject: "reject", "set-type": "retype", "merge-now": "merge", undo: "undo" };
@@ -93,6 +93,7 @@
     rows: texts("#rows .item .name, #corrected .tagged").join(),
     cursor: texts("#rows [aria-current=true] .name").join(),
     ticks: texts("#rows .ticked .name").join(),
+    isOnDecided: Boolean(one("#rows .saving[aria-current=true]")),
     isLoading: Boolean(one("[aria-busy=true]")),
     isMerging: Boolean(one("#merge-now")),
     notice: one("#trouble")?.textContent,
@@ -107,6 +108,14 @@
       if (now[part] !== before[part] && !isByPerson && !wasAskedFor) {
         log.faults.push(`the ${part} went by themselves from "${before[part]}" to "${now[part]}"`);
       }
+    }
+    if (
+      ["a", "r"].includes(window.event?.key) &&
+      now.isOnDecided &&
+      !before.isOnDecided &&
+      now.cursor === before.cursor
+    ) {
+      log.faults.push(`the cursor stayed on ${now.cursor}, so the next key would reverse its decision`);
     }
     if (before.notice && !now.notice && !isByPerson && !isAnswered)
       log.faults.push(`a notice went by itself: ${before.notice}`);
@@ -152,4 +161,4 @@
     const point = box && [box.x + box.width / 2, box.y + box.height / 2];
     return point && element.contains(document.elementFromPoint(...point)) ? point : null;
   };
-};
+}

@@ -1,6 +1,8 @@
 export default {
   saving: ["正在保存…", "Saving…"],
   done: ["{0}：{1}", "{0}: {1}"],
+  doneMany: ["{0} {1} 个：{2}…", "{0} {1}: {2}…"],
+  unconfirmed: ["未确认", "Not confirmed"],
   nothingChanged: ["没有任何改动", "Nothing changed"],
   skipped: ["；跳过：{0}", "; skipped: {0}"],
   notUndone: ["；此后另有改动，未撤销：{0}", "; changed since, and left alone: {0}"],

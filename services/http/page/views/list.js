@@ -79,7 +79,8 @@ function checkbox(list, rows, label) {
 export function standing({ data, saving, seen, unsaved, isNew }, usual) {
   const { state, decided_by: by, into } = { ...data, ...saving };
   const last = data.decision;
-  if (!saving && unsaved && unsaved.decidedAt === last?.at) return h("small.standing.unsaved", say("notSaved"));
+  if (!saving && unsaved && unsaved.decidedAt === last?.at)
+    return h("small.standing.unsaved", say(unsaved.mayBeSaved ? "unconfirmed" : "notSaved"));
   if (!saving && last && last.at !== seen && !ownNames().includes(last.by)) {
     return h("small.standing.rival", say("decidedBy", last.by, say(`action ${last.action}`)));
   }
