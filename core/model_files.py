@@ -24,9 +24,12 @@ def write_model(path: Path, kind: str, version: int, arrays: Mapping[str, NDArra
 
 def read_shipped_model(path: Path, kind: str, version: int) -> Arrays:
     """Unpacked only once. Users' own models stay out of the cache, which they might not think to guard or clear."""
+    return cached_arrays(path.stem, checksum_of(path), lambda: read_model(path, kind, version))
+
+
+def checksum_of(path: Path) -> str:
     with ZipFile(path) as archive:
-        checksum = zlib.crc32(repr([member.CRC for member in archive.infolist()]).encode())
-    return cached_arrays(path.stem, f"{checksum:08x}", lambda: read_model(path, kind, version))
+        return f"{zlib.crc32(repr([member.CRC for member in archive.infolist()]).encode()):08x}"
 
 
 def read_model(path: Path, kind: str, version: int) -> Arrays:

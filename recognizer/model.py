@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.core.cache import Arrays
+from shengci.core.cache import Arrays, cached_arrays
 from shengci.core.errors import ShengciError
 from shengci.core.kernels import kernel
 from shengci.core.mlp import MLP
-from shengci.core.model_files import read_model, read_shipped_model, write_model
+from shengci.core.model_files import checksum_of, read_model, read_shipped_model, write_model
 from shengci.lexicon.prefixes import PrefixTable
 from shengci.recognizer.chain import FIRST, LAST, MIDDLE, WHOLE, Chain, Spans, as_spans, spans_of, state_of
 from shengci.recognizer.columns import Description
@@ -48,11 +48,11 @@ class Bias(NamedTuple):
 class Model:
     """`arrays` is all that the file holds. docs/storage.md lists them."""
 
-    def __init__(self, arrays: Arrays, name: str = "") -> None:
+    def __init__(self, arrays: Arrays, name: str = "", weights: Weights | None = None) -> None:
         self.arrays, self.name = arrays, name
         self.types: list[str] = arrays["types"].tolist()
         self._templates = parse_templates(arrays["templates"].tolist())
-        self.weights = Weights.of(arrays["keys"], arrays["rows"])
+        self.weights = weights or Weights.of(arrays["keys"], arrays["rows"])
         self.chain = Chain.of(arrays["transitions"])
         self.trust_in_votes = float(arrays["trust_in_votes"])
         self.term_weights = arrays.get("term_weights")
@@ -118,11 +118,24 @@ def load_model(name: str | Path) -> Model:
 
 @cache
 def _load(path: Path, _modified: int) -> Model:
-    read = read_shipped_model if path.parent == SHIPPED else read_model
+    if path.parent == SHIPPED:
+        arrays = read_shipped_model(path, _KIND, _FORMAT)
+        return Model(arrays, path.stem, _cached_weights(path, arrays))
     try:
-        return Model(read(path, _KIND, _FORMAT), path.stem)
+        return Model(read_model(path, _KIND, _FORMAT), path.stem)
     except KeyError as error:
         raise ShengciError(f"{path} is damaged: it lacks {error}. Train it again.", code="model") from error
+
+
+def _cached_weights(path: Path, arrays: Arrays) -> Weights:
+    """Laying them out would take each process 25 ms and a second copy of the rows."""
+
+    def lay_out() -> Arrays:
+        weights = Weights.of(arrays["keys"], arrays["rows"])
+        return {"slots": weights.slots, "rows": weights.rows}
+
+    stored = cached_arrays(f"{path.stem}_weights", f"1-{checksum_of(path)}", lay_out)
+    return Weights(stored["slots"], stored["rows"], arrays["rows"].shape[1])
 
 
 @kernel
