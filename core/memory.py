@@ -3,7 +3,7 @@
 import ctypes
 import sys
 
-_LEAST_CHARACTERS = 10_000_000
+_LEAST_CHARACTERS = 5_000_000
 """A smaller job frees too little to be worth the time of taking it back."""
 
 

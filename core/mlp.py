@@ -44,10 +44,20 @@ def _dense_layer(values: Rows, layer: Rows, floor: np.float32) -> Rows:
     """Not BLAS, whose sums may depend on a row's place in the matrix."""
     inputs, width = len(layer) - 1, layer.shape[1]
     outputs = np.empty((len(values), width), np.float32)
-    for row in range(len(values)):
+    last = len(values) - 1
+    # Each addition to a sum waits for the one before, so four rows are summed side by side.
+    for a in range(0, len(values), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
         for unit in range(0, width, FLOATS):
-            sums = floats(layer, inputs, unit)
+            of_a = of_b = of_c = of_d = floats(layer, inputs, unit)
             for at in range(inputs):
-                sums += floats(layer, at, unit) * values[row, at]
-            store(outputs, row, unit, at_least(sums, floor))
+                weights = floats(layer, at, unit)
+                of_a += weights * values[a, at]
+                of_b += weights * values[b, at]
+                of_c += weights * values[c, at]
+                of_d += weights * values[d, at]
+            store(outputs, a, unit, at_least(of_a, floor))
+            store(outputs, b, unit, at_least(of_b, floor))
+            store(outputs, c, unit, at_least(of_c, floor))
+            store(outputs, d, unit, at_least(of_d, floor))
     return outputs

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.lexicon.folding import Batch
-from shengci.miner.counting.patterns import bounds_of
+from shengci.miner.counting.patterns import stretches
 from shengci.miner.near_duplicates import NO_GROUP, floods_among, near_duplicate_groups, surplus
 from shengci.miner.settings import Counting
 from shengci.miner.texts import Texts
@@ -41,10 +41,10 @@ def _only(texts: Texts, is_kept: NDArray[np.bool_]) -> Texts:
     if is_kept.all():
         return texts
     lengths, changes = np.diff(texts.batch.starts), np.diff(np.searchsorted(texts.changed, texts.batch.starts))
-    is_kept_code = np.repeat(is_kept, lengths)
-    shifts, stays = np.repeat(np.cumsum(lengths * ~is_kept, dtype=np.int32), changes), is_kept_code[texts.changed]
+    starts, codes = stretches(texts.batch.codes, texts.batch.starts[:-1][is_kept], lengths[is_kept])
+    shifts, stays = np.repeat(np.cumsum(lengths * ~is_kept, dtype=np.int32), changes), np.repeat(is_kept, changes)
     return Texts(
-        batch=Batch(texts.batch.codes[is_kept_code], bounds_of(lengths[is_kept])),
+        batch=Batch(codes, starts),
         changed=(texts.changed - shifts)[stays],
         originals=texts.originals[stays],
         **{name: getattr(texts, name)[is_kept] for name in ("sources", "groups", *_COUNTS)},

@@ -27,12 +27,19 @@ def mine(corpus: Corpus, settings: MiningSettings, *, keep: Keep = "promoted", e
 
 
 def prepared_texts(corpus: Corpus, settings: MiningSettings) -> Texts:
-    texts = distinct_texts(replace(corpus, texts=list(map(str.strip, corpus.texts))), settings.counting)
+    stripped = replace(corpus, texts=list(map(str.strip, corpus.texts)))
+    texts = distinct_texts(stripped, settings.counting, settings.threads)
     return without_floods(texts, settings.counting)
 
 
 def mine_texts(texts: Texts, settings: MiningSettings, *, keep: Keep, examples: int) -> Findings:
     release_freed_memory(len(texts.batch.codes))
+    findings = _findings(texts, settings, keep, examples)
+    release_freed_memory(len(texts.batch.codes))
+    return findings
+
+
+def _findings(texts: Texts, settings: MiningSettings, keep: Keep, examples: int) -> Findings:
     support = Support(texts.weights, settings.min_support, settings.counting == "occurrences")
     if settings.algorithm == "ranked":
         ranker = load_ranker(settings.ranker)

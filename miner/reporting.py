@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.kernels import kernel
+from shengci.core.lanes import prefetch
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import DIGIT, Batch, class_table, fold, string_of
 from shengci.lexicon.personal import masked
 from shengci.lexicon.prefixes import EMPTY_PREFIX, extend
 from shengci.lexicon.terms import MAX_SPELLINGS, Term
 from shengci.miner.counting.items import Items
-from shengci.miner.counting.patterns import Patterns, Support, bounds_of
+from shengci.miner.counting.patterns import Patterns, Support, bounds_of, stretches
 from shengci.miner.noise import is_never_a_candidate
 from shengci.miner.texts import Texts
 
@@ -23,6 +24,7 @@ MAX_CHARACTERS = 48
 
 _EXAMPLE_MARGIN = 16
 _OCCURRENCES_TRIED_PER_EXAMPLE = 8
+_AHEAD = 8
 
 
 def spans_of(patterns: Patterns, items: Items) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -32,8 +34,7 @@ def spans_of(patterns: Patterns, items: Items) -> tuple[NDArray[np.int64], NDArr
 
 
 def excerpts(codes: NDArray[np.uint32], starts: NDArray[np.int64], ends: NDArray[np.int64]) -> Batch:
-    bounds = bounds_of(ends - starts + 1)
-    taken = codes[np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], ends - starts + 1)]
+    bounds, taken = stretches(codes, starts, ends - starts + 1)
     taken[bounds[1:] - 1] = ord("\n")
     return Batch(taken, bounds)
 
@@ -64,7 +65,7 @@ def fresh_supports(patterns: Patterns, texts: Texts, items: Items, support: Supp
     """The part of each pattern's support that no earlier window has counted."""
     if not (counted_before := texts.weights - texts.fresh_weights).any():
         return patterns.supports
-    owners = items.texts[patterns.places]
+    owners = items.texts.at(patterns.places)
     opens = np.ones(len(owners), np.bool_)
     opens[1:] = owners[1:] != owners[:-1]
     opens[patterns.bounds[:-1]] = True
@@ -89,7 +90,7 @@ def terms_of(patterns: Patterns, texts: Texts, items: Items, support: Support, e
         for spellings, total, fresh, snippets in zip(*columns, strict=True)
     ]
     if not np.isnan(texts.first_seen).all():
-        owners, firsts = items.texts[patterns.places], patterns.bounds[:-1]
+        owners, firsts = items.texts.at(patterns.places), patterns.bounds[:-1]
         first_seen = np.fmin.reduceat(texts.first_seen[owners], firsts).tolist()
         last_seen = np.fmax.reduceat(texts.last_seen[owners], firsts).tolist()
         for term, first, last in zip(terms, first_seen, last_seen, strict=True):
@@ -101,9 +102,9 @@ def terms_of(patterns: Patterns, texts: Texts, items: Items, support: Support, e
 def _ranked_spellings(patterns: Patterns, texts: Texts, items: Items) -> list[tuple[str, ...]]:
     """How each pattern is written, the commonest way first."""
     starts, ends = spans_of(patterns, items)
-    sizes = ends - starts
+    sizes, owners = ends - starts, items.texts.at(patterns.places)
     rows, positions, counts = _spellings(
-        patterns.bounds, patterns.places, sizes, items.offsets, items.texts, texts.weights, texts.spelled
+        patterns.bounds, patterns.places, sizes, items.offsets, owners, texts.weights, texts.spelled
     )
     written = strings_of(excerpts(texts.spelled, positions, positions + sizes[rows]))
     ranked = [spelling for _, _, spelling in sorted(zip(rows.tolist(), (-counts).tolist(), written, strict=True))]
@@ -117,11 +118,10 @@ def _examples(patterns: Patterns, texts: Texts, items: Items, most: int) -> list
     owners = np.searchsorted(texts.batch.starts, positions, side="right") - 1
     # Whole texts are masked, since an example may hold only part of a personal number.
     quoted, sources = np.unique(owners, return_inverse=True)
-    whole, spans = (
-        string_of(texts.spelled),
-        (texts.batch.starts[quoted].tolist(), texts.batch.starts[quoted + 1].tolist()),
-    )
-    clean = masked([whole[start : stop - 1] for start, stop in zip(*spans, strict=True)])
+    firsts = texts.batch.starts[quoted]
+    bounds, codes = stretches(texts.spelled, firsts, texts.batch.starts[quoted + 1] - firsts)
+    whole = string_of(codes)
+    clean = masked([whole[start : stop - 1] for start, stop in pairwise(bounds.tolist())])
     offsets = positions - texts.batch.starts[owners]
     lefts, rights = np.maximum(offsets - _EXAMPLE_MARGIN, 0), offsets + sizes[rows] + _EXAMPLE_MARGIN
     cuts = zip(sources.tolist(), lefts.tolist(), rights.tolist(), strict=True)
@@ -152,6 +152,10 @@ def _spellings(
     for pattern, size in enumerate(sizes):
         distinct = 0
         for index in range(bounds[pattern], bounds[pattern + 1]):
+            far, near = places[min(index + 2 * _AHEAD, len(places) - 1)], places[min(index + _AHEAD, len(places) - 1)]
+            prefetch(offsets, far)
+            prefetch(spelled, offsets[near])
+            prefetch(weights, owners[min(index + _AHEAD, len(places) - 1)])
             start, state = offsets[places[index]], EMPTY_PREFIX
             for position in range(start, start + size):
                 state = extend(state, spelled[position])
@@ -163,7 +167,7 @@ def _spellings(
             if number == distinct:
                 seen[number], distinct = state, distinct + 1
                 rows[filled + number], positions[filled + number], counts[filled + number] = pattern, start, 0
-            counts[filled + number] += weights[owners[places[index]]]
+            counts[filled + number] += weights[owners[index]]
         filled += distinct
     return rows[:filled], positions[:filled], counts[:filled]
 

@@ -11,8 +11,10 @@ from shengci.core.kernels import kernel
 from shengci.core.lanes import prefetch
 from shengci.lexicon.folding import DIGIT, LETTER, Batch, class_table, fold_table, joined_code_points, string_of
 from shengci.lexicon.prefixes import hash_of
+from shengci.miner.counting.patterns import bounds_of
 from shengci.miner.near_duplicates import NO_GROUP
 from shengci.miner.noise import NOISE
+from shengci.miner.parallel import in_shares
 from shengci.miner.settings import Corpus, Counting
 
 BLANK = ord("\t")
@@ -48,16 +50,13 @@ class Texts:
         return string_of(self.batch.codes[self.batch.starts[text] : self.batch.starts[text + 1] - 1])
 
 
-def distinct_texts(corpus: Corpus, counting: Counting) -> Texts:
-    written, starts = joined_code_points(corpus.texts)
-    _, sources, distinct = np.unique(fingerprints(written, starts), return_index=True, return_inverse=True)
-    spelled, codes, starts, noisy = _gather(written, starts, sources, fold_table(), class_table())
-    del written
-    for text in np.flatnonzero(noisy).tolist():
-        own = codes[starts[text] : starts[text + 1]]
-        for match in NOISE.finditer(string_of(own)):
-            own[match.start() : match.end()] = BLANK
-
+def distinct_texts(corpus: Corpus, counting: Counting, threads: int | None = None) -> Texts:
+    written = Batch(*joined_code_points(corpus.texts))
+    prints = in_shares(
+        lambda first, stop: fingerprints(written.codes, written.starts[first : stop + 1]), written.starts, threads
+    )
+    sources, distinct = _first_of_each(np.concatenate(prints))
+    batch, changed, originals = _folded(written, sources, threads)
     counted = _counted(corpus, counting, distinct, sources)
     weights = np.bincount(distinct, counted, len(sources)).astype(np.int64)
     fresh = np.bincount(distinct[corpus.fresh_from :], counted[corpus.fresh_from :], len(sources)).astype(np.int64)
@@ -67,9 +66,36 @@ def distinct_texts(corpus: Corpus, counting: Counting) -> Texts:
         times = np.array(corpus.times, np.float64)
         np.fmin.at(first_seen, distinct, times)
         np.fmax.at(last_seen, distinct, times)
-    changed = np.flatnonzero(codes != spelled).astype(np.int32)
-    batch, groups = Batch(codes, starts), np.full(len(sources), NO_GROUP, np.int32)
-    return Texts(batch, changed, spelled[changed], sources, weights, fresh, first_seen, last_seen, groups)
+    groups = np.full(len(sources), NO_GROUP, np.int32)
+    return Texts(batch, changed, originals, sources, weights, fresh, first_seen, last_seen, groups)
+
+
+def _first_of_each(prints: NDArray[np.uint64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Where each distinct value first is, and each one's number. `np.unique` would use a slower, stable sort."""
+    values, distinct = np.unique(prints, return_inverse=True)
+    firsts = np.full(len(values), len(prints))
+    np.minimum.at(firsts, distinct, np.arange(len(prints)))
+    return firsts, distinct
+
+
+def _folded(
+    written: Batch, sources: NDArray[np.int64], threads: int | None
+) -> tuple[Batch, NDArray[np.int32], NDArray[np.uint32]]:
+    """Some texts, folded and with noise blanked out; the positions that this changed, and what was written there."""
+    starts = bounds_of(np.diff(written.starts)[sources])
+    codes = np.empty(starts[-1], np.uint32)
+
+    def fold_share(first: int, stop: int) -> tuple[NDArray[np.int32], NDArray[np.uint32]]:
+        own, bounds = codes[starts[first] : starts[stop]], starts[first : stop + 1] - starts[first]
+        spelled, noisy = _gather(own, bounds, *written, sources[first:stop], fold_table(), class_table())
+        for start, end in zip(bounds[:-1][noisy].tolist(), bounds[1:][noisy].tolist(), strict=True):
+            for match in NOISE.finditer(string_of(own[start:end])):
+                own[start + match.start() : start + match.end()] = BLANK
+        changed = np.flatnonzero(own != spelled)
+        return (changed + starts[first]).astype(np.int32), spelled[changed]
+
+    changed, originals = map(np.concatenate, zip(*in_shares(fold_share, starts, threads), strict=True))
+    return Batch(codes, starts), changed, originals
 
 
 def _counted(
@@ -80,7 +106,9 @@ def _counted(
         return np.ones(len(distinct)) if corpus.counts is None else np.array(corpus.counts, np.float64)
     counted = np.zeros(len(distinct))
     if corpus.authors is not None and any(corpus.authors):
-        counted[_records_by_further_authors(distinct.tolist(), corpus.authors)] = 1
+        copies = np.flatnonzero(np.bincount(distinct)[distinct] > 1)
+        authors = [corpus.authors[record] for record in copies.tolist()]
+        counted[copies[_records_by_further_authors(distinct[copies].tolist(), authors)]] = 1
     counted[sources] = 1
     return counted
 
@@ -107,26 +135,24 @@ def fingerprints(codes: NDArray[np.uint32], starts: NDArray[np.int64]) -> NDArra
 
 @kernel
 def _gather(
+    codes: NDArray[np.uint32],
+    starts: NDArray[np.int64],
     written: NDArray[np.uint32],
     written_starts: NDArray[np.int64],
     sources: NDArray[np.int64],
     folding: NDArray[np.uint32],
     classes: NDArray[np.uint8],
-) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.int64], NDArray[np.bool_]]:
-    """Copy and fold the chosen texts, and flag the few in which NOISE could match."""
-    starts = np.zeros(len(sources) + 1, np.int64)
-    for text, source in enumerate(sources):
-        starts[text + 1] = starts[text] + written_starts[source + 1] - written_starts[source]
-    spelled, codes = np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.uint32)
-    noisy = np.zeros(len(sources), np.bool_)
+) -> tuple[NDArray[np.uint32], NDArray[np.bool_]]:
+    """Fold the chosen texts into `codes`. Returns them as written, and flags the few in which NOISE could match."""
+    spelled, noisy = np.empty(len(codes), np.uint32), np.zeros(len(sources), np.bool_)
     for text, source in enumerate(sources):
         prefetch(written_starts, sources[min(text + 2 * _AHEAD, len(sources) - 1)])
         for line in range(3):
             prefetch(written, written_starts[sources[min(text + _AHEAD, len(sources) - 1)]] + 16 * line)
         shift = written_starts[source] - starts[text]
         digits, before = 0, np.uint32(0)
-        for position in range(starts[text], starts[text + 1]):
-            spelled[position] = written[position + shift]
+        for position in range(np.uint64(starts[text]), np.uint64(starts[text + 1])):
+            spelled[position] = written[np.uint64(np.int64(position) + shift)]
             code = codes[position] = folding[spelled[position]]
             kind = classes[code]
             if kind == DIGIT:
@@ -137,4 +163,4 @@ def _gather(
             if (code < 128 and code in _OPENERS) or address or digits >= 7:
                 noisy[text] = True
             before = code
-    return spelled, codes, starts, noisy
+    return spelled, noisy

@@ -6,7 +6,6 @@ replaces the paper's enumeration of every subset of a path.
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,21 +13,13 @@ from numpy.typing import NDArray
 from shengci.core.kernels import kernel
 from shengci.core.lanes import prefetch
 from shengci.lexicon.prefixes import EMPTY_PREFIX, extend, slot_of
-from shengci.miner.counting.items import MAX_ITEMS, Items
+from shengci.miner.counting.items import BREAK, MAX_ITEMS, Items
 from shengci.miner.counting.mc import frequent_items
-from shengci.miner.counting.patterns import Patterns, Support, gathered, split
+from shengci.miner.counting.patterns import Patterns, Support, split
 from shengci.miner.parallel import in_shares
 
 _ROOT = 0
 _AHEAD = 24
-
-
-class Tree(NamedTuple):
-    """An FP-tree. A node is numbered after its parent, so of two nodes on one path the lower number is the ancestor."""
-
-    node_items: NDArray[np.int32]
-    nodes: NDArray[np.int32]
-    """The node that carries each place; the root for breaks and infrequent items."""
 
 
 def frequent_patterns(items: Items, support: Support, threads: int | None = None) -> Iterator[Patterns]:
@@ -52,25 +43,51 @@ def longer_patterns(
     if not len(level.lengths):
         return
     length = int(level.lengths[0])
-    ranks = np.full(len(items.kinds), -1, np.int32)
-    ranks[by_rank] = np.arange(len(by_rank))
-    tree = Tree(*_build_tree(items.ids, _covered(level.places, length, len(items.ids)), ranks, by_rank))
-    leads = np.argmax([tree.nodes[level.first_places() + index] for index in range(length)], axis=0)
+    nodes = _nodes(level, by_rank, items, threads)
+    firsts = level.first_places()
+    leads = np.argmax([nodes[firsts + index] for index in range(length)], axis=0).astype(np.int8)
+    del firsts
     while len(level.lengths) and level.lengths[0] < MAX_ITEMS:
-        level, leads = _grown(level, leads, tree, items, support, threads)
+        level, leads = _grown(level, leads, nodes, items, support, threads)
         yield level
 
 
+def _nodes(level: Patterns, by_rank: NDArray[np.int32], items: Items, threads: int | None) -> NDArray[np.int32]:
+    """The node of an FP-tree that carries each place; the root for a place that `level` does not cover.
+
+    A node is numbered after its parent, so of two nodes on one path the lower number is the ancestor. Only nodes of one
+    path are ever compared, so each share of the lines has a tree of its own, which is small enough for the cache.
+    """
+    ranks, nodes = np.full(len(items.kinds), -1, np.int32), np.zeros(len(items.ids), np.int32)
+    ranks[by_rank] = np.arange(len(by_rank))
+    covered, lines = np.zeros(len(items.ids), np.bool_), np.flatnonzero(items.ids == BREAK) + 1
+    _cover(covered, level.places, int(level.lengths[0]))
+
+    def build(first: int, stop: int) -> None:
+        own = slice(lines[first], lines[stop])
+        _build_tree(nodes[own], items.ids[own], covered[own], ranks, by_rank)
+
+    in_shares(build, lines, threads)
+    return nodes
+
+
 def _grown(
-    level: Patterns, leads: NDArray[np.int64], tree: Tree, items: Items, support: Support, threads: int | None
-) -> tuple[Patterns, NDArray[np.int64]]:
+    level: Patterns,
+    leads: NDArray[np.int8],
+    nodes: NDArray[np.int32],
+    items: Items,
+    support: Support,
+    threads: int | None,
+) -> tuple[Patterns, NDArray[np.int8]]:
     """The patterns one item longer, and how many items each has before the one it belongs to."""
     length = int(level.lengths[0])
 
-    def grow(first: int, stop: int) -> list[tuple[Patterns, NDArray[np.int64]]]:
+    def grow(first: int, stop: int) -> list[tuple[Patterns, NDArray[np.int8]]]:
         bounds, sides = level.bounds[first : stop + 1], []
         for leftwards in (False, True):
-            beside = _conditional_neighbours(bounds, level.places, leads[first:stop], length, leftwards, *tree)
+            beside = _conditional_neighbours(
+                bounds, level.places, leads[first:stop], length, leftwards, nodes, items.ids
+            )
             groups, supports, new_bounds, places = split(
                 bounds, level.places, beside, items.texts, len(items.kinds), support
             )
@@ -84,24 +101,27 @@ def _grown(
 
 
 @kernel
-def _covered(places: NDArray[np.int32], length: int, size: int) -> NDArray[np.bool_]:
-    covered = np.zeros(size, np.bool_)
-    for place in places:
+def _cover(covered: NDArray[np.bool_], places: NDArray[np.int32], length: int) -> None:
+    for number, place in enumerate(places):
+        prefetch(covered, places[min(number + _AHEAD, len(places) - 1)])
         for index in range(length):
-            covered[place + index] = True
-    return covered
+            covered[np.uint32(place + index)] = True
 
 
 @kernel
 def _build_tree(
-    ids: NDArray[np.int32], covered: NDArray[np.bool_], ranks: NDArray[np.int32], by_rank: NDArray[np.int32]
-) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    nodes: NDArray[np.int32],
+    ids: NDArray[np.int32],
+    covered: NDArray[np.bool_],
+    ranks: NDArray[np.int32],
+    by_rank: NDArray[np.int32],
+) -> None:
     """Insert the items of each covered stretch, commonest first."""
-    nodes, node_items = np.zeros(len(ids), np.int32), np.zeros(len(ids) + 1, np.int32)
+    node_items = np.zeros(len(ids) + 1, np.int32)
     # A node's first child is numbered next after it. Only further children need the table: one a stretch at most.
     slots, stretches = 16, 0
     for place in range(1, len(ids)):
-        stretches += covered[place] and not covered[place - 1]
+        stretches += covered[place - 1] and not covered[place]
     while slots < 2 * stretches:
         slots *= 2
     branches, children = np.zeros(slots, np.uint64), np.zeros(slots, np.int32)
@@ -134,29 +154,32 @@ def _build_tree(
         for place in range(start, end):
             nodes[place] = line_nodes[ranks[ids[place]]]
         start, depth = end + 1, 0
-    return node_items[: newest + 1], nodes
 
 
 @kernel
 def _conditional_neighbours(
     bounds: NDArray[np.int64],
     places: NDArray[np.int32],
-    leads: NDArray[np.int64],
+    leads: NDArray[np.int8],
     length: int,
     leftwards: bool,
-    node_items: NDArray[np.int32],
     nodes: NDArray[np.int32],
+    ids: NDArray[np.int32],
 ) -> NDArray[np.int32]:
     """For each occurrence, the adjacent item if it is in the conditional tree of the pattern's item, else BREAK.
 
     A pattern grows rightwards and then leftwards, and its own item recurs only to the right, so it is reached once.
     """
     neighbours = np.zeros(bounds[-1] - bounds[0], np.int32)
+    step = -1 if leftwards else length
     for pattern, lead in enumerate(leads):
         if leftwards or lead == 0:
             for index in range(bounds[pattern], bounds[pattern + 1]):
-                prefetch(nodes, places[min(index + _AHEAD, len(places) - 1)] + length // 2)
-                own = nodes[places[index] + lead]
-                beside = nodes[places[index] + (-1 if leftwards else length)]
-                neighbours[index - bounds[0]] = beside if beside + leftwards <= own else _ROOT
-    return gathered(node_items, neighbours)
+                soon = places[min(index + _AHEAD, len(places) - 1)]
+                prefetch(nodes, soon + length // 2)
+                prefetch(nodes, soon + step)
+                prefetch(ids, soon + step)
+                own, beside = nodes[np.uint32(places[index] + lead)], np.uint32(places[index] + step)
+                is_above = (nodes[beside] != _ROOT) & (nodes[beside] + leftwards <= own)
+                neighbours[np.uint64(index - bounds[0])] = ids[beside] * is_above
+    return neighbours

@@ -10,6 +10,7 @@ from shengci.lexicon.folding import BOUNDARY, DIGIT, HAN, LETTER, Batch, class_t
 from shengci.lexicon.prefixes import EMPTY_PREFIX, extend, slot_of
 from shengci.lexicon.segmentation import INSIDE
 from shengci.lexicon.transliteration import SYLLABLES
+from shengci.miner.counting.owners import Owners, owners_of
 
 MAX_ITEMS = 16
 BREAK = 0
@@ -28,7 +29,7 @@ class Items(NamedTuple):
 
     ids: NDArray[np.int32]
     """Equal items have equal ids, numbered by first appearance."""
-    texts: NDArray[np.int32]
+    texts: Owners
     offsets: NDArray[np.int32]
     """The item at place `p` is `codes[offsets[p] : offsets[p + 1]]`."""
     kinds: NDArray[np.uint8]
@@ -37,12 +38,18 @@ class Items(NamedTuple):
 
 def finest_items(batch: Batch) -> Items:
     """Han characters, katakana and Hangul; runs of other letters; and numbers."""
-    return Items(*_itemize(*batch, class_table(), np.empty(0, np.int32)))
+    return word_items(batch, np.empty(0, np.int32))
 
 
 def word_items(batch: Batch, words: NDArray[np.int32]) -> Items:
     """The words of a segmentation, as `cut` returns it."""
-    return Items(*_itemize(*batch, class_table(), words))
+    marks = np.empty(len(batch.codes), np.uint8)
+    places, long_items = _mark(marks, batch.codes, class_table(), words)
+    # These are read at random. numpy asks the system for huge pages, which makes that quicker, and numba does not.
+    ids, offsets = np.zeros(places, np.int32), np.zeros(places + 1, np.int32)
+    offsets[places] = len(batch.codes)
+    kinds = _number(ids, offsets, batch.codes, marks, long_items)
+    return Items(ids, owners_of(offsets, batch.starts), offsets, kinds)
 
 
 @inlined
@@ -77,10 +84,10 @@ def _kind_of_mark(codes: NDArray[np.uint32], position: int, classes: NDArray[np.
 
 
 @kernel
-def _itemize(
-    codes: NDArray[np.uint32], starts: NDArray[np.int64], classes: NDArray[np.uint8], words: NDArray[np.int32]
-) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32], NDArray[np.uint8]]:
-    marks = np.empty(len(codes), np.uint8)
+def _mark(
+    marks: NDArray[np.uint8], codes: NDArray[np.uint32], classes: NDArray[np.uint8], words: NDArray[np.int32]
+) -> tuple[int, int]:
+    """Mark each item's start with its kind. Returns the number of places, and of items of several characters."""
     places, long_items, before = 1, 0, BOUNDARY
     for position in range(len(codes)):
         kind = int(classes[codes[position]])
@@ -93,23 +100,30 @@ def _itemize(
         places += not continues
         long_items += continues and kind != BOUNDARY and marks[position - 1] != _CONTINUES
         before = kind
+    return places, long_items
 
-    ids, texts = np.zeros(places, np.int32), np.zeros(places, np.int32)
-    offsets = np.zeros(places + 1, np.int32)
-    offsets[places] = len(codes)
-    kinds = np.zeros(places, np.uint8)
+
+@kernel
+def _number(
+    ids: NDArray[np.int32],
+    offsets: NDArray[np.int32],
+    codes: NDArray[np.uint32],
+    marks: NDArray[np.uint8],
+    long_items: int,
+) -> NDArray[np.uint8]:
+    """Fill in the places, and return the kinds."""
+    kinds = np.empty(len(ids), np.uint8)
+    kinds[BREAK] = BOUNDARY
     slots = 16
     while slots < 2 * long_items:
         slots *= 2
     hashes, numbers = np.zeros(slots, np.uint64), np.zeros(slots + _CODE_POINTS, np.int32)
-    place = text = named = 0
+    place = named = 0
     for position in range(len(codes)):
         if marks[position] == _CONTINUES:
             continue
-        while starts[text + 1] <= position:
-            text += 1
         place += 1
-        texts[place], offsets[place] = text, position
+        offsets[place] = position
         if marks[position] == BOUNDARY:
             continue
         slot = np.int64(slots + codes[position])
@@ -123,4 +137,4 @@ def _itemize(
             named += 1
             numbers[slot], kinds[named] = named, marks[position]
         ids[place] = numbers[slot]
-    return ids, texts, offsets, kinds[: named + 1].copy()
+    return kinds[: named + 1].copy()

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from shengci.core.kernels import kernel
 from shengci.core.lanes import prefetch
 from shengci.miner.counting.items import BREAK
+from shengci.miner.counting.owners import Owners, texts_at
 
 MOST_REPEATS = 8
 """In features, though not in support, one text counts so many times at most."""
@@ -34,8 +35,8 @@ class Patterns(NamedTuple):
         )
 
     def take(self, chosen: NDArray[np.int64]) -> "Patterns":
-        bounds = bounds_of(self.bounds[chosen + 1] - self.bounds[chosen])
-        places = _take_places(self.bounds, self.places, chosen, bounds)
+        firsts = self.bounds[chosen]
+        bounds, places = stretches(self.places, firsts, self.bounds[chosen + 1] - firsts)
         return Patterns(self.lengths[chosen], self.supports[chosen], bounds, places)
 
     def sliced(self, rows: slice) -> "Patterns":
@@ -46,8 +47,7 @@ class Patterns(NamedTuple):
 
     def first_few(self, most: int) -> "Patterns":
         """With no more than the first `most` places of each."""
-        bounds = bounds_of(np.minimum(np.diff(self.bounds), most))
-        places = _take_places(self.bounds, self.places, np.arange(len(self.lengths)), bounds)
+        bounds, places = stretches(self.places, self.bounds[:-1], np.minimum(np.diff(self.bounds), most))
         return Patterns(self.lengths, self.supports, bounds, places)
 
     def first_places(self) -> NDArray[np.int32]:
@@ -68,6 +68,16 @@ def bounds_of(sizes: NDArray[Any]) -> NDArray[np.int64]:
     return bounds
 
 
+def stretches(
+    values: NDArray[Any], firsts: NDArray[np.int64], sizes: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[Any]]:
+    """Some stretches of an array of 32-bit values, end to end, with their bounds."""
+    bounds = bounds_of(sizes)
+    taken = np.empty(bounds[-1], values.dtype)
+    _copy_stretches(taken.view(np.int32), bounds, values.view(np.int32), firsts)
+    return bounds, taken
+
+
 _SIZE, _SUPPORT, _LAST_TEXT, _REPEATS = range(4)
 _AHEAD = 32
 
@@ -77,7 +87,7 @@ def split(
     bounds: NDArray[np.int64],
     places: NDArray[np.int32],
     neighbours: NDArray[np.int32],
-    texts: NDArray[np.int32],
+    texts: Owners,
     item_count: int,
     support: Support,
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], NDArray[np.int32]]:
@@ -89,7 +99,7 @@ def split(
     own, total = places[bounds[0] : bounds[-1]], bounds[-1] - bounds[0]
     groups, supports = np.empty(total + 1, np.int64), np.empty(total + 1, np.int64)
     new_bounds, new_places = np.empty(total + 1, np.int64), np.empty(total + 1, np.int32)
-    owners = gathered(texts, own)
+    owners = texts_at(texts, own)
     tally, met = np.zeros((item_count, 4), np.int64), np.empty(item_count + 1, np.uint32)
     parts = filled = 0
     # Most groups are small and their items unforeseeable, so these loops do not branch on them.
@@ -136,12 +146,10 @@ def gathered(values: NDArray[np.int32], places: NDArray[np.int32]) -> NDArray[np
 
 
 @kernel
-def _take_places(
-    bounds: NDArray[np.int64], places: NDArray[np.int32], chosen: NDArray[np.int64], new_bounds: NDArray[np.int64]
-) -> NDArray[np.int32]:
-    taken = np.empty(new_bounds[-1], np.int32)
-    for row, pattern in enumerate(chosen):
-        shift = bounds[pattern] - new_bounds[row]
-        for index in range(new_bounds[row], new_bounds[row + 1]):
-            taken[index] = places[index + shift]
-    return taken
+def _copy_stretches(
+    taken: NDArray[np.int32], bounds: NDArray[np.int64], values: NDArray[np.int32], firsts: NDArray[np.int64]
+) -> None:
+    for row, first in enumerate(firsts):
+        prefetch(values, firsts[min(row + _AHEAD // 4, len(firsts) - 1)])
+        for index in range(bounds[row + 1] - bounds[row]):
+            taken[np.uint64(bounds[row] + index)] = values[np.uint64(first + index)]

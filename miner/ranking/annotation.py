@@ -91,7 +91,8 @@ def annotate(batch: Batch, items: Items, network: Network, threads: int | None, 
             start, shapes, slots = gap_features(batch, items, some, more, hidden)
             annotation.shapes[start : start + len(shapes)] = shapes
             annotation.gaps[start : start + len(shapes)] = network.outputs(slots)
-            _count_function_words(prose, items.texts[start:], shapes, word_classes())
+            owners = items.texts.at(np.arange(start, start + len(shapes), dtype=np.int32))
+            _count_function_words(prose, owners, shapes, word_classes())
 
     in_shares(work, batch.starts, threads)
     np.minimum(prose / np.diff(batch.starts) / _FUNCTION_WORDS_IN_PROSE, 2, out=prose)

@@ -20,7 +20,7 @@ from shengci.miner.counting.fpc import item_order, longer_patterns
 from shengci.miner.counting.items import BREAK, JOINER, Items
 from shengci.miner.counting.mc import combinations
 from shengci.miner.counting.patterns import Patterns, Support
-from shengci.miner.parallel import in_chunks
+from shengci.miner.parallel import in_chunks, in_shares
 from shengci.miner.ranking.annotation import ENDS_WORD, STARTS_WORD, Annotation, Gap
 from shengci.miner.ranking.network import PROBABILITIES
 from shengci.miner.texts import Texts
@@ -68,7 +68,7 @@ class PrefilterColumn(IntEnum):
 PMI_STEPS = 16
 _PREFILTER_COLUMNS = len(PrefilterColumn)
 _PREFILTER_USES = 8
-_NO_TERM = -1
+_COUNTED_AT_ONCE = 1 << 14
 _AHEAD = 6
 
 
@@ -111,28 +111,33 @@ def find_candidates(window: Window, prefilter: Prefilter) -> tuple[Patterns, Can
     size = np.float32(np.log(max(int(np.diff(window.texts.batch.starts) @ window.support.weights), 1)))
     at_place, pair_pmi = np.zeros(len(items.ids), np.int32), np.zeros(len(items.ids), np.uint8)
     levels: list[Level] = []
+    starts_word = np.ones(len(items.kinds), np.bool_)
     kept = []
     for length, runs in enumerate(_frequent_runs(window), 1):
         firsts = runs.first_places()
         levels.append(Level(np.log(runs.supports).astype(np.float32), at_place[firsts], at_place[firsts + 1]))
-        _write_at_places(at_place, runs.bounds, runs.places, np.arange(len(firsts), dtype=np.int32))
+        _write_at_places(at_place, runs, np.arange(len(firsts), dtype=np.int32), window.threads)
         if length == 1:
             continue
         if length == 2:
             pmi = _count_features(levels, np.arange(len(firsts)), size)[:, Count.LEAST_PMI]
             steps = np.clip((pmi + 3) * PMI_STEPS, 1, 255).astype(np.uint8)
-            _write_at_places(pair_pmi[1:], runs.bounds, runs.places, steps)
-        chunks = in_chunks(partial(_prefiltered, window, runs, levels, prefilter), len(firsts), window.threads)
-        chosen, words = map(np.concatenate, zip(*chunks, strict=True))
+            _write_at_places(pair_pmi[1:], runs, steps, window.threads)
+        work = partial(_prefiltered, window, runs, levels, starts_word, prefilter)
+        chunks = in_chunks(work, len(firsts), window.threads)
+        chosen, words, starts_word = map(np.concatenate, zip(*chunks, strict=True))
         kept.append((runs.take(chosen), words, chosen))
         release_freed_memory(len(window.texts.batch.codes))
-    # In a large window these two take hundreds of megabytes, so each is freed before more is allocated.
-    del at_place
+    # In a large window each of these takes hundreds of megabytes, so it is freed before more is allocated.
+    del at_place, work
     patterns, all_words, by_length = zip(*kept, strict=True)
-    counts = np.concatenate(
-        [_count_features(levels[:length], chosen, size) for length, chosen in enumerate(by_length, 2)]
-    )
-    del levels
+    counts, filled = np.empty((sum(map(len, by_length)), len(Count)), np.float32), 0
+    for length, chosen in enumerate(by_length, 2):
+        describe = partial(_write_count_features, counts[filled:], levels[:length], chosen, size)
+        in_chunks(describe, len(chosen), window.threads, _COUNTED_AT_ONCE)
+        filled += len(chosen)
+    del levels, describe
+    release_freed_memory(len(window.texts.batch.codes))
     return Patterns.joined(patterns), Candidates(np.concatenate(all_words), counts, pair_pmi)
 
 
@@ -148,18 +153,33 @@ def _frequent_runs(window: Window) -> Iterator[Patterns]:
 
 
 def _prefiltered(
-    window: Window, runs: Patterns, levels: list[Level], prefilter: Prefilter, rows: slice
-) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
-    """Of some runs of the last level, the known words and those that pass the prefilter; and their word numbers."""
+    window: Window,
+    runs: Patterns,
+    levels: list[Level],
+    shorter_starts_word: NDArray[np.bool_],
+    prefilter: Prefilter,
+    rows: slice,
+) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.bool_]]:
+    """Of some runs of the last level, the known words and those that pass the prefilter; and their word numbers.
+
+    Also whether a word of the dictionary starts with each run. If none does, its longer runs need no lookup.
+    """
     chosen, runs, (shorter, level) = np.arange(rows.start, rows.stop), runs.sliced(rows), levels[-2:]
     items, annotation = window.items, window.annotation
-    words = _dictionary_numbers(runs, window.texts.batch.codes, items, base_dictionary().table, window.hidden.table)
-    features = _prefilter_features(runs, items.ids, annotation.shapes, annotation.gaps, PROBABILITIES)
-    features[:, PrefilterColumn.SUPPORT] = supports = level.supports[chosen]
-    features[:, PrefilterColumn.PREFIX_SHARE] = supports - shorter.supports[level.prefixes[chosen]]
-    features[:, PrefilterColumn.SUFFIX_SHARE] = supports - shorter.supports[level.suffixes[chosen]]
-    passed = (words > 0) | ((words == 0) & prefilter(features, runs.first_places(), len(levels)))
-    return chosen[passed], words[passed]
+    starts_word, tables = shorter_starts_word[level.prefixes[rows]], (base_dictionary().table, window.hidden.table)
+    features, has_loose_joiner = _prefilter_features(runs, items, annotation.shapes, annotation.gaps, PROBABILITIES)
+    words = _dictionary_numbers(runs, starts_word, window.texts.batch.codes, items.offsets, *tables)
+    features[:, PrefilterColumn.SUPPORT] = supports = level.supports[rows]
+    features[:, PrefilterColumn.PREFIX_SHARE] = supports - shorter.supports[level.prefixes[rows]]
+    features[:, PrefilterColumn.SUFFIX_SHARE] = supports - shorter.supports[level.suffixes[rows]]
+    passed = ~has_loose_joiner & ((words > 0) | prefilter(features, runs.first_places(), len(levels)))
+    return chosen[passed], words[passed], starts_word
+
+
+def _write_count_features(
+    counts: Rows, levels: Sequence[Level], chosen: NDArray[np.int64], size: np.float32, rows: slice
+) -> None:
+    counts[rows] = _count_features(levels, chosen[rows], size)
 
 
 def _count_features(levels: Sequence[Level], chosen: NDArray[np.int64], size: np.float32) -> Rows:
@@ -179,8 +199,17 @@ def _count_features(levels: Sequence[Level], chosen: NDArray[np.int64], size: np
     return rows
 
 
+def _write_at_places(at_place: NDArray[Any], runs: Patterns, values: NDArray[Any], threads: int | None) -> None:
+    """Runs of one length never share a place, so threads do not write to the same one."""
+
+    def write(first: int, stop: int) -> None:
+        _scatter(at_place, runs.bounds[first:], runs.places, values[first:stop])
+
+    in_shares(write, runs.bounds, threads)
+
+
 @kernel
-def _write_at_places(
+def _scatter(
     at_place: NDArray[Any], bounds: NDArray[np.int64], places: NDArray[np.int32], values: NDArray[Any]
 ) -> None:
     for row, value in enumerate(values):
@@ -191,61 +220,68 @@ def _write_at_places(
 
 @kernel
 def _dictionary_numbers(
-    runs: Patterns, codes: NDArray[np.uint32], items: Items, dictionary: PrefixTable, hidden: PrefixTable
+    runs: Patterns,
+    starts_word: NDArray[np.bool_],
+    codes: NDArray[np.uint32],
+    offsets: NDArray[np.int32],
+    dictionary: PrefixTable,
+    hidden: PrefixTable,
 ) -> NDArray[np.int32]:
-    """0 for an unknown run, and _NO_TERM for one that starts or ends with a joiner."""
-    (lengths, _, bounds, places), (ids, _, offsets, kinds) = runs, items
-    (hashes, numbers), (hidden_hashes, hidden_values) = dictionary, hidden
-    words, states = np.zeros(len(lengths), np.int32), np.zeros(len(lengths), np.uint64)
-    for row, length in enumerate(lengths):
-        far, near = (
-            places[bounds[min(row + 4 * _AHEAD, len(lengths) - 1)]],
-            places[bounds[min(row + 2 * _AHEAD, len(lengths) - 1)]],
-        )
-        prefetch(ids, far)
-        prefetch(offsets, far)
-        prefetch(codes, offsets[near])
+    """0 for an unknown run. Only those with `starts_word` are looked up, and it is cleared if no word starts so."""
+    (lengths, _, bounds, places), (hashes, numbers), (hidden_hashes, hidden_values) = runs, dictionary, hidden
+    rows = np.flatnonzero(starts_word)
+    words, states, last = np.zeros(len(lengths), np.int32), np.zeros(len(rows), np.uint64), len(rows) - 1
+    for index, row in enumerate(rows):
+        prefetch(offsets, places[bounds[rows[min(index + 4 * _AHEAD, last)]]])
+        prefetch(codes, offsets[places[bounds[rows[min(index + 2 * _AHEAD, last)]]]])
         place = places[bounds[row]]
-        if kinds[ids[place]] == JOINER or kinds[ids[place + length - 1]] == JOINER:
-            words[row] = _NO_TERM
-            continue
-        states[row] = hash_of(codes, offsets[place], offsets[place + length])
-    for row, state in enumerate(states):
-        prefetch_slot(hashes, numbers, states[min(row + 2 * _AHEAD, len(states) - 1)])
-        if state and hidden_values[slot_of(hidden_hashes, state)] != REJECTED:
-            words[row] = numbers[slot_of(hashes, state)]
+        states[index] = hash_of(codes, offsets[place], offsets[place + lengths[row]])
+    for index, row in enumerate(rows):
+        prefetch_slot(hashes, numbers, states[min(index + 2 * _AHEAD, last)])
+        slot = slot_of(hashes, states[index])
+        starts_word[row] = hashes[slot] != 0
+        if hidden_values[slot_of(hidden_hashes, states[index])] != REJECTED:
+            words[row] = numbers[slot]
     return words
 
 
 @kernel
 def _prefilter_features(
     runs: Patterns,
-    ids: NDArray[np.int32],
+    items: Items,
     shapes: NDArray[np.uint16],
     gaps: NDArray[np.uint8],
     probabilities: NDArray[np.float32],
-) -> Rows:
-    """From each run's first few uses. The columns that come from supports are left at 0."""
-    lengths, _, bounds, places = runs
-    rows = np.zeros((len(lengths), _PREFILTER_COLUMNS), np.float32)
+) -> tuple[Rows, NDArray[np.bool_]]:
+    """From each run's first few uses; and whether it starts or ends with a joiner, as no term does.
+
+    The columns that come from supports are left at 0.
+    """
+    (lengths, _, bounds, places), (ids, _, _, kinds) = runs, items
+    rows, has_loose_joiner = np.zeros((len(lengths), _PREFILTER_COLUMNS), np.float32), np.empty(len(lengths), np.bool_)
     for row, length in enumerate(lengths):
         soon = min(row + _AHEAD, len(lengths) - 1)
         for index in range(bounds[soon], min(bounds[soon + 1], bounds[soon] + _PREFILTER_USES)):
-            prefetch(ids, places[index])
-            prefetch(shapes, places[index])
-            prefetch(gaps, places[index])
-            prefetch(gaps, places[index] + length)
+            start, end = places[index], places[index] + length
+            for edge in range(2):
+                prefetch(ids, end if edge else start - 1)
+                prefetch(shapes, end - 1 if edge else start)
+                prefetch(gaps, end if edge else start)
         uses, first = min(bounds[row + 1] - bounds[row], _PREFILTER_USES), places[bounds[row]]
         first_left, first_right = ids[first - 1], ids[first + length]
-        for place in range(first + 1, first + length):
-            rows[row, PrefilterColumn.INNER_WORD_CUTS] += probabilities[gaps[place, Gap.WORD_CUT]]
-            rows[row, PrefilterColumn.INNER_PHRASE_CUTS] += probabilities[gaps[place, Gap.PHRASE_CUT]]
-            rows[row, PrefilterColumn.IN_NAME] += probabilities[gaps[place, Gap.IN_NAME]] / (length - 1)
+        has_loose_joiner[row] = (kinds[ids[first]] == JOINER) | (kinds[ids[first + length - 1]] == JOINER)
+        word_cuts = phrase_cuts = in_name = np.float32(0)
+        for place in range(np.uint32(first + 1), np.uint32(first + length)):
+            word_cuts += probabilities[gaps[place, Gap.WORD_CUT]]
+            phrase_cuts += probabilities[gaps[place, Gap.PHRASE_CUT]]
+            in_name = np.float32(in_name + probabilities[gaps[place, Gap.IN_NAME]] / (length - 1))
+        rows[row, PrefilterColumn.INNER_WORD_CUTS], rows[row, PrefilterColumn.IN_NAME] = word_cuts, in_name
+        rows[row, PrefilterColumn.INNER_PHRASE_CUTS] = phrase_cuts
         rows[row, PrefilterColumn.LENGTH], rows[row, PrefilterColumn.INVERSE_LENGTH] = length, 1 / length
         share = np.float32(1 / uses)
         for index in range(bounds[row], bounds[row] + uses):
-            start, end = places[index], places[index] + length
-            left, right = ids[start - 1], ids[end]
+            start, end = np.uint32(places[index]), np.uint32(places[index] + length)
+            left, right = ids[np.uint32(start - 1)], ids[end]
             rows[row, PrefilterColumn.LEFT_VARIETY] += share * ((left == BREAK) | (left != first_left))
             rows[row, PrefilterColumn.RIGHT_VARIETY] += share * ((right == BREAK) | (right != first_right))
             rows[row, PrefilterColumn.LEFT_WORD_CUT] += share * probabilities[gaps[start, Gap.WORD_CUT]]
@@ -253,5 +289,5 @@ def _prefilter_features(
             rows[row, PrefilterColumn.LEFT_PHRASE_CUT] += share * probabilities[gaps[start, Gap.PHRASE_CUT]]
             rows[row, PrefilterColumn.RIGHT_PHRASE_CUT] += share * probabilities[gaps[end, Gap.PHRASE_CUT]]
             rows[row, PrefilterColumn.STARTS_WORD] += share * (shapes[start] & STARTS_WORD != 0)
-            rows[row, PrefilterColumn.ENDS_WORD] += share * (shapes[end - 1] & ENDS_WORD != 0)
-    return rows
+            rows[row, PrefilterColumn.ENDS_WORD] += share * (shapes[np.uint32(end - 1)] & ENDS_WORD != 0)
+    return rows, has_loose_joiner

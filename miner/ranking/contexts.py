@@ -11,6 +11,7 @@ from shengci.core.mlp import Rows
 from shengci.lexicon.folding import DIGIT, HAN, LETTER
 from shengci.miner.bit_sets import popcount
 from shengci.miner.counting.items import BREAK, JOINER, Items
+from shengci.miner.counting.owners import BLOCK, rank_at
 from shengci.miner.counting.patterns import MOST_REPEATS, Patterns, gathered
 from shengci.miner.near_duplicates import NO_GROUP
 from shengci.miner.ranking.annotation import (
@@ -94,18 +95,18 @@ _LEAST_APART = 40
 
 def sample_uses(patterns: Patterns, window: Window, most: int) -> Patterns:
     """With up to `most` places each. A text that counts more than once is taken again."""
-    owners, weights = gathered(window.items.texts, patterns.places), window.support.weights
+    owners, weights = window.items.texts.at(patterns.places), window.support.weights
     return Patterns(patterns.lengths, patterns.supports, *_sample_uses(patterns, owners, weights, most))
 
 
 def context_features(sample: Patterns, window: Window, pair_pmi: NDArray[np.uint8], cuts: NDArray[np.uint8]) -> Rows:
     rows = np.zeros((len(sample.lengths), COLUMNS), np.float32)
     neighbours, wordings = np.empty((2, len(sample.places)), np.int32), np.empty(len(sample.places), np.uint64)
-    groups = np.empty(len(sample.places), np.int32)
+    owners = window.items.texts.at(sample.places)
     tables = word_classes(), PROBABILITIES, _bits_of(window.items.kinds)
-    of_window = window.items, window.texts.groups, *window.annotation, pair_pmi, cuts
-    _add_uses(rows, neighbours, wordings, groups, sample, *of_window, *tables)
-    _summarize(rows, neighbours, wordings, groups, sample, _IS_MEAN)
+    of_window = window.items, *window.annotation, pair_pmi, cuts
+    _add_uses(rows, neighbours, wordings, owners, sample, *of_window, *tables)
+    _summarize(rows, neighbours, wordings, gathered(window.texts.groups, owners), sample, _IS_MEAN)
     return rows
 
 
@@ -141,10 +142,9 @@ def _add_uses(
     rows: Rows,
     neighbours: NDArray[np.int32],
     wordings: NDArray[np.uint64],
-    groups: NDArray[np.int32],
+    owners: NDArray[np.int32],
     sample: Patterns,
     items: Items,
-    text_groups: NDArray[np.int32],
     shapes: NDArray[np.uint16],
     gaps: NDArray[np.uint8],
     prose: NDArray[np.float32],
@@ -155,22 +155,21 @@ def _add_uses(
     bits: NDArray[np.uint64],
 ) -> None:
     """Add the sampled uses to the sums in `rows`, and note their neighbours and wordings."""
-    (lengths, _, bounds, places), (ids, texts, _, kinds) = sample, items
+    (lengths, _, bounds, places), (ids, (blocks, _), _, kinds) = sample, items
     for row, length in enumerate(lengths):
         for use in range(bounds[row], bounds[row + 1]):
             soon = places[min(use + _AHEAD, len(places) - 1)]
             for edge in (soon - _SURROUNDINGS, soon + length + _SURROUNDINGS - 1):
                 prefetch(ids, edge)
-                prefetch(texts, edge)
             prefetch(ids, soon)
             prefetch(shapes, soon)
             prefetch(gaps, soon)
             prefetch(gaps, soon + length)
             prefetch(pair_pmi, soon)
             prefetch(cuts, soon)
+            prefetch(blocks, soon // BLOCK)
+            prefetch(prose, owners[min(use + _AHEAD, len(places) - 1)])
             start, end = places[use], places[use] + length
-            prefetch(prose, texts[start])
-            prefetch(text_groups, texts[start])
             for side in range(2):
                 gap = np.uint64(end if side else start)
                 own, beside = np.uint64(gap - np.uint64(side)), np.uint64(gap - np.uint64(1 - side))
@@ -214,13 +213,13 @@ def _add_uses(
             )
 
             # The Han characters around, as a set of 64 bits.
-            around, text = np.uint64(0), texts[start]
+            around, text = np.uint64(0), rank_at(blocks, start)
             for distance in range(_SURROUNDINGS):
                 left, right = np.uint64(max(start - 1 - distance, 0)), np.uint64(min(end + distance, len(ids) - 1))
-                around |= bits[np.uint32(ids[left])] * np.uint64(texts[left] == text)
-                around |= bits[np.uint32(ids[right])] * np.uint64(texts[right] == text)
-            wordings[use], groups[use] = around, text_groups[text]
-            rows[row, Context.PROSE] += prose[text]
+                around |= bits[np.uint32(ids[left])] * np.uint64(rank_at(blocks, left) == text)
+                around |= bits[np.uint32(ids[right])] * np.uint64(rank_at(blocks, right) == text)
+            wordings[use] = around
+            rows[row, Context.PROSE] += prose[owners[use]]
 
         first = places[bounds[row]]
         for side in range(2):

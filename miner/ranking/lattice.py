@@ -17,6 +17,7 @@ from shengci.core.lanes import QUAD, prefetch, quad, rounded_down, store
 from shengci.core.mlp import Rows
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.miner.counting.items import BREAK, MAX_ITEMS
+from shengci.miner.counting.owners import rank_at
 from shengci.miner.counting.patterns import MOST_REPEATS, Patterns
 from shengci.miner.parallel import in_shares
 from shengci.miner.ranking.annotation import ENDS_WORD, RARITY_MASK, RARITY_SHIFT, STARTS_WORD, Gap
@@ -87,8 +88,10 @@ class Usage(NamedTuple):
 def fit_usage(window: Window, candidates: Patterns, words: NDArray[np.int32]) -> Usage:
     """`words` has each candidate's number in the dictionary."""
     items, (shapes, gaps, _), starts = window.items, window.annotation, window.texts.batch.starts
-    repeats, longest, singles = np.minimum(window.support.weights, MOST_REPEATS), items.ids.copy(), len(items.kinds)
-    links, occurrences = _build_lattice(longest, items.texts, repeats, singles, candidates, bool((repeats == 1).all()))
+    (blocks, texts), longest, singles = items.texts, items.ids.copy(), len(items.kinds)
+    # By rank. The last entry is for a window with no text.
+    repeats = np.append(np.minimum(window.support.weights, MOST_REPEATS), 1).astype(np.uint8)[texts]
+    links, occurrences = _build_lattice(longest, blocks, repeats, singles, candidates, bool((repeats == 1).all()))
     unknown = np.concatenate([np.zeros(singles, np.bool_), words == 0])
     known = np.where(words > 0, np.exp(base_dictionary().log_probabilities[words]), 0)
     priors = _DICTIONARY_WEIGHT * np.concatenate([np.full(singles, 1e-7), known]).astype(np.float32)[:, None]
@@ -100,14 +103,17 @@ def fit_usage(window: Window, candidates: Patterns, words: NDArray[np.int32]) ->
     def expected_uses(weights: Rows, first_text: int, stop_text: int) -> NDArray[np.float64]:
         start, end = np.searchsorted(items.offsets[1:], starts[[first_text, stop_text]].astype(np.int32)) + 1
         uses, tables = np.zeros(weights.shape), (_WORD_CUT_ODDS, _PHRASE_CUT_ODDS, _BY_RARITY)
-        _add_expected_uses(uses, start, end, longest, links, weights, items.texts, repeats, shapes, gaps, *tables, cuts)
+        _add_expected_uses(uses, start, end, longest, links, weights, blocks, repeats, shapes, gaps, *tables, cuts)
         return uses
 
     uses = (occurrences / np.where(links[:, Link.LENGTH] == 1, 4, 1)).astype(np.float32)[:, None]
     for _ in range(_ROUNDS):
         work = partial(expected_uses, uses * factors + priors)
         del uses
-        uses = reduce(operator.iadd, in_shares(work, starts, window.threads, most=math.inf)).astype(np.float32)
+        sums = reduce(operator.iadd, in_shares(work, starts, window.threads, most=math.inf))
+        del work
+        uses = sums.astype(np.float32)
+        del sums
         uses /= _WHOLE_USE
     return Usage(Lattice(longest, links), uses[singles:, :MODELS], occurrences[singles:], cuts)
 
@@ -115,8 +121,8 @@ def fit_usage(window: Window, candidates: Patterns, words: NDArray[np.int32]) ->
 @kernel
 def _build_lattice(
     longest: NDArray[np.int32],
-    texts: NDArray[np.int32],
-    repeats: NDArray[np.int64],
+    blocks: NDArray[np.uint64],
+    repeats: NDArray[np.uint8],
     singles: int,
     patterns: Patterns,
     is_plain: bool,
@@ -128,14 +134,14 @@ def _build_lattice(
     links[:singles, Link.LENGTH] = 1
     for place, item in enumerate(longest):
         if item != BREAK:
-            occurrences[item] += repeats[texts[place]]
+            occurrences[item] += np.int64(repeats[rank_at(blocks, place)])
     for row, length in enumerate(lengths):
         unit = singles + row
         links[unit, Link.LENGTH], links[unit, Link.PREFIX] = length, longest[places[bounds[row]]]
         for index in range(bounds[row], bounds[row + 1]):
             prefetch(longest, places[min(index + 2 * _AHEAD, len(places) - 1)])
             longest[places[index]] = unit
-            occurrences[unit] += 1 if is_plain else repeats[texts[places[index]]]
+            occurrences[unit] += 1 if is_plain else np.int64(repeats[rank_at(blocks, places[index])])
     return links, occurrences.astype(np.float32)
 
 
@@ -147,8 +153,8 @@ def _add_expected_uses(
     longest: NDArray[np.int32],
     links: NDArray[np.int32],
     weights: Rows,
-    texts: NDArray[np.int32],
-    repeats: NDArray[np.int64],
+    blocks: NDArray[np.uint64],
+    repeats: NDArray[np.uint8],
     shapes: NDArray[np.uint16],
     gaps: NDArray[np.uint8],
     word_cut_odds: NDArray[np.float64],
@@ -206,7 +212,7 @@ def _add_expected_uses(
             )
             if min(plain, by_words, by_phrases) < _TINY or max(by_words, by_phrases) > 1 / _TINY:
                 break
-        whole = _WHOLE_USE * repeats[texts[end - 1]]
+        whole = _WHOLE_USE * np.int64(repeats[rank_at(blocks, end - 1)])
         store(forward, size, 0, ones)
         for edge in range(filled - 1, -1, -1):
             at = np.uint64(edge)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.kernels import kernel
+from shengci.core.lanes import prefetch
 from shengci.core.mlp import Rows
 from shengci.miner.counting.items import BREAK, MAX_ITEMS
 from shengci.miner.counting.patterns import Patterns
@@ -44,25 +45,29 @@ NEGLIGIBLE = np.float64(0.05)
 """A candidate with no higher score is left out of `best_scores_at_gaps`."""
 
 _COLUMNS = Overlap.TERM_AND_WORD + 1
-_GAP_COLUMNS = len(AtGap)
 _HEAD, _TAIL = range(2)
-_SAMPLE = 32
+_SAMPLE, _AHEAD = 32, 16
+
+
+def best_scores_at_gaps(patterns: Patterns, scores: Rows, size: int) -> NDArray[np.uint8]:
+    """For the gap before each place, the best score (of 255) of a candidate that spans, ends at or starts at it."""
+    best = np.zeros((size, len(AtGap)), np.uint8)
+    _raise_to_scores(best, patterns, scores)
+    return best
 
 
 @kernel
-def best_scores_at_gaps(patterns: Patterns, scores: Rows, size: int) -> NDArray[np.uint8]:
-    """For the gap before each place, the best score (of 255) of a candidate that spans, ends at or starts at it."""
+def _raise_to_scores(best: NDArray[np.uint8], patterns: Patterns, scores: Rows) -> None:
     lengths, _, bounds, places = patterns
-    best = np.zeros((size, _GAP_COLUMNS), np.uint8)
     for row, length in enumerate(lengths):
         scaled = np.uint8(255 * scores[row, Output.IS_TERM])
         for index in range(bounds[row], bounds[row + 1]):
+            prefetch(best, places[min(index + _AHEAD, len(places) - 1)])
             start, end = places[index], places[index] + length
             best[end, AtGap.ENDS] = max(best[end, AtGap.ENDS], scaled)
             best[start, AtGap.STARTS] = max(best[start, AtGap.STARTS], scaled)
             for gap in range(start + 1, end):
                 best[gap, AtGap.SPANS] = max(best[gap, AtGap.SPANS], scaled)
-    return best
 
 
 @kernel

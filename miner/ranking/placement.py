@@ -10,7 +10,10 @@ from shengci.lexicon.folding import BOUNDARY, class_table
 from shengci.lexicon.personal import MASK
 from shengci.lexicon.prefixes import hash_of
 from shengci.miner.counting.items import Items
+from shengci.miner.counting.owners import texts_at
 from shengci.miner.counting.patterns import Patterns
+from shengci.miner.parallel import in_chunks
+from shengci.miner.ranking.annotation import prefetch_runs
 from shengci.miner.ranking.contexts import SAMPLE
 from shengci.miner.texts import BLANK, Texts
 
@@ -35,8 +38,10 @@ _LEAST_REST, _REACH = 3, 16
 """Characters of a clause beside the term: fewer say nothing of its wording, and more are not read."""
 
 
-def placements(patterns: Patterns, texts: Texts, items: Items) -> NDArray[np.float32]:
-    return _placements(patterns.first_few(SAMPLE), items, texts.batch.codes, texts.weights, class_table())
+def placements(patterns: Patterns, texts: Texts, items: Items, threads: int | None) -> NDArray[np.float32]:
+    sample, of_window = patterns.first_few(SAMPLE), (items, texts.batch.codes, texts.weights, class_table())
+    chunks = in_chunks(lambda rows: _placements(sample.sliced(rows), *of_window), len(sample.lengths), threads)
+    return np.concatenate(chunks)
 
 
 def as_clause(rows: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -59,11 +64,13 @@ def _code_at(codes: NDArray[np.uint32], position: int) -> int:
 def _placements(
     sample: Patterns, items: Items, codes: NDArray[np.uint32], weights: NDArray[np.int64], classes: NDArray[np.uint8]
 ) -> NDArray[np.float32]:
-    (lengths, _, bounds, places), (_, owners, offsets, _) = sample, items
+    (lengths, _, bounds, places), offsets = sample, items.offsets
+    owners = texts_at(items.texts, places)
     rows, clauses = np.zeros((len(lengths), _COLUMNS), np.float32), np.zeros(SAMPLE, np.uint64)
     for row, length in enumerate(lengths):
         uses = bounds[row + 1] - bounds[row]
         for use in range(uses):
+            prefetch_runs(codes, items, places, bounds[row] + use)
             place = places[bounds[row] + use]
             first = start = int(offsets[place])
             stop = end = int(offsets[place + length])
@@ -73,7 +80,7 @@ def _placements(
                 stop += 1
             rest, clauses[use] = start - first + stop - end, hash_of(codes, first, stop)
             is_new = clauses[use] not in clauses[:use]
-            rows[row, Placement.CLAUSES] += weights[owners[place]] if rest < _LEAST_REST else is_new
+            rows[row, Placement.CLAUSES] += weights[owners[bounds[row] + use]] if rest < _LEAST_REST else is_new
             before, before_that = _code_at(codes, start - 1), _code_at(codes, start - 2)
             is_text = before == _LINE_FEED and codes[end] == _LINE_FEED
             rows[row, Placement.OPENS_TEXT] += before == _LINE_FEED

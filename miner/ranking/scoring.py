@@ -95,7 +95,7 @@ def ranked_terms(scored: Scored, settings: MiningSettings, keep: Keep, examples:
     terms = terms_of(scored.patterns, scored.texts, scored.items, scored.support, examples)
     scores, naming = probability(scored.logits).T.tolist()
     types, certainty = verdicts_of(scored.shares)
-    placed = placements(scored.patterns, scored.texts, scored.items)
+    placed = placements(scored.patterns, scored.texts, scored.items, settings.threads)
     wordings = np.minimum(scored.evidence["wordings"], placed[:, Placement.CLAUSES])
     measures = scored.evidence | {"wordings": wordings, "as_type": certainty}
     evidence = np.stack(list(measures.values()), axis=1).astype(np.float64).round(2).tolist()

@@ -108,7 +108,7 @@ class TrainingWindow:
 
     def labels_cover(self, window: Window, patterns: Patterns) -> NDArray[np.bool_]:
         """Whether the labelled texts hold each pattern often enough to have labelled it, were it a term."""
-        labelled = window.texts.sources[window.items.texts[patterns.places]] >= self.unlabelled
+        labelled = window.texts.sources[window.items.texts.at(patterns.places)] >= self.unlabelled
         return np.asarray(np.diff(np.append(0, np.cumsum(labelled))[patterns.bounds]) >= 3)
 
 

@@ -3,9 +3,12 @@
 import random
 from collections import Counter
 
+import numpy as np
 import pytest
 
 import shengci
+from shengci.lexicon.folding import Batch
+from shengci.miner import parallel
 from shengci.miner.counting import mc, patterns
 from shengci.miner.counting.fpc import frequent_patterns
 from shengci.miner.counting.items import BREAK, MAX_ITEMS, finest_items
@@ -16,14 +19,14 @@ from shengci.miner.texts import distinct_texts
 from tests.texts import listings
 
 
-def brute_force(items, longest, least):
-    texts = {}
+def brute_force(items, starts, longest, least):
+    texts, owners = {}, (np.searchsorted(starts, items.offsets, "right") - 1).tolist()
     ids = items.ids.tolist()
     for start in range(len(ids)):
         for end in range(start + 1, min(start + longest, len(ids)) + 1):
             if ids[end - 1] == BREAK:
                 break
-            texts.setdefault(tuple(ids[start:end]), set()).add(int(items.texts[start]))
+            texts.setdefault(tuple(ids[start:end]), set()).add(owners[start])
     return {run: len(owners) for run, owners in texts.items() if len(owners) >= least and len(run) > 1}
 
 
@@ -32,23 +35,31 @@ def test_counting_no_texts_reads_nothing_out_of_bounds(monkeypatch):
     monkeypatch.setattr(mc, "split", patterns.split.py_func)
     texts = distinct_texts(Corpus([]), "texts")
     monkeypatch.setattr(patterns, "prefetch", lambda *_: None)
-    monkeypatch.setattr(patterns, "gathered", lambda values, places: values[places])
     assert not len(mc.frequent_items(finest_items(texts.batch), Support(texts.weights, 3, False)).supports)
+
+
+def test_each_place_knows_its_text_though_some_texts_have_no_place():
+    batch = Batch.of(random.Random(0).choices(["", "。！", "甲", "（甲乙）", "ab 12", "丙" * 70], k=300))
+    items = finest_items(batch)
+    places = np.arange(1, len(items.ids), dtype=np.int32)
+    assert np.array_equal(items.texts.at(places), np.searchsorted(batch.starts, items.offsets[places], "right") - 1)
 
 
 @pytest.mark.parametrize("seed", range(25))
 @pytest.mark.parametrize(("find", "longest"), [(combinations, MC_ITEMS), (frequent_patterns, MAX_ITEMS)])
-def test_supports_equal_a_brute_force_count(find, longest, seed):
+def test_supports_equal_a_brute_force_count(find, longest, seed, monkeypatch):
+    if seed % 2:
+        monkeypatch.setattr(parallel, "LEAST_SHARE", 20)
     rng = random.Random(seed)
     alphabet = "甲乙丙丁戊"[: rng.randint(2, 5)] * 4 + "，"
     lines = ["".join(rng.choices(alphabet, k=rng.randint(1, 18))) for _ in range(rng.randint(3, 60))]
     texts, least = distinct_texts(Corpus(lines), "texts"), rng.randint(2, 4)
     items, found = finest_items(texts.batch), Counter()
-    for level in find(items, Support(texts.weights, least, False), None):
+    for level in find(items, Support(texts.weights, least, False), 3):
         for first, length, support in zip(level.first_places(), level.lengths, level.supports, strict=True):
             if length > 1:
                 found[tuple(items.ids[first : first + length].tolist())] += support
-    assert found == brute_force(items, longest, least)
+    assert found == brute_force(items, texts.batch.starts, longest, least)
 
 
 @pytest.mark.parametrize("algorithm", ["mc", "fpc", "ranked"])
