@@ -106,23 +106,22 @@ def _counted(
         return np.ones(len(distinct)) if corpus.counts is None else np.array(corpus.counts, np.float64)
     counted = np.zeros(len(distinct))
     if corpus.authors is not None and any(corpus.authors):
-        copies = np.flatnonzero(np.bincount(distinct)[distinct] > 1)
-        authors = [corpus.authors[record] for record in copies.tolist()]
-        counted[copies[_records_by_further_authors(distinct[copies].tolist(), authors)]] = 1
+        counted[_records_by_further_authors(distinct, corpus.authors)] = 1
     counted[sources] = 1
     return counted
 
 
-def _records_by_further_authors(distinct: list[int], authors: Sequence[str | None]) -> list[int]:
+def _records_by_further_authors(distinct: NDArray[np.int64], authors: Sequence[str | None]) -> NDArray[np.int64]:
     """Records whose known author is new to their text, but for its first: an unsigned copy may be that author's."""
-    signed, seen, further = set(), set(), []
-    for record, (text, author) in enumerate(zip(distinct, authors, strict=True)):
-        if author and (text, author) not in seen:
-            seen.add((text, author))
-            if text in signed:
-                further.append(record)
-            signed.add(text)
-    return further
+    copies = np.flatnonzero(np.bincount(distinct)[distinct] > 1)
+    names = [authors[record] or "" for record in copies.tolist()]
+    codes, starts = joined_code_points(names)
+    is_signed = np.diff(starts) > 1
+    signed = copies[is_signed]
+    # A text's number is added to the hash of its author's name, which gives one value to each pair of them.
+    firsts, _ = _first_of_each(fingerprints(codes, starts)[is_signed] + distinct[signed].astype(np.uint64))
+    new_to_text = signed[np.sort(firsts)]
+    return np.delete(new_to_text, _first_of_each(distinct[new_to_text].astype(np.uint64))[0])
 
 
 @kernel

@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 
 from shengci.core.kernels import inlined, kernel
 from shengci.core.lanes import QUAD, prefetch, quad, rounded_down, store
+from shengci.core.memory import release_freed_memory
 from shengci.core.mlp import Rows
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.miner.counting.items import BREAK, MAX_ITEMS
 from shengci.miner.counting.owners import rank_at
 from shengci.miner.counting.patterns import MOST_REPEATS, Patterns
-from shengci.miner.parallel import in_shares
+from shengci.miner.parallel import chunks, in_shares
 from shengci.miner.ranking.annotation import ENDS_WORD, RARITY_MASK, RARITY_SHIFT, STARTS_WORD, Gap
 from shengci.miner.ranking.candidates import Window
 from shengci.miner.ranking.network import LOGIT_STEPS
@@ -66,6 +67,7 @@ _WHOLE_USE = 1 << 20
 _LONGEST_SEGMENT = 256
 _TINY = 1e-200
 _AHEAD = 12
+_UNITS_AT_ONCE = 1 << 15
 
 
 class Lattice(NamedTuple):
@@ -93,12 +95,16 @@ def fit_usage(window: Window, candidates: Patterns, words: NDArray[np.int32]) ->
     repeats = np.append(np.minimum(window.support.weights, MOST_REPEATS), 1).astype(np.uint8)[texts]
     links, occurrences = _build_lattice(longest, blocks, repeats, singles, candidates, bool((repeats == 1).all()))
     unknown = np.concatenate([np.zeros(singles, np.bool_), words == 0])
-    known = np.where(words > 0, np.exp(base_dictionary().log_probabilities[words]), 0)
-    priors = _DICTIONARY_WEIGHT * np.concatenate([np.full(singles, 1e-7), known]).astype(np.float32)[:, None]
+    priors = np.full(len(links), 1e-7, np.float32)
+    priors[singles:] = np.where(words > 0, np.exp(base_dictionary().log_probabilities[words]), 0)
     total, cuts = max(occurrences[:singles].sum(), 1), np.full(len(longest), 255, np.uint8)
-    # Leave-one-out counts.
-    leave_one_out = (np.maximum(1 - 1 / np.maximum(occurrences, 1), 0.1) / total)[:, None]
-    factors = _UNKNOWN_PENALTIES[unknown * (links[:, Link.LENGTH] - 1)] * leave_one_out
+
+    def turn_into_weights(uses: Rows) -> None:
+        for rows in chunks(len(uses), _UNITS_AT_ONCE):
+            leave_one_out = np.maximum(1 - 1 / np.maximum(occurrences[rows], 1), 0.1) / total
+            penalties = _UNKNOWN_PENALTIES.take(unknown[rows] * (links[rows, Link.LENGTH] - 1), axis=0)
+            uses[rows] *= penalties * leave_one_out[:, None]
+            uses[rows] += _DICTIONARY_WEIGHT * priors[rows, None]
 
     def expected_uses(weights: Rows, first_text: int, stop_text: int) -> NDArray[np.float64]:
         start, end = np.searchsorted(items.offsets[1:], starts[[first_text, stop_text]].astype(np.int32)) + 1
@@ -106,15 +112,13 @@ def fit_usage(window: Window, candidates: Patterns, words: NDArray[np.int32]) ->
         _add_expected_uses(uses, start, end, longest, links, weights, blocks, repeats, shapes, gaps, *tables, cuts)
         return uses
 
-    uses = (occurrences / np.where(links[:, Link.LENGTH] == 1, 4, 1)).astype(np.float32)[:, None]
+    uses = np.repeat((occurrences / np.where(links[:, Link.LENGTH] == 1, 4, 1)).astype(np.float32)[:, None], QUAD, 1)
+    release_freed_memory(len(window.texts.batch.codes))
     for _ in range(_ROUNDS):
-        work = partial(expected_uses, uses * factors + priors)
-        del uses
-        sums = reduce(operator.iadd, in_shares(work, starts, window.threads, most=math.inf))
-        del work
-        uses = sums.astype(np.float32)
-        del sums
+        turn_into_weights(uses)
+        uses[:] = reduce(operator.iadd, in_shares(partial(expected_uses, uses), starts, window.threads, most=math.inf))
         uses /= _WHOLE_USE
+    release_freed_memory(len(window.texts.batch.codes))
     return Usage(Lattice(longest, links), uses[singles:, :MODELS], occurrences[singles:], cuts)
 
 
