@@ -32,7 +32,8 @@ for line in sys.stdin:
     print(*tokenizer.cut(line.strip(), HMM=False), flush=True)
 """
 OVERFLOW = """Math.max(
-    ...[...document.querySelectorAll("html, main, #rows, .tabs, dialog")].map((each) => each.scrollWidth - each.clientWidth)
+    ...[...document.querySelectorAll("html, main, #rows, .tabs, dialog")]
+        .map((each) => each.scrollWidth - each.clientWidth)
 )"""
 SWITCHING = """async () => {
     (await import("./page/words.js")).switchLanguage();
@@ -171,7 +172,7 @@ def test_a_broken_file_names_its_line_and_once_mended_on_disk_is_chosen_again(ap
     with page.expect_file_chooser() as chooser:
         tab.button("Choose the file again").click()
     chooser.value.set_files(path)
-    expect(page.get_by_label("Read “posted” as")).to_have_value("time")
+    expect(page.locator(".roles")).to_have_text("Text: text · Time: posted")
     page.get_by_label("Read “posted” as").select_option(label="Not read")
     expect(page.locator("#file-preview")).to_contain_text("No dates are read")
     expect(page.locator("#read-file")).to_have_text(f"Read {len(posts)} texts")

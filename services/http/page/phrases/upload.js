@@ -48,4 +48,5 @@ export default {
   chooseAgain: ["重新选择文件", "Choose the file again"],
   passedOverIn: ["读取“{0}”时：", "In reading “{0}”:"],
   dismiss: ["知道了", "Dismiss"],
+  columnsAutomatic: ["恢复自动识别的列", "Back to the automatic choice of columns"],
 };

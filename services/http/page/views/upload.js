@@ -2,11 +2,12 @@
 import { Failure, route, SLOW } from "../api.js";
 import { h } from "../dom.js";
 import { read } from "../reading.js";
-import { failureWording, say } from "../words.js";
+import { failureWording, say, some } from "../words.js";
 import { awaited, bound, button, draft, empty, failureNote, field, labelled, menu } from "./parts.js";
 
 const SETTLING_MILLISECONDS = 200;
 const ROWS_SHOWN = 3;
+const COLUMNS_NAMED = 8;
 const ENCODINGS = { "utf-8": "UTF-8", gb18030: "GBK", big5: "Big5", "utf-16-le": "UTF-16" };
 const DATE_ORDERS = ["ymd", "dmy", "mdy"];
 const YEAR = /^(\d{4})?$/;
@@ -42,11 +43,10 @@ export function layoutQuery({ options, columns }, { roles }) {
   return { ...options, ...Object.fromEntries(named) };
 }
 
-/** Only of columns that the file has: it may have been mended since they were chosen. */
-function namesOf(role, { columns, layouts }) {
-  const all = layouts.flatMap((layout) => layout.columns);
+/** Only of this sheet's columns, since the server wants every name in one sheet, and a file may have been mended. */
+function namesOf(role, { columns }, { columns: all }) {
   const names = columns[role] ?? all.filter((column) => column.role === role).map(({ name }) => name);
-  return [...new Set(names)].filter((name) => all.some((column) => column.name === name));
+  return names.filter((name) => all.some((column) => column.name === name));
 }
 
 function roleOf(column, upload) {
@@ -55,17 +55,30 @@ function roleOf(column, upload) {
 }
 
 /** A role that is full gives up its earliest column. Roles that are not touched stay with the server's judgement. */
-function assign(upload, { roles }, name, wanted) {
+function assign(upload, { roles }, layout, name, wanted) {
   for (const [role, [, most]] of Object.entries(roles)) {
-    const names = namesOf(role, upload);
+    const names = namesOf(role, upload, layout);
     if (role === wanted) upload.columns[role] = [...names.filter((each) => each !== name), name].slice(-most);
     else if (names.includes(name)) upload.columns[role] = names.filter((each) => each !== name);
   }
 }
 
+const nameOf = ({ name }, layout) => (layout.has_header ? name : say("columnNumber", name));
+
+/** Such as "Text: 标题, 正文 · Time: 日期 · Not read: 备注". */
+function inOneLine(layout, upload, kind) {
+  const byRole = Map.groupBy(layout.columns, (column) => roleOf(column, upload) || "none");
+  const roles = new Set([...Object.keys(kind.roles), ...[...byRole.keys()].filter((role) => role !== "none"), "none"]);
+  const part = (role) => {
+    const names = byRole.get(role).map((column) => nameOf(column, layout));
+    return say("done", say(`role ${role}`), some(names, names.length, COLUMNS_NAMED));
+  };
+  return h("p.roles", [...roles].filter((role) => byRole.has(role)).map(part).join(" · "));
+}
+
 function columnLine(column, at, layout, upload, kind) {
   const role = roleOf(column, upload);
-  const name = layout.has_header ? column.name : say("columnNumber", column.name);
+  const name = nameOf(column, layout);
   // A role such as a brand's follows the channel's settings, and cannot be taken away here.
   const others = role && !(role in kind.roles) ? [role] : [""];
   const choices = [...others, ...Object.keys(kind.roles)].map((each) => [each, say(`role ${each || "none"}`)]);
@@ -73,7 +86,7 @@ function columnLine(column, at, layout, upload, kind) {
     "li",
     { class: role && "read" },
     h("div", h("b", { lang: "zh" }, name), " ", h("small", say(`holds ${column.holds}`))),
-    menu(say("roleOf", name), choices, role, (wanted) => assign(upload, kind, column.name, wanted)),
+    menu(say("roleOf", name), choices, role, (wanted) => assign(upload, kind, layout, column.name, wanted)),
     cells(layout.rows.map((row) => row[at])),
   );
 }
@@ -107,8 +120,13 @@ function sheet(layout, upload, kind, isCurrent) {
     "div.layout",
     layout.sheet && h("h3", say("sheet", layout.sheet)),
     question && h("p.warning", { id: "file-question", role: "alert" }, failureWording(question)),
+    columns.length > 0 && !question && inOneLine(layout, upload, kind),
     columns.length > 0
-      ? h("ul.file-columns", columns.map((column, at) => columnLine(column, at, layout, upload, kind)))
+      ? h(
+          "ul.file-columns",
+          { class: columns.length > COLUMNS_NAMED && "many" },
+          columns.map((column, at) => columnLine(column, at, layout, upload, kind)),
+        )
       : kind.showsLines && rows.length > 0 && h("div", h("h3", say(`layout ${layout.format}`)), cells(rows.map(([text]) => text))),
     isCurrent && !question && list(passedOver(layout)),
     isCurrent && isUndated && h("p.note", say("fileUndated")),
@@ -118,7 +136,8 @@ function sheet(layout, upload, kind, isCurrent) {
 /** The year and the order of dates are asked for only where they have come up. */
 function settings({ options, layouts }, failure, more) {
   const codes = [failure, ...layouts.flatMap((each) => [each.question, ...each.notices])].map((each) => each?.code);
-  const hasComeUp = (name) => name in options || layouts.some((each) => each[name]) || codes.some((code) => code?.startsWith(name));
+  const hasComeUp = (name) =>
+    name in options || layouts.some((each) => each[name]) || codes.some((code) => code?.startsWith(name));
   const automatic = ["", say("automatic")];
   const orders = DATE_ORDERS.map((order) => [order, say(`order ${order}`)]);
   return h(
@@ -133,7 +152,8 @@ function settings({ options, layouts }, failure, more) {
           placeholder: say("automatic"),
         }),
       ),
-    hasComeUp("date_order") && labelled(menu(say("dateOrder"), [automatic, ...orders], ...bound(options, "date_order"))),
+    hasComeUp("date_order") &&
+      labelled(menu(say("dateOrder"), [automatic, ...orders], ...bound(options, "date_order"))),
   );
 }
 
@@ -162,7 +182,8 @@ export function filePreview(upload, kind, { input, query, more, ready }) {
       delay: SETTLING_MILLISECONDS,
       ...SLOW,
     });
-  const tooLarge = upload.file.size > kind.maxBytes && new Failure(413, { code: "too_large", values: [kind.maxBytes / 1e6] });
+  const tooLarge =
+    upload.file.size > kind.maxBytes && new Failure(413, { code: "too_large", values: [kind.maxBytes / 1e6] });
   const { data, failure, reload } = tooLarge ? { failure: tooLarge } : isLacking ? {} : ask();
   // The columns stay on show while the server reads the file another way, and if it then fails.
   upload.layouts = data?.layouts ?? upload.layouts;
@@ -172,6 +193,7 @@ export function filePreview(upload, kind, { input, query, more, ready }) {
     { id: "file-preview", "aria-busy": !(data || failure || isLacking) },
     !tooLarge && settings(upload, failure, more),
     h("div", upload.layouts.map((layout) => sheet(layout, upload, kind, Boolean(data)))),
+    Object.keys(upload.columns).length > 0 && button(say("columnsAutomatic"), () => (upload.columns = {})),
     isLacking && h("p.warning", { role: "alert" }, say(`choose ${required}`)),
     failure ? fileFailure(failure, input, reload) : !data && !isLacking && empty(awaited()),
     isSettled && h("div", ready(data.layouts)),
