@@ -375,6 +375,10 @@ def test_a_comparison_and_its_questions_count_aliases_corrections_and_the_words_
     tab.button("Pin IK").click()
     expect(dialog).to_contain_text("It gains 1 word, loses 2")
     tab.button("Cancel").click()
+    api.delete("releases/spring")
+    tab.button("Roll back").click()
+    expect(tab.trouble).to_contain_text("There is no release “spring”")
+    tab.button("Close").click()
 
     tab.visit("Search")
     assert len(service.get(f"/lexicons/{channel}/ik.txt")[1].split()) == 2

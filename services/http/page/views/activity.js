@@ -31,7 +31,11 @@ function linkTo(label, subject, action) {
   if (subject === "aliases") return link({ view: "aliases", search: label.split(" = ")[0], term: label });
   if (subject === "corrections") return link({ view: "corrections", search: label });
   const isHidden = action === "rejected" || label.includes(" → ");
-  return link({ view: "products", tab: isHidden && "decided", search: [...label.split(" → ")[0]].slice(0, 64).join("") });
+  return link({
+    view: "products",
+    tab: isHidden && "decided",
+    search: [...label.split(" → ")[0]].slice(0, 64).join(""),
+  });
 }
 
 function changes({ action, subject, count, terms }, version) {

@@ -153,8 +153,14 @@ function addCard() {
             terms.slice(0, LINES_SHOWN).map(line),
             terms.length > LINES_SHOWN && h("li", say("more", terms.length - LINES_SHOWN)),
           ),
-      warning("willRetype", retyped.map(({ term, type }) => retyping({ term, type: entered.type, type_before: type }))),
-      warning("willRevive", existing.filter(({ state }) => state === "rejected").map(({ term }) => term)),
+      warning(
+        "willRetype",
+        retyped.map(({ term, type }) => retyping({ term, type: entered.type, type_before: type })),
+      ),
+      warning(
+        "willRevive",
+        existing.filter(({ state }) => state === "rejected").map(({ term }) => term),
+      ),
       menu(say("type"), typeOptions(say("noType"), ...KNOWN_TYPES), ...bound(entered, "type")),
       act(terms.length ? say("addCount", terms.length) : say("add"), submit, {
         id: "add",
@@ -204,7 +210,8 @@ function fileReport({ format, terms, sample, skipped, has_aliases: hasAliases })
 function importWording({ effects }) {
   const counts = Object.entries(effects).filter(([, { count }]) => count);
   const part = ([effect, { count }]) => `${say(`effect ${effect}`)} ${number(count)}`;
-  return () => (counts.length ? say("done", say("action imported"), counts.map(part).join(say("comma"))) : say("nothingChanged"));
+  return () =>
+    counts.length ? say("done", say("action imported"), counts.map(part).join(say("comma"))) : say("nothingChanged");
 }
 
 function skippedLines({ files }) {
@@ -239,7 +246,11 @@ function trial(chosen, suffix) {
       [say("wouldSkip"), skipped.length],
     ),
     warning("willRetype", effects.retyped.terms.map(retyping), effects.retyped.count),
-    warning("willReject", effects.rejected.terms.map(({ term }) => term), effects.rejected.count),
+    warning(
+      "willReject",
+      effects.rejected.terms.map(({ term }) => term),
+      effects.rejected.count,
+    ),
     h("div", files.map(fileReport)),
     h(
       "div.row",
@@ -248,7 +259,11 @@ function trial(chosen, suffix) {
       staleNotice(reading),
     ),
   ];
-  return h("div", { id: "preview" }, reading.failure ? fileFailure(reading.failure, "import", reading.reload) : loaded(reading, show));
+  return h(
+    "div",
+    { id: "preview" },
+    reading.failure ? fileFailure(reading.failure, "import", reading.reload) : loaded(reading, show),
+  );
 }
 
 function importCard() {
@@ -271,7 +286,8 @@ function importCard() {
     say("importTitle"),
     fileWarnings(keptWarnings("import")),
     fileDrop("import", label, take),
-    file && filePreview(chosen, DICTIONARY, { input: "import", query: { suffix }, more, ready: () => trial(chosen, suffix) }),
+    file &&
+      filePreview(chosen, DICTIONARY, { input: "import", query: { suffix }, more, ready: () => trial(chosen, suffix) }),
     file && button(say("cancel"), () => Object.assign(chosen, blankUpload())),
   );
 }

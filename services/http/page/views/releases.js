@@ -132,7 +132,8 @@ function comparison(releases) {
         "aria-pressed": each === (place.change ?? ""),
       });
     const rollBack = () => change(path(name, "/rollback"), { method: "POST" }, null, reading.reload);
-    const ask = () => countFirst(route(path(name, "/diff"), { limit: 1 }), rollingBack(name), say("rollBack"), rollBack);
+    const ask = () =>
+      countFirst(route(path(name, "/diff"), { limit: 1 }), rollingBack(name), say("rollBack"), rollBack);
     return [
       h(
         "div.toolbar",
@@ -142,13 +143,17 @@ function comparison(releases) {
           Object.keys(SIGNS).map((each) => kind(each, counts[each] ?? 0)),
         ),
         offsetPager(differences.length, total, DIFFERENCES_AT_ONCE),
-        !to &&
-          button(say("rollBack"), ask, { class: "no" }),
+        !to && button(say("rollBack"), ask, { class: "no" }),
       ),
       [...Map.groupBy(differences, (row) => row.subject)].map(([subject, rows]) =>
         h(
           "div",
-          h("h3", say(`subject ${subject}`), " ", number(place.change ? subjects[subject][place.change] : sum(subjects[subject]))),
+          h(
+            "h3",
+            say(`subject ${subject}`),
+            " ",
+            number(place.change ? subjects[subject][place.change] : sum(subjects[subject])),
+          ),
           h("ul.differences", { class: subject !== "terms" && "long" }, rows.map(difference)),
         ),
       ),

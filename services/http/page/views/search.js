@@ -70,7 +70,12 @@ function queryCard() {
         h("h3", say("alsoFinds")),
         Object.entries(aliases).map(([name, others]) => h("p", h("b", name), " → ", others.join(say("comma")))),
       ),
-    h("details", h("summary", say("dsl")), note(say("modeHelp")), h("pre", { tabindex: 0 }, JSON.stringify(dsl, null, 2))),
+    h(
+      "details",
+      h("summary", say("dsl")),
+      note(say("modeHelp")),
+      h("pre", { tabindex: 0 }, JSON.stringify(dsl, null, 2)),
+    ),
   ];
   return card(
     say("queryTitle"),

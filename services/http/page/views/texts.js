@@ -120,7 +120,11 @@ function progress(job) {
     stage === "finished" && job.parked > 0 && h("p.warning", say("parked", job.parked)),
     stage === "finished" &&
       (termCount()
-        ? h("a.button.primary", { href: link({ view: "terms" }), onclick: () => (job.isFirst = false) }, say("seeTerms"))
+        ? h(
+            "a.button.primary",
+            { href: link({ view: "terms" }), onclick: () => (job.isFirst = false) },
+            say("seeTerms"),
+          )
         : h("p.warning", say("nothingFound"))),
   ];
 }
@@ -130,7 +134,11 @@ function preview(job) {
     const texts = layouts.reduce((sum, layout) => sum + layout.texts, 0);
     return [
       job.failure && fileFailure(job.failure, "texts", send),
-      h("div.row", act(texts ? say("readTexts", texts) : say("readFile"), send, { id: "read-file", class: "primary" }), h("small", say("notYetRead"))),
+      h(
+        "div.row",
+        act(texts ? say("readTexts", texts) : say("readFile"), send, { id: "read-file", class: "primary" }),
+        h("small", say("notYetRead")),
+      ),
     ];
   };
   return [

@@ -49,7 +49,12 @@ function leader(trend, labels) {
     trend.trend === "new" || !trend.before ? say(`trend ${trend.trend}`) : `×${(trend.now / trend.before).toFixed(1)}`;
   return h(
     "li.card",
-    h("div.row", name(trend, () => goTo(trend.term)), chip(trend.type), h("span.change", change)),
+    h(
+      "div.row",
+      name(trend, () => goTo(trend.term)),
+      chip(trend.type),
+      h("span.change", change),
+    ),
     barChart(trend.series, labels, { large: true }),
     example(trend, 3),
   );
@@ -59,7 +64,11 @@ function leader(trend, labels) {
 function textsOf({ term, state }, question) {
   const url = route("/trends/texts", { ...question, term, offset: offset(), limit: TEXTS_AT_ONCE });
   const line = ({ text, day, count }) =>
-    h("li", h("time", day), h("p", { lang: "zh" }, highlighted(text, term), count > 1 && h("small", ` ×${number(count)}`)));
+    h(
+      "li",
+      h("time", day),
+      h("p", { lang: "zh" }, highlighted(text, term), count > 1 && h("small", ` ×${number(count)}`)),
+    );
   const show = ({ texts, total, now }) => [
     h("h3", say("textsOfRow", term, now)),
     h("ul", texts.map(line)),
@@ -109,7 +118,8 @@ function listing(kind, { trends: all, totals, end }, labels, question) {
 /** The step that mends the cause of a notice, where the page has one. */
 function remedy({ code, values }) {
   if (code.startsWith("word_")) return button(say("clearWord"), () => filter({ containing: "" }));
-  if (code === "short_past") return button(say("useDays", values[2]), () => filter({ days: values[2], end: place.end && values[3] }));
+  if (code === "short_past")
+    return button(say("useDays", values[2]), () => filter({ days: values[2], end: place.end && values[3] }));
   if (place.end && ["empty_period", "one_day", "thin_past"].includes(code))
     return button(say("toLatest"), () => filter({ end: "" }));
   return h("a.button", { href: link({ view: "texts" }) }, say("addTexts"));

@@ -73,7 +73,13 @@ function inOneLine(layout, upload, kind) {
     const names = byRole.get(role).map((column) => nameOf(column, layout));
     return say("done", say(`role ${role}`), some(names, names.length, COLUMNS_NAMED));
   };
-  return h("p.roles", [...roles].filter((role) => byRole.has(role)).map(part).join(" · "));
+  return h(
+    "p.roles",
+    [...roles]
+      .filter((role) => byRole.has(role))
+      .map(part)
+      .join(" · "),
+  );
 }
 
 function columnLine(column, at, layout, upload, kind) {
@@ -111,7 +117,12 @@ export function passedOver({ empty: blank, undated, unreadable, bad_rows: badRow
   ].filter(Boolean);
 }
 
-const list = (lines) => lines.length > 0 && h("ul.warning", lines.map((line) => h("li", line)));
+const list = (lines) =>
+  lines.length > 0 &&
+  h(
+    "ul.warning",
+    lines.map((line) => h("li", line)),
+  );
 
 function sheet(layout, upload, kind, isCurrent) {
   const { columns, rows, question } = layout;
@@ -127,7 +138,9 @@ function sheet(layout, upload, kind, isCurrent) {
           { class: columns.length > COLUMNS_NAMED && "many" },
           columns.map((column, at) => columnLine(column, at, layout, upload, kind)),
         )
-      : kind.showsLines && rows.length > 0 && h("div", h("h3", say(`layout ${layout.format}`)), cells(rows.map(([text]) => text))),
+      : kind.showsLines &&
+          rows.length > 0 &&
+          h("div", h("h3", say(`layout ${layout.format}`)), cells(rows.map(([text]) => text))),
     isCurrent && !question && list(passedOver(layout)),
     isCurrent && isUndated && h("p.note", say("fileUndated")),
   );
@@ -192,7 +205,10 @@ export function filePreview(upload, kind, { input, query, more, ready }) {
     "div.file-preview",
     { id: "file-preview", "aria-busy": !(data || failure || isLacking) },
     !tooLarge && settings(upload, failure, more),
-    h("div", upload.layouts.map((layout) => sheet(layout, upload, kind, Boolean(data)))),
+    h(
+      "div",
+      upload.layouts.map((layout) => sheet(layout, upload, kind, Boolean(data))),
+    ),
     Object.keys(upload.columns).length > 0 && button(say("columnsAutomatic"), () => (upload.columns = {})),
     isLacking && h("p.warning", { role: "alert" }, say(`choose ${required}`)),
     failure ? fileFailure(failure, input, reload) : !data && !isLacking && empty(awaited()),
@@ -213,7 +229,10 @@ export function fileWarnings(kept) {
     h(
       "div.warning.kept",
       h("b", say("passedOverIn", name)),
-      h("ul", lines().map((line) => h("li", line))),
+      h(
+        "ul",
+        lines().map((line) => h("li", line)),
+      ),
       button(say("dismiss"), () => kept.splice(at, 1)),
     );
   return h("div", { id: "file-warnings", role: "status" }, kept.map(one));
