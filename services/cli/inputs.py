@@ -39,6 +39,8 @@ Encoding = Annotated[
 ]
 SkipBad = Annotated[bool, Option("--skip-bad", help="Report a row that cannot be read and go on, instead of stopping.")]
 
+_TEXTS_MEASURED = 50
+
 log = logging.getLogger("shengci")
 
 
@@ -111,7 +113,10 @@ def read_into_memory(
 
     def measure() -> None:
         nonlocal count, size
-        count, size = count + len(unmeasured), size + len("\n".join(unmeasured).encode())
+        # Encoding it all would take a fifth of the reading, so a few texts give the bytes for each character.
+        some = "\n".join(unmeasured[:: len(unmeasured) // _TEXTS_MEASURED + 1]) or " "
+        count += len(unmeasured)
+        size += (sum(map(len, unmeasured)) + len(unmeasured)) * len(some.encode()) // len(some)
         unmeasured.clear()
         if size > decoder.max_bytes:
             raise too_large(decoder.max_bytes)

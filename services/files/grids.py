@@ -4,7 +4,9 @@ import csv
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
+from operator import itemgetter
 from statistics import median_low
 from typing import NamedTuple
 
@@ -34,10 +36,9 @@ _LONGEST_NAME, _LONGEST_NAME_KEPT = 40, 255
 _SENTENCE = re.compile("[，。！]|!$")
 _TOTAL = re.compile(r"(?:(?:grand |sub)?total|[合总小共] *计|汇总)[:：]?", re.IGNORECASE)
 _AMOUNT = re.compile(r"[-+¥￥$]?\d[\d,. ]*[%万亿]?")
-_CLOSING_NOTE = re.compile(
-    r"[-—=*#(（ ]*(?:(?:[共合总]计?|以上共?) ?[:：]? ?\d+ ?[条个行项词]"
-    r"|(?:数据)?(?:来源|说明|备?注|导出\w{0,2}|制表人?|统计\w{2}"
-    r"|更新\w{2}|source|notes?|total)[:：]|\d+ rows)",
+_FOOTER = re.compile(
+    rf"{_TOTAL.pattern}$|[-—=*#(（ ]*(?:(?:[共合总]计?|以上共?) ?[:：]? ?\d+ ?[条个行项词]"
+    r"|(?:数据)?(?:来源|说明|备?注|导出\w{0,2}|制表人?|统计\w{2}|更新\w{2}|source|notes?|total)[:：])",
     re.IGNORECASE,
 )
 _MARKDOWN_RULE = re.compile(r"[|: ]*+--[-|: ]*+")
@@ -86,7 +87,7 @@ def show_rows(source: InputFile, rows: Sequence[Sequence[str]]) -> None:
 
 def is_footer(cells: Sequence[str]) -> bool:
     """A label such as 合计 and then only amounts, or a note such as 共 120 条 or 数据来源：生意参谋."""
-    if not ((first := next(filter(None, cells), "")) and (_TOTAL.fullmatch(first) or _CLOSING_NOTE.match(first))):
+    if not _FOOTER.match(first := cells[0] or next(filter(None, cells), "")):
         return False
     others = [cell for cell in cells if not is_missing(cell)][1:]
     return bool(others) and all(map(_AMOUNT.fullmatch, others)) if _TOTAL.fullmatch(first) else len(others) < 2
@@ -194,7 +195,7 @@ def tables(source: InputFile, find_column: FindColumn | None, *, is_table: bool 
     # With one column, and no empty ones after it, a comma is part of the text.
     if width == 1 and not any(line.endswith(delimiter) for line in lines[: header[0] if header else 1]):
         delimiter = _NO_DELIMITER
-    return [_below(source, "line", header, _split(source.lines(), delimiter, source), sample)]
+    return [_below(source, "line", header, _rows(source, delimiter), sample)]
 
 
 def _has_times(rows: list[list[str]]) -> bool:
@@ -209,7 +210,7 @@ def tab_separated(source: InputFile) -> Table | None:
     sample = _sample(_split(source.head.split("\n"), "\t", source))
     if _usual_width(sample) == 1:
         return None
-    return _below(source, "line", None, _split(source.lines(), "\t", source), sample)
+    return _below(source, "line", None, _rows(source, "\t"), sample)
 
 
 def _below(
@@ -270,12 +271,26 @@ def _usual_width(rows: Sequence[NumberedRow]) -> int:
     return median_low(len(cells) for _, cells in rows) if rows else 1
 
 
-def _split(lines: Iterable[str], delimiter: str, source: InputFile) -> Iterator[NumberedRow | BadRow]:
+def _rows(source: InputFile, delimiter: str) -> Iterator[NumberedRow | BadRow]:
+    """As `_split`, but a block of lines at once, for as long as each line is one sound row."""
+    blocks, number = source.line_blocks(LONGEST_LINE), 1
+    for lines in blocks:
+        rows = []
+        with suppress(csv.Error):
+            rows = list(csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True))
+        if len(rows) != len(lines) or delimiter == "|" or source.is_undecoded(lines):
+            yield from _split(chain(lines, chain.from_iterable(blocks)), delimiter, source, number)
+            return
+        yield from filter(itemgetter(1), enumerate(map(trimmed, rows), number))
+        number += len(lines)
+
+
+def _split(lines: Iterable[str], delimiter: str, source: InputFile, number: int = 1) -> Iterator[NumberedRow | BadRow]:
     """Rows that are not blank. A stray quote costs at most its own line, never the rows after it."""
     unread = iter(lines)
     again: deque[str] = deque()
     taken: list[str] = []
-    number, alone_before = 1, 0
+    alone_before = 0
 
     def feed() -> Iterator[str]:
         while len(taken) < (1 if number < alone_before else _MOST_LINES_IN_ROW):
@@ -299,12 +314,11 @@ def _split(lines: Iterable[str], delimiter: str, source: InputFile) -> Iterator[
                 yield None if taken[0].count('"') % 2 and delimiter != "\t" else taken[0].split(delimiter)
 
     for cells in rows():
-        written = "\n".join(taken)
         if cells is None:
-            yield BadRow.of(f"line {number}", problem("row_quote"), written)
+            yield BadRow.of(f"line {number}", problem("row_quote"), "\n".join(taken))
         elif source.is_undecoded(taken):
-            yield BadRow.of(f"line {number}", problem("encoding_row", source.encoding), written)
-        elif (cells := trimmed(cells)) and not (delimiter == "|" and _MARKDOWN_RULE.fullmatch(written)):
+            yield BadRow.of(f"line {number}", problem("encoding_row", source.encoding), "\n".join(taken))
+        elif (cells := trimmed(cells)) and not (delimiter == "|" and _MARKDOWN_RULE.fullmatch(taken[0])):
             yield number, cells
         number += len(taken)
         taken.clear()

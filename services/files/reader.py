@@ -115,19 +115,23 @@ def read_in_bulk(
 def _counted(source: InputFile, reads: Iterable[Read]) -> Iterator[Read]:
     for read in reads:
         layout = source.layouts[-1]
-        if isinstance(read, BadRow):
+        # Nearly every row takes the first branch.
+        if type(read) is Record and read.text and layout.texts >= ROWS_SHOWN:
+            layout.texts += 1
+            if read.ts is None:
+                layout.undated += 1
+        elif isinstance(read, BadRow):
             layout.unreadable += 1
             if layout.unreadable <= _BAD_ROWS_SHOWN:
                 layout.bad_rows.append(
                     Notice(read.code, list(map(str, read.values)), f"{read.position}: {read.reason}.")
                 )
         elif isinstance(read, Run) or read.text:
-            if layout.texts < ROWS_SHOWN and not layout.columns:
-                first = read.texts[: ROWS_SHOWN - layout.texts] if isinstance(read, Run) else [read.text]
-                layout.rows += [[text[:CHARACTERS_SHOWN]] for text in first]
-            count, ts = (len(read.texts), None) if isinstance(read, Run) else (1, read.ts)
-            layout.texts += count
-            layout.undated += count if ts is None else 0
+            run = read if isinstance(read, Run) else Run([read.text], times=[read.ts] if read.ts else None)
+            if not layout.columns:
+                layout.rows += [[text[:CHARACTERS_SHOWN]] for text in run.texts[: ROWS_SHOWN - len(layout.rows)]]
+            layout.texts += len(run.texts)
+            layout.undated += 0 if run.times else len(run.texts)
         elif not (read.change or read is texts.PLACE_KEEPER):
             layout.empty += 1
         yield read

@@ -1,9 +1,10 @@
 """A file's lines, objects or rows, as records."""
 
 import json
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from operator import attrgetter
 from typing import Any, cast
 
@@ -18,6 +19,7 @@ from shengci.services.files.source import BadRow, InputFile
 from shengci.services.records.changes import may_be_change, unwrapped
 from shengci.services.records.decoder import RecordDecoder, parse_json
 from shengci.services.records.record import Record, Run, UnreadableError, each, label_of
+from shengci.services.records.times import parse_time
 
 Read = Record | BadRow | Run
 
@@ -54,17 +56,15 @@ def read(source: InputFile, decoder: RecordDecoder) -> Iterator[Read]:
 
 def _of_lines(source: InputFile, decoder: RecordDecoder) -> Iterator[Read]:
     """Each line is a message."""
-    sample, lines_before = [], 0
-    for line in source.head.split("\n")[: grids.ROWS_SAMPLED] if source.head.lstrip().startswith("{") else ():
-        with suppress(UnreadableError):
-            sample.append(parse_json(line))
+    first = source.head.split("\n")[: grids.ROWS_SAMPLED] if source.head.lstrip().startswith("{") else []
+    sample, lines_before = list(map(_value_of, filter(str.strip, first))), 0
     decoder = _for_objects(source, sample, decoder)
     read_objects = _object_reader(sample[0], decoder) if source.layout.columns else None
     for lines in source.line_blocks(decoder.max_bytes):
         short = max(map(len, lines)) * _MOST_BYTES_IN_CHARACTER <= decoder.max_bytes
         sound = short and not source.is_undecoded(lines)
         run = read_objects(lines) if sound and read_objects else None
-        if run or (sound and not sample and decoder.are_plain(lines)):
+        if run or (sound and source.layout.format == "lines" and decoder.are_plain(lines)):
             yield run or Run(list(filter(str.strip, lines)))
         else:
             for number, line in enumerate(lines, lines_before + 1):
@@ -78,39 +78,45 @@ def _of_lines(source: InputFile, decoder: RecordDecoder) -> Iterator[Read]:
         lines_before += len(lines)
 
 
+def _value_of(line: str) -> Any:
+    with suppress(UnreadableError):
+        return parse_json(line)
+    return line
+
+
 def _object_reader(first: Any, decoder: RecordDecoder) -> Callable[[list[str]], Run | None] | None:
-    """Decodes many lines at once, if only a text and an author are read, and all have the fields of the first."""
+    """Decodes many lines at once, if a Run can hold all that is read, and each has just the fields of the first."""
     try:
         layout = decoder.layout(tuple(first))
-    except (UnreadableError, TypeError):
+        read = {layout.text: "text", layout.author: "author", layout.ts: "ts"}
+        names = {read.get(name, f"unread{at}"): name for at, name in enumerate(first)}
+        fields = [
+            (name, str if name == "text" else msgspec.Raw if name.startswith("unread") else Any) for name in names
+        ]
+        shape = msgspec.defstruct("Line", fields, rename=names, forbid_unknown_fields=True, gc=False)
+    except (UnreadableError, TypeError, ValueError):
         return None
-    is_plain = layout.text in first and layout.author in (None, *first) and not decoder.keeps_fields
-    if not is_plain or any(layout._replace(text="", author=None)):
+    is_flat = "text" in names and read.keys() - {None} <= set(first)
+    if not is_flat or decoder.keeps_fields or any(layout._replace(text="", author=None, ts=None)):
         return None
-    names = {
-        "text" if name == layout.text else "author" if name == layout.author else f"f{at}": name
-        for at, name in enumerate(first)
-    }
-    fields = [(name, {"text": str, "author": Any}.get(name, msgspec.Raw)) for name in names]
-    decode = msgspec.json.Decoder(
-        msgspec.defstruct("Line", fields, rename=names, forbid_unknown_fields=True, gc=False)
-    ).decode
+    decode = msgspec.json.Decoder(shape).decode
 
     def read_objects(lines: list[str]) -> Run | None:
-        with suppress(msgspec.DecodeError, RecursionError):
+        with suppress(msgspec.DecodeError, RecursionError, ValueError, OverflowError):
             rows = list(map(decode, lines))
             texts = list(map(attrgetter("text"), rows))
             authors = list(map(label_of, map(attrgetter("author"), rows))) if "author" in names else None
-            return Run(texts, authors) if all(texts) else None
+            times = list(map(parse_time, map(attrgetter("ts"), rows), repeat(decoder.zone))) if "ts" in names else None
+            return Run(texts, authors, times) if all(texts) else None
         return None
 
-    return read_objects if all(name.isprintable() and not {'"', "\\"} & set(name) for name in first) else None
+    return read_objects
 
 
 def _for_objects(source: InputFile, sample: Sequence[Any], decoder: RecordDecoder) -> RecordDecoder:
     """JSON objects are judged as the rows of a table. A change feed's messages are not: each names its own table."""
     objects = [row for value in sample if isinstance(value, dict) and isinstance(row := unwrapped(value), dict)]
-    if 2 * len(objects) <= len(sample):
+    if not objects or 2 * len(objects) < len(sample):
         return decoder
     source.layout.format, source.layout.has_header = "json", True
     if any(map(may_be_change, objects)):
@@ -174,16 +180,17 @@ def _of_values(values: Iterable[Any], unit: str, decoder: RecordDecoder) -> Iter
 
 def _data_rows(source: InputFile, table: grids.Table, text_place: int) -> Iterator[NumberedRow | BadRow | None]:
     """Without the footer, and with None for units and earlier totals. An earlier 合计 as the text is a text."""
-    has_units, held = grids.has_units_row(table, text_place), list[NumberedRow]()
+    is_wide, is_footer = table.width > 1, grids.is_footer
+    has_units, held = grids.has_units_row(table, text_place), deque[NumberedRow]()
     for row in table.rows:
-        if not isinstance(row, BadRow) and table.width > 1 and grids.is_footer(row[1]):
+        if not isinstance(row, BadRow) and is_wide and is_footer(row[1]):
             held.append(row)
             continue
-        for number, cells in held:
+        while held:
+            number, cells = held.popleft()
             if not (is_text := list(map(bool, cells)).index(True) == text_place):
                 source.note("row_footer", number, " ".join(cells).strip()[:40])
             yield (number, cells) if is_text else None
-        held.clear()
         if has_units and not isinstance(row, BadRow):
             has_units = False
             source.note("row_units", row[0])

@@ -51,13 +51,14 @@ class Record(msgspec.Struct, gc=False):
 
 
 class Run(NamedTuple):
-    """Many rows at once that have no more than a text and an author, so that none needs a Record."""
+    """Many rows at once that have no more than a text, an author and a time, so that none needs a Record."""
 
     texts: list[str]
     authors: list[str | None] | None = None
+    times: list[float] | None = None
 
     def records(self) -> Iterator[Record]:
-        return map(Record, self.texts, repeat(None), repeat(None), self.authors or repeat(None))
+        return map(Record, self.texts, self.times or repeat(None), repeat(None), self.authors or repeat(None))
 
 
 Decoded = Record | list[Record]

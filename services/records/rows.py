@@ -52,7 +52,7 @@ def corpus_of_records(reads: Iterable[Record | Run]) -> Corpus:
             texts += read.texts
             authors += read.authors or [None] * len(read.texts)
             counts += [1] * len(read.texts)
-            times += [None] * len(read.texts)
+            times += read.times or [None] * len(read.texts)
         elif read.change:
             changes.append(read)
         elif read.text:
