@@ -139,7 +139,8 @@ def test_json_lines_in_bulk_are_those_read_one_by_one(tmp_path, odd):
 
 def test_the_page_can_word_every_problem():
     package = files("shengci.services")
-    worded = set(re.findall(r'"error (\w+)"', (package / "http/page/phrases/files.js").read_text("utf-8")))
+    phrases = "".join(each.read_text("utf-8") for each in (package / "http/page/phrases").iterdir())
+    worded = set(re.findall(r'"error (\w+)"', phrases))
     sources = [*(package / "files").iterdir(), package / "records/decoder.py", package / "http/uploads.py"]
     texts = [source.read_text("utf-8") for source in sources if source.name.endswith(".py")]
     used = set(re.findall(r'(?:\.error\(|\.note\(|problem\(|code=)\s*"(\w+)"', "".join(texts)))
