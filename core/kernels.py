@@ -59,9 +59,10 @@ class _MachineCode(caching.CompileResultCacheImpl):  # type: ignore[misc]
     """Loads only what it takes to call a kernel. The rest of what numba loads takes three times as long."""
 
     def reduce(self, compiled: Any) -> Any:
-        # The last part names the modules of numba's helpers, which loading would import. It is for code that handles
-        # Python objects, as no kernel does.
-        return *super().reduce(compiled)[:-1], ()
+        # Each of numba's helpers has an environment, which takes time to load. Most are declared and never used.
+        *parts, environments = super().reduce(compiled)
+        code = compiled.library.get_llvm_str()
+        return *parts, tuple(each for each in environments if code.count(each.env_name) > 1)
 
     def rebuild(self, context: Any, stored: Any) -> Any:
         (name, kind, (machine_code, bitcode)), function, *rest = stored

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from shengci.core.kernels import kernel
 from shengci.core.lanes import prefetch
+from shengci.core.memory import release_freed_memory
 from shengci.lexicon.prefixes import EMPTY_PREFIX, extend, slot_of
 from shengci.miner.counting.items import BREAK, MAX_ITEMS, Items
 from shengci.miner.counting.mc import frequent_items
@@ -47,6 +48,7 @@ def longer_patterns(
     firsts = level.first_places()
     leads = np.argmax([nodes[firsts + index] for index in range(length)], axis=0).astype(np.int8)
     del firsts
+    release_freed_memory(len(nodes))
     while len(level.lengths) and level.lengths[0] < MAX_ITEMS:
         level, leads = _grown(level, leads, nodes, items, support, threads)
         yield level

@@ -94,6 +94,7 @@ class WindowFeatures:
     def span_rows(self, chosen: NDArray[np.int64], spans: Network) -> Rows:
         """The span network's shares."""
         window = self.window
+        release_freed_memory(len(window.texts.batch.codes))
         return self._by_chunk(lambda some: span_shares(contexts.sample_uses(some, window, USES), window, spans), chosen)
 
     def _by_chunk(self, work: Callable[[Patterns], Rows], chosen: NDArray[np.int64]) -> Rows:

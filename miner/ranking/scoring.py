@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.memory import release_freed_memory
 from shengci.core.mlp import Rows, probability
 from shengci.miner.counting.items import Items
 from shengci.miner.counting.mc import MC_ITEMS
@@ -46,6 +47,7 @@ class Scored(NamedTuple):
 
 def scored_candidates(features: WindowFeatures, ranker: Ranker, settings: MiningSettings, keep: Keep) -> Scored:
     window, shortlist = features.window, score_candidates(features, ranker.scorer, ranker.spans)
+    release_freed_memory(len(window.texts.batch.codes))
     logits = shortlist.all_logits.copy()
     rescored = in_chunks(
         lambda rows: ranker.rescorer.logits(shortlist.rows(rows)), len(shortlist.numbers), settings.threads
@@ -92,6 +94,7 @@ def _implausible(
 
 
 def ranked_terms(scored: Scored, settings: MiningSettings, keep: Keep, examples: int) -> Findings:
+    release_freed_memory(len(scored.texts.batch.codes))
     terms = terms_of(scored.patterns, scored.texts, scored.items, scored.support, examples)
     scores, naming = probability(scored.logits).T.tolist()
     types, certainty = verdicts_of(scored.shares)

@@ -67,8 +67,8 @@ def build_app(first_word: str = "") -> Commands:
 def main() -> None:
     # Nothing here multiplies matrices, and starting OpenBLAS's threads slows every command.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports and mining make many objects and few cycles.
-    gc.set_threshold(50_000)
+    # Imports and mining make many objects and few cycles. A small file is mined before any search for them.
+    gc.set_threshold(1_000_000 if sys.argv[1:2] == ["mine"] else 50_000)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     logging.basicConfig(format="%(message)s")
