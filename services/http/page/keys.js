@@ -2,6 +2,7 @@
 import { focus, focusList, mayBeTyping, redraw } from "./dom.js";
 import { areSeen, dismiss, isStopped, notices } from "./notices.js";
 import { filter, isDetailOpen, place, showDetail } from "./place.js";
+import { needsSignIn } from "./session.js";
 import { actionsOf, decideVisible } from "./views/list.js";
 import { nudge, undoAndGoBack } from "./views/notices.js";
 import { worklist } from "./worklist.js";
@@ -62,6 +63,8 @@ export function onKey(event) {
   const [{ target }, key] = [event, event.key?.toLowerCase()];
   const isComposing = event.isComposing || event.keyCode === 229;
   if (isComposing || event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog")) return;
+  // Notices wait behind the form for signing in, and must not be closed unseen.
+  if (needsSignIn()) return;
   const list = !worklist()?.source.hasNoCursor && worklist();
   const isTyping = mayBeTyping(target) && !(target === document.body && key?.startsWith("arrow"));
   const shortcut = list && !isTyping && shortcutOf(list, key, event);

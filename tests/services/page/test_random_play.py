@@ -208,9 +208,9 @@ def faults_in(watched, texts):
     return faults
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
 @pytest.mark.parametrize("screen", ["wide", "narrow"])
 @pytest.mark.parametrize("prepare", [terms, queue, aliases, products, corrections])
+@pytest.mark.parametrize("seed", range(SEEDS))
 def test_each_decision_lands_on_the_row_that_was_shown(prepare, screen, seed, service, channel, open_tab, request):
     rng, person = random.Random(f"{prepare.__name__} {screen} {seed}"), uuid.uuid4().hex[:8]
     if prepare in (products, corrections):
