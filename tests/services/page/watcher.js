@@ -109,12 +109,9 @@ function watch(fates) {
         log.faults.push(`the ${part} went by themselves from "${before[part]}" to "${now[part]}"`);
       }
     }
-    if (
-      ["a", "r"].includes(window.event?.key) &&
-      now.isOnDecided &&
-      !before.isOnDecided &&
-      now.cursor === before.cursor
-    ) {
+    // A key also sets off a "Try again" that was just clicked, which may be for the cursor's row.
+    const isDecidingKey = ["a", "r"].includes(window.event?.key) && !isAnswered;
+    if (isDecidingKey && now.isOnDecided && !before.isOnDecided && now.cursor === before.cursor) {
       log.faults.push(`the cursor stayed on ${now.cursor}, so the next key would reverse its decision`);
     }
     if (before.notice && !now.notice && !isByPerson && !isAnswered)
