@@ -67,7 +67,8 @@ export async function request(url, options = {}) {
     reply = await (asFile && response.ok ? fileOf(response) : response.json());
     answeredAt = performance.now();
   } catch {
-    if (body instanceof File && !(await isReadable(body))) throw new Failure(0, { code: "file_changed", values: [body.name] });
+    if (body instanceof File && !(await isReadable(body)))
+      throw new Failure(0, { code: "file_changed", values: [body.name] });
     throw new Failure(response?.ok ? 0 : (response?.status ?? 0));
   }
   if (!response.ok) throw new Failure(response.status, reply);

@@ -61,17 +61,17 @@ def states(api, *terms):
     return [each["term"] and each["term"]["state"] for each in found]
 
 
-def serious_faults(page):
+def axe_faults(page):
     found = page.evaluate("axe.run({resultTypes: ['violations']}).then((results) => results.violations)")
-    return [(each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")]
+    return [(each["id"], each["nodes"][0]["html"]) for each in found]
 
 
 def audit(page):
     """Axe finds nothing at all in what is on show, and it fits a phone in both languages."""
     if not page.evaluate("'axe' in window"):
         page.evaluate(Axe().axe_script)
-    size, found = page.viewport_size, page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
-    assert [(each["id"], each["nodes"][0]["html"]) for each in found] == []
+    assert axe_faults(page) == []
+    size = page.viewport_size
     page.set_viewport_size(NARROW)
     for _ in range(2):
         page.evaluate(SWITCHING)
@@ -485,7 +485,7 @@ def test_a_tag_is_fixed_by_selecting_text_then_listed_changed_and_undone(api, op
     own.get_by_label("A new type").fill("courier")
     tab.button("Use it").click()
     page.evaluate(Axe().axe_script)
-    assert (serious_faults(page), page.evaluate(OVERFLOW)) == ([], 0)
+    assert (axe_faults(page), page.evaluate(OVERFLOW)) == ([], 0)
     tab.button("Save").click()
     expect(listed.locator(".tagged")).to_have_text(text)
     assert stored()[0].items() >= {"鸿骏速运": "courier", "电饭煲": "product"}.items()
@@ -513,7 +513,7 @@ def test_a_tag_is_fixed_by_selecting_text_then_listed_changed_and_undone(api, op
 
 
 @pytest.mark.parametrize(("locale", "viewport", "scheme"), [("zh-CN", NARROW, "light"), ("en-GB", WIDE, "dark")])
-def test_every_view_fits_its_screen_and_axe_finds_nothing_serious(shop, open_tab, locale, viewport, scheme):
+def test_every_view_fits_its_screen_and_axe_finds_nothing(shop, open_tab, locale, viewport, scheme):
     page = open_tab(channel="shop", locale=locale, viewport=viewport, color_scheme=scheme).page
     views = {
         "terms?tab=active": ".item .spark",
@@ -531,7 +531,7 @@ def test_every_view_fits_its_screen_and_axe_finds_nothing_serious(shop, open_tab
     for place, ready in views.items():
         page.evaluate("(place) => location.hash = `shop/${place}`", place)
         expect(page.locator(ready).first).to_be_visible()
-        assert (place, serious_faults(page), page.evaluate(OVERFLOW)) == (place, [], 0)
+        assert (place, axe_faults(page), page.evaluate(OVERFLOW)) == (place, [], 0)
 
 
 def test_a_phone_shows_dates_and_trends_and_decides_from_the_detail(shop, open_tab):
@@ -642,7 +642,7 @@ def test_rows_are_rejected_and_merged_in_place_and_taken_back(goods, open_tab):
     expect(tab.cursor).to_have_text(names[3])
 
 
-def test_on_a_phone_in_chinese_a_conflict_names_its_row_and_axe_finds_nothing_serious(goods, open_tab):
+def test_on_a_phone_in_chinese_a_conflict_names_its_row_and_axe_finds_nothing(goods, open_tab):
     tab = open_tab("products", channel="catalogue", locale="zh-CN", viewport=NARROW)
     page, (first, second, *_) = tab.page, tab.names()
     rows = listed(goods)
@@ -660,7 +660,7 @@ def test_on_a_phone_in_chinese_a_conflict_names_its_row_and_axe_finds_nothing_se
     for keys in ("", "o", "m"):
         expect(page.locator("#rows")).to_have_attribute("aria-busy", "false")
         tab.press(keys)
-        assert (keys, serious_faults(page), page.evaluate(OVERFLOW)) == (keys, [], 0)
+        assert (keys, axe_faults(page), page.evaluate(OVERFLOW)) == (keys, [], 0)
 
 
 def test_what_goods_are_made_for_is_marked_and_new_types_are_named(goods, open_tab):

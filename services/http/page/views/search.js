@@ -102,6 +102,8 @@ function queryCard() {
             read(route("/query", { trial: true }), {
               body: { queries: [query], operator, mode },
               delay: TYPING_MILLISECONDS,
+              // A channel's first search waits while its titles load.
+              ...SLOW,
             }),
             show,
           )

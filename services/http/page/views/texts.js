@@ -183,7 +183,7 @@ function taggingCard() {
   const entered = draft("tagging", { text: "" });
   const whole = [...entered.text.toWellFormed()];
   const text = whole.slice(0, MAX_TAGGED_CHARACTERS).join("");
-  const ask = (path) => read(route(path), { body: { texts: [text] }, delay: TYPING_MILLISECONDS });
+  const ask = (path) => read(route(path), { body: { texts: [text] }, delay: TYPING_MILLISECONDS, ...SLOW });
   return card(
     say("tagTitle"),
     field(say("tagHint"), ...bound(entered, "text"), { tag: "textarea", id: "text", rows: 5 }),
