@@ -1,15 +1,16 @@
-"""What `make run` does: mine the sample (or the file in $INPUT), show what was found, then serve the page."""
+"""What `make run` does: mine the sample (or the file in $INPUT), show what it finds, then serve the page."""
 
+import csv
 import json
 import os
 import subprocess
 import sys
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC
 from pathlib import Path
 
-from shengci import QueryRewriter, Recognizer, Snapshot, segment
+from shengci import QueryRewriter, Recognizer, Snapshot, products, segment
 from shengci.miner.rows import Row
 from shengci.miner.trends.archive import Archive
 from shengci.miner.trends.chunks import chunks_of
@@ -45,15 +46,19 @@ def show(channel: str, path: str) -> None:
             print(f"{name:>6}:", harmless(" / ".join(word for word in words if word.strip())))
 
 
-def show_shop() -> None:
+def shop_lines() -> list[str]:
+    """The sample shop's new products, and a search of its catalogue."""
     catalogue, changes = sample("goods.csv"), sample("goods-changes.jsonl")
-    print(f"\n== product: a month's changes in {changes}, against the catalogue {catalogue}", flush=True)
-    shengci("run", "--once", "--channel", "product", "--baseline", catalogue, changes)
-    print(shengci("products", "--channel", "product", "--period", "31d"), end="")
-    query = json.loads(shengci("search", "query", "--channel", "product", MISTYPED))
-    print(f"\n== A shopper types {MISTYPED}")
-    print("corrected to:", query["corrected"] or "(nothing)")
-    print("not required:", "  ".join(query["dropped"]) or "(nothing)")
+    news = products(changes, baseline=catalogue)
+    with Path(catalogue).open(encoding="utf-8", newline="") as file:
+        [query] = QueryRewriter(catalogue=[row["title"] for row in csv.DictReader(file)]).rewrite([MISTYPED])
+    return [
+        f"\n== What {changes} adds to {catalogue}",
+        *(f"new {row.new}: {row.name}" for row in news),
+        f"\n== A search of {catalogue}",
+        f"    typed: {MISTYPED}",
+        f"corrected: {query.corrected or MISTYPED}",
+    ]
 
 
 def sample(name: str) -> str:
@@ -65,7 +70,6 @@ def compile_later_stages() -> None:
     archive = Archive("texts")
     archive.extend([1], chunks_of([Row(None, "生词", arrived=time.time())], UTC))
     archive.tallies(["生词"], [0])
-    QueryRewriter(catalogue=["充电宝"]).rewrite([MISTYPED])
 
 
 def main() -> None:
@@ -73,12 +77,14 @@ def main() -> None:
     # The sample's invented brands stay out of the folder that your own text goes to.
     os.environ.setdefault("SHENGCI_DATA_DIR", "shengci-data" if own else ".build/sample-data")
     inputs = {"product": own} if own else {name: sample(f"{name}.txt") for name in ("product", "social")}
-    # On a first run, this compiles the later stages' kernels while mining compiles its own.
-    threading.Thread(target=compile_later_stages).start()
+    # On a first run, this thread compiles the later stages' kernels while mining compiles its own.
+    meanwhile = ThreadPoolExecutor(1)
+    meanwhile.submit(compile_later_stages)
+    shop = None if own else meanwhile.submit(shop_lines)
     for channel, path in inputs.items():
         show(channel, str(Path(path).expanduser()))
-    if not own:
-        show_shop()
+    if shop:
+        print(*shop.result(), sep="\n")
     print("\nServing the review page; Ctrl-C stops it.", flush=True)
     os.execv(sys.executable, [*SHENGCI, "run"])
 

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 import pytest
 import yaml
 
+from samples import tour
 from shengci.services.settings import Channel, ChannelOverrides, Settings, load_settings
 from tests.manual import DOCS, ROOT, Printed, blocks, follow, prose, table_rows
 from tests.support import create_topic
@@ -40,6 +41,10 @@ def test_a_page_prints_what_it_shows(page, tmp_path):
 def test_the_walk_through_of_new_products_prints_what_it_shows(kafka, tmp_path):
     create_topic(kafka, name="trial-goods")
     follow(DOCS / "guides/new-products.md", tmp_path, {9092: kafka})
+
+
+def test_make_run_shows_a_new_product_and_a_corrected_search():
+    assert {"new product: 澜拓 X30 Pro", "corrected: 我想买充电宝"} <= set(tour.shop_lines())
 
 
 @pytest.mark.parametrize(
