@@ -148,7 +148,9 @@ def _with_title_or_body(found: list[Column], columns: Sequence[Column], spoken: 
         ]
     else:
         others = [each for each in others if each.is_called(_HEADLINE)][:1]
-    return [each for each in columns if each in found or each in others]
+    # The title comes first in any order of columns, so that two exports give the same text.
+    chosen = [each for each in columns if each in found or each in others]
+    return sorted(chosen, key=lambda each: not each.is_called(_TITLE))
 
 
 def plain_name(name: object) -> str:

@@ -174,7 +174,14 @@ FORMATS: dict[LineFormat, Format] = {
             ),
             Dialect(_matching(rf"(?=.*\d\.\d)(?P<word>\S+)(?: +{_NUMBER}){{2,}}"), " ", allows_bare_words=False),
             # Sogou's list: a word, its count, and parts of speech such as `N,ADJ,`.
-            Dialect(_matching(r"(?P<word>[^\t]+)\t\d+(?:\t(?:[A-Z]+,)+)?"), "\t", allows_bare_words=False),
+            *(
+                Dialect(
+                    _matching(rf'(?P<word>[^{gap}]+)[{gap}]{_NUMBER}[{gap}]?"?(?:[A-Z]+,)*"?'),
+                    f"[{gap}]",
+                    allows_bare_words=False,
+                )
+                for gap in ("\t", f",;{CELL_BREAK}")
+            ),
             Dialect(_delimited("\t"), "\t", r"\t(?![a-z]+\t)"),
             Dialect(_delimited(_COMMA), _COMMA, f"[^\x00-\x7f]{_COMMA} *[a-z]+$"),
             Dialect(_matching(rf"(?P<word>.+?)(?: *[:：] *{_NUMBER})?"), "[:：]", allows_bare_words=False),

@@ -8,7 +8,7 @@ _PARTS_OF_SPEECH = (
     "a ad ag al an b bg bl c cc d df dg dl e eng f g gb gbc gc gg gi gm gp h i j k l m mg mq n nb nba nbc nbp nf ng nh "
     "nhd nhm ni nic nis nit nl nm nmc nn nnd nnt nw nx nz o p pba pbei q qg qt qv r rg rr ry rys ryt ryv rz rzs rzt "
     "rzv s t tg u ud ude1 ude2 ude3 udeng udh ug uguo uj ul ule ulian uls usuo uv uyy uz uzhe uzhi v vd vf vg vi vl vn "
-    "vq vshi vx vyou w x xc xu xx y yg z zg"
+    "vq vshi vx vyou w x xc xu xx y yg z zg 名词 动词 形容词 专有名词"
 )
 _TAGS_OF_TYPES = {
     "person": "person per nr nr1 nr2 nrf nrfg nrj nrt 人名 人物",
@@ -24,7 +24,7 @@ _TAGS_OF_TYPES = {
     "song": "song 歌曲",
     "album": "album 专辑",
 }
-_OTHER_TYPES = "slang time 名词 动词 形容词 专有名词"
+_OTHER_TYPES = "slang time"
 _TYPES: dict[str, str | None] = {
     **dict.fromkeys(_PARTS_OF_SPEECH.split()),
     **{tag: kind for kind, tags in _TAGS_OF_TYPES.items() for tag in tags.split()},

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from msgspec.structs import replace
 
-from shengci.core.columns import SURE_TERM_NAMES, TERM_NAMES, is_missing, named, plain_name
+from shengci.core.columns import SURE_TERM_NAMES, TERM_NAMES, Column, is_missing, named, plain_name
 from shengci.lexicon.formats import CELL_BREAK, FORMATS, LAC_MARK, ImportFormat, LineFormat
 from shengci.lexicon.tags import is_known, type_of_tag
 from shengci.lexicon.terms import Entry, State
@@ -121,7 +121,8 @@ def _parts(source: InputFile, format: ImportFormat | None, columns: Columns) -> 
         source, grids.finder(_term_columns, columns["term"]), is_table=grids.is_numbered(columns["term"])
     )
     if tables is None and (table := grids.tab_separated(source)):
-        source.suffix, tables = ".tsv", [table]
+        source.suffix = ".tsv"
+        return [_of_lines(source, "line", _joined(source, table), None, columns)]
     if tables is None:
         return [_of_lines(source, "line", numbered_lines(source), None, columns)]
     return [_of_table(source, table, columns) for table in tables]
@@ -349,8 +350,11 @@ def _of_values(source: InputFile, unit: str, values: list[tuple[int, Any]], colu
 
 def _of_table(source: InputFile, table: grids.Table, columns: Columns) -> Dictionary:
     if not table.header and not grids.is_numbered(columns["term"]):
-        found = _of_lines(source, table.unit, _joined(source, table), None, columns)
-        found.format = f"a table with no header ({found.format})" if source.suffix != ".tsv" else found.format
+        lines = _joined(source, table)
+        if not columns["term"] and any(map(_may_have_a_name, table.columns()[1:])):
+            raise source.error("field_header", listed(table.sample[0]))
+        found = _of_lines(source, table.unit, lines, None, columns)
+        found.format = f"a table with no header ({found.format})"
         return found
     names, own = table.names, roles.for_terms(source, table.columns(), columns)
     found = Dictionary(source.name, f"a table with its terms under {own['term']!r}", table.unit)
@@ -372,6 +376,13 @@ def _of_table(source: InputFile, table: grids.Table, columns: Columns) -> Dictio
     if not _is_sure(own["term"], columns["term"]):
         _refuse_texts(source, found)
     return found
+
+
+def _may_have_a_name(column: Column) -> bool:
+    """Its first cell never comes again, though the others do: 所在地 above cities, or else a rare type."""
+    first, *others = column.cells or [""]
+    is_repetitive = len(others) > 2 and 3 * len(set(others)) <= 2 * len(others) and column.holds != "numbers"
+    return is_repetitive and first not in others and not is_known(first)
 
 
 def _of_our_tsv(line: str) -> Entry | None:

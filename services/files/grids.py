@@ -37,10 +37,11 @@ _SENTENCE = re.compile("[，。！]|!$")
 _TOTAL = re.compile(r"(?:(?:grand |sub)?total|[合总小共] *计|汇总)[:：]?", re.IGNORECASE)
 _AMOUNT = re.compile(r"[-+¥￥$]?\d[\d,. ]*[%万亿]?")
 _FOOTER = re.compile(
-    rf"{_TOTAL.pattern}$|[-—=*#(（ ]*(?:(?:[共合总]计?|以上共?) ?[:：]? ?\d+ ?[条个行项词]"
+    rf"{_TOTAL.pattern}$|[-—=*#(（ ]*(?:完[)）]|以下空白|(?:[共合总]计?|以上共?) ?[:：]? ?\d+ ?[条个行项词]"
     r"|(?:数据)?(?:来源|说明|备?注|导出\w{0,2}|制表人?|统计\w{2}|更新\w{2}|source|notes?|total)[:：])",
     re.IGNORECASE,
 )
+_LABELLED = re.compile(r"[^\W\d]{1,6}[:：]")
 _MARKDOWN_RULE = re.compile(r"[|: ]*+--[-|: ]*+")
 _LATIN_NAME = re.compile(r"[a-z][A-Za-z_\d]+")
 
@@ -90,7 +91,9 @@ def is_footer(cells: Sequence[str]) -> bool:
     if not _FOOTER.match(first := cells[0] or next(filter(None, cells), "")):
         return False
     others = [cell for cell in cells if not is_missing(cell)][1:]
-    return bool(others) and all(map(_AMOUNT.fullmatch, others)) if _TOTAL.fullmatch(first) else len(others) < 2
+    if _TOTAL.fullmatch(first):
+        return bool(others) and all(map(_AMOUNT.fullmatch, others))
+    return not others or (first.endswith((":", "：")) and len(others) == 1) or all(map(_LABELLED.match, others))
 
 
 def has_units_row(table: Table, text_place: int) -> bool:
@@ -138,9 +141,9 @@ def _is_unlike_its_name(column: Column) -> bool:
         holds_states(column.cells) and not holds_states([column.name])
     ):
         return True
-    if len(column.cells) > 1 and _LATIN_NAME.fullmatch(column.name):
-        return not any(map(str.isascii, column.cells))
-    return column.holds == "prose" and len(column.cells) > 2 and 2 * len(column.name) < min(map(len, column.cells))
+    return (
+        len(column.cells) > 1 and bool(_LATIN_NAME.fullmatch(column.name)) and not any(map(str.isascii, column.cells))
+    )
 
 
 def _header(sample: list[NumberedRow], find_column: FindColumn | None) -> NumberedRow | None:

@@ -28,6 +28,8 @@ MESSAGES = {
     "field_absent": "there is no column {0!r} among {1}; name another with --field, by its name or number",
     "field_choice": "each of the columns {0} could be the text; choose one or more with --field (text_field)",
     "field_term": "there is no term column that stands out among {0}; choose with `lexicon import --field`{1}",
+    "field_header": "the first row, {0}, may be a header; if it is, name the terms' column with `lexicon import "
+    "--field`, and if not, add --format weights",
     "state_unclear": "line {0} has {1!r} under {2!r}, which may mean on or off; write 启用 or 停用 there, "
     "or read every row with --state-field none",
     "state_unheaded": "line {0} says {1!r}, which may be its state; save the file as CSV with the columns `term` and "

@@ -63,11 +63,9 @@ def for_terms(source: InputFile, columns: Sequence[Column], settings: Mapping[Ro
     if setting := settings["term"]:
         terms = columns_set(None, names, setting)
     else:
-        terms = (
-            _usual(worded, TERM_NAMES)
-            or _usual(columns, SURE_TERM_NAMES)
-            or [each.name for each in worded if each.holds == "names" and not holds_states(each.cells)]
-        )
+        short = [each for each in worded if each.holds in ("names", "codes") and not holds_states(each.cells)]
+        short = [each for each in short if each.size] or [each for each in short if not each.is_called(_NUMBERING)]
+        terms = _usual(worded, TERM_NAMES) or _usual(columns, SURE_TERM_NAMES) or [each.name for each in short]
     if len(terms) != 1 or (not setting and text_candidates(terms, None) and not named(terms, TERM_NAMES.split())):
         aliases = "; `shengci alias import` reads its aliases" * any(map(holds_aliases, names))
         raise (

@@ -6,11 +6,11 @@ from functools import lru_cache
 
 from shengci.core.columns import is_missing, plain_name
 
-_ON_NAMES = "enabled enable isenabled active isactive 启用 是否启用 是否有效 是否生效"
+_ON_NAMES = "enabled enable isenabled active isactive 启用 是否启用 是否有效 是否生效 是否上架 是否上线 是否可用"
 _OFF_NAMES = "disabled isdisabled deleted isdeleted 停用 禁用 是否停用 是否禁用 是否删除"
 _NEUTRAL_NAMES = "state status 状态 狀態 启用状态 使用状态 词条状态 审核状态"
 STATE_NAMES = f"{_ON_NAMES} {_OFF_NAMES} {_NEUTRAL_NAMES}"
-OFF_WORDS = ("停用", "禁用", "disabled")
+OFF_WORDS = ("停用", "禁用", "下架", "下线", "作废", "disabled")
 """Those that are a state even with no header above them."""
 
 _OFF = re.compile(

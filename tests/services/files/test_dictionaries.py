@@ -106,7 +106,9 @@ READ = {
     "ranking.txt": ("排名 超话 阅读\n1 青禾 2.5亿\n2 晚棠 890万\n共 2 条", "青禾|晚棠"),
     "bare-ranking.csv": ("01,青禾,2.5亿,2026-03-01\n02,晚棠,890万,2026-03-02", "青禾|晚棠"),
     "sogou.txt": ("青禾\t8183\t\n晚棠\t770\tN,\n栖鹭\t72\tN,ADJ,", "青禾|晚棠|栖鹭"),
+    "sogou.csv": ('青禾,8183.0,\n晚棠,770.0,"N,"\n栖鹭,72.0,"N,ADJ,"', "青禾|晚棠|栖鹭"),
     "shelved.csv": ("花名,情况\n青禾,上架\n晚棠,下架", "青禾"),
+    "latin.csv": ("Label Name,Sales\nPixel,3\nNew Era,4\nMoonbay,5", "Pixel|New Era|Moonbay"),
     "unusual.jsonl": ('{"mc": "青禾", "n": 3}\n{"mc": "晚棠", "n": 4}', "青禾|晚棠"),
     "list.json": ('// 品牌\n["青禾", {"word": "晚棠", "type": "Brand"}]', "青禾|晚棠:brand"),
 }
@@ -152,6 +154,7 @@ REFUSED = {
     "type-first.csv": ("".join(f"品牌,{brand}\n" for brand in BRANDS * 5), "tags such as '品牌'"),
     "one-line.txt": ("青禾、晚棠、栖鹭", "several parts"),
     "glossary.txt": ("青禾=qinghe\n晚棠：wantang", "several parts"),
+    "cities.csv": ("花名,所在地\n青禾,杭州\n晚棠,苏州\n栖鹭,杭州", "may be a header"),
     "unlisted-state.csv": ("词语,状态\n青禾,启用\n晚棠,冻结", "line 3 has '冻结'"),
     "printed.txt": ("('青禾', 3)\n('晚棠', 5)", "no dictionary"),
     "spelt.txt": ("青禾 qing he\n晚棠 wan tang", "no dictionary"),

@@ -95,7 +95,12 @@ def test_for_a_channel_units_and_totals_move_no_row_of_a_growing_file(tmp_path):
 
 def test_lines_of_text_with_commas_stay_lines(tmp_path):
     content = lines("", "{text},{n}分")
-    assert [record.text for record in records(tmp_path / "a.txt", content)] == content.split("\n")
+    for each in (content, lines("好,不错", "还行,{text}，下次还来")):
+        assert [record.text for record in records(tmp_path / "a.txt", each)] == each.split("\n")
+
+
+def test_a_text_that_opens_like_a_footer_is_kept(tmp_path):
+    assert records(tmp_path / "a.csv", "内容,时间\n注：青禾很好用,2026-03-01")[0].text == "注：青禾很好用"
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,10 @@ export default {
     "这些列都可能是文本：{0}。请选择一列或几列。",
     "Each of these columns could be the text: {0}. Choose one or more.",
   ],
+  "error field_header": [
+    "第一行（{0}）可能是表头。如果是，请在文件里把词语那一列的表头改为“词语”；如果不是，请把“格式”选为 weights。",
+    "The first row ({0}) may be a header. If so, call its column of terms “term”. If not, choose the Format weights.",
+  ],
   "error field_row": [
     "第 {0} 行无法确定哪个字段是文本：{1}。请选择要读的字段。",
     "In line {0} it is unclear which field is the text: {1}. Choose the one to read.",
