@@ -158,7 +158,7 @@ class FileRows:
         return str((self.redis.hget(self.keys["files:readings"], file) or b"").decode())
 
     def readings(self) -> set[bytes]:
-        return set(self.redis.hvals(self.keys["files:readings"]))
+        return set(self.redis.hvals(self.keys["files:readings"])) - {b""}
 
     def knows(self, fingerprints: Fingerprints) -> NDArray[np.bool_]:
         if self._position is None:

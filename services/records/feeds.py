@@ -9,7 +9,6 @@ from zoneinfo import ZoneInfo
 
 from shengci.services.records import feed_tables
 from shengci.services.records.changes import Fields, RowChange
-from shengci.services.records.fields import NO_FIELD
 from shengci.services.records.record import FeedChange, Layout, Place, Record, UnreadableError, label_of, nested
 
 _TABLES_KEPT, _MAX_COLUMNS_KEPT = 2048, 512
@@ -23,7 +22,7 @@ class RowDecoder(Protocol):
     """What reads a plain row, with settings that name the row's own columns."""
 
     text_field: str | None
-    other_fields: tuple[str | None, ...]
+    reads_times: bool
     zone: ZoneInfo
     keeps_fields: bool
 
@@ -45,7 +44,7 @@ class _Table(NamedTuple):
 
 class FeedReader:
     def __init__(self, decoder: RowDecoder) -> None:
-        self._decoder, self._reads_times = decoder, decoder.other_fields[0] != NO_FIELD
+        self._decoder, self._reads_times = decoder, decoder.reads_times
         self._tables: dict[tuple[str, ...], _Table] = {}
 
     def records(self, change: RowChange) -> list[Record]:
@@ -94,7 +93,8 @@ class FeedReader:
             return None
         if not text.strip() or text == _UNAVAILABLE or (table.may_hold_labels and feed_tables.is_label(text)):
             return None
-        return self._decoder.record({place: None for place in layout if type(place) is str} | dict(row), layout)
+        absent = {place: None for place in (*layout, *layout.more_text) if type(place) is str}
+        return self._decoder.record(absent | dict(row), layout)
 
     def _pass_over(self, change: RowChange, table: _Table) -> None:
         """A row of goods whose text goes by an unusual name is kept as a dead letter, to be replayed."""
