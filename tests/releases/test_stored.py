@@ -48,6 +48,9 @@ def assert_same_rows(command, then, now):
 def test_everything_stored_is_there(ask, name):
     then, now = ask(name)
     assert then
+    if name == "repeated":
+        # The release refused one row for its time, and reading the file again now keeps that row's text.
+        then[STATUS] = [row | {"stored": row["stored"] + (row["channel"] == "product")} for row in then[STATUS]]
     for command, rows in then.items():
         assert_same_rows(command, rows, now.get(command, []))
     if TERMS in then:
@@ -88,7 +91,7 @@ def test_a_stored_file_that_grew_adds_its_new_row_and_the_one_whose_time_was_unr
     where, grown = ["--data-dir", tmp_path / "shengci-data", "--channel", "product"], tmp_path / "grown.jsonl"
     grown.write_bytes((kept / "titles.jsonl").read_bytes() + '{"text": "新的一行"}\n'.encode())
     before = status(*where)["stored"]
-    for ts_field, added in (("ts", 1), ("none", 2), ("none", 2)):
+    for ts_field, added in (("ts", 2), ("none", 2), ("none", 2)):
         shengci("run", "--once", "--role", "ingest", grown, *where, env={"SHENGCI_TS_FIELD": ts_field})
         assert status(*where)["stored"] == before + added
 
