@@ -10,15 +10,37 @@ import json
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import openpyxl
 
 import shengci
-from benchmarks.common import command_line, corpus_rows, corpus_texts, invented_terms, megabytes, print_table, timings
+from benchmarks.common import command_line, corpus_rows, corpus_texts, invented_terms, print_table, timings
 from tests import support
 
-SIZES = (500, 50_000)
-"""Texts; there are twice as many terms, and a twenty-fifth as many labelled texts."""
+SHARES = (100, 1)
+"""The small input has one in a hundred of the large one's rows."""
+INTERFACES = ("CLI", "Python", "HTTP")
+
+
+class Inputs(NamedTuple):
+    deals: list[dict]
+    headlines: list[str]
+    catalogue: list[dict]
+    queries: list[str]
+    labelled: list[dict]
+    terms: list[str]
+
+    @classmethod
+    def read(cls, data):
+        return cls(
+            list(corpus_rows(data, "deals_2025")),
+            corpus_texts(data, "hot_searches_2026"),
+            list(corpus_rows(data, "catalogue_clothes", "catalogue_office")),
+            corpus_texts(data, "shop_queries")[:10_000],
+            list(corpus_rows(data, "cluener"))[:2000],
+            invented_terms(100_000),
+        )
 
 
 def write_formats(folder, texts):
@@ -42,58 +64,122 @@ def write_formats(folder, texts):
     return [*contents, "csv", "xlsx"]
 
 
-def actions(folder, texts, labelled, redis, api):
-    suffixes, plain, words = write_formats(folder, texts), folder / "texts.txt", folder / "words.txt"
-    words.write_text("\n".join(invented_terms(2 * len(texts))), "utf-8")
-    (folder / "labelled.jsonl").write_text("\n".join(map(json.dumps, labelled)))
-    recognizer = shengci.Recognizer.load("commerce")
-    batches = [{"texts": texts[start : start + 5000]} for start in range(0, len(texts), 5000)]
+def write_lines(path, rows):
+    lines = (row if isinstance(row, str) else json.dumps(row, ensure_ascii=False) for row in rows)
+    path.write_text("\n".join(lines), "utf-8")
+    return path
 
-    def command(*arguments):
-        return partial(support.shengci, *arguments, env={"SHENGCI_REDIS": redis.url, "SHENGCI_CHANNEL": "cli"})
 
-    def posted(path):
-        return lambda: [api.post(path, json=batch).raise_for_status() for batch in batches]
+def actions(folder, given, redis, service):
+    """For each feature, a call for each of INTERFACES that has it. Later ones use what earlier ones have stored."""
+    texts = [row["text"] for row in given.deals]
+    suffixes = write_formats(folder, texts)
+    deals, catalogue, labelled = (
+        write_lines(folder / f"{name}.jsonl", getattr(given, name)) for name in ("deals", "catalogue", "labelled")
+    )
+    headlines, terms = (write_lines(folder / f"{name}.txt", getattr(given, name)) for name in ("headlines", "terms"))
+    commerce, general = map(shengci.Recognizer.load, ("commerce", "general"))
 
+    def command(*arguments, channel="product", stdin=None):
+        env = {"SHENGCI_REDIS": redis.url, "SHENGCI_CHANNEL": channel}
+        return partial(support.shengci, *arguments, stdin=stdin, env=env)
+
+    def sent(method, path, bodies=({},), channel="product"):
+        def send():
+            with service.api(channel) as api:
+                for body in bodies:
+                    api.request(method, path, **body).raise_for_status()
+
+        return send
+
+    def posted(path, items, key="texts", channel="product"):
+        batches = [{"json": {key: items[start : start + 5000]}} for start in range(0, len(items), 5000)]
+        return sent("POST", path, batches, channel)
+
+    def uploaded(path, file, channel):
+        return sent("POST", path, [{"content": file.read_bytes(), "params": {"name": file.name}}], channel)
+
+    def rewrite():
+        shengci.QueryRewriter(catalogue=texts).rewrite(given.queries)
+
+    prefixes = [{"params": {"q": query[:2]}} for query in given.queries[:100]]
     return {
-        **{f"mine, CLI, .{suffix}": command("mine", folder / f"texts.{suffix}") for suffix in suffixes},
-        "mine, Python": partial(shengci.mine, texts),
-        "tag, CLI": command("tag", plain, "--model", "commerce", "--format", "jsonl"),
-        "tag, Python": partial(recognizer.tag_many, texts),
-        "tag, HTTP": posted("tag"),
-        "run --once, CLI": command("run", "--once", plain),
-        "post texts, HTTP": posted("texts"),
-        "import, CLI": command("lexicon", "import", words),
-        "import, HTTP": lambda: api.post("import", content=words.read_bytes()).raise_for_status(),
-        "export, CLI": command("lexicon", "export"),
-        "export, HTTP": lambda: api.get("export").raise_for_status(),
-        "list all, CLI": command("lexicon", "list", "--format", "jsonl"),
-        "list all, HTTP": lambda: api.get("export?format=jsonl").raise_for_status(),
-        "train recognizer, CLI": command(
-            "train", "recognizer", folder / "labelled.jsonl", "--output", folder / "m.npz"
-        ),
+        **{f"mine, .{suffix}": [command("mine", folder / f"texts.{suffix}")] for suffix in suffixes},
+        "mine deals": [command("mine", deals), partial(shengci.mine, texts)],
+        "tag deals": [
+            command("tag", deals, "--model", "commerce", "--format", "jsonl"),
+            partial(commerce.tag_many, texts),
+            posted("tag", texts),
+        ],
+        "tag headlines": [
+            command("tag", headlines, "--model", "general", "--format", "jsonl"),
+            partial(general.tag_many, given.headlines),
+        ],
+        "segment": [None, partial(shengci.segment, texts), posted("segment", texts)],
+        "products of a file": [
+            command("products", deals, "--baseline", catalogue),
+            partial(shengci.products, deals, baseline=catalogue),
+        ],
+        "trends of a file": [command("trends", deals), partial(shengci.trends, deals)],
+        "store a file's texts": [None, None, uploaded("files", deals, "files")],
+        "store posted texts": [None, None, posted("texts", given.deals, channel="posts")],
+        "store and mine": [command("run", "--once", deals, "--window", "30d", "--hop", "30d")],
+        "products of a channel": [command("products"), None, sent("GET", "products")],
+        "trends of a channel": [command("trends"), None, sent("GET", "trends")],
+        "rewrite queries": [
+            command("search", "query", stdin="\n".join(given.queries)),
+            rewrite,
+            posted("query", given.queries, "queries"),
+        ],
+        "100 suggestions": [None, None, sent("GET", "suggest", prefixes)],
+        "add corrections": [
+            command("corrections", "add", labelled, channel="cli"),
+            None,
+            posted("corrections", given.labelled, channel="http"),
+        ],
+        "import terms": [command("lexicon", "import", terms, channel="cli"), None, uploaded("import", terms, "http")],
+        "export": [command("lexicon", "export", channel="cli"), None, sent("GET", "export", channel="http")],
+        "list all terms": [
+            command("lexicon", "list", "--format", "jsonl", channel="cli"),
+            None,
+            sent("GET", "export?format=jsonl", channel="http"),
+        ],
+        "train a recognizer": [command("train", "recognizer", labelled, "--output", folder / "model.npz")],
     }
 
 
-def seconds(texts, labelled):
+def seconds(given):
     with (
         tempfile.TemporaryDirectory() as name,
         support.RedisServer(folder := Path(name)) as redis,
         support.Service(folder, "--role", "serve", "--redis", redis.url) as service,
         service.wait_until_ready().api("product") as api,
     ):
-        api.post("tag", json={"texts": texts[:1]})
-        timed = actions(folder, texts, labelled, redis, api)
-        return {name: f"{timings(action, 1)[0]:.2f}" for name, action in timed.items()}
+        api.post("tag", json={"texts": ["生词"]})
+        return {
+            (feature, interface): f"{timings(call, 1)[0]:.2f}"
+            for feature, calls in actions(folder, given, redis, service).items()
+            for interface, call in zip(INTERFACES, calls, strict=False)
+            if call
+        }
 
 
 def main():
-    data = command_line(__doc__).parse_args().data
-    texts, labelled = corpus_texts(data, "shop_reviews"), list(corpus_rows(data, "cluener"))
-    shengci.mine(texts[-500:])
-    columns = [seconds(texts[:size], labelled[: size // 25]) for size in SIZES]
-    sizes = [f"{megabytes(texts[:size]):.1f} MB, {2 * size:,} terms" for size in SIZES]
-    print_table(["Seconds", *sizes], [[name, *(column[name] for column in columns)] for name in columns[0]])
+    everything = Inputs.read(command_line(__doc__).parse_args().data)
+    # The first round only compiles and loads what the others need.
+    _, small, large = (seconds(Inputs(*(rows[::share] for rows in everything))) for share in (SHARES[0], *SHARES))
+    print(", ".join(f"{len(rows):,} {name}" for name, rows in everything._asdict().items()), "\n")
+    rows = [
+        [
+            feature,
+            *(
+                "; ".join(size[feature, each] for size in (small, large) if (feature, each) in size)
+                for each in INTERFACES
+            ),
+        ]
+        for feature in dict.fromkeys(feature for feature, _ in small)
+    ]
+    print_table(["Seconds: small; large", *INTERFACES], rows)
 
 
 if __name__ == "__main__":
