@@ -18,6 +18,8 @@ SURE_TERM_NAMES = "term terms 词条 术语 新词 词语 词汇 单词 词组 �
 TERM_NAMES = f"{SURE_TERM_NAMES} keyword keywords 关键词 关键字 entity 实体 实体名称 text name 名称 品牌名称 品牌名"
 TYPE_NAMES = "type 类型 实体类型 entitytype category 类别 分类 種類 類型 分類 类目 class label tag 标签 词性 pos nature"
 
+Role = Literal["text", "time", "id", "author", "count", "brand", "category", "hits", "term", "type", "state"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 Holds = Literal["prose", "names", "labels", "dates", "numbers", "codes", "links", "nothing"]
 
 _NO_VALUE = frozenset(["", "-", "--", "nan", "nat", "n/a", "#n/a", "na", "null", "none", "\\n", "无"])

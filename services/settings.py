@@ -25,10 +25,10 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from shengci.core.columns import DateOrder
 from shengci.core.errors import ShengciError
 from shengci.miner.settings import THRESHOLD, Algorithm, Counting
 from shengci.services.defaults import DEFAULT_ZONE, default_models
-from shengci.services.records.times import DateOrder
 from shengci.services.units import parse_duration, parse_size
 
 Role = Literal["ingest", "mine", "tag", "serve"]

@@ -5,10 +5,11 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from shengci.core.columns import DateOrder
 from shengci.core.errors import ShengciError
 from shengci.miner.settings import Corpus
 from shengci.services.defaults import default_models, time_zone
@@ -30,7 +31,7 @@ TextField = Annotated[
 ]
 TimeField = Annotated[str | None, Option(help="The time's column, or none.")]
 Year = Annotated[int | None, Option(min=1971, max=2199, help="For dates with no year, such as 03月02日.")]
-DayOrder = Annotated[Literal["dmy", "mdy", "ymd"] | None, Option(help="For dates such as 01/05/2026.")]
+DayOrder = Annotated[DateOrder | None, Option(help="For dates such as 01/05/2026.")]
 BrandField = Annotated[str | None, Option(help="The brand's field or column, or none.")]
 CategoryField = Annotated[str | None, Option(help="Likewise the category's.")]
 FileChannel = Annotated[str | None, Option(envvar="SHENGCI_CHANNEL", help="Use this channel's models and settings.")]

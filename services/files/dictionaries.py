@@ -10,13 +10,13 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from msgspec.structs import replace
 
-from shengci.core.columns import SURE_TERM_NAMES, TERM_NAMES, Column, is_missing, named, plain_name
+from shengci.core.columns import SURE_TERM_NAMES, TERM_NAMES, Column, Role, is_missing, named, plain_name
 from shengci.lexicon.formats import CELL_BREAK, FORMATS, LAC_MARK, ImportFormat, LineFormat
 from shengci.lexicon.tags import is_known, type_of_tag
 from shengci.lexicon.terms import Entry, State
 from shengci.services.files import documents, grids, roles, texts, word_lists
 from shengci.services.files.cells import NumberedRow, by_place
-from shengci.services.files.layout import FileLayout, Role
+from shengci.services.files.layout import FileLayout
 from shengci.services.files.row_states import OFF_WORDS, is_off
 from shengci.services.files.source import UNDECODED, BadRow, InputFile
 from shengci.services.files.word_lists import LONGEST_ENTRY, holds_aliases, is_column_name, settle_format, why_not_words

@@ -4,10 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from shengci.core.columns import Holds
-from shengci.services.records.times import DateOrder
-
-Role = Literal["text", "time", "id", "author", "count", "brand", "category", "hits", "term", "type", "state"]
+from shengci.core.columns import DateOrder, Holds, Role
 
 _NAMES_SHOWN = 8
 

@@ -9,13 +9,14 @@ from shengci.core.columns import (
     TERM_NAMES,
     TYPE_NAMES,
     Column,
+    Role,
     named,
     plain_name,
     text_candidates,
     text_columns,
 )
 from shengci.services.files.dates import are_times
-from shengci.services.files.layout import Role, ShownColumn
+from shengci.services.files.layout import ShownColumn
 from shengci.services.files.row_states import STATE_NAMES, holds_states
 from shengci.services.files.source import InputFile
 from shengci.services.files.word_lists import holds_aliases

@@ -10,6 +10,7 @@ from typing import Annotated
 import msgspec
 from fastapi import APIRouter, Depends, Query, Response
 
+from shengci.core.columns import DateOrder
 from shengci.core.errors import ShengciError
 from shengci.services.files.layout import FileLayout
 from shengci.services.files.reader import read_in_bulk
@@ -18,7 +19,6 @@ from shengci.services.http.wire import AllChannels, ChannelName, Existing, body_
 from shengci.services.ingest.file_ingest import FileIngest
 from shengci.services.ingest.inbox import BacklogFullError
 from shengci.services.records.decoder import RecordDecoder
-from shengci.services.records.times import DateOrder
 from shengci.services.settings import Channel, Settings
 from shengci.services.windows.progress import Progress
 

@@ -6,13 +6,14 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from shengci.core.columns import DateOrder
 from shengci.services.ingest.dead_letters import DeadLetter, read_dead_letters
 from shengci.services.ingest.file_rows import BASELINE_FILE, FileBatch, FileName, FileRows
 from shengci.services.ingest.fingerprints import FileFingerprinter
 from shengci.services.ingest.inbox import Inbox
 from shengci.services.records.decoder import Decoded, Record, RecordDecoder, UnreadableError, each
 from shengci.services.records.fields import NO_FIELD
-from shengci.services.records.times import DATE_ORDERS, DateOrder, parse_time, year_first_readings
+from shengci.services.records.times import DATE_ORDERS, parse_time, year_first_readings
 
 _LETTERS_AT_ONCE = 5000
 

@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from shengci.core.columns import DateOrder
 from shengci.core.errors import ShengciError
 from shengci.lexicon.personal import masked
 from shengci.miner.rows import Row
@@ -27,7 +28,6 @@ from shengci.services.ingest.masking import Pseudonyms
 from shengci.services.records.decoder import Record, RecordDecoder
 from shengci.services.records.fields import NO_FIELD
 from shengci.services.records.items import followed
-from shengci.services.records.times import DateOrder
 from shengci.services.runtime import Runtime
 from shengci.services.settings import Channel
 

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from shengci.core.columns import is_missing, named, plain_name, text_candidates
+from shengci.core.columns import DateOrder, Role, is_missing, named, plain_name, text_candidates
 from shengci.lexicon.stated_brands import brand_names
 from shengci.services.records import fields
 from shengci.services.records.changes import (
@@ -38,10 +38,9 @@ from shengci.services.records.record import (
     nested,
     shown,
 )
-from shengci.services.records.times import RELATIVE_TIME, DateOrder, is_unset, parse_time
+from shengci.services.records.times import RELATIVE_TIME, is_unset, parse_time
 
 if TYPE_CHECKING:
-    from shengci.services.files.layout import Role
     from shengci.services.settings import ChannelOptions
 
 __all__ = ["Decoded", "Layout", "Record", "RecordDecoder", "UnreadableError", "each", "is_missing", "listed"]
@@ -140,11 +139,11 @@ class RecordDecoder:
         decoder.reads_baseline, decoder._layouts, decoder._feed = True, {}, None
         return decoder
 
-    def settings(self) -> "dict[Role, str | None]":
+    def settings(self) -> dict[Role, str | None]:
         roles: tuple[Role, ...] = ("text", "time", "id", "author", "count", "brand", "category")
         return dict(zip(roles, (self.text_field, *self.other_fields, *self.stated_fields), strict=True))
 
-    def use_columns(self, columns: "Mapping[Role, Sequence[str]]") -> None:
+    def use_columns(self, columns: Mapping[Role, Sequence[str]]) -> None:
         """Those that a file's cells have shown. A row that lacks them is read by the settings and the usual names."""
         self._columns, self._layouts = columns, {}
 
@@ -262,10 +261,10 @@ class RecordDecoder:
         """`text` stands in for `text_field`, in one table."""
         settings = self.settings()
 
-        def shown_in(role: "Role") -> list[Place]:
+        def shown_in(role: Role) -> list[Place]:
             return [place for name in self._columns.get(role, ()) if (place := _place(names, name, ""))]
 
-        def places(role: "Role", usual: str) -> list[Place | None]:
+        def places(role: Role, usual: str) -> list[Place | None]:
             if fields.NO_FIELD in self._columns.get(role, ()):
                 return [None]
             setting = settings[role]

@@ -5,9 +5,9 @@ import unicodedata
 from contextlib import suppress
 from datetime import date, datetime, tzinfo
 from functools import lru_cache
-from typing import Literal
 
-DateOrder = Literal["dmy", "mdy", "ymd"]
+from shengci.core.columns import DateOrder
+
 DATE_ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 RELATIVE_TIME = re.compile(
     r"\s*(?:[编发][辑布表]于 ?)?(?:刚刚|[今昨前]天|[\d半]{1,3} ?个?(?:秒|分钟|小时|天|周|月|年)前)"
