@@ -1,12 +1,16 @@
 import csv
 import io
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 import pytest
 
 import shengci
+from shengci.services.http.guards import IK_PREFIX
+from shengci.services.runtime import PROBE_PATHS
 from tests.services.records.feeds import canal
 from tests.services.register.test_channel_products import DRYER, KETTLE, TODAY, past_rows
 from tests.support import Service, eventually
@@ -175,6 +179,16 @@ def test_exports_hold_no_formula_and_report_what_is_left_out(api):
 )
 def test_bodies_past_a_limit_are_refused(api, body, status):
     assert api.post("texts", content=body).status_code == status
+
+
+def test_the_manuals_table_has_every_route_once_and_no_other(service):
+    manual = Path(__file__).parents[3].joinpath("docs/http.md").read_text("utf-8")
+    rows = re.findall(r"^\| `([A-Z]+) (\S+)` \|", manual.replace("…", "/api/channels/{channel}"), re.MULTILINE)
+    described = httpx.get(f"{service.url}/api/openapi.json", trust_env=False).json()["paths"]
+    routes = [(method.upper(), path) for path, methods in described.items() for method in methods]
+    # OpenAPI leaves out what is not under /api.
+    others = [("GET", path) for path in ("/", f"{IK_PREFIX}{{channel}}/ik.txt", *PROBE_PATHS)]
+    assert sorted(rows) == sorted(routes + others)
 
 
 def test_schemathesis_finds_no_server_error(service, tmp_path):
