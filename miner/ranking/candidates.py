@@ -17,7 +17,7 @@ from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.prefixes import PrefixTable, hash_of, prefetch_slot, slot_of
 from shengci.lexicon.snapshot import REJECTED, Snapshot
 from shengci.miner.counting.fpc import item_order, longer_patterns
-from shengci.miner.counting.items import BREAK, JOINER, Items
+from shengci.miner.counting.items import BREAK, JOINER, MAX_ITEMS, Items
 from shengci.miner.counting.mc import combinations
 from shengci.miner.counting.patterns import Patterns, Support
 from shengci.miner.parallel import in_chunks, in_shares
@@ -85,13 +85,19 @@ class Window:
 
 
 class Candidates(NamedTuple):
-    """Runs of two or more items, shortest first: dictionary words, and the others that passed the prefilter."""
+    """Runs of two or more items: dictionary words, and the others that passed the prefilter.
+
+    They are in the order of their first places, so that those which share their uses are read together, from the cache.
+    A run comes after its prefixes.
+    """
 
     words: NDArray[np.int32]
     """Numbers in the dictionary; 0 for the unknown."""
     counts: Rows
     pair_pmi: NDArray[np.uint8]
     """For the gap before each place, the PMI of its two items in PMI_STEPS; 0 if the pair is infrequent."""
+    ranks: NDArray[np.int32]
+    """The order in which they were found, shortest first. It decides between equal scores."""
 
 
 class Level(NamedTuple):
@@ -127,6 +133,7 @@ def find_candidates(window: Window, prefilter: Prefilter) -> tuple[Patterns, Can
         chunks = in_chunks(work, len(firsts), window.threads)
         chosen, words, starts_word = map(np.concatenate, zip(*chunks, strict=True))
         kept.append((runs.take(chosen), words, chosen))
+        del chunks
         release_freed_memory(len(window.texts.batch.codes))
     # In a large window each of these takes hundreds of megabytes, so it is freed before more is allocated.
     del at_place, work
@@ -138,7 +145,12 @@ def find_candidates(window: Window, prefilter: Prefilter) -> tuple[Patterns, Can
         filled += len(chosen)
     del levels, describe
     release_freed_memory(len(window.texts.batch.codes))
-    return Patterns.joined(patterns), Candidates(np.concatenate(all_words), counts, pair_pmi)
+    joined = Patterns.joined(patterns)
+    del kept, patterns
+    order = np.argsort(joined.first_places().astype(np.int64) * (MAX_ITEMS + 1) + joined.lengths)
+    joined = joined.take(order)
+    words, counts = np.concatenate(all_words)[order], counts.take(order, axis=0)
+    return joined, Candidates(words, counts, pair_pmi, order.astype(np.int32))
 
 
 def _frequent_runs(window: Window) -> Iterator[Patterns]:
@@ -149,7 +161,9 @@ def _frequent_runs(window: Window) -> Iterator[Patterns]:
     yield runs
     for runs in short:
         yield runs
-    yield from longer_patterns(runs, by_rank, window.items, window.support, window.threads)
+    longer = longer_patterns(runs, by_rank, window.items, window.support, window.threads)
+    del runs
+    yield from longer
 
 
 def _prefiltered(

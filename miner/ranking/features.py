@@ -67,6 +67,10 @@ class WindowFeatures:
         self._usage = fit_usage(window, self.patterns, self._candidates.words)
         self.unknown = np.flatnonzero(self._candidates.words == 0)
 
+    def as_found(self, chosen: NDArray[np.int64]) -> NDArray[np.int64]:
+        """The same candidates, shortest first."""
+        return np.asarray(chosen[np.argsort(self._candidates.ranks[chosen])])
+
     def scorer_rows(self, chosen: NDArray[np.int64]) -> Rows:
         """The blocks of Column, side by side."""
         window, sample = self.window, contexts.sample_uses(self.patterns.take(chosen), self.window, contexts.SAMPLE)

@@ -55,7 +55,7 @@ def scored_candidates(features: WindowFeatures, ranker: Ranker, settings: Mining
     logits[shortlist.numbers] = np.concatenate(rescored)
 
     scores = probability(logits[features.unknown, Output.IS_TERM])
-    chosen = features.unknown[scores >= least_score(keep, settings.threshold)]
+    chosen = features.as_found(features.unknown[scores >= least_score(keep, settings.threshold)])
     chosen = chosen[is_new_term(features.patterns.take(chosen), window.texts, window.items, settings.known)]
     shares, is_listed = np.zeros((len(chosen), len(TYPES)), np.float32), np.isin(chosen, shortlist.numbers)
     listed = np.searchsorted(shortlist.numbers, chosen[is_listed])
