@@ -5,6 +5,7 @@ import sys
 
 _LEAST_CHARACTERS = 5_000_000
 """A smaller job frees too little to be worth the time of taking it back."""
+_M_ARENA_MAX = -8
 
 
 def release_freed_memory(characters: int) -> None:
@@ -13,9 +14,15 @@ def release_freed_memory(characters: int) -> None:
     glibc keeps freed blocks of up to 32 MB for reuse, but takes larger ones from the system anew. So what one step has
     freed in small pieces would stay in the process beside the next step's large arrays.
     """
-    if (
-        characters >= _LEAST_CHARACTERS
-        and sys.platform == "linux"
-        and hasattr(libc := ctypes.CDLL(None), "malloc_trim")
-    ):
+    if characters >= _LEAST_CHARACTERS and (libc := _glibc()):
         libc.malloc_trim(0)
+
+
+def share_one_heap() -> None:
+    """For a process that only mines. glibc gives each thread a heap, and keeps up to 64 MB free at the end of each."""
+    if libc := _glibc():
+        libc.mallopt(_M_ARENA_MAX, 1)
+
+
+def _glibc() -> ctypes.CDLL | None:
+    return libc if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim") else None

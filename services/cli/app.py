@@ -8,6 +8,7 @@ import sys
 from importlib import import_module
 
 from shengci.core.errors import ShengciError
+from shengci.core.memory import share_one_heap
 from shengci.services.cli.options import Commands
 
 _COMMANDS = {
@@ -67,8 +68,12 @@ def build_app(first_word: str = "") -> Commands:
 def main() -> None:
     # Nothing here multiplies matrices, and starting OpenBLAS's threads slows every command.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports and mining make many objects and few cycles. A small file is mined before any search for them.
-    gc.set_threshold(1_000_000 if sys.argv[1:2] == ["mine"] else 50_000)
+    # Imports and mining make many objects and few cycles.
+    gc.set_threshold(50_000)
+    if sys.argv[1:2] == ["mine"]:
+        # A small file is then mined before any search for cycles.
+        gc.set_threshold(1_000_000)
+        share_one_heap()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     logging.basicConfig(format="%(message)s")
