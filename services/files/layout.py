@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from shengci.core.columns import DateOrder, Holds, Role
+from shengci.core.errors import ShengciError
 
 _NAMES_SHOWN = 8
 
@@ -40,6 +41,9 @@ class FileLayout(msgspec.Struct):
     date_order: DateOrder | None = None
     notices: list[Notice] = []
     question: Notice | None = None
+
+    def ask(self, error: ShengciError) -> None:
+        self.question = Notice(str(error.code), list(map(str, error.values)), str(error).partition(": ")[2])
 
     def names(self, role: Role | None) -> list[str]:
         return [column.name for column in self.columns if column.role == role]

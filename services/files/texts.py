@@ -125,9 +125,13 @@ def _for_objects(source: InputFile, sample: Sequence[Any], decoder: RecordDecode
     if "." in (decoder.text_field or "") or not any(column.size for column in grids.columns_of(names, rows)):
         names, rows = as_table(objects, depth=3)
     grids.show_rows(source, rows)
-    # A pipe has shown only its first object, and later ones may be sound.
-    with suppress(*[ShengciError] * (not source.path)):
-        decoder = roles.for_texts(source, grids.columns_of(names, rows), decoder)
+    try:
+        return roles.for_texts(source, grids.columns_of(names, rows), decoder)
+    except ShengciError as error:
+        # Later objects may have a text, and a pipe has shown only its first. Those that have none are bad rows.
+        if source.path and error.code != "field":
+            raise
+        source.layout.ask(error)
     return decoder
 
 

@@ -14,7 +14,7 @@ import msgspec
 from fastapi import Query
 
 from shengci.core.errors import ShengciError
-from shengci.services.files.layout import FileLayout, Notice
+from shengci.services.files.layout import FileLayout
 from shengci.services.files.source import PARQUET_MAGIC
 from shengci.services.files.workbooks import unpacked_size
 from shengci.services.http.wire import MAX_BODY_BYTES, RefusedError, too_large
@@ -76,5 +76,5 @@ def layouts_of(read: Callable[[list[FileLayout]], Iterable[object]]) -> Layouts:
     except ShengciError as error:
         if not (layouts and layouts[-1].columns and (error.code or "").startswith(("field", "state"))):
             raise
-        layouts[-1].question = Notice(str(error.code), list(map(str, error.values)), str(error).partition(": ")[2])
+        layouts[-1].ask(error)
     return Layouts(layouts)
