@@ -86,12 +86,18 @@ def table_rows(page):
     return [[cell.strip() for cell in line[1:-1].split("|")] for line in lines]
 
 
+def without_settings(**variables):
+    """A developer's own variables could point a page's commands at their real data."""
+    others = {name: value for name, value in os.environ.items() if not name.upper().startswith("SHENGCI_")}
+    return patch.dict(os.environ, others | variables, clear=True)
+
+
 def follow(page, folder, servers=None):
     """Runs a page's blocks in `folder`. `servers` maps a port that the page names to the address of a test's server."""
     shutil.copytree(ROOT / "samples", folder / "samples")
     shutil.copytree(ROOT / "deploy/prometheus", folder / "deploy/prometheus")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    with chdir(folder), patch.dict(os.environ, PATH=path, no_proxy="127.0.0.1"), ExitStack() as stack:
+    with chdir(folder), without_settings(PATH=path, no_proxy="127.0.0.1"), ExitStack() as stack:
         terminal, found = _Terminal(servers or {}, stack), blocks(page)
         for block, after in zip_longest(found, found[1:]):
             shown = after.code if after and after.language == "text" else None

@@ -13,7 +13,7 @@ import yaml
 
 from samples import tour
 from shengci.services.settings import Channel, ChannelOverrides, Settings, load_settings
-from tests.manual import DOCS, ROOT, Printed, blocks, follow, prose, table_rows
+from tests.manual import DOCS, ROOT, Printed, blocks, follow, prose, table_rows, without_settings
 from tests.support import create_topic
 
 TRANSLATIONS = {
@@ -83,7 +83,8 @@ def test_the_manual_lists_every_setting_with_its_default(page):
     assert sorted(name for name, _ in rows) == sorted(SETTINGS)
     # A default is quoted if it can be written as it stands.
     defaults = {name: shown[0] for name, shown in rows if shown}
-    as_shown, unset = load_settings(**defaults), load_settings()
+    with without_settings():
+        as_shown, unset = load_settings(**defaults), load_settings()
     for name in defaults:
         pair = [each.for_channel("product") if name in Channel.model_fields else each for each in (as_shown, unset)]
         assert getattr(pair[0], name) == getattr(pair[1], name), name
