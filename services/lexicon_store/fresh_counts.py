@@ -31,7 +31,7 @@ def _recounted(lexicon: Lexicon, terms: list[StoredTerm]) -> list[StoredTerm]:
     if not any(keys):
         return terms
     # Imported here because it loads the archive's kernels, which a listing of active terms should not wait for.
-    from shengci.services.windows.tallying import tallies_of
+    from shengci.services.lexicon_store.tallies import tallies_of
 
     tallies = tallies_of(lexicon, {key: stored for key, stored in zip(keys, terms, strict=True) if key}, active=())
     return [replace(stored, tally=tallies.get(key) or stored.tally) for key, stored in zip(keys, terms, strict=True)]

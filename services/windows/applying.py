@@ -18,10 +18,10 @@ from shengci.miner.tuning.model import Tuning
 from shengci.services.lexicon_store import indexes
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.stored import Action, Change, StoredTerm
+from shengci.services.lexicon_store.tallies import tallies_of
 from shengci.services.lexicon_store.writing import TERMS_AT_ONCE, Turn, pack
 from shengci.services.settings import Channel
 from shengci.services.windows.jobs import Job, JobQueue
-from shengci.services.windows.tallying import tallies_of
 
 CANDIDATE_WINDOWS = 4
 SHORTEST_CANDIDATE_LIFE = 30 * 86400
