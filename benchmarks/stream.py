@@ -1,6 +1,6 @@
 """The stream's rates, latency and memory, on the real broker and Redis. Needs kcat, to fill topics quickly.
 
-python -m benchmarks.stream --data DIR [--only rates workers latency soak] [--soak-cap 32]
+python -m benchmarks.stream --data DIR [--only rates cost ceiling workers latency soak] [--soak-cap 32]
 """
 
 import json
@@ -11,19 +11,31 @@ import subprocess
 import tempfile
 import time
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from itertools import accumulate, takewhile
 from pathlib import Path
 
 from kafka import KafkaConsumer, KafkaProducer
 
 import shengci
-from benchmarks.common import SPEED_CORPORA, command_line, corpus_texts, megabytes, print_table, spliced
+from benchmarks.common import (
+    SPEED_CORPORA,
+    command_line,
+    corpus_texts,
+    measure,
+    megabytes,
+    print_table,
+    spliced,
+    timings,
+)
+from benchmarks.mining import LONG_TEXTS, POSTS
 from deploy.test_broker.broker import Broker
 from shengci.services.ingest.inbox import Inbox
 from shengci.services.records.decoder import Record
 from shengci.services.runtime import Runtime
 from shengci.services.settings import load_settings
 from shengci.services.store.connection import Store
+from shengci.services.windows.mine_worker import ChannelMiner
 from shengci.services.windows.progress import Progress
 from shengci.services.windows.sealing import Sealer
 from tests import support
@@ -142,6 +154,51 @@ class Bench:
             ],
         )
 
+    def cost(self, name, texts):
+        """One window, from Kafka to the lexicon, against the command that only mines. Both include their start."""
+        path, topic = self.folder / "posts.txt", create_topic(self.kafka, PARTITIONS)
+        path.write_text("".join(f"{' '.join(text.splitlines())}\n" for text in texts), "utf-8")
+        self.send(topic, texts, START, HOUR / 2)
+        self.inbox.redis.flushall()
+        alone, redis_before = measure([*support.SHENGCI, "mine", path]), self.redis_cpu()
+        roles = ["--role", "ingest", "--role", "mine", "--redis", self.url, "--channel", "social"]
+        service = measure([*support.SHENGCI, "run", "--once", *roles, *self.reading(f"social={topic}")])
+        redis = self.redis_cpu() - redis_before
+        figures = alone.seconds, alone.cpu, service.seconds, service.cpu, redis, (service.cpu + redis) / alone.cpu
+        return [f"{name}, {megabytes(texts):.0f} MB", *(f"{figure:.1f}" for figure in figures)]
+
+    def costs(self, data):
+        sets = {"Posts": POSTS, "Reviews, news and prose": LONG_TEXTS}
+        rows = [self.cost(name, corpus_texts(data, *corpora)) for name, corpora in sets.items()]
+        print_table(
+            ["One window", "`mine`: s", "CPU s", "The service: s", "CPU s", "Redis's", "CPU over `mine`'s"], rows
+        )
+
+    def ceiling(self):
+        """The ordered step alone, with its waits for Redis. A channel that is behind gets windows of the full cap."""
+        rows, rng = [], random.Random(0)
+        share = -(-len(self.texts) // WINDOWS)
+        plans = {
+            f"{WINDOWS} small": [self.texts[start : start + share] for start in range(0, len(self.texts), share)],
+            "3 full": [self.texts, *(spliced(self.texts, len(self.texts), rng) for _ in range(2))],
+        }
+        for name, windows in plans.items():
+            self.inbox.redis.flushall()
+            miner, seconds = ChannelMiner(self.runtime, self.inbox.channel), 0
+            for hour, texts in enumerate([self.texts[:1000], *windows]):
+                self.post(texts, START + hour * HOUR)
+                while miner.mine_next():
+                    # The first only loads the kernels.
+                    seconds += timings(miner.committer.commit_ready, 1)[0] * bool(hour)
+            rows.append([name, f"{seconds:.1f}", f"{sum(map(len, windows)) / seconds:,.0f}"])
+        print_table(["Windows", "Seconds to commit", "Messages a second"], rows)
+
+    def post(self, texts, time):
+        """And close their window."""
+        for start in range(0, len(texts), 5000):
+            self.inbox.post([Record(text, time) for text in texts[start : start + 5000]], f"{time} {start}")
+        Sealer(self.runtime, self.inbox.channel).seal_live()
+
     def scaling(self):
         seconds = {}
         for count in (1, 2):
@@ -167,9 +224,7 @@ class Bench:
             direct = seconds_until(lambda texts=texts: shengci.mine(texts, models=models) is not None)
             # Long enough a grace that only we close the window.
             with self.workers("mine", grace="36500d"):
-                for start in range(0, len(texts), 5000):
-                    self.inbox.post([Record(text, START) for text in texts[start : start + 5000]], str(start))
-                Sealer(self.runtime, self.inbox.channel).seal_live()
+                self.post(texts, START)
                 streamed = seconds_until(self.is_mined)
             rows.append([f"{size} MB", f"{direct:.2f}", f"{streamed:.2f}", f"{1.5 * direct + 1:.2f}"])
         print_table(["Window", "`shengci.mine`, s", "Closed to lexicon, s", "1.5 times, plus 1 s"], rows)
@@ -193,13 +248,20 @@ class Bench:
 
 def main():
     parser = command_line(__doc__)
-    parts = ["rates", "workers", "latency", "soak"]
+    parts = ["rates", "cost", "ceiling", "workers", "latency", "soak"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--soak-cap", type=int, default=32, help="the soak's window cap, in MB")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         bench = Bench(Path(folder), stack, corpus_texts(options.data, *SPEED_CORPORA))
-        runs = [bench.rates, bench.scaling, bench.latency, lambda: bench.soak(options.soak_cap)]
+        runs = [
+            bench.rates,
+            partial(bench.costs, options.data),
+            bench.ceiling,
+            bench.scaling,
+            bench.latency,
+            partial(bench.soak, options.soak_cap),
+        ]
         for name, run in zip(parts, runs, strict=True):
             if name in options.only:
                 run()
