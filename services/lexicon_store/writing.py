@@ -43,7 +43,7 @@ class Turn:
         self.revision = revision
         """Names the last commit: what was read at this revision still holds."""
         self.next_revision = token.encode()
-        """The lexicon's once this turn is committed."""
+        """The revision that the lexicon will have once this turn is committed."""
         self.commands: defaultdict[tuple[str, str], list[Any]] = defaultdict(list)
         self.changes: list[Change] = []
         self.types: Counter[str] = Counter()

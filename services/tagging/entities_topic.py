@@ -111,7 +111,7 @@ class EntitiesTopic:
 
     def _connect(self) -> Any:
         # An idempotent producer is dead for good after one refusal. This one has no state to lose, and one
-        # request at a time keeps the order.
+        # request at a time keeps the order, except for a batch that `_attempt` has to send again.
         return KafkaProducer(
             **client_options(self.runtime.settings),
             enable_idempotence=False,

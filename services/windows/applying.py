@@ -45,7 +45,10 @@ class WindowApplier:
         self.window_end, self.consume = job.ts, queue.result_key(job)
         self.plan = plan_name(job)
         self.revision = lexicon.revision()
-        """While the lexicon is at it, nobody else has written: `loaded` holds, and a plan is this worker's own."""
+        """It follows this worker's own writes. While the lexicon has the same one, nobody else has written.
+
+        Then the terms in `loaded` are still current, and a plan that this worker has stored need not be read back.
+        """
         self.loaded: dict[str, StoredTerm] = {}
         self.counted_through: dict[str, int] = {}
         """For each term that `apply` has written, the last chunk of the archive that its tally counts."""

@@ -65,7 +65,10 @@ def _packed(pane: Pane, start: int, stop: int, rows: list[Row], zone: ZoneInfo) 
 def _wanted_chunks(
     chunks: ChunkStore, part: PackedPart, state: ArchiveState
 ) -> tuple[list[StoredChunk], dict[int, int]]:
-    """With what they add to the calendar. Rows that may have been archived before are wanted only if it lacks them."""
+    """The part's chunks that are to be stored, and what they add to the calendar.
+
+    Rows that may have been archived before are wanted only if the archive lacks them.
+    """
     again = part.returning + [each for each in part.new if each.info.day <= state.restored_through_day]
     if not again:
         return part.new, part.calendar

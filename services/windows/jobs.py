@@ -30,7 +30,7 @@ class Job(msgspec.Struct, kw_only=True, omit_defaults=True):
     preview: bool = False
     """Only these panes and a little before them are mined, and a later window counts them."""
     previewed: int = 0
-    """The last of its panes that a preview has covered, and so has read for products."""
+    """The last of its panes that a preview has covered, and so has read for products and archived."""
     retried: bool = False
     """It was parked, so later jobs have been applied before it."""
     id: str = ""
@@ -70,8 +70,9 @@ class Result(msgspec.Struct):
     lots: list[StoredLot] = []
     """The sightings of products in the panes that no earlier job has covered."""
     stated: StatedBrands = msgspec.field(default_factory=StatedBrands)
+    """The brands that are stated in the panes that no preview has covered."""
     parts: list[PackedPart] = []
-    """These two are of the panes that no preview has covered."""
+    """The same panes, packed for the archive. An older release's result has none, so its panes are read again."""
 
 
 class JobQueue:

@@ -56,6 +56,11 @@ def mining_settings(channel: Channel, threads: int | None) -> MiningSettings:
     )
 
 
+def _not_previewed(read: PaneRows, job: Job) -> PaneRows:
+    """Those of the job's fresh panes that no preview has covered."""
+    return {pane: rows for pane, rows in read.items() if pane.number >= job.first and pane.number > job.previewed}
+
+
 class ChannelMiner:
     def __init__(self, runtime: Runtime, channel: Channel) -> None:
         self.settings, self.metrics, self.channel = runtime.settings, runtime.metrics, channel
@@ -120,22 +125,25 @@ class ChannelMiner:
         keys = self.queue.keys
         fresh, context, unneeded = select_panes(sealed_panes(keys, job.last), job, self.channel)
         job.unneeded = [pane.number for pane in unneeded]
-        # The strings of 100 MB of text take 400 MB, so they are freed while it is mined, and read again.
-        is_over_cap = sum(pane.size for pane in fresh) > self.channel.window_cap
         with self._stage("load").time():
             read = read_panes(keys, [*context, *fresh])
             corpus = window_corpus(read, context, fresh)
             texts = prepared_texts(corpus, self.mining)
-            if is_over_cap:
-                del read, corpus
+            # Rows take several times the memory of their text, so only those that are needed after mining are kept.
+            read, fresh_texts = _not_previewed(read, job), corpus.texts[corpus.fresh_from :]
+            del corpus
+            # The strings of 100 MB of text take 400 MB, so they are freed while it is mined, and read again.
+            if is_over_cap := sum(pane.size for pane in fresh) > self.channel.window_cap:
+                del read, fresh_texts
         result = self._mine_preview(texts) if job.preview else self._mine_window(job, texts, [*context, *fresh])
         del texts
         if is_over_cap:
-            corpus = window_corpus(read := read_panes(keys, fresh), [], fresh)
+            read = read_panes(keys, fresh)
+            read, fresh_texts = _not_previewed(read, job), window_corpus(read, [], fresh).texts
         if not job.preview:
             with self._stage("aliases").time():
-                result.aliases = find_aliases(corpus.texts[corpus.fresh_from :], self.channel.models)
-        self._add_first_reading(result, job, {pane: read[pane] for pane in fresh if pane.number > job.previewed})
+                result.aliases = find_aliases(fresh_texts, self.channel.models)
+        self._add_first_reading(result, job, read)
         return result
 
     def _mine_preview(self, texts: Texts) -> Result:

@@ -118,6 +118,25 @@ def test_a_large_window_is_applied_once_though_its_worker_dies_between_the_parts
     assert (other.progress.pending_jobs, other.keys.redis.keys("*plan*")) == (0, [])
 
 
+def test_a_decision_between_the_parts_of_a_workers_own_plan_stands(stream, monkeypatch):
+    monkeypatch.setattr("shengci.services.windows.applying.TERMS_AT_ONCE", 2)
+    ours, terms = stream(), [term(f"词{number}号", 0.9, promoted=True) for number in range(6)]
+    apply_window(ours, 0, terms)
+    finish_window(ours, 1, terms)
+    lexicon = ours.miner.committer.lexicon
+    write = lexicon.write
+
+    def write_then_reject(*arguments, **options):
+        turn = write(*arguments, **options)
+        if ours.keys.redis.keys("*plan*") and not lexicon.sizes()["rejected"]:
+            Curator(ours.miner.lexicon, by="甲").reject([each.text for each in terms])
+        return turn
+
+    monkeypatch.setattr(lexicon, "write", write_then_reject)
+    ours.mine_all()
+    assert [(each.state, each.evidence.term.weight) for each in ours.terms().values()] == [("rejected", 6)] * 6
+
+
 def test_old_text_from_a_file_counts_in_its_own_time_and_leaves_the_live_context(stream, tmp_path):
     ours, texts = stream(), list(dict.fromkeys(listings("岚朵薇", 60)))
     ours.post_and_mine(texts[:20], MONDAY)
