@@ -136,8 +136,8 @@ class QueryRewriter:
 
         Returns:
             A result for each query, in order. Its `dsl` goes under `query` in a search. `corrected` is the query as
-            it was probably meant, or None. `dropped` lists the words that a hit need not have. `words`, `entities`
-            and `aliases` say how the query was read.
+            it was probably meant, or None. `dropped` lists words such as 的, and those that the catalogue's closest
+            title lacks. `words`, `entities` and `aliases` say how the query was read.
         """
         if isinstance(queries, str):
             raise ShengciError("queries is a single str; pass a list of strings.", code="request")

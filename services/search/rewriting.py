@@ -38,7 +38,7 @@ class RewrittenQuery(msgspec.Struct, gc=False):
     corrected: str | None
     """The whole query as it was probably meant, or None."""
     dropped: list[str]
-    """The words that it does without: those such as 的, and those that the catalogue's best title lacks."""
+    """Words such as 的, and those that the catalogue's closest title lacks. Other hits may lack other words."""
 
 
 class Rewriting:
