@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from shengci.core.errors import ShengciError
+from shengci.core.plurals import number_of
 from shengci.services.http.guards import check_exposure
 from shengci.services.lexicon_store.trials import Trials
 from shengci.services.migration.migrating import open_to_write
@@ -251,7 +252,8 @@ class Supervisor:
             states = [Progress.read(sealer.keys) for sealer in sealers]
             pending = sum(progress.pending_jobs for progress in states)
             backlog = sum(progress.backlog for progress in states)
-            report(f"{'Mining' if read else 'Reading'}: {backlog / 1e6:.1f} MB and {pending} windows to mine")
+            windows = number_of(pending, "window")
+            report(f"{'Mining' if read else 'Reading'}: {backlog / 1e6:.1f} MB and {windows} to mine")
             parked = sum(progress.parked_jobs for progress in states)
             self.finished = read and not (pending and "mine" in self.roles)
 
@@ -259,7 +261,8 @@ class Supervisor:
         if not all_closed:
             log.warning("Some windows stay open for topics that other workers read, and close when those pass them.")
         if parked:
-            raise ShengciError(f"{parked} windows failed and are parked: see `shengci jobs list`, then `jobs retry`.")
+            failed = number_of(parked, "window failed and is", "windows failed and are")
+            raise ShengciError(f"{failed} parked: see `shengci jobs list`, then `jobs retry`.")
 
     def _sum_up(self) -> None:
         self._note_drops(is_last=True)
@@ -268,4 +271,5 @@ class Supervisor:
 
             for channel in self.channels:
                 sizes = Lexicon(self.runtime.store, channel).sizes()
-                log.info("%s has %d active terms and %d candidates.", channel.name, sizes["active"], sizes["candidate"])
+                counts = number_of(sizes["active"], "active term"), number_of(sizes["candidate"], "candidate")
+                log.info("%s has %s and %s.", channel.name, *counts)

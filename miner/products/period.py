@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.plurals import number_of
 from shengci.miner.products.register import Register
 from shengci.miner.products.rows import NoticeCode, ProductQuestion
 from shengci.miner.products.sightings import PAST, Flag
@@ -71,7 +72,7 @@ def period_of(register: Register, question: ProductQuestion) -> tuple[Period | N
             f"{question.days}d to {last} needs as long again before it. {ADD_PAST}, or shorten the period.",
         )
     if past < LEAST_VOLUME_SHARE * now:
-        problem = f"there are {past:,} texts before {first}, against {now:,} since"
+        problem = f"it has {number_of(past, 'text')} before {first}, against {now:,} since"
         return period, ("short_past", f"The past is too short to tell what is new: {problem}. {ADD_PAST}.")
     return period, None
 

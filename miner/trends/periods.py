@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.errors import ShengciError
+from shengci.core.plurals import number_of
 from shengci.lexicon.folding import HAN, class_table
 from shengci.miner.near_duplicates import NO_GROUP
 from shengci.miner.trends.archive import Archive, Lines
@@ -88,8 +89,8 @@ class Periods:
             raise self._empty_period(newest)
         if before < LEAST_VOLUME_SHARE * now:
             raise TooLittleTextError(
-                f"The past is too short: the {days}d before {self.start} have {before} texts, too few to compare "
-                f"with {now}. Add older text, or choose another period.",
+                f"The past is too short: the {days}d before {self.start} have {number_of(int(before), 'text')}, "
+                f"too few to compare with {now:,}. Add older text, or choose another period.",
                 code="thin_past",
                 values=(self.start, f"{before:,}", f"{now:,}"),
             )

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from shengci.core.errors import ShengciError
+from shengci.core.plurals import number_of
 from shengci.services.cli.options import By, OneChannel
 from shengci.services.cli.place import Place, person
 
@@ -27,7 +28,7 @@ def backup(
             raise ShengciError("There is no lexicon to back up here: check --channel, --redis and --data-dir.")
         counts = write_backup([Lexicon(store, settings.for_channel(name)) for name in names], file)
     for name, count in counts.items():
-        log.info("Saved %d terms of %s.", count, name)
+        log.info("Saved %s of %s.", number_of(count, "term"), name)
 
 
 def restore(
@@ -43,4 +44,4 @@ def restore(
     with place.connect(writes=True) as (settings, store):
         counts = restore_backup(file, store, settings, only=channel, replace=replace, by=person(by))
     for name, count in counts.items():
-        log.info("Restored %d terms of %s.", count, name)
+        log.info("Restored %s of %s.", number_of(count, "term"), name)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from shengci.core.errors import ShengciError
+from shengci.core.plurals import number_of
 from shengci.services.cli.options import OneChannel
 from shengci.services.cli.place import Place
 
@@ -63,16 +64,15 @@ def _show(found: "Forgotten", *, dry_run: bool) -> None:
     erase, recount, retract = (
         ("To erase", "to recount", "To retract") if dry_run else ("Erased", "recounted", "Retracted")
     )
-    print(
-        f"{found.channel}: {erase} {found.texts} texts and {found.dead_letters} dead letters; "
-        f"{found.terms} terms {recount}."
-    )
+    texts, letters = number_of(found.texts, "text"), number_of(found.dead_letters, "dead letter")
+    print(f"{found.channel}: {erase} {texts} and {letters}; {number_of(found.terms, 'term')} {recount}.")
     for text in found.some:
         print(f"  {harmless(text)}")
     if found.texts > len(found.some):
         print(f"  and {found.texts - len(found.some)} more")
     if found.sightings or found.traces:
-        print(f"  From the register of products: {found.sightings} sightings and {found.traces} traces of wording")
+        sightings, traces = number_of(found.sightings, "sighting"), number_of(found.traces, "trace")
+        print(f"  From the register of products: {sightings} and {traces} of wording")
     if found.corrections:
         print(f"  Corrected texts, in the releases too: {found.corrections}")
     if found.retracted:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from shengci.core.plurals import number_of
 from shengci.lexicon.formats import DictionaryFormat, ImportFormat
 from shengci.services.cli import release
 from shengci.services.cli.options import By, Commands, RowFormat, StateName
@@ -166,4 +167,5 @@ def accept_loss(place: Place) -> None:
     """After Redis has lost a lexicon, let readers give up their copies for what it has now."""
     with place.open(writes=True) as (lexicon, _):
         lexicon.accept_loss()
-        log.info("Readers of %s now load the %d active terms in Redis.", lexicon.name, lexicon.sizes()["active"])
+        active = number_of(lexicon.sizes()["active"], "active term")
+        log.info("Readers of %s now load the %s in Redis.", lexicon.name, active)

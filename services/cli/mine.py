@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from typer import Option
 
 from shengci.core.errors import ShengciError
+from shengci.core.plurals import number_of
 from shengci.miner.settings import THRESHOLD, Algorithm, Counting, MiningSettings
 from shengci.services.cli import inputs
 from shengci.services.cli.options import Config
@@ -120,7 +121,8 @@ def mine(
     with progress() as show:
         # In a list, so that it can be handed over and freed.
         read = [inputs.corpus_of_files(paths, decoder, encoding=chosen.get("encoding"), skip_bad=skip_bad, show=show)]
-        show(f"Mining {(count := len(read[0].texts)):,} texts")
+        texts = number_of(len(read[0].texts), "text")
+        show(f"Mining {texts}")
         from shengci.discovery import DEFAULT_MODELS, discover
 
         models = chosen.get("models", DEFAULT_MODELS)
@@ -129,7 +131,7 @@ def mine(
     if not terms:
         hint = "" if every else " --all shows weaker candidates."
         least = settings.min_support
-        log.info("No new terms in %s texts; a term must be in at least %d.%s", count, least, hint)
+        log.info("No new terms in %s; a term must be in at least %d.%s", texts, least, hint)
 
 
 def _render(terms: list["Term"], format: MineFormat, zone: ZoneInfo) -> Iterator[bytes]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from shengci.core.plurals import number_of
 from shengci.services.cli.options import Commands, OneChannel, RecordFormat
 from shengci.services.cli.place import Place
 from shengci.services.cli.printing import print_record, print_records
@@ -45,7 +46,7 @@ def list_jobs(place: Place, channel: OneChannel = None, form: RecordFormat = "ta
 def retry_jobs(place: Place, channel: OneChannel = None) -> None:
     """Queue the parked windows again."""
     with _operations(place, channel, writes=True) as operations:
-        print(f"Queued {operations.retry_jobs()} windows again.", file=sys.stderr)
+        print(f"Queued {number_of(operations.retry_jobs(), 'window')} again.", file=sys.stderr)
 
 
 @dead_letters.command("list")
@@ -64,4 +65,5 @@ def replay_dead_letters(
     """Read dead letters again with the present settings. Those that still fail stay."""
     with _operations(place, channel, writes=True, text_field=field) as operations:
         stored, left = operations.replay_dead_letters()
-        print(f"Stored {stored} dead letters; {left} are still unreadable.", file=sys.stderr)
+        unreadable = number_of(left, "is", "are")
+        print(f"Stored {number_of(stored, 'dead letter')}; {unreadable} still unreadable.", file=sys.stderr)

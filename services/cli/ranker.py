@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from shengci.core.errors import ShengciError
+from shengci.core.plurals import number_of
 from shengci.services.cli import inputs
 from shengci.services.cli.place import Place
 from shengci.services.cli.printing import progress
@@ -78,8 +79,8 @@ def _tuning(corpus: "Corpus", models: Sequence[str] | None, right: list[str], wr
     precedents = [Precedent(MinedTerm.of(term), wanted.get(fold(term.text))) for term in terms]
     if (decided := sum(each.wanted is not None for each in precedents)) < LEAST_DECISIONS:
         raise ShengciError(
-            f"Only {decided} of the {len(wanted)} decided terms are candidates in these texts, and training "
-            f"needs {LEAST_DECISIONS}. Give the texts in which the terms were found."
+            f"These texts have only {decided} of the {number_of(len(wanted), 'decided term')} as candidates, and "
+            f"training needs {LEAST_DECISIONS}. Give the texts in which the terms were found."
         )
     tuning, trial = fit_tuning(precedents, THRESHOLD)
     if not trial.examples:

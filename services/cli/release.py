@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
+from shengci.core.plurals import number_of
 from shengci.services.cli.options import By, Commands, RowFormat
 from shengci.services.cli.place import Place, person
 from shengci.services.cli.printing import print_chunks, report
@@ -20,7 +21,7 @@ log = logging.getLogger("shengci")
 def create_release(place: Place, name: Name, by: By = None) -> None:
     """Keep the active terms as they are now, under a name."""
     with place.releases() as releases:
-        log.info("Release %s has %d terms.", name, releases.cut(name, by=person(by)).terms)
+        log.info("Release %s has %s.", name, number_of(releases.cut(name, by=person(by)).terms, "term"))
 
 
 @app.command("list")

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from shengci.core.plurals import number_of
 from shengci.services.cli.options import Commands, RecordFormat, RowFormat
 from shengci.services.cli.place import Place
 from shengci.services.cli.printing import print_chunks, print_record
@@ -72,7 +73,11 @@ def status(place: Place, form: RecordFormat = "table") -> None:
     from shengci.services.search.reports import delivery_status
 
     with place.open() as (lexicon, settings):
-        print_record(asdict(delivery_status(lexicon, settings)), form)
+        record = asdict(delivery_status(lexicon, settings))
+    if form == "table":
+        # These only repeat `error`, for programs.
+        del record["code"], record["values"]
+    print_record(record, form)
 
 
 @app.command()
@@ -117,10 +122,11 @@ def check(
     if form == "jsonl" or not found:
         return
     print(
-        f"{found.added} words would be added and {found.removed} removed, "
-        f"and {found.reindexed} of {found.documents} documents reindexed.\n"
-        f"Of {found.queries_checked} queries, {found.queries_gaining} would gain hits, {found.queries_losing} lose "
-        f"some, and {found.queries_losing_all} lose all. A delivery would hold back {len(found.harmful)} words.",
+        f"{number_of(found.added, 'word')} would be added and {found.removed} removed, "
+        f"and {found.reindexed} of {number_of(found.documents, 'document')} reindexed.\n"
+        f"Of {number_of(found.queries_checked, 'query', 'queries')}, {found.queries_gaining} would gain hits, "
+        f"{found.queries_losing} lose some, and {found.queries_losing_all} lose all. "
+        f"A delivery would hold back {number_of(len(found.harmful), 'word')}.",
         flush=True,
     )
     worst, others = found.queries[:_QUERIES_SHOWN], found.queries[_QUERIES_SHOWN:]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from shengci.core.errors import ShengciError
+from shengci.core.plurals import number_of
 from shengci.services.cli import inputs
 from shengci.services.cli.options import RowFormat
 from shengci.services.cli.place import Place
@@ -96,7 +97,10 @@ def trends(
     elif format == "table" or not report.trends:
         of_type = f" of type {' or '.join(question.types)}" * bool(question.types)
         found = "" if report.trends else f" Nothing{of_type} is new or rising."
-        log.info("%s to %s: %d texts, against %d before.%s", report.start, report.end, *report.texts[:-3:-1], found)
+        now, before = report.texts[:-3:-1]
+        log.info(
+            "%s to %s: %s, against %s before.%s", report.start, report.end, number_of(now, "text"), f"{before:,}", found
+        )
     if format not in ("html", "markdown") and (omitted := omissions(report, "en")):
         log.info(
             "%s.%s", "; ".join(omitted), " Raise --limit for more." * (len(report.trends) < sum(report.totals.values()))
@@ -178,7 +182,8 @@ def queries(
         words = failed_queries.failed_words(searched, held, mining, options.models)
     print_chunks(render_structs(failed_queries.FailedWord, words[:limit], form))
     if not words:
-        log.info("No unknown word is behind the %d failed searches.", searched.failed.total())
+        failed = number_of(searched.failed.total(), "failed search", "failed searches")
+        log.info("No unknown word is behind the %s.", failed)
 
 
 def _reads(files: list[Path], settings: "Settings", skip_bad: bool, *, dated: bool = True) -> list["Record | Run"]:

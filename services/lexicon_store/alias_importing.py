@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 
 from shengci.core.errors import ShengciError
+from shengci.core.plurals import number_of
 from shengci.lexicon.folding import fold
 from shengci.lexicon.synonyms import OneWay
 from shengci.services.files.alias_lists import AliasList, AliasRule
@@ -26,7 +27,7 @@ def import_aliases(curator: Curator, lists: Sequence[AliasList]) -> Iterator[str
         why = "rejected in this channel; `alias add` overrules that"
         skipped += [SkippedLine(number, label, why) for number, label, _ in labels if label in rejected]
         kept = [(number, alias) for number, label, alias in labels if label not in rejected]
-        yield harmless(f"Read {read.name} as {read.format}: {len(kept)} pairs.")
+        yield harmless(f"Read {read.name} as {read.format}: {number_of(len(kept), 'pair')}.")
         for number, alias in spread(kept):
             yield harmless(f"  {read.unit} {number}: {kind.described(alias)}")
         for number, text, reason, _ in sorted(skipped):

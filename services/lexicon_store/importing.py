@@ -7,6 +7,7 @@ from typing import Literal, TypeVar, get_args
 import msgspec
 
 from shengci.core.errors import ShengciError
+from shengci.core.plurals import number_of
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Entry, State
 from shengci.services.files.dictionaries import Dictionary, SkipCode, SkippedLine
@@ -157,7 +158,7 @@ def spread(rows: Sequence[_Row]) -> list[_Row]:
 def describe_import(report: ImportReport) -> Iterator[str]:
     """Lines for a person."""
     for file in report.files:
-        yield f"Read {file.name} as {file.format}: {file.terms} terms."
+        yield f"Read {file.name} as {file.format}: {number_of(file.terms, 'term')}."
         if file.layout and len(file.layout.columns) > 1 and file.layout.has_header:
             yield f"  Columns: {file.layout.describe()}."
         for row in file.sample:
@@ -172,8 +173,10 @@ def describe_import(report: ImportReport) -> Iterator[str]:
 
 
 def _describe_effects(effects: dict[Effect, Affected]) -> Iterator[str]:
-    names = {"approved": "candidates approved", "kept": "active already"}
-    yield ", ".join(f"{each.count} {names.get(effect, effect)}" for effect, each in effects.items()) + "."
+    counts = {effect: f"{each.count:,} {effect}" for effect, each in effects.items()}
+    counts["approved"] = f"{number_of(effects['approved'].count, 'candidate')} approved"
+    counts["kept"] = f"{effects['kept'].count:,} active already"
+    yield ", ".join(counts.values()) + "."
     retyped = [f"{each.term} ({each.type_before or 'no type'} to {each.type})" for each in effects["retyped"].terms]
     rejected = [each.term for each in effects["rejected"].terms]
     for name, terms, affected in ("Retyped", retyped, effects["retyped"]), ("Rejected", rejected, effects["rejected"]):

@@ -6,17 +6,33 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping
 
+from shengci.core.plurals import number_of
 from shengci.services.monitoring.metrics import Metrics
 
 DROPS = {
-    "texts": (logging.WARNING, "texts have left the archive, past `history` or `history_cap`"),
-    "candidates": (logging.INFO, "candidates have expired, long unseen or over `max_candidates`"),
-    "aliases": (logging.INFO, "weak pairs of names were dropped, over the limit on mined aliases"),
-    "dead_letters": (logging.WARNING, "dead letters were dropped, over `max_dead_letters`"),
-    "file_rows": (logging.WARNING, "rows of files are no longer known as read, over `max_file_rows`"),
-    "items": (logging.WARNING, "items were forgotten, over `max_items`, so their next edits count as new listings"),
+    "texts": (logging.WARNING, "text has", "texts have", "left the archive, past `history` or `history_cap`"),
+    "candidates": (logging.INFO, "candidate has", "candidates have", "expired, long unseen or over `max_candidates`"),
+    "aliases": (
+        logging.INFO,
+        "weak pair of names was",
+        "weak pairs of names were",
+        "dropped, over the limit on mined aliases",
+    ),
+    "dead_letters": (logging.WARNING, "dead letter was", "dead letters were", "dropped, over `max_dead_letters`"),
+    "file_rows": (
+        logging.WARNING,
+        "row of a file is",
+        "rows of files are",
+        "no longer known as read, over `max_file_rows`",
+    ),
+    "items": (
+        logging.WARNING,
+        "item was",
+        "items were",
+        "forgotten, over `max_items`, so a later edit counts as a new listing",
+    ),
 }
-"""Each kind is counted under `dropped_KIND`."""
+"""Each kind is counted under `dropped_KIND`. Its log line has a level, a singular and a plural, and the rest."""
 
 _SECONDS_BETWEEN_LINES = 60
 
@@ -38,9 +54,9 @@ class DropLog:
     def note(self, channel: str, totals: Mapping[bytes, bytes], *, is_last: bool = False) -> None:
         for kind, total in drops_in(totals).items():
             self._metrics.dropped.labels(channel, kind).set(total)
-            key, (level, what) = (channel, kind), DROPS[kind]
+            key, (level, one, several, what) = (channel, kind), DROPS[kind]
             # A restore may have lowered the total.
             logged = self._logged[key] = min(self._logged.get(key, total), total)
             if total > logged and (is_last or time.monotonic() > self._logged_at[key] + _SECONDS_BETWEEN_LINES):
-                log.log(level, "%s: %d %s.", channel, total - logged, what)
+                log.log(level, "%s: %s %s.", channel, number_of(total - logged, one, several), what)
                 self._logged[key], self._logged_at[key] = total, time.monotonic()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from shengci.core.plurals import number_of
 from shengci.miner.products.rows import RISING_TYPE, Product, ProductQuestion, ProductReport
 from shengci.services.lexicon_store.reports import render_structs
 from shengci.services.settings import Language
@@ -11,7 +12,12 @@ from shengci.services.trends.digest import render_digest
 from shengci.services.trends.rows import Report
 
 _IN_TERMINAL = ("name", "new", "kind", "first_seen", "now", "before", "example")
-_COUNTS = {"brand": "of new brands", "product": "new products", "kind": "of new kinds", RISING_TYPE: "rising"}
+_COUNTS = {
+    "brand": ("of a new brand", "of new brands"),
+    "product": ("new product", "new products"),
+    "kind": ("of a new kind", "of new kinds"),
+    RISING_TYPE: ("rising", "rising"),
+}
 
 
 def render_products(
@@ -26,16 +32,16 @@ def render_products(
 
 def summary(report: ProductReport, question: ProductQuestion) -> str:
     """What stands under a table."""
-    shown = f"{len(report.products):,} of {report.total:,} rows"
+    shown = f"{len(report.products):,} of {number_of(report.total, 'row')}"
     more = " Raise --limit for more." * (len(report.products) < report.total)
     if question.search:
         return f"{shown}.{more}" if report.total else f"None of the {report.known:,} known products has that name."
-    period = f"{report.start} to {report.end}, {report.texts:,} texts"
+    period = f"{report.start} to {report.end}, {number_of(report.texts, 'text')}"
     if not report.total:
         is_narrowed = any((question.types, question.containing, question.brand, question.kind, question.category))
         return f"{period}: nothing {'that matches ' * is_narrowed}is new or rising."
     counts = (
-        f"{report.counts[kind]:,} {words}" for kind, words in _COUNTS.items() if kind in (question.types or _COUNTS)
+        number_of(report.counts[kind], *words) for kind, words in _COUNTS.items() if kind in (question.types or _COUNTS)
     )
     return f"{period}: {shown} ({', '.join(counts)}).{more}"
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import msgspec
 
+from shengci.core.plurals import number_of
 from shengci.services.search.engine import Document, SearchEngine
 from shengci.services.search.ik_tokens import MAX_TEXT, WordFinder, ik_form
 from shengci.services.search.layout import IndexLayout
@@ -37,7 +38,8 @@ class Harm(msgspec.Struct):
 
     @property
     def reason(self) -> str:
-        loss = f"the query {self.query} would lose {self.lost} of its {self.hits} hits, such as {self.document}"
+        hits = number_of(self.hits, "hit")
+        loss = f"the query {self.query} would lose {self.lost:,} of its {hits}, such as {self.document}"
         return f"it stays in IK, since without it {loss}" if self.stays else loss
 
 

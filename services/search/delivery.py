@@ -14,6 +14,7 @@ from functools import cached_property
 import msgspec
 
 from shengci.core.errors import ShengciError
+from shengci.core.plurals import number_of
 from shengci.lexicon.folding import fold
 from shengci.lexicon.terms import Entry
 from shengci.services.lexicon_store.follower import ActiveEntries
@@ -196,8 +197,8 @@ class Deliverer:
             except ReleaseConflictError:
                 raise _InterruptedError from None
         if is_new or harms:
-            counts = len(added), len(removed), len(harms)
-            log.info("For IK, %d words are added, %d removed and %d held back: see `shengci search held`.", *counts)
+            counts = number_of(len(added), "word is", "words are"), len(removed), len(harms)
+            log.info("For IK, %s added, %d removed and %d held back: see `shengci search held`.", *counts)
         self._progress.checked_version, self._review_due = active.version, time.monotonic() + _HELD_SECONDS / 24
         return is_new
 

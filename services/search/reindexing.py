@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from shengci.core.plurals import number_of
 from shengci.services.search.check import is_touched
 from shengci.services.search.delivery_store import DeliveryProgress, DeliveryStore, IndexState, Reindexing, Sequences
 from shengci.services.search.engine import Document, RefusedDocument, SearchEngine, Shard
@@ -114,7 +115,8 @@ class IndexKeeper:
         state = replace(state, verified=last, flushed=flushed, settled=True, reindexing=None)
         self._store.save(state, indexed=words, passing=())
         self._progress.share_done, self._progress.finished_at = 1.0, time.time()
-        log.info("IK has %d words on every node; %d documents were reindexed.", len(words), self._progress.documents)
+        documents = number_of(self._progress.documents, "document was", "documents were")
+        log.info("IK has %s on every node; %s reindexed.", number_of(len(words), "word"), documents)
         return True
 
     def _write(self, shard: Shard, documents: list[Document]) -> dict[int, RefusedDocument]:

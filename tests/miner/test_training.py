@@ -52,7 +52,7 @@ def test_too_few_decisions_are_refused(tmp_path):
     texts, yes = write(tmp_path / "texts.txt", listings("岚朵薇")), write(tmp_path / "yes.txt", ["岚朵薇"])
     done = shengci("train", "ranker", texts, "--approved", yes, "--output", tmp_path / "ranker.npz", check=False)
     assert done.returncode == 1
-    assert "Only 1 of the 1 decided terms" in done.stderr
+    assert "only 1 of the 1 decided term as" in done.stderr
 
 
 def test_a_file_that_is_no_ranker_is_named(tmp_path):

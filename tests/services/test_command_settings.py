@@ -83,7 +83,7 @@ def test_every_command_reads_files_as_the_settings_say(tmp_path, config, redis_u
     training = shengci(
         "train", "ranker", rows, "--rejected", wrong, "--output", tmp_path / "r.npz", env=env, check=False
     )
-    assert "Only 1 of the 1 decided terms" in training.stderr
+    assert "only 1 of the 1 decided term as" in training.stderr
 
 
 def test_labelled_text_is_read_in_the_encoding_of_the_settings(tmp_path, config):

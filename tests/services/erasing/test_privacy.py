@@ -99,7 +99,7 @@ def test_forget_erases_texts_everywhere_and_counts_again(tmp_path, jsonl, asked,
     before = supports()
     assert (before["岚朵薇"], before["珂缇娅"], len(printed_rows("alias", "list", *where))) == (25, 9, 1)
     refused = shengci("forget", *asked, *where, stdin="n\n", check=False)
-    assert "To erase 18 texts and 1 dead letters" in refused.stdout
+    assert "To erase 18 texts and 1 dead letter;" in refused.stdout
     assert (refused.returncode, "珂缇娅" in refused.stdout, supports()) == (1, True, before)
 
     shengci("forget", *asked, *where, *["--yes"] * (history != "0s"), stdin="y\n" * (history == "0s"))

@@ -47,7 +47,7 @@ def test_an_import_counts_its_effects_apart_and_a_default_type_changes_no_existi
     assert {key: stored.type for key, stored in lexicon.terms()} == types
     assert all(row.type == types[row.term] for row in tried.files[0].sample)
     assert list(describe_import(tried))[-4:] == [
-        "2 new, 1 candidates approved, 1 retyped, 1 rejected, 2 active already.",
+        "2 new, 1 candidate approved, 1 retyped, 1 rejected, 2 active already.",
         "  Retyped: 青禾 (product to org).",
         "  Rejected: 晚棠.",
         "Would import 7. Nothing has changed.",

@@ -152,7 +152,7 @@ def test_delivery_from_the_check_through_a_crash_to_a_rollback(ik, redis_url, st
         assert (tokens(ik, "岚朵薇", index="/shop"), hits()) == (["岚朵薇"], before)
         held = {row["word"]: row["reason"] for row in api.get("delivery/held").json()["held"]}
         assert held.keys() == {"剪毛球器", "珂缇娅"}
-        assert "珂口红 would lose 1 of its 1 hits" in held["珂缇娅"]
+        assert "珂口红 would lose 1 of its 1 hit," in held["珂缇娅"]
         now = stored(ik, "shop")
         assert {key for key in now if now[key].pop("_seq_no") != documents[key].pop("_seq_no")} == {"0", "1", "90"}
         for hit in (*now.values(), *documents.values()):
@@ -251,7 +251,7 @@ def test_ik_a_word_stays_if_its_leaving_would_cost_a_hit(real_ik, store):
         store.client("product").delete(store.key("product", "search:lease"))
         assert [entry.text for entry in releases.delivered_entries()] == ["霁蓝盏"]
         [row] = held_rows(lexicon)
-        assert row.reason.startswith("it stays in IK, since without it the query 霁蓝盏 would lose 1 of its 1 hits")
+        assert row.reason.startswith("it stays in IK, since without it the query 霁蓝盏 would lose 1 of its 1 hit,")
 
 
 def test_a_dry_run_is_refused_while_a_node_lacks_the_delivered_words(ik, store):
