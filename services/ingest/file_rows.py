@@ -23,7 +23,13 @@ from shengci.core.errors import ShengciError
 from shengci.miner.trends.chunks import days_of
 from shengci.services.archive.chunk_store import UNDATED, ChunkStore
 from shengci.services.ingest.dead_letters import DeadLetter, read_dead_letters
-from shengci.services.ingest.fingerprints import BASELINE_MARK, FINGERPRINT, FingerprintCounter, Fingerprints
+from shengci.services.ingest.fingerprints import (
+    BASELINE_MARK,
+    FINGERPRINT,
+    NO_TIME_MARK,
+    FingerprintCounter,
+    Fingerprints,
+)
 from shengci.services.ingest.inbox import Inbox, PositionRange, RowMarks
 from shengci.services.records.decoder import Record
 
@@ -117,6 +123,7 @@ class FileRows:
         if self._position is None:
             self._catch_up()
         numbers, is_record = np.array(batch.numbers), np.array([isinstance(row, Record) for row in batch.rows])
+        lacks_time = np.array([isinstance(row, Record) and row.lacks_time for row in batch.rows])
         first, last = int(numbers.min()) // 8, int(numbers.max()) // 8
         while True:
             bits, places = self._bits(batch.file.own, first, last), numbers - 8 * first
@@ -135,6 +142,8 @@ class FileRows:
             if batch.file.own.startswith(BASELINE_FILE):
                 # A later export that holds the same rows brings no news either.
                 others.append(batch.fingerprints[~is_recent] ^ BASELINE_MARK)
+            if len(undated := batch.fingerprints[lacks_time & ~is_recent]):
+                others.append(np.append(undated ^ NO_TIME_MARK, NO_TIME_MARK))
             logged, after = np.concatenate([batch.fingerprints[~is_recent], *others]), np.packbits(bits).tobytes()
             new = list(compress(batch.rows, is_new.tolist()))
             known = [row for row in compress(batch.rows, (~is_new).tolist()) if isinstance(row, Record)]
@@ -159,6 +168,11 @@ class FileRows:
 
     def readings(self) -> set[bytes]:
         return set(self.redis.hvals(self.keys["files:readings"])) - {b""}
+
+    def has_unknown_readings(self) -> bool:
+        """Whether any file was last read by a release that kept no settings."""
+        files = set(self.redis.zrange(self.keys["files:read"], 0, -1))
+        return not files.issubset(self.redis.hkeys(self.keys["files:readings"]))
 
     def knows(self, fingerprints: Fingerprints) -> NDArray[np.bool_]:
         if self._position is None:

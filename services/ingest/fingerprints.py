@@ -16,6 +16,9 @@ Fingerprints = NDArray[np.uint64]
 FINGERPRINT = np.dtype("<u8")
 BASELINE_MARK = np.uint64(0xBA5E11AE00000001)
 """Mixed into a baseline's fingerprints: a row that was read as news must be read again to become known."""
+NO_TIME_MARK = np.uint64(0x0DA7E1E550000001)
+"""A row whose time could not be read is logged twice, once with this mixed in, so that a dated copy can replace it.
+By itself in the log, it says that there are such rows."""
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 

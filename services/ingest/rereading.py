@@ -1,4 +1,4 @@
-"""A file that is read again with corrected settings: what the first reading got wrong is taken back."""
+"""Rows that come again with corrected settings or mended dates: what the first reading got wrong is taken back."""
 
 import logging
 import time
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import compress, islice
 from pathlib import Path
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -22,7 +23,13 @@ from shengci.services.files.reader import read_records
 from shengci.services.files.source import BadRow
 from shengci.services.ingest.dead_letters import read_dead_letters
 from shengci.services.ingest.file_rows import FileName, FileRows
-from shengci.services.ingest.fingerprints import FINGERPRINT, FileFingerprinter, FingerprintCounter, Fingerprints
+from shengci.services.ingest.fingerprints import (
+    FINGERPRINT,
+    NO_TIME_MARK,
+    FileFingerprinter,
+    FingerprintCounter,
+    Fingerprints,
+)
 from shengci.services.ingest.item_store import forget_items
 from shengci.services.ingest.masking import Pseudonyms
 from shengci.services.records.decoder import Record, RecordDecoder
@@ -80,50 +87,66 @@ class FileSettings(msgspec.Struct, frozen=True, kw_only=True):
         while some := list(islice(rows, _ROWS_AT_ONCE)):
             yield some, fingerprinter.of(some)
 
+    def first_rows(self, path: Path, channel: Channel) -> Fingerprints:
+        """No rows, if the file cannot be read so."""
+        with suppress(ShengciError, StopIteration):
+            return next(self.batches(path, channel))[1]
+        return np.empty(0, FINGERPRINT)
+
+
+class _Misread(NamedTuple):
+    """Stored rows that are to be replaced, with their places in the file."""
+
+    rows: list[Record | BadRow]
+    numbers: set[int]
+    fingerprints: list[Fingerprints]
+
 
 def withdraw_other_reading(runtime: Runtime, stored: FileRows, path: Path, reading: FileSettings) -> FileName:
     """Gives the name under which to store the file. It may be repeated after an outage."""
-    field = reading.text_field or ""
+    channel, field, was_upgraded = stored.inbox.channel, reading.text_field or "", stored.has_unknown_readings()
     others = (msgspec.json.decode(each, type=FileSettings).text_field or "" for each in stored.readings())
     fields = list(dict.fromkeys([field, "", *field.split(","), *others]))
-    names, is_replaced = stored.names_of(path, fields, is_baseline=reading.is_baseline), False
+    names, replaced = stored.names_of(path, fields, is_baseline=reading.is_baseline), 0
+
+    def withdraw(file: str, misread: _Misread) -> int:
+        if records := [row for row in misread.rows if isinstance(row, Record)]:
+            _erase(runtime, stored, list(followed(records, {})))
+            forget_items(stored.keys, records)
+        if misread.rows:
+            for letter_id, letter in read_dead_letters(stored.keys):
+                if letter.row and letter.row[0] == file and letter.row[1] in misread.numbers:
+                    stored.redis.xdel(stored.keys["dead"], letter_id)
+            stored.withdraw(file, reading.packed(), np.concatenate(misread.fingerprints), records=len(records))
+        return len(misread.rows)
+
     for field, name in zip(fields, names, strict=True):
         file = name.own if stored.reading_of(name.own) is not None else name.grown_from
-        if file and (packed := stored.reading_of(file)) is not None:
-            guess = replace(reading, text_field=field or None)
-            earlier = (
-                msgspec.json.decode(packed, type=FileSettings) if packed else _guessed_reading(stored, path, guess)
-            )
-            is_replaced |= _withdraw(runtime, stored, path, file, earlier=earlier, reading=reading)
-    return FileName(names[0].own) if is_replaced else names[0]
-
-
-def _withdraw(
-    runtime: Runtime, stored: FileRows, path: Path, file: str, *, earlier: FileSettings, reading: FileSettings
-) -> bool:
-    """Whether any rows were taken back. A reading of other columns altogether adds its texts, and replaces nothing."""
-    if earlier.text_field != reading.text_field:
-        was, now = (each.text_columns(path, stored.inbox.channel) for each in (earlier, reading))
-        if was and now and was.isdisjoint(now):
-            return False
-    if earlier == reading or not (misread := _misread(stored, path, earlier, reading)):
+        if not file or (packed := stored.reading_of(file)) is None:
+            continue
+        guess = replace(reading, text_field=field or None)
+        earlier = msgspec.json.decode(packed, type=FileSettings) if packed else _guessed_reading(stored, path, guess)
+        if earlier.text_field != reading.text_field:
+            was, now = (each.text_columns(path, channel) for each in (earlier, reading))
+            # A reading of other columns altogether adds its texts, and replaces nothing.
+            if was and now and was.isdisjoint(now):
+                continue
+        if earlier != reading:
+            replaced += withdraw(file, _misread(stored, path, earlier, reading))
         stored.note_reading(file, reading.packed())
-        return False
-    rows, numbers, fingerprints = misread
-    if records := [row for row in rows if isinstance(row, Record)]:
-        _erase(runtime, stored, list(followed(records, {})))
-        forget_items(stored.keys, records)
-    for letter_id, letter in read_dead_letters(stored.keys):
-        if letter.row and letter.row[0] == file and letter.row[1] in numbers:
-            stored.redis.xdel(stored.keys["dead"], letter_id)
-    stored.withdraw(file, reading.packed(), fingerprints, records=len(records))
-    log.info("%s was read before with other settings; this run replaces %d of those rows.", path, len(rows))
-    return True
+    # Other files may have held some of these rows, with no dates or with only their titles.
+    by_names = replace(reading, goes_by_names=True)
+    if was_upgraded and not np.array_equal(*(each.first_rows(path, channel) for each in (by_names, reading))):
+        replaced += withdraw(names[0].own, _misread(stored, path, by_names, reading))
+    if stored.reading_of(names[0].own) is None and stored.knows(np.array([NO_TIME_MARK]))[0]:
+        replaced += withdraw(names[0].own, _mended(stored, path, reading))
+    if replaced:
+        log.info("%s holds rows that were read differently before; this run replaces %d of those rows.", path, replaced)
+    return FileName(names[0].own) if replaced else names[0]
 
 
 def _guessed_reading(stored: FileRows, path: Path, reading: FileSettings) -> FileSettings:
     """Format 2 kept no settings. They are the first of the likely ones that gives the most rows which were stored."""
-
     defaults = FileSettings(zone=reading.zone, counting=reading.counting, text_field=reading.text_field)
     by_names = [replace(each, goes_by_names=True) for each in (reading, defaults)]
     likely = [reading, *by_names, defaults, replace(by_names[0], ts_field=NO_FIELD)]
@@ -131,41 +154,58 @@ def _guessed_reading(stored: FileRows, path: Path, reading: FileSettings) -> Fil
     for guess in dict.fromkeys(
         likely + [replace(each, encoding=code) for code in _LIKELY_ENCODINGS for each in by_names]
     ):
-        with suppress(ShengciError, StopIteration):
-            is_stored = stored.knows(next(guess.batches(path, stored.inbox.channel))[1])
-            if is_stored.all():
-                return guess
-            if is_stored.sum() > most:
-                best, most = guess, int(is_stored.sum())
+        is_stored = stored.knows(guess.first_rows(path, stored.inbox.channel))
+        if is_stored.any() and is_stored.all():
+            return guess
+        if is_stored.sum() > most:
+            best, most = guess, int(is_stored.sum())
     return best
 
 
-def _misread(
-    stored: FileRows, path: Path, earlier: FileSettings, reading: FileSettings
-) -> tuple[list[Record | BadRow], set[int], Fingerprints] | None:
-    """The stored rows that only the earlier reading gives, if any, with their places and fingerprints."""
+def _misread(stored: FileRows, path: Path, earlier: FileSettings, reading: FileSettings) -> _Misread:
+    """The stored rows that only the earlier reading gives."""
     # This comes first, so that settings which cannot read the file take nothing away.
     wanted, has_dates = FingerprintCounter(), False
     for rows, fingerprints in reading.batches(path, stored.inbox.channel):
         wanted.add(fingerprints)
         has_dates = has_dates or _has_dates(rows)
-    misread, numbers, withdrawn, first = list[Record | BadRow](), set[int](), [np.empty(0, FINGERPRINT)], 0
+    misread, first = _Misread([], set(), []), 0
     # If the earlier reading failed part of the way, it had stored the rows up to there.
     with suppress(ShengciError):
         for rows, fingerprints in earlier.batches(path, stored.inbox.channel):
             is_misread = stored.knows(fingerprints) & (wanted.counts(fingerprints) == 0)
-            misread += compress(rows, is_misread.tolist())
-            numbers.update((first + np.flatnonzero(is_misread)).tolist())
-            withdrawn.append(fingerprints[is_misread])
+            misread.rows.extend(compress(rows, is_misread.tolist()))
+            misread.numbers.update((first + np.flatnonzero(is_misread)).tolist())
+            misread.fingerprints.append(fingerprints[is_misread])
             first += len(rows)
-    if not (has_dates or reading.ts_field) and _has_dates(misread):
+    if not (has_dates or reading.ts_field) and _has_dates(misread.rows):
         raise ShengciError(
             f"{path} was read before with ts_field = {earlier.ts_field!r}, and without that it has no dates: "
             "set it again, or set it to none to give up those dates.",
             code="dates_lost",
             values=(earlier.ts_field,),
         )
-    return (misread, numbers, np.concatenate(withdrawn)) if misread else None
+    return misread
+
+
+def _mended(stored: FileRows, path: Path, reading: FileSettings) -> _Misread:
+    """The rows that were stored with no date since their times could not be read, and that this file dates."""
+    fingerprinter = FileFingerprinter(reading.counting, is_baseline=reading.is_baseline)
+    found, mended = list[tuple[Record, np.uint64]](), set[str]()
+    for rows, fingerprints in reading.batches(path, stored.inbox.channel):
+        is_new = ~stored.knows(fingerprints)
+        before = [
+            replace(row, ts=None) if new and isinstance(row, Record) else row
+            for row, new in zip(rows, is_new.tolist(), strict=True)
+        ]
+        undated = fingerprinter.of(before)
+        for at in np.flatnonzero(stored.knows(undated) & stored.knows(undated ^ NO_TIME_MARK)).tolist():
+            if isinstance(row := before[at], Record) and not row.change:
+                found.append((row, undated[at]))
+                mended.update([row.text] * bool(is_new[at]))
+    # Copies of a text are known by their order, so those that still have no date are stored afresh too.
+    found = [each for each in found if each[0].text in mended]
+    return _Misread([row for row, _ in found], set(), [np.array([each for _, each in found], FINGERPRINT)])
 
 
 def _has_dates(rows: list[Record | BadRow]) -> bool:

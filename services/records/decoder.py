@@ -217,6 +217,7 @@ class RecordDecoder:
                 record.ts = parse_time(moment, self.zone)
             except (ValueError, OverflowError):
                 record.ts = (self.file_time or _no_time)(moment)
+                record.lacks_time = record.ts is None and self.file_time is not None
         if identity is not None:
             record.id = label_of(nested(row, identity) if type(identity) is tuple else row[identity])
         if author is not None:

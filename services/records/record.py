@@ -48,6 +48,8 @@ class Record(msgspec.Struct, gc=False):
     is_baseline: bool = False
     version: int = 0
     change: FeedChange | None = None
+    lacks_time: bool = False
+    """Its file has a column of times, but this row's could not be read."""
 
 
 class Run(NamedTuple):

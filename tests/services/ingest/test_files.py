@@ -153,6 +153,22 @@ def test_a_bad_time_costs_no_text_and_following_the_advice_dates_it(stream, expo
     assert ours.archived().total() == ours.status()["stored"] == 3
 
 
+@pytest.mark.parametrize("counting", ["texts", "messages"])
+def test_dates_that_are_mended_in_the_file_replace_the_undated_rows(stream, jsonl, small_batches, counting):
+    ours, texts = stream(counting=counting), [*"甲乙丙乙丁戊己乙庚辛"]
+    for bad in ({1, 2, 7, 9}, {7}, set()):
+        rows = [(text, "昨天 12:30" if at in bad else MONDAY + at) for at, text in enumerate(texts)]
+        ours.read_and_mine(jsonl(rows))
+        assert ours.archived().total() == ours.status()["stored"] == len(texts)
+        assert sum(not day for _, day in ours.archived().elements()) == len(bad)
+
+
+def test_a_dated_text_does_not_replace_one_from_a_file_with_no_times(stream, export, tmp_path):
+    (titles := tmp_path / "titles.txt").write_text("甲\n", "utf-8")
+    (ours := stream()).read(titles, export([("乙", "昨天")]), export([("甲", MONDAY)]))
+    assert stored(ours) == {"甲": 2, "乙": 1}
+
+
 @pytest.mark.parametrize("replay_first", [True, False])
 @pytest.mark.parametrize("mended", ["2026-01-05", "2026-05-01", "01/05/2026"])
 def test_dates_that_an_earlier_release_refused_are_mended_and_also_replayed_and_count_once(

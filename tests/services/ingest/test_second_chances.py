@@ -109,7 +109,8 @@ def test_other_text_columns_replace_a_reading_that_they_overlap(stream, posts):
     assert sorted(text for text, _ in ours.archived()) == sorted(TITLES[:20])
 
 
-def test_a_file_that_an_earlier_release_read_by_its_headers_is_replaced(stream, posts):
+@pytest.mark.parametrize("overlaps", [[], [slice(2, None)], [slice(0, 15), slice(10, 18)]])
+def test_what_an_earlier_release_read_by_its_headers_is_replaced_from_any_file(stream, posts, overlaps):
     posts.write_text(posts.read_text("utf-8").replace("止", "采集日"), "utf-8")
     ours = stream()
     earlier = FileIngest(ours.runtime, ours.channel, [posts])
@@ -118,6 +119,11 @@ def test_a_file_that_an_earlier_release_read_by_its_headers_is_replaced(stream, 
         earlier.step()
     ours.keys.redis.delete(ours.keys["files:readings"])
     assert {(row.text[-1], row.ts) for row in ours.rows()} == {("篇", None)}
+    header, *rows = posts.read_text("utf-8").splitlines()
+    for some in overlaps:
+        (export := posts.with_name("later.csv")).write_text("\n".join([header, *rows[some]]), "utf-8")
+        ours.read_and_mine(export)
+        assert ours.archived().total() == ours.status()["stored"] == 20
     ours.read_and_mine(posts)
     assert sorted(text.split(maxsplit=1)[1] for text, day in ours.archived().elements() if day) == sorted(TITLES[:20])
     assert ours.archived().total() == 20
