@@ -35,7 +35,7 @@ _HEADLINE = re.compile("^(?:note|post|video|笔记|帖子|文章|视频|新闻)?
 _BODY = re.compile("(?:content|text|内容|內容|正文|文案)$")
 _SUMMARY = re.compile("desc|summary|intro|abstract|描述|简介|摘要|详情|卖点")
 _OF_GOODS = re.compile("product|goods|sku|brand|price|商品|产品|宝贝|品名|品牌|价格|[售单]价")
-_OF_SOMEONE_ELSE = re.compile("user|author|sign|reply|parent|用户|作者|个人|签名|回复")
+_OF_SOMEONE_ELSE = re.compile("user|author|nick|sign|reply|parent|用户|作者|昵称|个人|签名|回复")
 
 
 class Column(NamedTuple):

@@ -33,6 +33,8 @@ _CELL_GAP = re.compile(rf"[\s,，;{CELL_BREAK}]+")
 _NUMBER = re.compile(r"[\d.]*")
 _STATES: dict[str, State] = {state: state for state in get_args(State)}
 _ROW_NUMBER = re.compile(rf"\d+(?:[\t,、{CELL_BREAK}]|[.)] |\.(?=[^\x00-\x7f]))\s*(?=\S)(?![\d.]+$)")
+_WORDED = ("names", "labels", "codes")
+_KIND_OF_WORD = re.compile("[词詞][语汇典条]?$|.[语名称]$|大全$")
 _COMMA = re.compile("[,，;]")
 _LONG_RUN = re.compile(r"\s{3,}|(?<=\d{65})\d+")
 _THOUSANDS = re.compile(r"(?<=\d)[,\s](?=\d{3}\b)")
@@ -120,9 +122,9 @@ def _parts(source: InputFile, format: ImportFormat | None, columns: Columns) -> 
     tables = grids.tables(
         source, grids.finder(_term_columns, columns["term"]), is_table=grids.is_numbered(columns["term"])
     )
-    if tables is None and (table := grids.tab_separated(source)):
+    if tables is None and grids.width_by_tabs(source) > 1:
         source.suffix = ".tsv"
-        return [_of_lines(source, "line", _joined(source, table), None, columns)]
+        return [_of_lines(source, "line", _joined(source, grids.tab_separated(source)), None, columns)]
     if tables is None:
         return [_of_lines(source, "line", numbered_lines(source), None, columns)]
     return [_of_table(source, table, columns) for table in tables]
@@ -199,7 +201,22 @@ def _of_lines(
         found.entries = [replace(entry, type=None, typed_by_person=False) for entry in found.entries]
     if not is_declared:
         _refuse_texts(source, found)
+    if not named_format and found.format in ("words", "synonyms"):
+        _doubt_first_row(source, found)
+    # With no header, it is the format that says what the later columns are.
+    later = [each for each in source.layout.columns if not each.role and each.holds in _WORDED]
+    if found.format == "synonyms" or any(entry.type for entry in found.entries):
+        for column in later if found.format == "synonyms" else later[:1]:
+            column.role = "term" if found.format == "synonyms" else "type"
     return found
+
+
+def _doubt_first_row(source: InputFile, found: Dictionary) -> None:
+    """Above words alone, a header reads like any other row. Most tables have one, and few lists do."""
+    first, *others = [entry.text for entry in found.entries[:_ROWS_SAMPLED]] or [""]
+    is_apart = any(shape(first) and not any(map(shape, others)) for shape in (str.isascii, _KIND_OF_WORD.search))
+    if others and not source.layout.has_header and (is_apart or source.layout.format == "table"):
+        source.note("field_first_row", first[:40])
 
 
 def _compacted(line: str) -> str:
@@ -375,6 +392,7 @@ def _of_table(source: InputFile, table: grids.Table, columns: Columns) -> Dictio
             found.add(number, _entry(_unguarded(term), _unguarded(kind), state, _unguarded(spellings)))
     if not _is_sure(own["term"], columns["term"]):
         _refuse_texts(source, found)
+    _doubt_first_row(source, found)
     return found
 
 

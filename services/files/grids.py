@@ -152,7 +152,9 @@ def _header(sample: list[NumberedRow], find_column: FindColumn | None) -> Number
     for index, cells in enumerate(rows[:_ROWS_ABOVE_HEADER] if find_column else ()):
         assert find_column
         below, is_apart = rows[index + 1 :][:_ROWS_BELOW_HEADER], sample[index][0] > sample[index - 1][0] + 1
-        is_full, is_first = len(cells) >= (median_low(map(len, below)) if below else 1), len(cells) > widest
+        width = median_low(map(len, below)) if below else 1
+        # Below rows that are as wide as the rest, a wider one has only a stray delimiter.
+        is_full, is_first = len(cells) >= width, len(cells) > widest and not 1 < width <= widest
         # In a single column, a cell that reads 内容 is as likely to be a text, unless it is one of the first few.
         is_wanted = bool(find_column(cells)) and (len(cells) > 1 or (index < 4 and widest <= 1))
         is_well_named = sum(map(is_usual_name, cells)) > 1
@@ -208,12 +210,13 @@ def _has_times(rows: list[list[str]]) -> bool:
     )
 
 
-def tab_separated(source: InputFile) -> Table | None:
-    """A file whose lines have tabs as a table with no header, whatever its name."""
-    sample = _sample(_split(source.head.split("\n"), "\t", source))
-    if _usual_width(sample) == 1:
-        return None
-    return _below(source, "line", None, _rows(source, "\t"), sample)
+def width_by_tabs(source: InputFile) -> int:
+    return _usual_width(_sample(_split(source.head.split("\n"), "\t", source)))
+
+
+def tab_separated(source: InputFile) -> Table:
+    """A file as a table with no header, whatever its name."""
+    return _below(source, "line", None, _rows(source, "\t"), _sample(_split(source.head.split("\n"), "\t", source)))
 
 
 def _below(

@@ -5,7 +5,7 @@ A code starts with the option that mends it, if there is one: field, time, year,
 
 from shengci.core.errors import ShengciError
 
-_AS_DICTIONARY = ". If it is one, head its words with `term`, or name its format with `lexicon import --format`"
+_AS_DICTIONARY = ". If it is one, head its words with `term`, or give `lexicon import` its --format or a --field"
 
 MESSAGES = {
     "encoding": "this is not text, or is UTF-16 with no byte order mark; for that, --encoding utf-16-le",
@@ -54,9 +54,13 @@ MESSAGES = {
     "rows_above": "the table starts at line {0}, so the {1} above it went unread",
     "row_units": "line {0} holds units or more names for the columns, so it went unread",
     "row_footer": "line {0} holds a total or a closing note, {1!r}, so it went unread",
-    "sheets_unread": "these sheets lack the column and went unread: {0}",
+    "sheets_unread": "these sheets lack the column and went unread: {0}; head them alike, or save each by itself",
     "column_absent": "there is no column {0!r}, so it went unread",
-    "field_unread": "{0} holds prose too, and went unread; repeat --field for each column to read",
+    "field_unread": "there is prose in {0} too, which went unread; repeat --field for each column to read",
+    "field_tabs": "tabs cut its lines into {0} parts, and each line was read whole; to read one part, give its number "
+    "with --field (text_field)",
+    "field_first_row": "no header was found, so {0!r} is read as a term; if that row is a header, name the terms' "
+    "column with `lexicon import --field`",
     "time_choice": "each of the columns {0} could be the time, so none was read; choose with --ts-field (ts_field)",
     "time_unread": "times such as {1!r} ({0:,} in all) cannot be read, so their texts have no date; see --ts-field",
     "time_relative": "times such as {1!r} ({0:,} in all) do not say which day that was, so their texts have no date",

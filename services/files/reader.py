@@ -107,8 +107,7 @@ def read_in_bulk(
         reads = _counted(source, texts.read(source, decoder))
         yield from _as_baseline(reads) if decoder.reads_baseline else reads
         for layout in source.layouts if layouts is None else ():
-            name = source.name + f", sheet {layout.sheet!r}" * (len(source.layouts) > 1)
-            log.info("%s: %s.", name, layout.describe(reads_times=decoder.reads_times))
+            log.info("%s: %s.", source.name_with(layout), layout.describe(reads_times=decoder.reads_times))
         dates.report()
 
 

@@ -35,6 +35,7 @@ _NUMBERING = re.compile("id$|^no$|index|rank|code|^column|号|码|排[名行序]
 _COUNT = re.compile("^(?:count|cnt|pv|uv|freq|frequency|次数|频次)$|search|(?:搜索|查询).*[数量气度]")
 _NO_COUNT = re.compile(r"[%:]|\.\d*[1-9]0*$|\d \d\d?$|\d{10}")
 _HITS = re.compile("hit|result|found|结果|命中|召回|返回|商品数")
+_PROFILE = re.compile("nick|sign|昵称|签名")
 _QUERY = re.compile("query|keyword|搜索词|查询|关键[词字]")
 
 
@@ -123,7 +124,8 @@ def _texts(source: InputFile, columns: Sequence[Column], decoder: RecordDecoder)
         raise source.error("field", listed(names))
     if not is_sure:
         raise source.error("field_choice", _few([f"{each.name[:40]} ({listed(each.cells[:1])})" for each in found]))
-    if unread := [each.name for each in columns if each.has_sentences and each not in found]:
+    unread = [each.name for each in columns if each.has_sentences and not (each in found or each.is_called(_PROFILE))]
+    if unread:
         source.note("field_unread", listed(unread))
     return {"text": [each.name for each in found]}
 

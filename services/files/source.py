@@ -144,7 +144,10 @@ class InputFile:
     def note(self, code: str, *values: object) -> None:
         self.layout.notices.append(notice := Notice(code, list(map(str, values)), f"{problem(code, *values)}."))
         if not self.is_quiet:
-            log.warning("%s: %s", self.name, notice.detail)
+            log.warning("%s: %s", self.name_with(self.layout), notice.detail)
+
+    def name_with(self, layout: FileLayout) -> str:
+        return self.name + f", sheet {layout.sheet!r}" * (len(self.layouts) > 1)
 
     def limit_size(self, most: int) -> None:
         """Refuse a larger file at once; a pipe or a packed file, as soon as it shows its size."""

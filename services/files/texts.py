@@ -47,8 +47,11 @@ def read(source: InputFile, decoder: RecordDecoder) -> Iterator[Read]:
     tables = grids.tables(
         source, grids.finder(text_candidates, decoder.text_field), is_table=grids.is_numbered(decoder.text_field)
     )
-    if tables is None and decoder.reads_queries and (table := grids.tab_separated(source)):
-        tables = [table]
+    if tables is None and (width := grids.width_by_tabs(source)) > 1:
+        if decoder.reads_queries:
+            tables = [grids.tab_separated(source)]
+        else:
+            source.note("field_tabs", width)
     if tables is not None:
         return chain.from_iterable(_of_table(source, table, decoder) for table in tables)
     return _of_lines(source, decoder)
@@ -122,7 +125,10 @@ def _for_objects(source: InputFile, sample: Sequence[Any], decoder: RecordDecode
     if any(map(may_be_change, objects)):
         return decoder
     names, rows = as_table(objects, depth=0)
-    if "." in (decoder.text_field or "") or not any(column.size for column in grids.columns_of(names, rows)):
+    # Beside an inner object that holds the text, there may be short names such as that of the site.
+    flat = [each for each in grids.columns_of(names, rows) if each.size]
+    has_text = any(each.holds == "prose" or text_candidates([each.name], decoder.text_field) for each in flat)
+    if "." in (decoder.text_field or "") or not has_text:
         names, rows = as_table(objects, depth=3)
     grids.show_rows(source, rows)
     try:

@@ -53,9 +53,10 @@ _NAME_COLUMN = re.compile(
 )
 _LONG_NAME = re.compile(r"(?:公司|集团|大学|学院|学校|[中小]学|银行|中心|[局厂院所会馆社]|法|条例|合伙[)）])$")
 _DELIMITER = re.compile(rf"[^\x00-\x7f].*[/|;、=:：]|[\t,{CELL_BREAK}]")
-# Bullets, item numbers, and a count or a weight that comes first, as from `uniq -c`.
+# Bullets, item numbers, a count or a weight that comes first, as from `uniq -c`, and the pinyin of Sogou's export.
 _MARKER = re.compile(
-    r"^(?:[-*+]\s|[•●■◆]|[(（]?\d+[)）、]|\d+\.\s|\d+\.(?=[^\x00-\x7f])|[\d.]+\s(?=\s*[^\x00-\x7f]))\s*"
+    r"^(?:[-*+]\s|[•●■◆]|[(（]?\d+[)）、]|\d+\.\s|\d+\.(?=[^\x00-\x7f])|[\d.]+\s(?=\s*[^\x00-\x7f])"
+    r"|(?:'[a-z]+)+ )\s*"
 )
 _REMARK = re.compile(r"\s(?:#|//)\s.*|、$")
 _HEADING = re.compile(r"\[.*\]|【.*】|.*[:：]")

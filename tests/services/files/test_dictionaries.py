@@ -42,6 +42,7 @@ READ = {
     "sections.txt": ("[品牌]\n青禾\n晚棠\n【店名】\n栖鹭", "青禾|晚棠|栖鹭"),
     "emoticons.txt": ("[捂脸]\n[吃瓜]\n青禾", None),
     "numbers-in-names.txt": ("36 青禾\n58 晚棠\n栖鹭", None),
+    "sogou-export.txt": ("'qing'he 青禾\n'wan'tang 晚棠", "青禾|晚棠"),
     "uniq.txt": ("    120 青禾\n     33 晚棠", "青禾|晚棠"),
     "scores.txt": ("青禾 31 7.5 1.25\n晚棠 8 6.0 -0.5", "青禾|晚棠"),
     "sentiment.txt": ("青禾 -1\n晚棠 0\n栖鹭 1", "青禾|晚棠|栖鹭"),
@@ -147,7 +148,6 @@ REFUSED = {
     "titles.jsonl": ("\n".join(f'{{"text": "{title}"}}' for title in listings("青禾")), "shengci mine"),
     "reviews.txt": ("质量不错，发货很快\n有点贵，不过好用", "shengci mine"),
     "pairs.txt": ("青禾/QINGHE\n晚棠/WANTANG\n栖鹭/QILU", "several parts"),
-    "pinyin.txt": ("'qing'he 青禾\n'wan'tang 晚棠", "no dictionary"),
     "numbers.txt": ("12\n13.5\n14", "numbers"),
     "no-words.csv": (",nz,20\n,nt,5", "tags such as 'nz'"),
     "no-words.txt": ("\tdrug\t20\n\tdrug\t5\n\tdrug\t9", "tags such as 'drug'"),
@@ -284,3 +284,21 @@ def test_hanlp_gets_no_tag_that_it_would_drop_as_a_stop_word():
     lines = [line.split() for line in dictionary_lines([Entry("青禾", type=kind) for kind in kinds], "hanlp", [])]
     assert [line[1] for line in lines] == list(kinds.values())
     assert {tag[0] for line in lines for tag in line[1::2]} == {"n"}
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "is_doubted"),
+    [("a.csv", "行话,对应说法", True), ("a.txt", "流行语", True), ("a.txt", "slang", True), ("a.txt", "云杪", False)],
+)
+def test_a_first_row_that_may_be_a_header_is_pointed_out(tmp_path, name, header, is_doubted):
+    first, *others = header.split(",")
+    content = "\n".join([header, *(word + f",{word}牌" * len(others) for word in ("青禾", "晚棠", "栖鹭"))])
+    notices = read(tmp_path / name, content).layout.notices
+    assert [(each.code, each.values) for each in notices] == [("field_first_row", [first])] * is_doubted
+    assert terms(tmp_path / name, content, field=first) == ["青禾", "晚棠", "栖鹭"]
+
+
+@pytest.mark.parametrize(("later", "role"), [("品牌", "type"), ("{}牌", "term"), ("12", None)])
+def test_the_layout_of_a_table_with_no_header_shows_each_column_that_is_read(tmp_path, later, role):
+    content = "\n".join(f"{word},{later.format(word)}" for word in ("青禾", "晚棠", "栖鹭"))
+    assert [each.role for each in read(tmp_path / "a.csv", content).layout.columns] == ["term", role]

@@ -60,6 +60,18 @@ EXPORTS = {
         json.dumps({"data": [{"c": {"said": text}, "on": "Mar 2, 2026"} for text in TEXTS]}, indent=1),
         "text: c.said; time: on",
     ),
+    "videos.csv": (
+        lines("title,nickname", "{text},爱吃鱼的猫是我{n}"),
+        "text: title; not read: nickname; no time",
+    ),
+    "cards.jsonl": (
+        lines("", '{{"site": "热搜", "card": {{"said": "{text}"}}}}'),
+        "text: card.said; not read: site; no time",
+    ),
+    "stray.csv": (
+        "青禾保温杯,7\n晚棠台灯,护眼,学生\n" + lines("", GOODS + ",{n}").strip(),
+        "text: column 1; not read: column 2; no time; 1 could not be read",
+    ),
     "film.srt": ("1\n00:00:01,000 --> 00:00:02,000\n<i>青禾</i>\n\n2\n", "text: each subtitle; no time"),
 }
 
@@ -76,6 +88,10 @@ def test_a_title_and_its_body_are_one_text_and_a_copied_title_counts_once(tmp_pa
     assert [each.text for each in records(tmp_path / "a.csv", content)] == expected
     assert [each.text for each in records(tmp_path / "a.csv", text_field="1,content")] == expected
     assert [each.text for each in records(tmp_path / "a.csv", text_field="title")] == ["周末", "晚棠台灯", ""]
+
+
+def test_lines_with_tabs_that_are_read_whole_are_pointed_out(tmp_path):
+    assert [each.code for each in layout_of(tmp_path / "a.txt", lines("", "体育\t{text}")).notices] == ["field_tabs"]
 
 
 def test_subtitles_give_what_is_said(tmp_path):

@@ -51,6 +51,14 @@ export default {
     "无法确定哪一列是词语：{0}。请选择一列。",
     "It is unclear which column holds the terms: {0}. Choose one.",
   ],
+  "error field_first_row": [
+    "没有找到表头，所以“{0}”被当作词语。如果这一行是表头，请先把词语列的表头改为 term。",
+    "No header was found, so “{0}” is read as a term. If that row is a header, first rename the terms' column to term.",
+  ],
+  "error field_tabs": [
+    "每行被制表符分成 {0} 段，现在按整行读取。如果只要其中一列，请把文件改名为 .tsv。",
+    "Tabs cut each line into {0} parts, and each line is read whole. To read one column, rename the file to .tsv.",
+  ],
   "error field_unread": [
     "{0} 里也有成句的文字，但没有读取。如有需要，请把它也选为文本。",
     "{0} holds prose too, and is not read. If you want it, choose it as text too.",
@@ -156,8 +164,8 @@ export default {
     "The table starts at line {0}. The {1} above it went unread.",
   ],
   "error sheets_unread": [
-    "这些工作表没有要读的列，没有读取：{0}。",
-    "These sheets lack the column, and went unread: {0}.",
+    "这些工作表没有要读的列，没有读取：{0}。请统一表头，或把它们分别另存。",
+    "These sheets lack the column, and went unread: {0}. Head them alike, or save each by itself.",
   ],
   "error state_unclear": [
     "第 {0} 行“{2}”一列是“{1}”，无法确定是启用还是停用。请改写为“启用”或“停用”，或不读状态列。",
