@@ -9,7 +9,7 @@ from shengci.core.columns import named, plain_name
 from shengci.core.errors import ShengciError
 from shengci.recognizer.entities import Entity
 from shengci.services.cli.printing import print_chunks
-from shengci.services.records.decoder import Record, listed
+from shengci.services.records.record import Record, listed
 from shengci.services.tables import TableFormat, TerminalTable, json_lines, render
 
 _CONTEXT = 12

@@ -6,16 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from shengci.core.columns import named, plain_name
+from shengci.core.columns import is_missing, named, plain_name
 from shengci.lexicon.formats import FORMATS
 from shengci.lexicon.stated_brands import brand_names
-from shengci.lexicon.terms import Entry
-from shengci.services.files import documents, grids, roles, word_lists
-from shengci.services.files.dictionaries import SkippedLine, check_file, checked_rows, json_lines_of, numbered_lines
+from shengci.services.files import grids, roles, word_lists
+from shengci.services.files.dictionaries import SkippedLine, check_file, checked_rows, numbered_lines, numbered_values
 from shengci.services.files.row_states import STATE_NAMES, is_off
 from shengci.services.files.source import InputFile
 from shengci.services.files.word_lists import LONGEST_ENTRY, holds_aliases, holds_names, is_column_name
-from shengci.services.records.decoder import is_missing, listed
+from shengci.services.records.record import listed
 
 _HAN = "\u3400-\u9fff"
 _ARROW = re.compile(r"(?<!\\)(?:=>|＝＞|->|→)")
@@ -94,9 +93,7 @@ def read(source: InputFile, columns: Sequence[str] = ()) -> list[AliasList]:
     check_file(source)
     parts = list(_parts(source, columns))
     for found in parts:
-        names = [Entry(name) for rule in found.rules for name in rule.names + rule.finds]
-        if garbled := word_lists.garbled_words(names):
-            raise source.error("garbled", garbled[0][:30])
+        word_lists.refuse_garbled(source, [name for rule in found.rules for name in rule.names + rule.finds])
     if not any(found.rules for found in parts):
         raise source.refusal("no line has two names; write them as `番茄,西红柿` or `蕃茄 => 番茄`")
     return parts
@@ -112,12 +109,10 @@ def _parts(source: InputFile, columns: Sequence[str]) -> Iterator[AliasList]:
         found = _from_and_to(names) or [name for name in names if holds_aliases(name) or holds_names(name)]
         return found if len(found) > 1 else []
 
-    if not source.is_binary_table and (documents.is_json_document(source) or source.head.lstrip().startswith('{"')):
-        is_document = documents.is_json_document(source)
-        values = enumerate(documents.json_values(source), 1) if is_document else json_lines_of(source)
-        yield _of_values(source, "item" if is_document else "line", values, name_columns)
+    if values := numbered_values(source):
+        yield _of_values(source, *values, name_columns)
         return
-    first_lines = [] if source.is_binary_table else source.head.split("\n")[:_HEADER_LINES]
+    first_lines = source.head.split("\n")[:_HEADER_LINES]
     has_header = any(name_columns([cell.strip('" ') for cell in _CELL_GAP.split(line)]) for line in first_lines)
     is_grid = source.suffix in (".csv", ".tsv") and not _ARROW.search("".join(first_lines))
     if source.is_binary_table or has_header or is_grid or columns:
@@ -182,9 +177,8 @@ def _of_table(source: InputFile, table: grids.Table, name_columns: list[str], as
             if len(cells) > table.width and table.names[-1] in name_columns:
                 row[table.names[-1]] = ",".join(cells[table.width - 1 :])
             elif len(cells) > table.width:
-                raise source.refusal(
-                    f"{table.unit} {number} has more cells than the header; quote those with a delimiter"
-                )
+                cause = f"{table.unit} {number} has more cells than the header; quote those with a delimiter"
+                raise source.refusal(cause)
             _add_row(found, number, row, name_columns)
     return found
 

@@ -20,8 +20,9 @@ from shengci.services.files.layout import FileLayout
 from shengci.services.files.row_states import OFF_WORDS, is_off
 from shengci.services.files.source import UNDECODED, BadRow, InputFile
 from shengci.services.files.word_lists import LONGEST_ENTRY, holds_aliases, is_column_name, settle_format, why_not_words
-from shengci.services.records.decoder import UnreadableError, listed, parse_json
+from shengci.services.records.decoder import UnreadableError, parse_json
 from shengci.services.records.fields import NO_FIELD
+from shengci.services.records.record import listed
 from shengci.services.tables import FORMULA, LIST_SEPARATOR
 
 MAX_DICTIONARY_BYTES = 100 * 10**6
@@ -33,6 +34,7 @@ _CELL_GAP = re.compile(rf"[\s,，;{CELL_BREAK}]+")
 _NUMBER = re.compile(r"[\d.]*")
 _STATES: dict[str, State] = {state: state for state in get_args(State)}
 _ROW_NUMBER = re.compile(rf"\d+(?:[\t,、{CELL_BREAK}]|[.)] |\.(?=[^\x00-\x7f]))\s*(?=\S)(?![\d.]+$)")
+_ROLES: tuple[Role, ...] = ("term", "type", "state")
 _WORDED = ("names", "labels", "codes")
 _KIND_OF_WORD = re.compile("[词詞][语汇典条]?$|.[语名称]$|大全$")
 _COMMA = re.compile("[,，;]")
@@ -52,6 +54,8 @@ Columns = Mapping[Role, str | None]
 SkipCode = Literal[
     "comment", "heading", "total", "no_term", "signs", "long", "format", "off", "candidate", "rejected", "term", "type"
 ]
+_REASONS = {"comment": "a comment", "heading": "a heading", "total": "a total or a closing note", "no_term": "no term"}
+_REASONS |= {"signs": "only signs, or characters lost to a wrong encoding", "long": "too long", "off": "switched off: "}
 
 
 class SkippedLine(NamedTuple):
@@ -82,17 +86,17 @@ class Dictionary:
         self.entries.append(entry)
         self.numbers.append(number)
 
+    def skip(self, number: int, text: str, code: SkipCode, detail: str = "") -> None:
+        self.skipped.append(SkippedLine(number, text.replace(CELL_BREAK, ","), _REASONS.get(code, "") + detail, code))
+
 
 def read(source: InputFile, format: ImportFormat | None, columns: Columns) -> list[Dictionary]:
     """A format or a column that is named is believed. Otherwise a file that is no dictionary is refused."""
     parts = _parts(source, format, columns)
     for found, layout in zip(parts, source.layouts, strict=False):
-        if garbled := word_lists.garbled_words(found.entries):
-            raise source.error("garbled", garbled[0][:30])
+        word_lists.refuse_garbled(source, [entry.text for entry in found.entries])
         found.layout, layout.texts = layout, len(found.entries)
-        layout.rows = layout.rows or [
-            [entry.text[: grids.CHARACTERS_SHOWN]] for entry in found.entries[: grids.ROWS_SHOWN]
-        ]
+        layout.rows = layout.rows or grids.shown_rows([entry.text] for entry in found.entries)
     return parts
 
 
@@ -111,10 +115,8 @@ def _parts(source: InputFile, format: ImportFormat | None, columns: Columns) -> 
         if tables is None:
             return [_of_lines(source, "line", numbered_lines(source), format, columns)]
         return [_of_lines(source, table.unit, _joined(source, table), format, columns) for table in tables]
-    if documents.is_json_document(source):
-        return [_of_values(source, "item", list(enumerate(documents.json_values(source), 1)), columns)]
-    if format == "jsonl" or source.head.lstrip().startswith('{"'):
-        return [_of_values(source, "line", list(json_lines_of(source)), columns)]
+    if values := numbered_values(source, is_json=format == "jsonl"):
+        return [_of_values(source, *values, columns)]
     if _RIME.match(source.head) or source.suffix == ".yaml":
         return [_of_lines(source, "line", numbered_lines(source), "rime", columns)]
     if _of_our_tsv(source.head.partition("\n")[0]):
@@ -168,7 +170,7 @@ def _of_lines(
     if named_format == "rime":
         lines = _rime_body(source, lines)
     elif not named_format:
-        lines, is_declared = _without_trimmings(source, lines, found.skipped, columns)
+        lines, is_declared = _without_trimmings(source, lines, found, columns)
     comment, trimmed = FORMATS[named_format or "words"].comment, len(found.skipped)
     lines = [(number, _compacted(text)) for number, text in lines if not text.startswith(comment)]
     found.format, dialect = settle_format([text for _, text in lines if text[0] not in _GAPS], named_format)
@@ -179,20 +181,17 @@ def _of_lines(
         elif text == LAC_MARK and found.format == "lac":
             continue
         elif text[0] in _GAPS:
-            found.skipped.append(SkippedLine(number, text[1:].replace(CELL_BREAK, ","), "no term", "no_term"))
+            found.skip(number, text[1:], "no_term")
         elif not named_format and _NO_WORD.match(text):
-            found.skipped.append(
-                SkippedLine(number, text, "only signs, or characters lost to a wrong encoding", "signs")
-            )
-        elif entries := len(text) <= LONGEST_ENTRY and dialect.read(text):
+            found.skip(number, text, "signs")
+        elif len(text) > LONGEST_ENTRY:
+            found.skip(number, text, "long")
+        elif entries := dialect.read(text):
             for entry in entries:
                 kind = entry.type and type_of_tag(entry.type)
                 found.add(number, replace(entry, text=entry.text.strip(), type=kind, typed_by_person=bool(kind)))
-        elif len(text) > LONGEST_ENTRY:
-            found.skipped.append(SkippedLine(number, text.replace(CELL_BREAK, ","), "too long", "long"))
         else:
-            reason = f"not in the file's format, {found.format}"
-            found.skipped.append(SkippedLine(number, text.replace(CELL_BREAK, ","), reason))
+            found.skip(number, text, "format", f"not in the file's format, {found.format}")
     if len(found.skipped) - trimmed > max(len(lines) / 2, 1) or (lines and not found.entries):
         number, text, reason, _ = found.skipped[-1]
         raise source.error("format_mixed", number, text[:30], reason)
@@ -227,7 +226,7 @@ def _compacted(line: str) -> str:
 
 
 def _without_trimmings(
-    source: InputFile, lines: list[Line], skipped: list[SkippedLine], columns: Columns
+    source: InputFile, lines: list[Line], found: Dictionary, columns: Columns
 ) -> tuple[list[Line], bool]:
     """Without comments, a heading, row numbers and a spreadsheet's quotes. Also whether the heading says `term`."""
     kept = []
@@ -237,20 +236,17 @@ def _without_trimmings(
         if not text.startswith(("#", "/")) or not _COMMENT.match(text):
             kept.append((number, text))
         elif text[1:2].isalpha():
-            skipped.append(SkippedLine(number, text, "a comment", "comment"))
+            found.skip(number, text, "comment")
     while len(kept) > 2 and grids.is_footer(re.split(f"[{_GAPS}]", kept[-1][1])):
-        skipped.append(SkippedLine(*kept.pop(), "a total or a closing note", "total"))
+        found.skip(*kept.pop(), "total")
     names, *below = [_CELL_GAP.split(text[:LONGEST_ENTRY]) for _, text in kept[:_ROWS_SAMPLED]] or [[]]
     column = columns["term"]
     if is_heading := _is_heading(names, below, column):
-        skipped.append(SkippedLine(*kept.pop(0), "a heading", "heading"))
+        found.skip(*kept.pop(0), "heading")
         source.layout.has_header = True
-        grids.show_rows(source, below)
-        if (
-            len(names) > 1
-            and (term := roles.for_terms(source, grids.columns_of(names, below), columns)["term"]) != names[0]
-        ):
-            at = names.index(term)
+        source.layout.rows = grids.shown_rows(below)
+        own = roles.for_terms(source, grids.columns_of(names, below), columns) if len(names) > 1 else {}
+        if at := names.index(own.get("term", names[0])):
             kept = [(number, cells[at]) for number, text in kept if len(cells := _CELL_GAP.split(text)) > at]
     elif column:
         raise source.error("field_absent", column[:80], listed(names))
@@ -290,7 +286,7 @@ def _is_left_out(source: InputFile, found: Dictionary, number: int, term: str, c
     if (off := is_off(column, state)) is None:
         raise source.error("state_unclear", number, state[:40], column)
     if off:
-        found.skipped.append(SkippedLine(number, term, f"switched off: {column} is {state}", "off"))
+        found.skip(number, term, "off", f"{column} is {state}")
     return off
 
 
@@ -325,12 +321,19 @@ def _is_sure(name: str, column: str | None) -> bool:
     return bool(column or named([name], SURE_TERM_NAMES.split()))
 
 
-def json_lines_of(source: InputFile) -> Iterator[tuple[int, Any]]:
+def numbered_values(source: InputFile, *, is_json: bool = False) -> tuple[str, list[tuple[int, Any]]] | None:
+    """A JSON file's items or lines, after the word for one. None for a file of another kind."""
+    if documents.is_json_document(source):
+        return "item", list(enumerate(documents.json_values(source), 1))
+    if not (is_json or source.head.lstrip().startswith('{"')):
+        return None
+    values = []
     for number, line in numbered_lines(source):
         try:
-            yield number, parse_json(line)
+            values.append((number, parse_json(line)))
         except UnreadableError as error:
             raise source.refusal(f"line {number}: {error}", code="row_json", values=(number,)) from None
+    return "line", values
 
 
 def _of_values(source: InputFile, unit: str, values: list[tuple[int, Any]], columns: Columns) -> Dictionary:
@@ -344,13 +347,12 @@ def _of_values(source: InputFile, unit: str, values: list[tuple[int, Any]], colu
     chosen = {}
     for keys, some in reversed(alike.items()):
         names, cells = texts.as_table(some[: grids.ROWS_SAMPLED], depth=0)
-        grids.show_rows(source, cells)
+        source.layout.rows = grids.shown_rows(cells)
         chosen[keys] = roles.for_terms(source, grids.columns_of(names, cells), columns)
     for (number, value), row in zip(values, rows, strict=True):
         own = chosen[tuple(row)]
-        term, kind, state, spellings = map(
-            row.get, (own["term"], own.get("type", ""), own.get("state", ""), "spellings")
-        )
+        term, kind, state = (row.get(own.get(role, "")) for role in _ROLES)
+        spellings = row.get("spellings")
         words = [term, kind or "", *(spellings if isinstance(spellings, list) else [spellings or ""])]
         if not all(isinstance(text, str) and (text.isprintable() or not UNDECODED.search(text)) for text in words):
             raise source.error("term_missing", number)
@@ -385,9 +387,9 @@ def _of_table(source: InputFile, table: grids.Table, columns: Columns) -> Dictio
             raise source.refusal(message, code="row_cells", values=(number, len(cells), len(names)))
         # NULL and #N/A are no terms, but 无 may be, and so is anything in our own export.
         if not term or (term.isascii() and is_missing(term) and not spellings):
-            found.skipped.append(SkippedLine(number, ",".join(cells), "no term", "no_term"))
+            found.skip(number, ",".join(cells), "no_term")
         elif not spellings and grids.is_footer(cells):
-            found.skipped.append(SkippedLine(number, ",".join(cells), "a total or a closing note", "total"))
+            found.skip(number, ",".join(cells), "total")
         elif cells != table.header and not (state and _is_left_out(source, found, number, term, own["state"], state)):
             found.add(number, _entry(_unguarded(term), _unguarded(kind), state, _unguarded(spellings)))
     if not _is_sure(own["term"], columns["term"]):
@@ -419,7 +421,7 @@ def _of_tsv_export(source: InputFile) -> Dictionary:
         if entry := _of_our_tsv(line):
             found.add(number, entry)
         else:
-            found.skipped.append(SkippedLine(number, line, "not a row of shengci's TSV"))
+            found.skip(number, line, "format", "not a row of shengci's TSV")
     return found
 
 

@@ -19,8 +19,8 @@ from shengci.services.files.layout import FileLayout
 from shengci.services.files.problems import problem
 from shengci.services.files.row_states import holds_states
 from shengci.services.files.source import LONGEST_LINE, BadRow, InputFile
-from shengci.services.records.decoder import listed
 from shengci.services.records.fields import is_usual_name
+from shengci.services.records.record import listed
 
 MAX_COLUMNS = 16_384
 """As in Excel."""
@@ -29,7 +29,7 @@ _DELIMITERS = {".tsv": "\t,;|", ".csv": ",;\t|"}
 _NO_DELIMITER = "\0"
 ROWS_SAMPLED = 200
 _ROWS_ABOVE_HEADER, _ROWS_BELOW_HEADER, _CELLS_JUDGED = 40, 20, 20_000
-ROWS_SHOWN, CHARACTERS_SHOWN, _COLUMNS_SHOWN = 5, 200, 200
+ROWS_SHOWN, _CHARACTERS_SHOWN, _COLUMNS_SHOWN = 5, 200, 200
 _MOST_LINES_IN_ROW = 2000
 _CHARACTERS_SAMPLED = 4 * 10**6
 _LONGEST_NAME, _LONGEST_NAME_KEPT = 40, 255
@@ -45,6 +45,7 @@ _LABELLED = re.compile(r"[^\W\d]{1,6}[:：]")
 _MARKDOWN_RULE = re.compile(r"[|: ]*+--[-|: ]*+")
 _LATIN_NAME = re.compile(r"[a-z][A-Za-z_\d]+")
 
+Rows = Iterator[NumberedRow | BadRow]
 FindColumn = Callable[[Sequence[str]], Sequence[str]]
 """Those of a row's cells that name the wanted column."""
 
@@ -58,7 +59,7 @@ class Table(NamedTuple):
     width: int
     sample: list[list[str]]
     """The first of `rows`, each as wide as the table."""
-    rows: Iterator[NumberedRow | BadRow]
+    rows: Rows
     """Those below the header."""
 
     @property
@@ -79,11 +80,9 @@ def columns_of(names: Sequence[str], rows: Sequence[Sequence[str]]) -> list[Colu
     return [judged(name, [row[at] for row in rows if at < len(row)], is_date) for at, name in enumerate(names)]
 
 
-def show_rows(source: InputFile, rows: Sequence[Sequence[str]]) -> None:
-    source.layout.rows = [
-        [cell[:CHARACTERS_SHOWN].encode(errors="replace").decode() for cell in row[:_COLUMNS_SHOWN]]
-        for row in rows[:ROWS_SHOWN]
-    ]
+def shown_rows(rows: Iterable[Sequence[str]]) -> list[list[str]]:
+    first = (row[:_COLUMNS_SHOWN] for row in islice(rows, ROWS_SHOWN))
+    return [[cell[:_CHARACTERS_SHOWN].encode(errors="replace").decode() for cell in row] for row in first]
 
 
 def is_footer(cells: Sequence[str]) -> bool:
@@ -137,20 +136,16 @@ def is_header(cells: Sequence[str], below: Sequence[Sequence[str]], find_column:
 
 
 def _is_unlike_its_name(column: Column) -> bool:
-    if column.holds in ("dates", "numbers", "links") or (
-        holds_states(column.cells) and not holds_states([column.name])
-    ):
-        return True
-    return (
-        len(column.cells) > 1 and bool(_LATIN_NAME.fullmatch(column.name)) and not any(map(str.isascii, column.cells))
-    )
+    has_states = holds_states(column.cells) and not holds_states([column.name])
+    is_chinese = len(column.cells) > 1 and not any(map(str.isascii, column.cells))
+    has_values = column.holds in ("dates", "numbers", "links")
+    return has_values or has_states or (is_chinese and bool(_LATIN_NAME.fullmatch(column.name)))
 
 
-def _header(sample: list[NumberedRow], find_column: FindColumn | None) -> NumberedRow | None:
+def _header(sample: list[NumberedRow], find_column: FindColumn) -> NumberedRow | None:
     """The first full row that is a header. Titles and notes may stand above it."""
     rows, widest = [cells for _, cells in sample], 0
-    for index, cells in enumerate(rows[:_ROWS_ABOVE_HEADER] if find_column else ()):
-        assert find_column
+    for index, cells in enumerate(rows[:_ROWS_ABOVE_HEADER]):
         below, is_apart = rows[index + 1 :][:_ROWS_BELOW_HEADER], sample[index][0] > sample[index - 1][0] + 1
         width = median_low(map(len, below)) if below else 1
         # Below rows that are as wide as the rest, a wider one has only a stray delimiter.
@@ -181,7 +176,7 @@ def tables(source: InputFile, find_column: FindColumn | None, *, is_table: bool 
     lines = source.head.split("\n")[: 3 * ROWS_SAMPLED]
     delimiters = [each for each in _DELIMITERS.get(source.suffix, "\t,;|") if each in source.head] or [","]
     samples = {each: _sample(_split(lines, each, source)) for each in delimiters}
-    headers = {each: _header(sample, find_column) for each, sample in samples.items()}
+    headers = {each: find_column and _header(sample, find_column) for each, sample in samples.items()}
 
     def evidence(each: str) -> tuple[bool, int, int]:
         names = (headers[each] or (0, []))[1]
@@ -204,10 +199,8 @@ def tables(source: InputFile, find_column: FindColumn | None, *, is_table: bool 
 
 
 def _has_times(rows: list[list[str]]) -> bool:
-    return any(
-        each.holds == "dates" or (are_times(each.cells) and len(each.cells[0]) > 7)
-        for each in columns_of(rows[0], rows)
-    )
+    columns = columns_of(rows[0], rows)
+    return any(each.holds == "dates" or (are_times(each.cells) and len(each.cells[0]) > 7) for each in columns)
 
 
 def width_by_tabs(source: InputFile) -> int:
@@ -219,13 +212,7 @@ def tab_separated(source: InputFile) -> Table:
     return _below(source, "line", None, _rows(source, "\t"), _sample(_split(source.head.split("\n"), "\t", source)))
 
 
-def _below(
-    source: InputFile,
-    unit: str,
-    header: NumberedRow | None,
-    rows: Iterator[NumberedRow | BadRow],
-    sample: list[NumberedRow],
-) -> Table:
+def _below(source: InputFile, unit: str, header: NumberedRow | None, rows: Rows, sample: list[NumberedRow]) -> Table:
     if not header and (title := _title_rows(sample)):
         source.note("rows_above", sample[title][0], title)
         return _table(source, unit, None, sample[title:], islice(rows, title, None))
@@ -246,19 +233,13 @@ def _title_rows(sample: list[NumberedRow]) -> int:
     return first if is_apart and all(len(cells) == width for _, cells in sample[first:_ROWS_ABOVE_HEADER]) else 0
 
 
-def _table(
-    source: InputFile,
-    unit: str,
-    header: list[str] | None,
-    sample: list[NumberedRow],
-    rows: Iterator[NumberedRow | BadRow],
-) -> Table:
+def _table(source: InputFile, unit: str, header: list[str] | None, sample: list[NumberedRow], rows: Rows) -> Table:
     width = len(header) if header else _usual_width(sample)
     if width > MAX_COLUMNS:
         raise source.error("too_wide", width, MAX_COLUMNS)
     table = Table(unit, header, width, [(cells + [""] * width)[:width] for _, cells in sample if cells != header], rows)
     source.layout.format, source.layout.has_header = "table", bool(header)
-    show_rows(source, table.sample)
+    source.layout.rows = shown_rows(table.sample)
     return table
 
 
@@ -277,7 +258,7 @@ def _usual_width(rows: Sequence[NumberedRow]) -> int:
     return median_low(len(cells) for _, cells in rows) if rows else 1
 
 
-def _rows(source: InputFile, delimiter: str) -> Iterator[NumberedRow | BadRow]:
+def _rows(source: InputFile, delimiter: str) -> Rows:
     """As `_split`, but a block of lines at once, for as long as each line is one sound row."""
     blocks, number = source.line_blocks(LONGEST_LINE), 1
     for lines in blocks:
@@ -291,7 +272,7 @@ def _rows(source: InputFile, delimiter: str) -> Iterator[NumberedRow | BadRow]:
         number += len(lines)
 
 
-def _split(lines: Iterable[str], delimiter: str, source: InputFile, number: int = 1) -> Iterator[NumberedRow | BadRow]:
+def _split(lines: Iterable[str], delimiter: str, source: InputFile, number: int = 1) -> Rows:
     """Rows that are not blank. A stray quote costs at most its own line, never the rows after it."""
     unread = iter(lines)
     again: deque[str] = deque()
@@ -345,7 +326,7 @@ def _sheets(source: InputFile, find_column: FindColumn | None) -> Iterator[Table
     except ShengciError as error:
         raise source.error(str(error.code), *error.values) from None
     samples = {name: sample for name, rows in sheets.items() if (sample := _sample(rows))}
-    headers = {name: _header(sample, find_column) for name, sample in samples.items()}
+    headers = {name: find_column and _header(sample, find_column) for name, sample in samples.items()}
     wanted = [name for name, header in headers.items() if header and find_column and find_column(header[1])]
     if 0 < len(wanted) < len(samples):
         source.note("sheets_unread", listed([name for name in samples if name not in wanted]))

@@ -15,7 +15,7 @@ from shengci.lexicon.terms import Entry
 from shengci.services.files import alias_lists, dictionaries, texts
 from shengci.services.files.dates import FileDates, ReadTime
 from shengci.services.files.dictionaries import Dictionary
-from shengci.services.files.grids import CHARACTERS_SHOWN, ROWS_SHOWN
+from shengci.services.files.grids import ROWS_SHOWN, shown_rows
 from shengci.services.files.layout import FileLayout, Notice
 from shengci.services.files.source import STDIN, BadRow, InputFile, open_source
 from shengci.services.files.texts import Read
@@ -122,13 +122,12 @@ def _counted(source: InputFile, reads: Iterable[Read]) -> Iterator[Read]:
         elif isinstance(read, BadRow):
             layout.unreadable += 1
             if layout.unreadable <= _BAD_ROWS_SHOWN:
-                layout.bad_rows.append(
-                    Notice(read.code, list(map(str, read.values)), f"{read.position}: {read.reason}.")
-                )
+                detail = f"{read.position}: {read.reason}."
+                layout.bad_rows.append(Notice(read.code, list(map(str, read.values)), detail))
         elif isinstance(read, Run) or read.text:
             run = read if isinstance(read, Run) else Run([read.text], times=[read.ts] if read.ts else None)
             if not layout.columns:
-                layout.rows += [[text[:CHARACTERS_SHOWN]] for text in run.texts[: ROWS_SHOWN - len(layout.rows)]]
+                layout.rows += shown_rows([text] for text in run.texts[: ROWS_SHOWN - len(layout.rows)])
             layout.texts += len(run.texts)
             layout.undated += 0 if run.times else len(run.texts)
         elif not (read.change or read is texts.PLACE_KEEPER):

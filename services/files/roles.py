@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from copy import copy
 
 from shengci.core.columns import (
     SURE_TERM_NAMES,
@@ -21,8 +20,9 @@ from shengci.services.files.row_states import STATE_NAMES, holds_states
 from shengci.services.files.source import InputFile
 from shengci.services.files.word_lists import holds_aliases
 from shengci.services.records import fields
-from shengci.services.records.decoder import RecordDecoder, listed
+from shengci.services.records.decoder import RecordDecoder
 from shengci.services.records.fields import NO_FIELD
+from shengci.services.records.record import listed
 
 _COLUMNS_SHOWN, _COLUMNS_NAMED = 200, 8
 _CLOCK = re.compile(r"(?:上午|下午)? ?\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?")
@@ -44,24 +44,18 @@ def for_texts(source: InputFile, columns: Sequence[Column], decoder: RecordDecod
     show(source, columns, {})
     roles = _texts(source, columns, decoder)
     names, left = [each.name for each in columns], [each for each in columns if each.name not in roles["text"]]
-    for role, setting in decoder.settings().items():
-        if role != "text" and (
-            found := columns_set(source, names, setting) if setting else _judge(source, role, left, decoder)
-        ):
+    for role, setting in decoder.other_fields.items():
+        if found := columns_set(source, names, setting) if setting else _judge(source, role, left, decoder):
             roles[role] = found
     show(source, columns, {"hits" if role == "id" and decoder.reads_queries else role: roles[role] for role in roles})
-    decoder = copy(decoder)
-    decoder.use_columns(roles)
-    return decoder
+    return decoder.with_columns(roles)
 
 
 def for_terms(source: InputFile, columns: Sequence[Column], settings: Mapping[Role, str | None]) -> dict[Role, str]:
     """The columns of a dictionary: its term, and its type and state if it has them."""
     show(source, columns, {})
-    names, worded = (
-        [each.name for each in columns],
-        [each for each in columns if each.has_words or each.holds == "codes"],
-    )
+    names = [each.name for each in columns]
+    worded = [each for each in columns if each.has_words or each.holds == "codes"]
     if setting := settings["term"]:
         terms = columns_set(None, names, setting)
     else:
@@ -69,12 +63,10 @@ def for_terms(source: InputFile, columns: Sequence[Column], settings: Mapping[Ro
         short = [each for each in short if each.size] or [each for each in short if not each.is_called(_NUMBERING)]
         terms = _usual(worded, TERM_NAMES) or _usual(columns, SURE_TERM_NAMES) or [each.name for each in short]
     if len(terms) != 1 or (not setting and text_candidates(terms, None) and not named(terms, TERM_NAMES.split())):
+        if setting:
+            raise source.error("field_absent", setting, listed(names))
         aliases = "; `shengci alias import` reads its aliases" * any(map(holds_aliases, names))
-        raise (
-            source.error("field_absent", setting, listed(names))
-            if setting
-            else source.error("field_term", listed(names), aliases)
-        )
+        raise source.error("field_term", listed(names), aliases)
     left = [each for each in columns if each.name != terms[0]]
     states = _usual(left, STATE_NAMES) or [each.name for each in left if holds_states(each.cells)]
     types = _usual([each for each in left if each.holds not in ("numbers", "dates", "links")], TYPE_NAMES)
@@ -146,11 +138,10 @@ def _judge(source: InputFile, role: Role, columns: Sequence[Column], decoder: Re
         found = found or [each.name for each in numbers if each.is_called(_COUNT)][:1]
         # Elsewhere a column of numbers is as often a price or likes.
         if not found and decoder.reads_queries:
-            found = [
-                each.name for each in numbers if _could_count(source, each) and each.name != decoder.other_fields[1]
-            ]
+            hits_field = decoder.other_fields["id"]
+            found = [each.name for each in numbers if _could_count(source, each) and each.name != hits_field]
         return _only(source, "count_choice", found) or [NO_FIELD] * bool(_usual(columns, fields.COUNT_NAMES))
-    usual = fields.BASELINE_ID_NAMES if role == "id" and decoder.reads_baseline else fields.NAMES[role]
+    usual = decoder.usual_names()[role]
     fitting = [each for each in columns if each.holds != "dates" and not each.has_sentences]
     return _usual(fitting, usual) or [NO_FIELD] * bool(_usual(columns, usual))
 
@@ -185,9 +176,8 @@ def _time(source: InputFile, columns: Sequence[Column], *, is_needed: bool) -> l
 
 
 def _few(columns: list[str]) -> str:
-    return ", ".join(columns[:_COLUMNS_NAMED]) + f" (+{len(columns) - _COLUMNS_NAMED:,})" * (
-        len(columns) > _COLUMNS_NAMED
-    )
+    more = len(columns) - _COLUMNS_NAMED
+    return ", ".join(columns[:_COLUMNS_NAMED]) + f" (+{more:,})" * (more > 0)
 
 
 def _only(source: InputFile, question: str, names: list[str]) -> list[str]:

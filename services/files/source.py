@@ -77,8 +77,8 @@ def name_of(path: Path) -> str:
 
 
 class InputFile:
-    """Read once, through one of `whole`, `blocks`, `line_blocks` and `lines`. `head` is the first lines, the last
-    of which may be cut short.
+    """Read once, through one of `whole`, `blocks`, `line_blocks` and `sound_lines`. `head` is the first lines,
+    the last of which may be cut short.
     """
 
     def __init__(self, path: Path, stream: io.BufferedIOBase, encoding: str | None, on_wait: Callable[[], object]):
@@ -189,12 +189,9 @@ class InputFile:
         if last := "".join(pieces).lstrip("\ufeff").removesuffix("\x1a"):
             yield [last]
 
-    def lines(self) -> Iterator[str]:
-        return chain.from_iterable(self.line_blocks(LONGEST_LINE))
-
     def sound_lines(self) -> Iterator[str]:
         """For files in which any bad line is a fault of the whole."""
-        for number, line in enumerate(self.lines(), 1):
+        for number, line in enumerate(chain.from_iterable(self.line_blocks(LONGEST_LINE)), 1):
             if len(line) > LONGEST_LINE:
                 raise self.error("line_long", number, LONGEST_LINE)
             if self.is_undecoded([line]):

@@ -130,7 +130,7 @@ def _for_objects(source: InputFile, sample: Sequence[Any], decoder: RecordDecode
     has_text = any(each.holds == "prose" or text_candidates([each.name], decoder.text_field) for each in flat)
     if "." in (decoder.text_field or "") or not has_text:
         names, rows = as_table(objects, depth=3)
-    grids.show_rows(source, rows)
+    source.layout.rows = grids.shown_rows(rows)
     try:
         return roles.for_texts(source, grids.columns_of(names, rows), decoder)
     except ShengciError as error:
@@ -149,10 +149,8 @@ def as_table(objects: Sequence[dict[str, Any]], *, depth: int) -> tuple[list[str
             if isinstance(cell, dict) and depth:
                 yield from cells(cell, f"{path}{name}.", depth - 1)
             else:
-                yield (
-                    (path + name).encode(errors="replace").decode(),
-                    "" if isinstance(cell, dict) else label_of(cell) or "",
-                )
+                column = (path + name).encode(errors="replace").decode()
+                yield column, "" if isinstance(cell, dict) else label_of(cell) or ""
 
     rows = [dict(cells(value, "", depth)) for value in objects]
     names = list(dict.fromkeys(chain.from_iterable(rows)))[: grids.MAX_COLUMNS]
@@ -231,7 +229,7 @@ def _of_table(source: InputFile, table: grids.Table, decoder: RecordDecoder) -> 
             except UnreadableError as error:
                 # A replay reads this message alone, so its text and its time get names that need no judging.
                 fields = dict(zip(names, cells, strict=False))
-                for name, setting in (("text", decoder.text_field), ("ts", decoder.other_fields[0])):
+                for name, setting in (("text", decoder.text_field), ("ts", decoder.other_fields["time"])):
                     parts = [fields.get(each, "") for each in source.layout.names("text" if name == "text" else "time")]
                     fields[setting or name] = ("\n" if name == "text" else " ").join(filter(None, parts))
                 yield BadMessage.of(f"{table.unit} {number}", error, json.dumps(fields, ensure_ascii=False))

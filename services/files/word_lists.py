@@ -12,6 +12,7 @@ from shengci.core.columns import plain_name
 from shengci.lexicon.formats import CELL_BREAK, FORMATS, LAC_MARK, Dialect, LineFormat
 from shengci.lexicon.tags import is_known
 from shengci.lexicon.terms import Entry
+from shengci.services.files.source import InputFile
 from shengci.services.records.fields import is_usual_name
 
 LONGEST_ENTRY = 1000
@@ -192,9 +193,9 @@ def why_not_words(words: Sequence[str], format: str) -> tuple[str, str] | None:
     return None
 
 
-def garbled_words(entries: Sequence[Entry]) -> list[str]:
-    """Empty unless there are too many for chance."""
-    words = [entry.text for entry in _spread(entries) if not entry.text.isascii()]
+def refuse_garbled(source: InputFile, words: Sequence[str]) -> None:
+    """If there are too many for chance."""
+    words = [word for word in _spread(words) if not word.isascii()]
     garbled = [
         word
         for word in words
@@ -202,7 +203,8 @@ def garbled_words(entries: Sequence[Entry]) -> list[str]:
         if _READ_AS_1252.search(word)
         or _READ_AS_GBK.match(b"\x80".join(part.encode("gb18030", "replace") for part in word.split("€")))
     ]
-    return garbled if 10 * len(garbled) > len(words) else []
+    if 10 * len(garbled) > len(words):
+        raise source.error("garbled", garbled[0][:30])
 
 
 def has_pinyin_for_types(entries: Sequence[Entry]) -> bool:

@@ -60,8 +60,8 @@ def replay(inbox: Inbox) -> tuple[int, int]:
 def _in_order(inbox: Inbox, order: DateOrder) -> RecordDecoder:
     """Reads a row as it would be in a file whose dates were mended, or that has grown to settle their order."""
     decoder = RecordDecoder.of(inbox.channel, inbox.zone)
-    time_field, *others = decoder.other_fields
-    decoder.other_fields = (None if time_field == NO_FIELD else time_field, *others)
+    if inbox.channel.ts_field == NO_FIELD:
+        decoder.other_fields = {**decoder.other_fields, "time": None}
     decoder.reads_times = True
 
     def in_order(moment: object) -> float | None:

@@ -136,7 +136,7 @@ def withdraw_other_reading(runtime: Runtime, stored: FileRows, path: Path, readi
         stored.note_reading(file, reading.packed())
     # Other files may have held some of these rows, with no dates or with only their titles.
     by_names = replace(reading, goes_by_names=True)
-    if was_upgraded and not np.array_equal(*(each.first_rows(path, channel) for each in (by_names, reading))):
+    if was_upgraded and not np.array_equal(by_names.first_rows(path, channel), reading.first_rows(path, channel)):
         replaced += withdraw(names[0].own, _misread(stored, path, by_names, reading))
     if stored.reading_of(names[0].own) is None and stored.knows(np.array([NO_TIME_MARK]))[0]:
         replaced += withdraw(names[0].own, _mended(stored, path, reading))

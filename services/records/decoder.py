@@ -43,7 +43,7 @@ from shengci.services.records.times import RELATIVE_TIME, is_unset, parse_time
 if TYPE_CHECKING:
     from shengci.services.settings import ChannelOptions
 
-__all__ = ["Decoded", "Layout", "Record", "RecordDecoder", "UnreadableError", "each", "is_missing", "listed"]
+__all__ = ["Decoded", "Layout", "Record", "RecordDecoder", "UnreadableError", "each"]
 
 MAX_COUNT = 10**9
 
@@ -97,8 +97,9 @@ class RecordDecoder:
     ) -> None:
         self.text_field, self.zone, self.max_bytes = text_field, zone, max_bytes
         self.year, self.date_order = year, date_order
-        self.other_fields: tuple[str | None, ...] = (ts_field, id_field, author_field, count_field)
-        self.stated_fields: tuple[str | None, ...] = (brand_field, category_field)
+        roles: tuple[Role, ...] = ("time", "id", "author", "count", "brand", "category")
+        given = ts_field, id_field, author_field, count_field, brand_field, category_field
+        self.other_fields: Mapping[Role, str | None] = dict(zip(roles, given, strict=True))
         self.reads_baseline = False
         """Then each record is already known, and its id is that of an item."""
         self.keeps_fields = False
@@ -135,17 +136,15 @@ class RecordDecoder:
         return decoder.for_baseline() if is_baseline else decoder
 
     def for_baseline(self) -> Self:
-        decoder = copy(self)
-        decoder.reads_baseline, decoder._layouts, decoder._feed = True, {}, None
+        decoder = self.with_columns(self._columns)
+        decoder.reads_baseline = True
         return decoder
 
-    def settings(self) -> dict[Role, str | None]:
-        roles: tuple[Role, ...] = ("text", "time", "id", "author", "count", "brand", "category")
-        return dict(zip(roles, (self.text_field, *self.other_fields, *self.stated_fields), strict=True))
-
-    def use_columns(self, columns: Mapping[Role, Sequence[str]]) -> None:
+    def with_columns(self, columns: Mapping[Role, Sequence[str]]) -> Self:
         """Those that a file's cells have shown. A row that lacks them is read by the settings and the usual names."""
-        self._columns, self._layouts = columns, {}
+        decoder = copy(self)
+        decoder._columns, decoder._layouts, decoder._feed = columns, {}, None
+        return decoder
 
     def keyed_message(self, value: bytes | None, key: bytes | None, topic: str) -> Decoded:
         """As Kafka has it. Debezium and Maxwell put a row's primary key in the message's key."""
@@ -232,10 +231,9 @@ class RecordDecoder:
 
     def _of_changes(self, changes: list[RowChange]) -> list[Record]:
         if not self._feed:
-            rows = copy(self)
-            rows.text_field, rows._layouts, rows._columns = within_row(self.text_field), {}, {}
-            rows.other_fields = tuple(map(within_row, self.other_fields))
-            rows.stated_fields = tuple(map(within_row, self.stated_fields))
+            rows = self.with_columns({})
+            rows.text_field = within_row(self.text_field)
+            rows.other_fields = {role: within_row(name) for role, name in self.other_fields.items()}
             self._feed = FeedReader(rows)
         return [record for change in changes for record in self._feed.records(change)]
 
@@ -260,7 +258,7 @@ class RecordDecoder:
 
     def layout(self, names: tuple[str, ...], text: str | None = None) -> Layout:
         """`text` stands in for `text_field`, in one table."""
-        settings = self.settings()
+        settings = self.other_fields
 
         def shown_in(role: Role) -> list[Place]:
             return [place for name in self._columns.get(role, ()) if (place := _place(names, name, ""))]
@@ -268,28 +266,22 @@ class RecordDecoder:
         def places(role: Role, usual: str) -> list[Place | None]:
             if fields.NO_FIELD in self._columns.get(role, ()):
                 return [None]
-            setting = settings[role]
-            return [*shown_in(role)] or [_place(names, each, usual) for each in _parts(names, setting)]
+            return [*shown_in(role)] or [_place(names, each, usual) for each in _parts(names, settings[role])]
 
         first, *more = shown_in("text") or self._text_places(names, text or self.text_field)
         usual_day = None if settings["time"] or self._columns.get("time") else _place(names, None, fields.DAY_NAMES)
         *_, day, ts = (usual_day, *places("time", fields.TIME_NAMES)) if self.reads_times else (None, None)
-        layout = Layout(
-            first,
-            ts or day,
-            day if ts else None,
-            places("id", fields.BASELINE_ID_NAMES if self.reads_baseline else fields.ID_NAMES)[0],
-            places("author", fields.AUTHOR_NAMES)[0],
-            places("count", fields.COUNT_NAMES)[0],
-            places("brand", fields.BRAND_NAMES)[0],
-            places("category", fields.CATEGORY_NAMES)[0],
-            tuple(more),
-        )
+        others = (places(role, usual)[0] for role, usual in self.usual_names().items())
+        layout = Layout._make([first, ts or day, day if ts else None, *others, tuple(more)])
         if len(self._layouts) >= _LAYOUTS_KEPT:
             self._layouts = {}
         if len(names) <= _MAX_FIELDS_KEPT and not text and not may_be_change(names):
             self._layouts[names] = layout
         return layout
+
+    def usual_names(self) -> dict[Role, str]:
+        """In the order of a `Layout`."""
+        return fields.NAMES | ({"id": fields.BASELINE_ID_NAMES} if self.reads_baseline else {})
 
     def _text_places(self, names: Sequence[str], setting: str | None) -> list[Place]:
         found = text_candidates(names, setting)

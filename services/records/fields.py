@@ -1,6 +1,6 @@
 """The usual names of a record's fields, other than its text."""
 
-from shengci.core.columns import TERM_NAMES, TEXT_NAMES, TYPE_NAMES, plain_name
+from shengci.core.columns import TERM_NAMES, TEXT_NAMES, TYPE_NAMES, Role, plain_name
 
 NO_FIELD = "none"
 """The setting that leaves a field unread."""
@@ -23,7 +23,8 @@ CATEGORY_NAMES = (
 ITEM_NAMES = "skuid itemid goodsid productid spuid numiid 商品id 宝贝id 产品id 商品编号 商品编码"
 """In a list of goods these are its ids. Elsewhere they say which goods a review or an order is about."""
 BASELINE_ID_NAMES = f"id {ITEM_NAMES} 编号"
-NAMES = {"id": ID_NAMES, "author": AUTHOR_NAMES, "brand": BRAND_NAMES, "category": CATEGORY_NAMES}
+NAMES: dict[Role, str] = {"id": ID_NAMES, "author": AUTHOR_NAMES, "count": COUNT_NAMES}
+NAMES |= {"brand": BRAND_NAMES, "category": CATEGORY_NAMES}
 # Never read, but they show that a row is a header.
 _UNREAD_NAMES = (
     "index no rank rating score price url freq frequency weight state status remark note comments reviews texts titles "

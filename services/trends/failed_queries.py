@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from shengci.core.columns import is_missing
 from shengci.core.errors import ShengciError
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import HAN, Batch, class_table, fold
@@ -28,7 +29,7 @@ from shengci.services.archive.loading import current_archive
 from shengci.services.lexicon_store.decisions.aliases import Aliases
 from shengci.services.lexicon_store.follower import LogFollower
 from shengci.services.lexicon_store.lexicon import Lexicon
-from shengci.services.records.decoder import Record, is_missing
+from shengci.services.records.decoder import Record
 from shengci.services.search.fillers import without_long_fillers
 from shengci.services.search.quantities import quantities_in
 from shengci.services.search.title_follower import TitleFollower
