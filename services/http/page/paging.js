@@ -13,6 +13,10 @@ export class Pages {
 
   #source;
   #size;
+  /** For a person who started further on, the ids of the rows just before theirs. Decisions shift offsets, but not these. */
+  #earlier = [];
+  /** The offset that the first of those had. */
+  #earlierFrom = 0;
 
   constructor(source) {
     this.#source = source;
@@ -38,8 +42,9 @@ export class Pages {
     return { id: id(data), name: name(data), data, seen: data.decision?.at ?? 0 };
   }
 
-  async #ask(from, limit, isRefresh = false) {
-    const shown = new Set(this.#rows.map((row) => row.id));
+  /** The ids in `passed` count as shown. */
+  async #ask(from, limit, { isRefresh = false, passed = [] } = {}) {
+    const shown = new Set([...passed, ...this.#rows.map((row) => row.id)]);
     const reply = await this.#source.page(from, { limit: Math.min(limit, MOST_READ_AT_ONCE), shown, isRefresh });
     const isShown = reply.rows.map((data) => shown.has(this.#source.id(data)));
     return { ...reply, from, isShown, unshown: reply.rows.filter((_, at) => !isShown[at]) };
@@ -51,10 +56,15 @@ export class Pages {
 
   /** The page to start on. It holds the row `wanted`, if there is one, and the reply's `wanted` is that row's id. */
   async first(from, wanted) {
+    const earlierFrom = Math.max(from - MOST_READ_AT_ONCE, 0);
+    const earlier = from > 0 ? (await this.#ask(earlierFrom, from - earlierFrom)).rows.map(this.#source.id) : [];
+    // Decisions since the address was made may have moved its row up, and with it those that were still to come.
+    if (earlier.includes(wanted)) from = Math.min(from, earlierFrom + earlier.indexOf(wanted));
     let reply = await this.#ask(from, this.#size);
     if (!reply.rows.length && from > 0) {
       reply = await this.#ask(Math.max(Math.min(from, reply.total ?? 0) - this.#size, 0), this.#size);
     }
+    [this.#earlier, this.#earlierFrom] = [earlier.slice(0, Math.max(reply.from - earlierFrom, 0)), earlierFrom];
     const rows = reply.rows.map((data) => this.rowOf(data));
     const holds = (id) => rows.some((row) => row.id === id);
     // The address may name a row that has since left this page, or spell it otherwise.
@@ -79,24 +89,24 @@ export class Pages {
 
   /** A listing that regroups its rows leaves out those that are `shown` by itself. */
   async #restOfQueue() {
-    const reply = await this.#ask(this.#start, this.#size);
+    const reply = await this.#ask(Math.min(this.#earlierFrom, this.#start), this.#size, { passed: this.#earlier });
     const from = this.#start + this.#rows.filter((row) => this.#source.fits(row.data)).length;
     return { rows: reply.unshown, from, hasNext: reply.next !== null, reply };
   }
 
   async #rowsAfter(page) {
-    let reply = await this.#ask(page.from, 2 * this.#size);
-    // Rows of earlier pages may have left the listing too. Go back until it starts with one that has been shown.
-    while (reply.from > this.#start && !reply.isShown[0]) {
-      reply = await this.#ask(Math.max(reply.from - this.#size, this.#start), 2 * this.#size);
-    }
+    const ask = (from) => this.#ask(from, 2 * this.#size, { passed: this.#earlier });
+    const floor = Math.min(this.#earlierFrom, this.#start);
+    let reply = await ask(page.from);
+    // Rows of earlier pages may have left the listing too. Go back until it starts with one that has been passed.
+    while (reply.from > floor && !reply.isShown[0]) reply = await ask(Math.max(reply.from - this.#size, floor));
     const found = new Map();
     let from;
     for (;;) {
       if (reply.unshown.length) from ??= reply.from + reply.isShown.indexOf(false);
       for (const data of reply.unshown) found.set(this.#source.id(data), data);
       if (found.size >= this.#size || reply.next === null) break;
-      reply = await this.#ask(reply.next, 2 * this.#size);
+      reply = await ask(reply.next);
     }
     const rows = [...found.values()].slice(0, this.#size);
     return { rows, from, hasNext: found.size > this.#size || reply.next !== null, reply };
@@ -117,7 +127,7 @@ export class Pages {
     const { regroups, arrivals, lookUp } = this.#source;
     const offsets = regroups ? [0] : [...new Set([this.#start, page.from])];
     const [replies, found] = await Promise.all([
-      Promise.all(offsets.map((from) => this.#ask(from, regroups ? 1 : page.rows.length + this.#size, true))),
+      Promise.all(offsets.map((from) => this.#ask(from, regroups ? 1 : page.rows.length + this.#size, { isRefresh: true }))),
       lookUp(page.rows.map((row) => row.id)),
     ]);
     const shown = new Set(this.#rows.map((row) => row.id));

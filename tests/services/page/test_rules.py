@@ -311,6 +311,24 @@ def test_paging_meets_each_term_once_though_a_colleague_empties_an_earlier_page(
     assert sorted(first + second + tab.names()) == sorted(BRANDS)
 
 
+def test_paging_skips_nothing_after_a_reload_in_the_middle_of_a_list(api, tab):
+    def reject(terms):
+        api.post("decisions", params={"by": "Bo"}, json={"action": "reject", "terms": terms}).raise_for_status()
+
+    first = tab.names()
+    tab.press("ArrowRight")
+    second = tab.names()
+    tab.press("j")
+    eventually(lambda: second[1] in unquote(tab.page.evaluate("location.hash")))
+    reject(first[:5])
+    tab.page.reload()
+    again = tab.names()
+    assert again[:49] == second[1:]
+    reject(first[5:15] + again)
+    tab.press("ArrowRight")
+    assert sorted(first + second[:1] + again + tab.names()) == sorted(BRANDS)
+
+
 def test_the_queue_shows_each_term_once_and_the_new_ones_that_it_announces(service, open_tab):
     terms = [brand + goods for brand in BRANDS[:30] for goods in ("面膜", "雨伞", "口红")]
     with service.api("reviewed") as api:

@@ -39,7 +39,10 @@ function watch(fates) {
     };
   }
 
+  const cursorName = () => texts("#rows [aria-current=true] .name").join();
   let isAnswered = false;
+  /** The cursor's row, if the key that is down decides it. */
+  let decidedRow = null;
 
   function note(action, event, details = shownRows()) {
     const isStopped = Boolean(one("#trouble"));
@@ -57,7 +60,21 @@ function watch(fates) {
     const isInField = event.target.closest(
       "input:not([type=checkbox]), textarea, select, form, dialog, body:not(:has(:focus))",
     );
-    if (action && one("#rows") && !isInField && (action === "undo" || one(`#${action}`))) note(action, event);
+    decidedRow = null;
+    if (!action || !one("#rows") || isInField || (action !== "undo" && !one(`#${action}`))) return;
+    note(action, event);
+    const { names, sight, stopped } = log.events.at(-1);
+    if (action !== "undo" && sight === "in" && stopped !== "yes" && names.includes(cursorName())) {
+      decidedRow = cursorName();
+    }
+  }
+
+  // Judged once the key is over, since it may first set off a "Try again" that was just clicked, and only then decide.
+  function afterKey() {
+    if (decidedRow && decidedRow === cursorName() && !one("#trouble")) {
+      log.faults.push(`the cursor stayed on ${decidedRow}, so the next key would reverse its decision`);
+    }
+    decidedRow = null;
   }
 
   function onClick(event) {
@@ -85,15 +102,13 @@ function watch(fates) {
     if (event.detail > 1 && last?.isClick) last.isDouble = true;
   }
 
-  for (const [type, listener] of Object.entries({ keydown: onKey, click: onClick, mousedown: onPress })) {
-    addEventListener(type, listener, { capture: true });
-  }
+  const listeners = { keydown: onKey, keyup: afterKey, click: onClick, mousedown: onPress };
+  for (const [type, listener] of Object.entries(listeners)) addEventListener(type, listener, { capture: true });
 
   const look = () => ({
     rows: texts("#rows .item .name, #corrected .tagged").join(),
-    cursor: texts("#rows [aria-current=true] .name").join(),
+    cursor: cursorName(),
     ticks: texts("#rows .ticked .name").join(),
-    isOnDecided: Boolean(one("#rows .saving[aria-current=true]")),
     isLoading: Boolean(one("[aria-busy=true]")),
     isMerging: Boolean(one("#merge-now")),
     notice: one("#trouble")?.textContent,
@@ -108,11 +123,6 @@ function watch(fates) {
       if (now[part] !== before[part] && !isByPerson && !wasAskedFor) {
         log.faults.push(`the ${part} went by themselves from "${before[part]}" to "${now[part]}"`);
       }
-    }
-    // A key also sets off a "Try again" that was just clicked, which may be for the cursor's row.
-    const isDecidingKey = ["a", "r"].includes(window.event?.key) && !isAnswered;
-    if (isDecidingKey && now.isOnDecided && !before.isOnDecided && now.cursor === before.cursor) {
-      log.faults.push(`the cursor stayed on ${now.cursor}, so the next key would reverse its decision`);
     }
     if (before.notice && !now.notice && !isByPerson && !isAnswered)
       log.faults.push(`a notice went by itself: ${before.notice}`);
