@@ -153,23 +153,34 @@ def decision_in(request, texts):
     return body["action"], body["terms"], (body["type"] or "") if body["action"] == "retype" else None
 
 
+def is_due(gesture):
+    """Whether the page must send it. At the edge of the list, or in a slow double click, it may or may not."""
+    return gesture["names"] and gesture["sight"] == "in" and not (gesture["stopped"] or gesture.get("isDouble"))
+
+
 def faults_in(watched, texts):
     """Pairs each request with the key or click that asked for it, in order."""
     faults, waiting, asked, repeats, saved = list(watched["faults"]), [], [], [], {}
+    # A request that was paired with a gesture which was not due may really be that of a like one just after it.
+    spare = []
 
     def pass_over(gestures):
         for each in gestures:
-            is_due = each["names"] and each["sight"] == "in" and not (each["stopped"] or each.get("isDouble"))
             is_told = each["action"] == "undo" or any(
                 name[:24] in notice for name in each["names"] for notice in watched["notices"]
             )
-            if is_due and not is_told:
+            if not is_due(each) or is_told:
+                continue
+            if own := next((matches for matches in spare if matches(each)), None):
+                spare.remove(own)
+            else:
                 faults.append(f"neither sent nor named in a notice: {each}")
 
     def take(matches):
         at = next((at for at, each in enumerate(waiting) if each["stopped"] != "yes" and matches(each)), None)
         if at is not None:
             pass_over(waiting[:at])
+            spare[:] = [] if is_due(waiting[at]) else [*spare, matches]
             del waiting[: at + 1]
         return at is not None
 
@@ -208,6 +219,32 @@ def faults_in(watched, texts):
     return faults
 
 
+def pressed(name, **more):
+    return {"action": "reject", "names": [name], "sight": "in", "stopped": False, "bar": name} | more
+
+
+def sent(name):
+    return {"path": "decisions", "body": {"action": "reject", "terms": [name]}}
+
+
+@pytest.mark.parametrize(
+    ("events", "count"),
+    [
+        ([pressed("甲"), pressed("乙"), sent("甲"), sent("乙")], 0),
+        ([pressed("甲", isDouble=True), pressed("甲"), sent("甲")], 0),
+        ([pressed("甲", isDouble=True), sent("甲"), pressed("甲")], 1),
+        ([pressed("甲"), sent("乙")], 2),
+        ([pressed("甲"), pressed("甲"), sent("甲")], 1),
+        ([pressed("甲"), sent("甲"), sent("甲")], 1),
+        ([pressed("甲", stopped="yes"), sent("甲")], 1),
+        ([pressed("甲", sight="out"), sent("甲")], 1),
+        ([pressed("甲", bar="乙"), sent("甲")], 1),
+    ],
+)
+def test_a_wrong_lost_or_repeated_decision_is_found(events, count):
+    assert len(faults_in({"events": events, "faults": [], "notices": []}, {})) == count
+
+
 @pytest.mark.parametrize("screen", ["wide", "narrow"])
 @pytest.mark.parametrize("prepare", [terms, queue, aliases, products, corrections])
 @pytest.mark.parametrize("seed", range(SEEDS))
@@ -234,6 +271,7 @@ def test_each_decision_lands_on_the_row_that_was_shown(prepare, screen, seed, se
             texts |= dict.fromkeys(keys, each["body"]["texts"][0]["text"])
     assert watched["saves"] >= SAVES
     assert watched["notices"]
+    print(*watched["events"], sep="\n")  # Shown on a failure, which the same seed may not bring again.
     assert faults_in(watched, texts) == []
     # What the server has logged, apart from what the watcher saw being sent.
     shown = {(LOGGED_AS.get(each["action"]), name[:24]) for each in watched["events"] for name in each.get("names", [])}
