@@ -54,12 +54,15 @@ export const outcomeWording =
     (changed.length ? say("done", say(`action ${action}`), some(changed)) : say("nothingChanged")) +
     (skipped.length ? say(action === "undone" ? "notUndone" : "skipped", some(skipped)) : "");
 
+/** Whether its value is a parser's own English, which belongs with the details for an operator. */
+const quotesParser = (code) => code === "workbook_damaged";
+
 /** Of an error or a notice. One with no code never reached the server, or was answered by a proxy or by a crash. */
 export function failureWording({ status, code, values = [] }) {
-  if (has(`error ${code}`)) return say(`error ${code}`, ...values);
+  if (has(`error ${code}`)) return say(`error ${code}`, ...(quotesParser(code) ? [say("causeBelow")] : values));
   return say(has(`error ${status}`) ? `error ${status}` : status > 501 ? "error 0" : "error other", status);
 }
 
 /** Whether the server's own sentence adds what someone needs in order to mend it. */
 export const isForOperator = ({ code }) =>
-  !has(`error ${code}`) || /^(engine|redis|model$|request$|address$|file$)/.test(code);
+  !has(`error ${code}`) || quotesParser(code) || /^(engine|redis|model$|request$|address$|file$)/.test(code);

@@ -139,14 +139,17 @@ def test_a_file_is_previewed_its_columns_are_asked_for_in_chinese_and_its_warnin
     api.post("texts", json={"texts": ["你好"]})
     tab = open_tab("terms", locale="zh-CN")
     page, rows = tab.page, [*map(",".join, zip(listings("珂缇娅"), listings("沐莱茜"), strict=True))]
-    table = "\n".join(["甲,乙", *rows[:4], f"{rows[0]},{rows[1]}", *rows[4:]])
+    table = "\n".join(["east,west", *rows[:4], f"{rows[0]},{rows[1]}", *rows[4:]])
+    page.set_input_files("#texts", file("titles.xlsx", b"PK\x03\x04" + bytes(99)))
+    expect(page.locator(".failure p")).to_have_text(re.compile("^无法读取这个工作簿（[^A-Za-z]+）"))
+    expect(page.locator(".failure code")).to_contain_text("no workbook that can be read")
     page.set_input_files("#texts", file("titles.csv.gz", gzip.compress(table.encode("gbk"))))
     expect(page.locator("#file-question")).to_contain_text("这些列都可能是文本")
-    expect(page.locator(".file-columns b")).to_have_text(["甲", "乙"])
+    expect(page.locator(".file-columns b")).to_have_text(["east", "west"])
     expect(page.locator(".cells").first).to_contain_text(listings("珂缇娅")[0])
     expect(page.locator("#read-file")).to_have_count(0)
     audit(page)
-    page.get_by_label("“乙”读作").select_option("text")
+    page.get_by_label("“west”读作").select_option("text")
     expect(page.locator("#file-preview ul.warning")).to_contain_text("第 6 行有 4 格")
     page.click("#read-file")
     expect(page.get_by_role("link", name="查看词语")).to_be_visible()
@@ -433,6 +436,8 @@ def test_aliases_are_added_decided_in_conflict_undone_and_shown_in_activity(api,
 
 
 def test_search_shows_a_query_s_reading_a_delivery_and_a_release_s_effect(shop, open_tab):
+    # On a machine that has not compiled the corrector yet, a first search takes longer than the page is given.
+    shop.post("query?trial=true", json={"queries": ["我想买岚多薇面膜"]}, timeout=300).raise_for_status()
     tab = open_tab("search", channel="shop")
     page = tab.page
     page.fill("#query", "岚朵薇面膜")
@@ -601,7 +606,9 @@ def test_a_buyer_pages_filters_and_exports_and_is_told_why_there_is_no_report(go
     expect(page.locator("#summary")).to_contain_text("1 product in")
     page.get_by_label("Length of a period").select_option("28")
     expect(page.locator("#empty")).to_contain_text("too little past to tell what is newDated text starts on 2026-01-05")
-    page.get_by_label("Last day").fill("2027-01-01")
+    page.get_by_label("Last day").press_sequentially("0101202")
+    assert not re.search("end=0", page.url)
+    tab.press("7")
     expect(page.locator("#empty")).to_contain_text("No text is dated in the 28 days to 2027-01-01")
     markup = {"key": "<b>", "name": "<img src=x>"}
     goods.post("products/decisions", json={"action": "reject", "products": [markup]}).raise_for_status()

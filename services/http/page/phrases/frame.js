@@ -31,6 +31,7 @@ export default {
   previous: ["上一页", "Previous page"],
   next: ["下一页", "Next page"],
   automatic: ["自动识别", "Automatic"],
+  causeBelow: ["原因见下方的原始信息", "the details below say why"],
   technical: ["供运维查看的原始信息", "Details for an operator"],
   downloading: ["正在生成文件…", "Making the file…"],
   downloaded: ["已下载 {0}", "Downloaded {0}"],

@@ -34,7 +34,9 @@ export function periodControls(latest) {
         type: "date",
         "aria-label": say("endDay"),
         value: end ?? "",
-        onchange: ({ target }) => filter({ end: target.value }),
+        // A date that is still being typed, such as one in the year 0020, is not asked for.
+        min: "1970-01-01",
+        onchange: ({ target }) => target.validity.valid && filter({ end: target.value }),
       }),
       step("later", 1, "›"),
       place.end && button(say("latest"), () => filter({ end: "" })),
