@@ -48,7 +48,8 @@ def test_no_personal_data_is_ever_written_and_models_sizes_and_prices_are(tmp_pa
     where = ["--data-dir", folder := tmp_path / "data"]
     paired = [f"Philips/飞利浦 {goods} {SAID}" for goods in ("电动牙刷 家用", "剃须刀 男士", "电吹风 大功率")]
     rows = signed([*paired, *(f"{SAID}，{text} {GOODS}" for text in listings("岚朵薇"))], PHONE)
-    rows.append(undated := {"text": "好", "ts": PHONE + "?", "user": {"id": "王小明"}})
+    undated = {"text": f"好 {GOODS}", "ts": PHONE + "?", "user": {"id": "王小明"}}
+    rows.append(undated)
     unreadable = [{"caption": SAID, "author": int(PHONE)}, undated | {"text": ["好"]}]
     (broken := tmp_path / "broken.jsonl").write_text(json.dumps({"text": SAID})[:-2])
     shengci("run", "--once", jsonl(rows + unreadable), broken, *where, env={"SHENGCI_HISTORY": history})
