@@ -8,6 +8,8 @@ from shengci.core.columns import DateOrder, Holds, Role
 from shengci.core.errors import ShengciError
 
 _NAMES_SHOWN = 8
+_WITHOUT_COLUMNS = {"page": "each block", "subtitles": "each subtitle", "json": "each row of a change feed"}
+"""Other JSON objects are judged as a table, and so have columns."""
 
 
 class Notice(msgspec.Struct):
@@ -53,9 +55,7 @@ class FileLayout(msgspec.Struct):
         roles = dict.fromkeys(["text", "term", "time", *(column.role for column in self.columns)])
         parts = [f"{role}: {self._listed(names)}" for role in roles if role and (names := self.names(role))]
         if not self.columns:
-            parts = [
-                {"page": "text: each block", "subtitles": "text: each subtitle"}.get(self.format, "text: each line")
-            ]
+            parts = [f"text: {_WITHOUT_COLUMNS.get(self.format, 'each line')}"]
         if unread := self.names(None):
             parts.append(f"not read: {self._listed(unread)}")
         if reads_times and self.undated == self.texts and not self.names("time"):

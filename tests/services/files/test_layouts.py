@@ -72,6 +72,10 @@ EXPORTS = {
         "青禾保温杯,7\n晚棠台灯,护眼,学生\n" + lines("", GOODS + ",{n}").strip(),
         "text: column 1; not read: column 2; no time; 1 could not be read",
     ),
+    "canal.jsonl": (
+        lines("", '{{"type": "INSERT", "isDdl": false, "es": 177241500{n}000, "data": [{{"title": "{text}"}}]}}'),
+        "text: each row of a change feed",
+    ),
     "film.srt": ("1\n00:00:01,000 --> 00:00:02,000\n<i>青禾</i>\n\n2\n", "text: each subtitle; no time"),
 }
 
