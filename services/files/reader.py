@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from shengci.core.errors import ShengciError
+from shengci.core.plurals import number_of
 from shengci.lexicon.formats import ImportFormat
 from shengci.lexicon.terms import Entry
 from shengci.services.files import alias_lists, dictionaries, texts
@@ -19,14 +20,14 @@ from shengci.services.files.grids import ROWS_SHOWN, shown_rows
 from shengci.services.files.layout import FileLayout, Notice
 from shengci.services.files.source import STDIN, BadRow, InputFile, open_source
 from shengci.services.files.texts import Read
-from shengci.services.files.word_lists import LONGEST_ENTRY
+from shengci.services.files.word_lists import LONGEST_ENTRY, refuse_garbled
 from shengci.services.records.decoder import RecordDecoder
 from shengci.services.records.record import Record, Run, as_baseline
 
 _READ_IN_FOLDERS = re.compile(
     r"\.(te?xt|log|(nd)?json|jsonl|[ct]sv|xls[xm]?|ods|html?|dict?|parquet|ass|srt|vtt|gz|\d+)|", re.IGNORECASE
 )
-_BAD_ROWS_SHOWN = 20
+_BAD_ROWS_SHOWN = _TEXTS_CHECKED = 20
 
 log = logging.getLogger("shengci")
 
@@ -59,7 +60,8 @@ def _files_in(folder: Path) -> list[Path]:
             f"{folder} has no text, JSON, CSV, Parquet, xlsx or HTML files. Name the files to read.", code="request"
         )
     if others:
-        log.warning("%s: %d files of other kinds went unread, such as %r.", folder, len(others), others[0].name)
+        unread = number_of(len(others), "file of another kind", "files of other kinds")
+        log.warning("%s: %s went unread, such as %r.", folder, unread, others[0].name)
     return files
 
 
@@ -105,6 +107,8 @@ def read_in_bulk(
         decoder, dates = copy(decoder), FileDates(source, decoder, look_ahead if source.path else None)
         decoder.file_time = dates.read
         reads = _counted(source, texts.read(source, decoder))
+        if not encoding:
+            reads = _unless_garbled(source, reads)
         yield from _as_baseline(reads) if decoder.reads_baseline else reads
         for layout in source.layouts if layouts is None else ():
             log.info("%s: %s.", source.name_with(layout), layout.describe(reads_times=decoder.reads_times))
@@ -133,6 +137,19 @@ def _counted(source: InputFile, reads: Iterable[Read]) -> Iterator[Read]:
         elif not (read.change or read is texts.PLACE_KEEPER):
             layout.empty += 1
         yield read
+
+
+def _unless_garbled(source: InputFile, reads: Iterator[Read]) -> Iterator[Read]:
+    """Garbled text recurs like any other, so it would be mined for terms. A few such rows stop no file."""
+    sample: list[str] = []
+    for read in reads:
+        if not isinstance(read, BadRow):
+            sample += read.texts[:_TEXTS_CHECKED] if isinstance(read, Run) else [read.text]
+        yield read
+        if len(sample) >= _TEXTS_CHECKED:
+            break
+    refuse_garbled(source, sample, most_share=0.5)
+    yield from reads
 
 
 def _as_baseline(reads: Iterator[Read]) -> Iterator[Record | BadRow]:

@@ -193,7 +193,7 @@ def why_not_words(words: Sequence[str], format: str) -> tuple[str, str] | None:
     return None
 
 
-def refuse_garbled(source: InputFile, words: Sequence[str]) -> None:
+def refuse_garbled(source: InputFile, words: Sequence[str], most_share: float = 0.1) -> None:
     """If there are too many for chance."""
     words = [word for word in _spread(words) if not word.isascii()]
     garbled = [
@@ -203,7 +203,7 @@ def refuse_garbled(source: InputFile, words: Sequence[str]) -> None:
         if _READ_AS_1252.search(word)
         or _READ_AS_GBK.match(b"\x80".join(part.encode("gb18030", "replace") for part in word.split("€")))
     ]
-    if 10 * len(garbled) > len(words):
+    if len(garbled) > most_share * len(words):
         raise source.error("garbled", garbled[0][:30])
 
 

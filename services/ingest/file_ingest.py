@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from itertools import count, islice
 from pathlib import Path
 
+from shengci.core.plurals import number_of
 from shengci.services.files.reader import read_records
 from shengci.services.files.source import STDIN, BadRow
 from shengci.services.files.texts import BadMessage
@@ -109,7 +110,9 @@ class FileIngest:
                 self._reader = _Pipe(self, self._pipes.pop(0))
                 return
             if self.dead_letters:
-                log.warning("%d rows could not be read: see `shengci dead-letters list`.", self.dead_letters)
+                log.warning(
+                    "%s could not be read: see `shengci dead-letters list`.", number_of(self.dead_letters, "row")
+                )
             self.done = True
 
 

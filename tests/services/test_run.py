@@ -41,7 +41,7 @@ def test_an_unreadable_row_is_dead_lettered_and_the_rest_flows_on(tmp_path, redi
     (tmp_path / "titles.jsonl").write_text("\n".join([*lines[:5], '{"text": "断', *lines[5:]]), "utf-8")
     done = shengci("run", "--once", tmp_path / "titles.jsonl", "--redis", redis_url, "--role", "ingest")
     [letter] = json_lines(shengci("dead-letters", "list", "--redis", redis_url, "--format", "jsonl").stdout)
-    assert "1 rows could not be read" in done.stderr
+    assert "1 row could not be read" in done.stderr
     assert (letter["position"][-1], letter["payload"]) == ("6", '{"text": "断')
     assert status("--redis", redis_url)["stored"] == len(TEXTS)
 

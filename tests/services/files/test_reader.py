@@ -136,3 +136,18 @@ def test_a_closed_pipe_ends_quietly(tmp_path):
             tagging.stderr.read().replace(b"Compiling for this machine, once; later runs use the cached code.\n", b"")
             == b""
         )
+
+
+def test_a_file_of_garbled_texts_is_refused_but_a_few_such_rows_are_not(tmp_path):
+    clean = [text for brand in invented_brands(10) for text in listings(brand)]
+    garbled = [text.encode().decode("gb18030", "ignore") for text in clean]
+
+    def read(texts, **options):
+        (path := tmp_path / "texts.txt").write_text("\n".join(texts), "utf-8")
+        return list(read_records(path, RecordDecoder(zone=ZONE, max_bytes=10**6), **options))
+
+    for texts in garbled, garbled[:3]:
+        with pytest.raises(ShengciError, match="once read in a wrong encoding"):
+            read(texts)
+    assert len(read(garbled[:4] + clean)) == 4 + len(clean)
+    assert len(read(garbled, encoding="utf-8")) == len(garbled)
