@@ -161,7 +161,7 @@ class Bench:
         self.send(topic, texts, START, HOUR / 2)
         self.inbox.redis.flushall()
         alone, redis_before = measure([*support.SHENGCI, "mine", path]), self.redis_cpu()
-        roles = ["--role", "ingest", "--role", "mine", "--redis", self.url, "--channel", "social"]
+        roles = ["--role", "ingest", "--role", "mine", "--redis", self.url, "--window", "1h", "--hop", "1h"]
         service = measure([*support.SHENGCI, "run", "--once", *roles, *self.reading(f"social={topic}")])
         redis = self.redis_cpu() - redis_before
         figures = alone.seconds, alone.cpu, service.seconds, service.cpu, redis, (service.cpu + redis) / alone.cpu
