@@ -1,6 +1,6 @@
 """Making lots: of rows, of an older release's archive, and of sightings that have changed."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import tzinfo
 from itertools import islice
 
@@ -8,7 +8,6 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from shengci.miner.parallel import in_chunks
 from shengci.miner.products.sightings import MOST_TRACES, Column, Flag, Sightings
 from shengci.miner.rows import Row
 from shengci.miner.trends import chunks
@@ -20,12 +19,11 @@ from shengci.services.settings import Channel
 ROWS_AT_ONCE = 20_000
 
 
-def lots_of_rows(
-    rows: Sequence[Row], first: int, last: int, channel: Channel, zone: tzinfo, threads: int | None = 1
-) -> list[StoredLot]:
+def lots_of_rows(rows: Iterable[Row], first: int, last: int, channel: Channel, zone: tzinfo) -> list[StoredLot]:
     """Those of some panes."""
-    found = in_chunks(lambda some: read_products(rows[some], channel.models, zone), len(rows), threads, ROWS_AT_ONCE)
-    return stored_lots(found, first, last, channel)
+    remaining = iter(rows)
+    batches = iter(lambda: list(islice(remaining, ROWS_AT_ONCE)), [])
+    return stored_lots((read_products(some, channel.models, zone) for some in batches), first, last, channel)
 
 
 def stored_lots(found: Iterable[Sightings], first: int, last: int, channel: Channel) -> list[StoredLot]:

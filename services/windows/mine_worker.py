@@ -162,7 +162,7 @@ class ChannelMiner:
         """What only the first job that covers a pane does with its rows."""
         zone = self.settings.zone
         with self._stage("products").time():
-            result.lots = read_lots(self.committer.lots, job, read, zone, self.settings.threads)
+            result.lots = read_lots(self.committer.lots, job, read, zone)
             result.stated = read_stated_brands(read)
         with self._stage("pack").time():
             result.parts = [part for pane, batches in read.items() for part in packed_parts(pane, batches, zone)]

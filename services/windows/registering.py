@@ -13,12 +13,12 @@ from shengci.services.windows.jobs import Job
 from shengci.services.windows.panes import PaneRows, rows_to_mine
 
 
-def read_lots(lots: LotStore, job: Job, read: PaneRows, zone: tzinfo, threads: int | None) -> list[StoredLot]:
+def read_lots(lots: LotStore, job: Job, read: PaneRows, zone: tzinfo) -> list[StoredLot]:
     """Of those of a job's panes that no earlier job has covered."""
     found = []
     for first, last in lots.index().unread(max(job.first, job.previewed + 1), job.last):
         rows = rows_to_mine(read, [pane for pane in read if first <= pane.number <= last])
-        found += lots_of_rows(rows, first, last, lots.channel, zone, threads)
+        found += lots_of_rows(rows, first, last, lots.channel, zone)
     return found
 
 
