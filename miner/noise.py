@@ -15,7 +15,7 @@ _HANDLE = r"@[\w·-]{1,30}"
 
 NOISE = re.compile("|".join([MARKUP, _EMAIL, ADDRESS, _HANDLE, BRACKETED, _NUMBER]))
 _MARKUP_OR_LINK = re.compile("|".join([MARKUP, ADDRESS, BRACKETED]))
-# A pattern that starts with one set of characters is searched for five times as fast as a choice of three.
+# A pattern that starts with one set of characters is searched for faster than a choice of three.
 _SIGN_OF_MARKUP_OR_LINK = re.compile(r"[\[<&.:](?:(?<![.:])|(?<=\.)[a-z]|(?<=:)/)")
 
 _UNITS = "ml|mg|kg|mm|cm|km|oz|lb|kb|mb|gb|tb|kw|mah|hz|ghz|mhz|pcs"

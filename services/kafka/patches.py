@@ -57,7 +57,7 @@ def send_batch(
 ) -> tuple[int, Any]:
     """Queue keys and values from `start` on as one batch: the first, and as many more as fit in `size` bytes.
 
-    Gives where it stopped, and one future for them all. `send` takes five times as long, mostly on a future and two
+    Gives where it stopped, and one future for them all. `send` is slower, since it needs a future and two
     locks for each record. The caller halves a batch that is too large, since the library needs those futures to do it.
     """
     producer._sender._can_split = lambda *_: False
