@@ -116,6 +116,7 @@ class ChannelOptions(BaseModel):
     max_changes: Annotated[int, Field(ge=1)] = 200_000
     max_file_rows: Annotated[int, Field(ge=1)] = 10_000_000
     max_items: Annotated[int, Field(ge=1)] = 5_000_000
+    max_products: Annotated[int, Field(ge=1)] = 1_000_000
     max_dead_letters: Annotated[int, Field(ge=1)] = 10_000
 
 

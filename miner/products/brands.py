@@ -23,7 +23,9 @@ class Brands:
     """A brand is known by the key of the name that it is shown under: its commonest, and Chinese if that is common."""
 
     def __init__(self, register: Register, knowledge: Knowledge, *, are_posts: bool) -> None:
-        self._register, self.are_posts, keys = register, are_posts, register.keys
+        # Not the register itself, which keeps this. Such a circle would hold a replaced register in memory for long.
+        self._names, self._sightings = register.names, len(register)
+        self.are_posts, keys = are_posts, register.keys
         written = keys[: Key.OTHER_BRAND + 1].ravel()
         uses = np.flatnonzero(written)
         aliases = keys_of([name for pair in knowledge.aliases for name in pair]).reshape(-1, 2)
@@ -34,7 +36,7 @@ class Brands:
         places = uses % max(len(register), 1)
         earliness = tiebreak(register["identity"][places]) - register["time"][places]
         self._first_uses = Table(names[is_written], uses[best(numbers[: len(uses)], earliness, int(is_written.sum()))])
-        found = self._found_pairs(Table(names, counts), knowledge)
+        found = self._found_pairs(register, Table(names, counts), knowledge)
         pairs = Table(names, np.arange(len(names))).get(np.concatenate([aliases, found]).ravel()).reshape(-1, 2)
         groups, distinct = numbered(_components(pairs, len(names)).view(np.uint64))
         scores = counts * np.where(names & IS_CHINESE, _CHINESE_PREFERENCE, 1) + tiebreak(names)
@@ -48,7 +50,7 @@ class Brands:
         self._first_days = np.append(least(of_uses, register["day"][places], len(roots)), np.iinfo(np.int64).max)
         is_found = ~register.has(Flag.GUESSED_BRAND)[places]
         self._found_counts = np.bincount(of_uses[is_found], minlength=len(roots) + 1)
-        self._owners = self._line_owners()
+        self._owners = self._line_owners(register)
         # A post may leave out the brand of a model that others have named in full.
         named = np.flatnonzero(~register.has(Flag.GUESSED_BRAND) & (keys[Key.BRAND] != 0) & are_posts)
         named = named[keys[Key.MODEL, named] != 0]
@@ -78,17 +80,17 @@ class Brands:
     def written(self, names: Hashes) -> list[str]:
         """As each was first written; empty if it never was."""
         uses = self._first_uses.get(names, -1)
-        parts, places = np.divmod(np.maximum(uses, 0), len(self._register))
-        lines = zip(self._register.names.at(places), parts.tolist(), uses.tolist(), strict=True)
+        parts, places = np.divmod(np.maximum(uses, 0), self._sightings)
+        lines = zip(self._names.at(places), parts.tolist(), uses.tolist(), strict=True)
         return [line.split("\t")[part] if use >= 0 else "" for line, part, use in lines]
 
     def _places(self, roots: Hashes) -> Places:
         """The last is for a name that is no brand."""
         return self._groups.get(roots, -1)
 
-    def _found_pairs(self, counts: Table, knowledge: Knowledge) -> Hashes:
+    @staticmethod
+    def _found_pairs(register: Register, counts: Table, knowledge: Knowledge) -> Hashes:
         """A Chinese name and a Latin one that are each other's commonest neighbours, or have the same pinyin."""
-        register = self._register
         first, second, pinyin = (register.keys[key] for key in (Key.BRAND, Key.OTHER_BRAND, Key.PINYIN))
         beside = np.flatnonzero(register.has(Flag.SIDE_BY_SIDE) & ((first ^ second) & IS_CHINESE != 0) & (second != 0))
         first, second = first[beside], second[beside]
@@ -108,8 +110,8 @@ class Brands:
         rejected = keys_of([name for pair in knowledge.non_aliases for name in pair]).reshape(-1, 2)
         return pairs[~np.isin(paired(*pairs.T), paired(*np.concatenate([rejected, rejected[:, ::-1]]).T))]
 
-    def _line_owners(self) -> Table:
-        keys, is_found = self._register.keys, ~self._register.has(Flag.GUESSED_BRAND) & (self._register.keys[0] != 0)
+    def _line_owners(self, register: Register) -> Table:
+        keys, is_found = register.keys, ~register.has(Flag.GUESSED_BRAND) & (register.keys[Key.BRAND] != 0)
         led, within = (np.flatnonzero(is_found & (keys[key] != 0)) for key in (Key.LEAD, Key.OTHER_BRAND))
         lines = self.root(np.concatenate([keys[Key.LEAD, led], keys[Key.OTHER_BRAND, within]]))
         brands = self.root(keys[Key.BRAND, np.concatenate([led, within])])

@@ -11,7 +11,7 @@ from shengci.miner.products.knowledge import Knowledge
 from shengci.miner.products.names import Key, ParsedNames
 from shengci.miner.products.register import Register
 from shengci.miner.products.rulings import Rulings
-from shengci.miner.products.sightings import Flag, last_versions
+from shengci.miner.products.sightings import Flag, are_titles, last_versions
 from shengci.miner.products.words import Hashes, joined
 
 _LEAST_SHARE_OF_TITLES = 0.4
@@ -74,9 +74,7 @@ class Products:
 
     def __init__(self, register: Register, knowledge: Knowledge) -> None:
         is_first = ~register.has(Flag.FURTHER | Flag.DELETED | Flag.BASELINE)
-        is_name = register.has(Flag.OPENS) & register.has(Flag.MODEL_APART) & ~register.has(Flag.GUESSED_BRAND)
-        is_title = ((register.keys[Key.KIND] != 0) | is_name) & ~register.has(Flag.PROSE)
-        is_title |= register.has(Flag.STATED_BRAND) | (register["item"] != 0)
+        is_title = are_titles(register["flags"], register.keys[Key.KIND] != 0) | (register["item"] != 0)
         weights = register["weight"] * is_first
         prior = _BASELINE_AS_TITLES * register.has(Flag.BASELINE).any()
         self.are_posts = bool(np.dot(weights, is_title) + prior < _LEAST_SHARE_OF_TITLES * (weights.sum() + prior))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum, IntFlag
+from functools import reduce
 from itertools import compress
 from typing import Any
 
@@ -11,15 +12,13 @@ import zstandard
 from numpy.typing import NDArray
 
 from shengci.lexicon.folding import code_points
-from shengci.miner.products.hashes import Places, best, numbered, paired
+from shengci.miner.products.hashes import Places, best, least, numbered, paired
 from shengci.miner.products.names import Key, NameField, ParsedNames
 from shengci.miner.products.traces import Traces, earliest, traces_of, without_word
 from shengci.miner.products.words import LINE_FEED, SPACE, Hashes, Words
 
 PAST = 0
 """The day of a baseline's rows and of a file's undated ones."""
-MOST_TRACES = 4_000_000
-"""Of 8 bytes each."""
 AT_ONCE = 20_000
 """Finding the traces of so many titles takes about 50 MB."""
 
@@ -84,6 +83,12 @@ class Flag(IntFlag):
     """Its model ends with a kind that was in the tagger's training, as 桂花奶茶 does."""
     NUMBER_FOLLOWS = 1 << 19
     """Its model is a number, or a variant such as Pro, right after its second brand. That may be the name of a line."""
+    WAS_TITLE = 1 << 20
+    """Its name has been forgotten, but its text read as a title."""
+
+
+_FLAGS_OF_ROW = Flag.FURTHER | Flag.DELETED | Flag.UNDATED
+_NO_NAME = "\t" * (len(NameField) - 1)
 
 
 class Sightings(msgspec.Struct, array_like=True, gc=False):
@@ -157,7 +162,7 @@ class Sightings(msgspec.Struct, array_like=True, gc=False):
         traces = without_word(np.frombuffer(self.traces, "<u8"), Words.of(code_points(f"{word}\n")))
         return Sightings(self.numbers, self.names, self.lines, traces.tobytes())
 
-    def compacted(self, before_day: int, most_traces: int = MOST_TRACES) -> "Sightings":
+    def compacted(self, before_day: int) -> "Sightings":
         """Sightings that have no text are folded into one for each name and day, or each name before `before_day`.
 
         An item keeps its last version, and the first of each name that it has had.
@@ -167,8 +172,7 @@ class Sightings(msgspec.Struct, array_like=True, gc=False):
         bare = np.flatnonzero(is_dropped)
         times, days, items, flags = columns[[Column.TIME, Column.DAY, Column.ITEM, Column.FLAGS]][:, bare]
         groups = paired(np.where(items, items, np.maximum(days, before_day - 1)).view(np.uint64), flags.view(np.uint64))
-        for keys in ParsedNames.of(self.names).keys[: len(NameField)]:
-            groups = paired(groups, keys[bare])
+        groups = paired(groups, self._name_hashes()[0][bare])
         numbers, firsts = numbered(groups)
         kept = bare[best(numbers, -np.where(days == PAST, 0, times), len(firsts))]
         is_dropped[kept] = False
@@ -177,7 +181,37 @@ class Sightings(msgspec.Struct, array_like=True, gc=False):
             columns[column, kept[is_folded]] = np.bincount(numbers[some], columns[column, bare[some]])[is_folded]
         listed = np.flatnonzero(columns[Column.ITEM] * ~self.has(Flag.FURTHER))
         is_dropped[listed[last_versions(*columns[[Column.ITEM, Column.VERSION, Column.TIME]][:, listed])]] = False
-        return Sightings(columns.tobytes(), self.names, self.lines, self.traces[: 8 * most_traces]).where(~is_dropped)
+        return Sightings(columns.tobytes(), self.names, self.lines, self.traces).where(~is_dropped)
+
+    def with_most_names(self, most: int) -> tuple["Sightings", int]:
+        """Also how many names are forgotten: those in the fewest texts, and of equals the longest unseen.
+
+        A catalogue's are all kept. The sightings stay with no name, so that each day has as many texts as before.
+        """
+        (hashes, has_kind), columns = self._name_hashes(), self.columns.copy()
+        some = np.flatnonzero((hashes != 0) & (columns[Column.ITEM] == 0) & ~self.has(Flag.BASELINE))
+        numbers, firsts = numbered(hashes[some])
+        if len(firsts) <= most:
+            return self, 0
+        texts, ages = (
+            np.bincount(numbers, columns[Column.TEXTS, some]),
+            least(numbers, -columns[Column.DAY, some], len(firsts)),
+        )
+        going = some[np.isin(numbers, np.lexsort((hashes[some[firsts]], ages, -texts))[most:])]
+        flags, names = columns[Column.FLAGS, going], self.name_lines
+        columns[Column.FLAGS, going] = flags & _FLAGS_OF_ROW | are_titles(flags, has_kind[going]) * Flag.WAS_TITLE
+        for place in going.tolist():
+            names[place] = _NO_NAME
+        return Sightings(columns.tobytes(), "\n".join([*names, ""]), self.lines, self.traces), len(firsts) - most
+
+    def _name_hashes(self) -> tuple[Hashes, NDArray[np.bool_]]:
+        """The same for the spellings of one name, and 0 for no name; and whether each has a kind."""
+        hashes, has_kind = [np.zeros(0, np.uint64)], [np.zeros(0, np.bool_)]
+        for some in self.in_lots_of(AT_ONCE):
+            keys = ParsedNames.of(some.names).keys
+            hashes.append(reduce(paired, keys[: len(NameField)]))
+            has_kind.append(keys[Key.KIND] != 0)
+        return np.concatenate(hashes), np.concatenate(has_kind)
 
     @property
     def identities(self) -> Hashes:
@@ -197,6 +231,13 @@ class Sightings(msgspec.Struct, array_like=True, gc=False):
             codes[starts[number] : ends[number]] = SPACE
         of_goods = (keys[Key.BRAND] | keys[Key.KIND]) != 0
         return traces_of(Words.of(codes), keys[Key.BRAND], self.columns[Column.DAY], of_goods)
+
+
+def are_titles(flags: NDArray[Any], has_kind: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Whether the texts of some sightings read as titles of goods, and not as posts."""
+    is_name = flags & int(Flag.OPENS | Flag.MODEL_APART | Flag.GUESSED_BRAND) == Flag.OPENS | Flag.MODEL_APART
+    is_stated = flags & int(Flag.STATED_BRAND | Flag.WAS_TITLE) != 0
+    return np.asarray((has_kind | is_name) & (flags & int(Flag.PROSE) == 0) | is_stated)
 
 
 def last_versions(items: NDArray[Any], versions: NDArray[Any], times: NDArray[np.int64]) -> Places:

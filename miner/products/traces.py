@@ -18,6 +18,8 @@ Traces = NDArray[np.uint64]
 NEVER = (1 << 20) - 1
 """The day of what has not been seen."""
 
+_MOST_TRACES = 4_000_000
+"""Of 8 bytes each."""
 _DAY = np.uint64(NEVER)
 _SHORT, _TRIPLE, _BRANDED = range(3)
 _RANK_SHIFT, _HASH = np.uint64(62), np.uint64((1 << 62) - 1 - NEVER)
@@ -48,6 +50,26 @@ def without_word(traces: Traces, word: Words) -> Traces:
     stops = np.array([len(word.codes)])
     runs, _, is_triple = _runs(*word, 0 * stops, stops, stops)
     return traces[~np.isin(traces & ~_DAY, _ranked(runs, is_triple))]
+
+
+class TraceGatherer:
+    """Keeps as many of some lots' traces as are remembered, and never holds many more."""
+
+    def __init__(self) -> None:
+        self._kept, self._waiting = np.zeros(0, np.uint64), list[Traces]()
+
+    def add(self, packed: bytes) -> None:
+        traces = np.frombuffer(packed, "<u8")
+        self._waiting.append(traces[traces <= self._kept[-1]] if len(self._kept) == _MOST_TRACES else traces)
+        if sum(map(len, self._waiting)) > _MOST_TRACES:
+            self._merge()
+
+    def packed(self) -> bytes:
+        self._merge()
+        return self._kept.tobytes()
+
+    def _merge(self) -> None:
+        self._kept, self._waiting = earliest(np.concatenate([self._kept, *self._waiting]))[:_MOST_TRACES], []
 
 
 class Wording:

@@ -31,6 +31,12 @@ DROPS = {
         "items were",
         "forgotten, over `max_items`, so a later edit counts as a new listing",
     ),
+    "products": (
+        logging.WARNING,
+        "rare name of a product was",
+        "rare names of products were",
+        "forgotten, over `max_products`",
+    ),
 }
 """Each kind is counted under `dropped_KIND`. Its log line has a level, a singular and a plural, and the rest."""
 

@@ -8,7 +8,8 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from shengci.miner.products.sightings import MOST_TRACES, Column, Flag, Sightings
+from shengci.miner.products.sightings import Column, Flag, Sightings
+from shengci.miner.products.traces import TraceGatherer
 from shengci.miner.rows import Row
 from shengci.miner.trends import chunks
 from shengci.product_reading import read_products
@@ -28,15 +29,16 @@ def lots_of_rows(rows: Iterable[Row], first: int, last: int, channel: Channel, z
 
 def stored_lots(found: Iterable[Sightings], first: int, last: int, channel: Channel) -> list[StoredLot]:
     """There is always one, which says that the panes have been read."""
-    lots, traces = list[StoredLot](), Sightings()
+    lots, gatherer = list[StoredLot](), TraceGatherer()
     for lot in found:
         if not channel.history:
             # The traces of a large hop are gathered and capped, since they could outgrow its text.
             lot = lot.without_texts(np.ones(len(lot), np.bool_))
-            traces = Sightings.merged([traces, Sightings(traces=lot.traces)])
-            lot.traces, traces.traces = b"", traces.traces[: 8 * MOST_TRACES]
+            gatherer.add(lot.traces)
+            lot.traces = b""
         lots.append(stored_lot(lot, first, last, len(lots)))
-    return [*lots, stored_lot(traces, first, last, len(lots))] if traces.traces or not lots else lots
+    traces = gatherer.packed()
+    return [*lots, stored_lot(Sightings(traces=traces), first, last, len(lots))] if traces or not lots else lots
 
 
 def sightings_of_archive(archive: ChunkStore, state: ArchiveState, zone: tzinfo) -> Iterator[Sightings]:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from shengci.miner.products.sightings import Column, Flag, Sightings
+from shengci.miner.products.traces import TraceGatherer
 from shengci.miner.trends.archive import Archive
 from shengci.miner.trends.bulk import clock_day
 from shengci.miner.trends.chunks import days_of
@@ -72,18 +73,22 @@ def _compact(lots: LotStore, epoch: int, zone: tzinfo) -> None:
     old = [info for info in infos if 2 * info.texts <= info.sightings]
     if sum(info.size for info in old) < max(2 * state.compacted_size, _LEAST_COMPACTED_BYTES):
         return
-    bare, left = [], []
+    bare, left, gatherer = [], [], TraceGatherer()
     for info, packed in lots.read(old):
         lot = Sightings.unpack(packed)
         has_text = np.array(list(map(bool, lot.texts)), np.bool_)
+        gatherer.add(lot.traces)
+        lot.traces = b""
         bare.append(lot.where(~has_text))
-        left.append(in_place_of(info, replace(lot.where(has_text), traces=b"")))
+        left.append(in_place_of(info, lot.where(has_text)))
     clock = clock_day(ChunkStore(lots.store, lots.channel).calendar()) or datetime.now(zone).toordinal()
-    whole = _folded(Sightings.merged(bare), clock)
-    parts = [Sightings(traces=whole.traces), *whole.in_lots_of(ROWS_AT_ONCE)]
+    whole = Sightings.merged(bare)
+    del bare
+    whole, forgotten = whole.with_most_names(lots.channel.max_products)
+    parts = [Sightings(traces=gatherer.packed()), *_folded(whole, clock).in_lots_of(ROWS_AT_ONCE)]
     added = [stored_lot(part, 0, 0, number) for number, part in enumerate(parts)]
     size = {"compacted_size": sum(lot.info.size for lot in added)}
-    lots.write(epoch, state, removed=old, added=left + added, is_new_edition=True, state=size)
+    lots.write(epoch, state, removed=old, added=left + added, is_new_edition=True, state=size, forgotten=forgotten)
 
 
 def _folded(bare: Sightings, clock: int) -> Sightings:

@@ -3,10 +3,14 @@
 import random
 import re
 from datetime import UTC, date, datetime
+from unittest import mock
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from shengci.miner.products import traces
 from shengci.miner.products.knowledge import Knowledge
 from shengci.miner.products.picking import NameRole
 from shengci.miner.products.register import Register
@@ -388,3 +392,13 @@ def test_lots_and_their_order_have_no_effect(seed):
         {(row.now, row.before, row.new, row.first_seen) for row in each.products} for each in (report(bare), whole)
     ]
     assert counts[0] == counts[1]
+
+
+@given(st.lists(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 9)))))
+def test_gathered_traces_are_the_first_of_all_the_lots(lots):
+    arrays = [traces.earliest(np.array([each << 20 | day for each, day in lot], np.uint64)) for lot in lots]
+    gatherer = traces.TraceGatherer()
+    with mock.patch.object(traces, "_MOST_TRACES", 5):
+        for array in arrays:
+            gatherer.add(array.tobytes())
+        assert gatherer.packed() == traces.earliest(np.concatenate([np.zeros(0, np.uint64), *arrays]))[:5].tobytes()
