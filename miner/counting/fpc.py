@@ -6,6 +6,7 @@ replaces the paper's enumeration of every subset of a path.
 """
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +17,12 @@ from shengci.core.memory import release_freed_memory
 from shengci.lexicon.prefixes import EMPTY_PREFIX, extend, slot_of
 from shengci.miner.counting.items import BREAK, MAX_ITEMS, Items
 from shengci.miner.counting.mc import frequent_items
-from shengci.miner.counting.patterns import Patterns, Support, split
-from shengci.miner.parallel import in_shares
+from shengci.miner.counting.patterns import Patterns, Support, gathered, split
+from shengci.miner.parallel import in_chunks, in_shares
 
 _ROOT = 0
 _AHEAD = 24
+_RUNS_AT_ONCE = 1 << 16
 
 
 def frequent_patterns(items: Items, support: Support, threads: int | None = None) -> Iterator[Patterns]:
@@ -43,11 +45,8 @@ def longer_patterns(
     """The levels after `level`. The transactions are the stretches that it covers, as no others hold a longer run."""
     if not len(level.lengths):
         return
-    length = int(level.lengths[0])
     nodes = _nodes(level, by_rank, items, threads)
-    firsts = level.first_places()
-    leads = np.argmax([nodes[firsts + index] for index in range(length)], axis=0).astype(np.int8)
-    del firsts
+    leads = np.concatenate(in_chunks(partial(_leads, level, nodes), len(level.lengths), threads, _RUNS_AT_ONCE))
     release_freed_memory(len(nodes))
     while len(level.lengths) and level.lengths[0] < MAX_ITEMS:
         level, leads = _grown(level, leads, nodes, items, support, threads)
@@ -73,6 +72,13 @@ def _nodes(level: Patterns, by_rank: NDArray[np.int32], items: Items, threads: i
     return nodes
 
 
+def _leads(level: Patterns, nodes: NDArray[np.int32], rows: slice) -> NDArray[np.int8]:
+    """How many items each of some patterns has before the one that it belongs to."""
+    firsts = level.sliced(rows).first_places()
+    own = [gathered(nodes[index:], firsts) for index in range(level.lengths[0])]
+    return np.asarray(np.argmax(own, axis=0), np.int8)
+
+
 def _grown(
     level: Patterns,
     leads: NDArray[np.int8],
@@ -81,7 +87,7 @@ def _grown(
     support: Support,
     threads: int | None,
 ) -> tuple[Patterns, NDArray[np.int8]]:
-    """The patterns one item longer, and how many items each has before the one it belongs to."""
+    """The patterns one item longer, and their leads."""
     length = int(level.lengths[0])
 
     def grow(first: int, stop: int) -> list[tuple[Patterns, NDArray[np.int8]]]:
@@ -90,9 +96,7 @@ def _grown(
             beside = _conditional_neighbours(
                 bounds, level.places, leads[first:stop], length, leftwards, nodes, items.ids
             )
-            groups, supports, new_bounds, places = split(
-                bounds, level.places, beside, items.texts, len(items.kinds), support
-            )
+            groups, supports, new_bounds, places = split(*beside, items.texts, len(items.kinds), support)
             lengths = np.full(len(supports), length + 1, np.int32)
             grown = Patterns(lengths, supports, new_bounds, places - np.int32(leftwards))
             sides.append((grown, leads[first + groups] + leftwards))
@@ -167,13 +171,13 @@ def _conditional_neighbours(
     leftwards: bool,
     nodes: NDArray[np.int32],
     ids: NDArray[np.int32],
-) -> NDArray[np.int32]:
-    """For each occurrence, the adjacent item if it is in the conditional tree of the pattern's item, else BREAK.
+) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.int32]]:
+    """The bounds and places of the occurrences whose adjacent item is in the conditional tree; and those items.
 
     A pattern grows rightwards and then leftwards, and its own item recurs only to the right, so it is reached once.
     """
-    neighbours = np.zeros(bounds[-1] - bounds[0], np.int32)
-    step = -1 if leftwards else length
+    new_bounds, (kept, neighbours) = np.zeros(len(bounds), np.int64), np.empty((2, bounds[-1] - bounds[0]), np.int32)
+    step, filled = -1 if leftwards else length, 0
     for pattern, lead in enumerate(leads):
         if leftwards or lead == 0:
             for index in range(bounds[pattern], bounds[pattern + 1]):
@@ -182,6 +186,7 @@ def _conditional_neighbours(
                 prefetch(nodes, soon + step)
                 prefetch(ids, soon + step)
                 own, beside = nodes[np.uint32(places[index] + lead)], np.uint32(places[index] + step)
-                is_above = (nodes[beside] != _ROOT) & (nodes[beside] + leftwards <= own)
-                neighbours[np.uint64(index - bounds[0])] = ids[beside] * is_above
-    return neighbours
+                kept[np.uint64(filled)], neighbours[np.uint64(filled)] = places[index], ids[beside]
+                filled += (nodes[beside] != _ROOT) & (nodes[beside] + leftwards <= own)
+        new_bounds[pattern + 1] = filled
+    return new_bounds, kept[:filled], neighbours[:filled]

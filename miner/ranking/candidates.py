@@ -19,10 +19,11 @@ from shengci.lexicon.snapshot import REJECTED, Snapshot
 from shengci.miner.counting.fpc import item_order, longer_patterns
 from shengci.miner.counting.items import BREAK, JOINER, MAX_ITEMS, Items
 from shengci.miner.counting.mc import combinations
-from shengci.miner.counting.patterns import Patterns, Support
+from shengci.miner.counting.patterns import Patterns, Support, gathered
 from shengci.miner.parallel import in_chunks, in_shares
 from shengci.miner.ranking.annotation import ENDS_WORD, STARTS_WORD, Annotation, Gap
 from shengci.miner.ranking.network import PROBABILITIES
+from shengci.miner.ranking.units import Link, Units, link_units
 from shengci.miner.texts import Texts
 
 
@@ -68,7 +69,7 @@ class PrefilterColumn(IntEnum):
 PMI_STEPS = 16
 _PREFILTER_COLUMNS = len(PrefilterColumn)
 _PREFILTER_USES = 8
-_COUNTED_AT_ONCE = 1 << 14
+_COUNTED_AT_ONCE, _PLACES_AT_ONCE = 1 << 14, 1 << 18
 _AHEAD = 6
 
 
@@ -93,6 +94,10 @@ class Candidates(NamedTuple):
 
     words: NDArray[np.int32]
     """Numbers in the dictionary; 0 for the unknown."""
+    supports: NDArray[np.int64]
+    sizes: NDArray[np.int32]
+    """How many places each has."""
+    units: Units
     counts: Rows
     pair_pmi: NDArray[np.uint8]
     """For the gap before each place, the PMI of its two items in PMI_STEPS; 0 if the pair is infrequent."""
@@ -101,56 +106,98 @@ class Candidates(NamedTuple):
 
 
 class Level(NamedTuple):
-    """Logarithms of all runs' supports, and where each run less its last or first item is in the level before."""
+    """Logarithms of all runs' supports, and where each run less its last or first item is in the level before.
+
+    The first level has the items, by id.
+    """
 
     supports: Rows
     prefixes: NDArray[np.int32]
     suffixes: NDArray[np.int32]
 
 
+class _Kept(NamedTuple):
+    """The candidates among the runs of one level."""
+
+    chosen: NDArray[np.int32]
+    firsts: NDArray[np.int32]
+    words: NDArray[np.int32]
+    supports: NDArray[np.int64]
+    sizes: NDArray[np.int32]
+
+
 Prefilter = Callable[[Rows, NDArray[np.int32], int], NDArray[np.bool_]]
 """From some runs' cheap features, their first places and their length, to whether each is worth scoring."""
 
 
-def find_candidates(window: Window, prefilter: Prefilter) -> tuple[Patterns, Candidates]:
-    items = window.items
+def find_candidates(window: Window, prefilter: Prefilter) -> tuple[Candidates, NDArray[np.int32]]:
+    """Also the longest unit that starts at each place."""
     size = np.float32(np.log(max(int(np.diff(window.texts.batch.starts) @ window.support.weights), 1)))
-    at_place, pair_pmi = np.zeros(len(items.ids), np.int32), np.zeros(len(items.ids), np.uint8)
-    levels: list[Level] = []
-    starts_word = np.ones(len(items.kinds), np.bool_)
-    kept = []
-    for length, runs in enumerate(_frequent_runs(window), 1):
+    levels, kept, longest, pair_pmi = _count_levels(window, prefilter, size)
+    chosen, firsts, *columns = zip(*kept, strict=True)
+    singles, found = len(window.items.kinds), list(map(len, chosen))
+    lengths = np.repeat(np.arange(2, len(found) + 2, dtype=np.int8), found)
+    ranks = np.argsort(np.concatenate(firsts, dtype=np.int64) * (MAX_ITEMS + 1) + lengths).astype(np.int32)
+    words, supports, sizes = (np.concatenate(column)[ranks] for column in columns)
+    # In a large window each of these takes tens of megabytes or more, so it is freed before more is allocated.
+    del kept, firsts, columns
+    release_freed_memory(len(window.texts.batch.codes))
+    as_units = np.empty(len(ranks), np.int32)
+    as_units[ranks] = np.arange(singles, singles + len(ranks), dtype=np.int32)
+    numbers = np.split(as_units, np.cumsum(found)[:-1])
+
+    counts = np.empty((len(ranks), len(Count)), np.float32)
+    for index, own in enumerate(numbers):
+        describe = partial(_write_count_features, counts, own - singles, levels[: index + 2], chosen[index], size)
+        in_chunks(describe, len(own), window.threads, _COUNTED_AT_ONCE)
+    _, prefixes, suffixes = zip(*levels[1:], strict=True)
+    del levels, describe, _
+
+    links = np.zeros((singles + len(ranks), len(Link)), np.int32)
+    links[:singles, Link.LENGTH], links[singles:, Link.LENGTH] = 1, lengths[ranks]
+    units = Units(links, np.zeros(len(links), np.int32))
+    link_units(units.suffixes, suffixes, chosen, numbers)
+    link_units(links[:, Link.PREFIX], prefixes, chosen, numbers)
+    del suffixes
+    release_freed_memory(len(window.texts.batch.codes))
+    unit_of_run = np.concatenate([np.arange(singles, dtype=np.int32), *prefixes])
+
+    def renumber(places: slice) -> None:
+        longest[places] = gathered(unit_of_run, longest[places])
+
+    in_chunks(renumber, len(longest), window.threads, _PLACES_AT_ONCE)
+    return Candidates(words, supports, sizes, units, counts, pair_pmi, ranks), longest
+
+
+def _count_levels(
+    window: Window, prefilter: Prefilter, size: np.float32
+) -> tuple[list[Level], list[_Kept], NDArray[np.int32], NDArray[np.uint8]]:
+    """Also the longest run at each place, numbered through all the levels; and `Candidates.pair_pmi`."""
+    items, by_length = window.items, _frequent_runs(window)
+    runs, supports = next(by_length), np.zeros(len(items.kinds), np.float32)
+    supports[items.ids[runs.first_places()]] = np.log(runs.supports)
+    levels, kept = [Level(supports, np.empty(0, np.int32), np.empty(0, np.int32))], []
+    longest, pair_pmi = items.ids.copy(), np.zeros(len(items.ids), np.uint8)
+    starts_word, first_number = np.ones(len(items.kinds), np.bool_), 0
+    for runs in by_length:
         firsts = runs.first_places()
-        levels.append(Level(np.log(runs.supports).astype(np.float32), at_place[firsts], at_place[firsts + 1]))
-        _write_at_places(at_place, runs, np.arange(len(firsts), dtype=np.int32), window.threads)
-        if length == 1:
-            continue
-        if length == 2:
-            pmi = _count_features(levels, np.arange(len(firsts)), size)[:, Count.LEAST_PMI]
+        prefixes, suffixes = (gathered(longest[skipped:], firsts) - first_number for skipped in (0, 1))
+        first_number += len(levels[-1].supports)
+        levels.append(Level(np.log(runs.supports).astype(np.float32), prefixes, suffixes))
+        numbers = np.arange(first_number, first_number + len(firsts), dtype=np.int32)
+        _write_at_places(longest, runs, numbers, window.threads)
+        if len(levels) == 2:
+            pmi = _count_features(levels, np.arange(len(firsts), dtype=np.int32), size)[:, Count.LEAST_PMI]
             steps = np.clip((pmi + 3) * PMI_STEPS, 1, 255).astype(np.uint8)
             _write_at_places(pair_pmi[1:], runs, steps, window.threads)
         work = partial(_prefiltered, window, runs, levels, starts_word, prefilter)
         chunks = in_chunks(work, len(firsts), window.threads)
         chosen, words, starts_word = map(np.concatenate, zip(*chunks, strict=True))
-        kept.append((runs.take(chosen), words, chosen))
-        del chunks
+        sizes = (runs.bounds[chosen + 1] - runs.bounds[chosen]).astype(np.int32)
+        kept.append(_Kept(chosen, firsts[chosen], words, runs.supports[chosen], sizes))
+        del chunks, work, firsts, numbers
         release_freed_memory(len(window.texts.batch.codes))
-    # In a large window each of these takes hundreds of megabytes, so it is freed before more is allocated.
-    del at_place, work
-    patterns, all_words, by_length = zip(*kept, strict=True)
-    counts, filled = np.empty((sum(map(len, by_length)), len(Count)), np.float32), 0
-    for length, chosen in enumerate(by_length, 2):
-        describe = partial(_write_count_features, counts[filled:], levels[:length], chosen, size)
-        in_chunks(describe, len(chosen), window.threads, _COUNTED_AT_ONCE)
-        filled += len(chosen)
-    del levels, describe
-    release_freed_memory(len(window.texts.batch.codes))
-    joined = Patterns.joined(patterns)
-    del kept, patterns
-    order = np.argsort(joined.first_places().astype(np.int64) * (MAX_ITEMS + 1) + joined.lengths)
-    joined = joined.take(order)
-    words, counts = np.concatenate(all_words)[order], counts.take(order, axis=0)
-    return joined, Candidates(words, counts, pair_pmi, order.astype(np.int32))
+    return levels, kept, longest, pair_pmi
 
 
 def _frequent_runs(window: Window) -> Iterator[Patterns]:
@@ -173,12 +220,12 @@ def _prefiltered(
     shorter_starts_word: NDArray[np.bool_],
     prefilter: Prefilter,
     rows: slice,
-) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.bool_]]:
+) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.bool_]]:
     """Of some runs of the last level, the known words and those that pass the prefilter; and their word numbers.
 
     Also whether a word of the dictionary starts with each run. If none does, its longer runs need no lookup.
     """
-    chosen, runs, (shorter, level) = np.arange(rows.start, rows.stop), runs.sliced(rows), levels[-2:]
+    chosen, runs, (shorter, level) = np.arange(rows.start, rows.stop, dtype=np.int32), runs.sliced(rows), levels[-2:]
     items, annotation = window.items, window.annotation
     starts_word, tables = shorter_starts_word[level.prefixes[rows]], (base_dictionary().table, window.hidden.table)
     features, has_loose_joiner = _prefilter_features(runs, items, annotation.shapes, annotation.gaps, PROBABILITIES)
@@ -191,18 +238,23 @@ def _prefiltered(
 
 
 def _write_count_features(
-    counts: Rows, levels: Sequence[Level], chosen: NDArray[np.int64], size: np.float32, rows: slice
+    counts: Rows,
+    at: NDArray[np.int32],
+    levels: Sequence[Level],
+    chosen: NDArray[np.int32],
+    size: np.float32,
+    rows: slice,
 ) -> None:
-    counts[rows] = _count_features(levels, chosen[rows], size)
+    counts[at[rows]] = _count_features(levels, chosen[rows], size)
 
 
-def _count_features(levels: Sequence[Level], chosen: NDArray[np.int64], size: np.float32) -> Rows:
+def _count_features(levels: Sequence[Level], chosen: NDArray[np.int32], size: np.float32) -> Rows:
     own = levels[-1].supports[chosen]
     heads, tails = np.empty((2, len(levels) - 1, len(chosen)), np.float32)
-    prefixes, suffixes = chosen.astype(np.int32), chosen.astype(np.int32)
+    prefixes, suffixes = chosen, chosen
     for index in reversed(range(len(levels) - 1)):
-        prefixes, suffixes = levels[index + 1].prefixes[prefixes], levels[index + 1].suffixes[suffixes]
-        heads[index], tails[index] = levels[index].supports[prefixes], levels[index].supports[suffixes]
+        prefixes, suffixes = levels[index + 1].prefixes.take(prefixes), levels[index + 1].suffixes.take(suffixes)
+        heads[index], tails[index] = levels[index].supports.take(prefixes), levels[index].supports.take(suffixes)
     pmi = own + size - heads - tails[::-1]
     rows = np.empty((len(chosen), len(Count)), np.float32)
     rows[:, Count.SUPPORT], rows[:, Count.WINDOW_SIZE] = own, size

@@ -19,9 +19,9 @@ from shengci.miner.ranking.contexts import Context, Side
 from shengci.miner.ranking.forms import Form, form_features
 from shengci.miner.ranking.lattice import Unigram, fit_usage
 from shengci.miner.ranking.network import LOGIT_STEPS, Network
-from shengci.miner.ranking.outputs import Output
-from shengci.miner.ranking.overlaps import NEGLIGIBLE, best_scores_at_gaps, overlap_features
-from shengci.miner.ranking.spans import USES, span_shares
+from shengci.miner.ranking.overlaps import OVERLAP_COLUMNS, best_scores_at_gaps, overlap_features
+from shengci.miner.ranking.spans import USES, SpanHead, span_shares
+from shengci.miner.ranking.units import Link, places_of
 from shengci.miner.texts import Texts
 
 
@@ -62,10 +62,15 @@ class WindowFeatures:
 
     def __init__(self, window: Window, prefilter: Prefilter, forms: Network) -> None:
         self.window, self._forms = window, forms
-        self.patterns, self._candidates = find_candidates(window, prefilter)
+        candidates, longest = find_candidates(window, prefilter)
         release_freed_memory(len(window.texts.batch.codes))
-        self._usage = fit_usage(window, self.patterns, self._candidates.words)
-        self.unknown = np.flatnonzero(self._candidates.words == 0)
+        self._candidates, self._usage = candidates, fit_usage(window, candidates, longest)
+        release_freed_memory(len(window.texts.batch.codes))
+        self.unknown = np.flatnonzero(candidates.words == 0)
+        lengths = candidates.units.links[len(window.items.kinds) :, Link.LENGTH]
+        # A known word is not scored, so it needs no places.
+        listed = places_of(longest, candidates.units, candidates.sizes * (candidates.words == 0))
+        self.patterns = Patterns(lengths, candidates.supports, *listed)
 
     def as_found(self, chosen: NDArray[np.int64]) -> NDArray[np.int64]:
         """The same candidates, shortest first."""
@@ -90,20 +95,27 @@ class WindowFeatures:
         """Each candidate's own logits with the scores of those that overlap it. `logits` has every candidate's."""
         release_freed_memory(len(self.window.texts.batch.codes))
         scores = probability(logits)
-        likely = np.flatnonzero(scores[:, Output.IS_TERM] > NEGLIGIBLE)
-        at_gaps = best_scores_at_gaps(self.patterns.take(likely), scores[likely], len(self._usage.cuts))
-        of_all = (self.patterns.supports, self._candidates.words, scores, at_gaps, self._usage.lattice)
-        return np.hstack([logits[chosen], self._by_chunk(lambda patterns: overlap_features(patterns, *of_all), chosen)])
+        at_gaps = best_scores_at_gaps(self.patterns, scores, len(self._usage.cuts))
+        of_all = (self.patterns.supports, self._candidates.words, scores, at_gaps, self._candidates.units)
+
+        def overlaps(some: NDArray[np.int64]) -> Rows:
+            return np.hstack([logits[some], overlap_features(self.patterns.take(some), some, *of_all)])
+
+        return self._by_chunk(overlaps, chosen, logits.shape[1] + OVERLAP_COLUMNS)
 
     def span_rows(self, chosen: NDArray[np.int64], spans: Network) -> Rows:
         """The span network's shares."""
-        window = self.window
-        release_freed_memory(len(window.texts.batch.codes))
-        return self._by_chunk(lambda some: span_shares(contexts.sample_uses(some, window, USES), window, spans), chosen)
+        release_freed_memory(len(self.window.texts.batch.codes))
 
-    def _by_chunk(self, work: Callable[[Patterns], Rows], chosen: NDArray[np.int64]) -> Rows:
-        chunks = in_chunks(lambda rows: work(self.patterns.take(chosen[rows])), len(chosen), self.window.threads)
-        return np.concatenate(chunks)
+        def shares(some: NDArray[np.int64]) -> Rows:
+            return span_shares(contexts.sample_uses(self.patterns.take(some), self.window, USES), self.window, spans)
+
+        return self._by_chunk(shares, chosen, len(SpanHead))
+
+    def _by_chunk(self, work: Callable[[NDArray[np.int64]], Rows], chosen: NDArray[np.int64], columns: int) -> Rows:
+        rows = np.empty((len(chosen), columns), np.float32)
+        in_chunks(lambda some: np.copyto(rows[some], work(chosen[some])), len(chosen), self.window.threads)
+        return rows
 
 
 def is_in_known_word(rows: Rows) -> NDArray[np.bool_]:

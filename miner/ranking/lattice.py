@@ -3,10 +3,8 @@
 A unit is a single item or a candidate.
 """
 
-import math
-import operator
 from enum import IntEnum
-from functools import partial, reduce
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -19,11 +17,12 @@ from shengci.core.mlp import Rows
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.miner.counting.items import BREAK, MAX_ITEMS
 from shengci.miner.counting.owners import rank_at
-from shengci.miner.counting.patterns import MOST_REPEATS, Patterns
+from shengci.miner.counting.patterns import MOST_REPEATS
 from shengci.miner.parallel import chunks, in_shares
 from shengci.miner.ranking.annotation import ENDS_WORD, RARITY_MASK, RARITY_SHIFT, STARTS_WORD, Gap
-from shengci.miner.ranking.candidates import Window
+from shengci.miner.ranking.candidates import Candidates, Window
 from shengci.miner.ranking.network import LOGIT_STEPS
+from shengci.miner.ranking.units import Link
 
 
 class Unigram(IntEnum):
@@ -32,13 +31,6 @@ class Unigram(IntEnum):
     PLAIN = 0
     WORDS = 1
     PHRASES = 2
-
-
-class Link(IntEnum):
-    """The columns of `Lattice.links`."""
-
-    LENGTH = 0
-    PREFIX = 1  # The next shorter unit that is a prefix of this one, or BREAK.
 
 
 class _Edge(IntEnum):
@@ -51,7 +43,6 @@ class _Edge(IntEnum):
 
 MODELS = len(Unigram)
 _EDGE_COLUMNS = len(_Edge)
-_LINK_COLUMNS = len(Link)
 
 _ROUNDS = 3
 _DICTIONARY_WEIGHT = 0.2
@@ -65,21 +56,14 @@ _BY_RARITY = np.repeat(_DICTIONARY_WEIGHT * np.exp(-3.5 - np.arange(16))[:, None
 # Uses are summed as whole numbers, so that the sums do not depend on how threads share the texts.
 _WHOLE_USE = 1 << 20
 _LONGEST_SEGMENT = 256
+_MOST_EDGES = _LONGEST_SEGMENT * (MAX_ITEMS + 1)
+_EDGES_AT_ONCE = 1 << 15
 _TINY = 1e-200
 _AHEAD = 12
 _UNITS_AT_ONCE = 1 << 15
 
 
-class Lattice(NamedTuple):
-    """Units are numbered as items, then as candidates. Those that start at one place are prefixes of each other."""
-
-    longest: NDArray[np.int32]
-    """The longest unit that starts at each place."""
-    links: NDArray[np.int32]
-
-
 class Usage(NamedTuple):
-    lattice: Lattice
     uses: Rows
     """For each candidate and model, its expected uses as one unit."""
     occurrences: Rows
@@ -87,13 +71,13 @@ class Usage(NamedTuple):
     """For the gap before each place, the probability of a cut under Unigram.WORDS, out of 255."""
 
 
-def fit_usage(window: Window, candidates: Patterns, words: NDArray[np.int32]) -> Usage:
-    """`words` has each candidate's number in the dictionary."""
+def fit_usage(window: Window, candidates: Candidates, longest: NDArray[np.int32]) -> Usage:
+    """`longest` has the longest unit that starts at each place."""
     items, (shapes, gaps, _), starts = window.items, window.annotation, window.texts.batch.starts
-    (blocks, texts), longest, singles = items.texts, items.ids.copy(), len(items.kinds)
+    (blocks, texts), singles, words, links = items.texts, len(items.kinds), candidates.words, candidates.units.links
     # By rank. The last entry is for a window with no text.
     repeats = np.append(np.minimum(window.support.weights, MOST_REPEATS), 1).astype(np.uint8)[texts]
-    links, occurrences = _build_lattice(longest, blocks, repeats, singles, candidates, bool((repeats == 1).all()))
+    occurrences = _occurrences(longest, links, blocks, repeats)
     unknown = np.concatenate([np.zeros(singles, np.bool_), words == 0])
     priors = np.full(len(links), 1e-7, np.float32)
     priors[singles:] = np.where(words > 0, np.exp(base_dictionary().log_probabilities[words]), 0)
@@ -106,52 +90,54 @@ def fit_usage(window: Window, candidates: Patterns, words: NDArray[np.int32]) ->
             uses[rows] *= penalties * leave_one_out[:, None]
             uses[rows] += _DICTIONARY_WEIGHT * priors[rows, None]
 
-    def expected_uses(weights: Rows, first_text: int, stop_text: int) -> NDArray[np.float64]:
+    def add_expected_uses(first_text: int, stop_text: int) -> None:
         start, end = np.searchsorted(items.offsets[1:], starts[[first_text, stop_text]].astype(np.int32)) + 1
-        uses, tables = np.zeros(weights.shape), (_WORD_CUT_ODDS, _PHRASE_CUT_ODDS, _BY_RARITY)
-        _add_expected_uses(uses, start, end, longest, links, weights, blocks, repeats, shapes, gaps, *tables, cuts)
-        return uses
+        units, flows = np.empty(_EDGES_AT_ONCE, np.uint32), np.empty((_EDGES_AT_ONCE, QUAD), np.float32)
+        inputs = longest, links, uses, blocks, repeats, shapes, gaps, _WORD_CUT_ODDS, _PHRASE_CUT_ODDS, _BY_RARITY
+        while end > start:
+            end, filled = _expected_uses(units, flows, start, end, *inputs, cuts)
+            # The threads share the sums, which in a large window take 100 MB.
+            with lock:
+                _add_flows(sums, units[:filled], flows)
 
     uses = np.repeat((occurrences / np.where(links[:, Link.LENGTH] == 1, 4, 1)).astype(np.float32)[:, None], QUAD, 1)
     release_freed_memory(len(window.texts.batch.codes))
+    sums, lock = np.empty(uses.shape), Lock()
     for _ in range(_ROUNDS):
         turn_into_weights(uses)
-        uses[:] = reduce(operator.iadd, in_shares(partial(expected_uses, uses), starts, window.threads, most=math.inf))
+        sums[:] = 0
+        in_shares(add_expected_uses, starts, window.threads)
+        uses[:] = sums
         uses /= _WHOLE_USE
-    release_freed_memory(len(window.texts.batch.codes))
-    return Usage(Lattice(longest, links), uses[singles:, :MODELS], occurrences[singles:], cuts)
+    return Usage(uses[singles:, :MODELS], occurrences[singles:], cuts)
 
 
 @kernel
-def _build_lattice(
-    longest: NDArray[np.int32],
-    blocks: NDArray[np.uint64],
-    repeats: NDArray[np.uint8],
-    singles: int,
-    patterns: Patterns,
-    is_plain: bool,
-) -> tuple[NDArray[np.int32], Rows]:
-    """The links, and each unit's weighted occurrences. `longest` starts as the items' ids."""
-    lengths, _, bounds, places = patterns
-    links = np.zeros((singles + len(lengths), _LINK_COLUMNS), np.int32)
+def _occurrences(
+    longest: NDArray[np.int32], links: NDArray[np.int32], blocks: NDArray[np.uint64], repeats: NDArray[np.uint8]
+) -> Rows:
+    """Of each unit, weighted. A unit occurs wherever a longer one that starts with it does."""
     occurrences = np.zeros(len(links), np.int64)
-    links[:singles, Link.LENGTH] = 1
-    for place, item in enumerate(longest):
-        if item != BREAK:
-            occurrences[item] += np.int64(repeats[rank_at(blocks, place)])
-    for row, length in enumerate(lengths):
-        unit = singles + row
-        links[unit, Link.LENGTH], links[unit, Link.PREFIX] = length, longest[places[bounds[row]]]
-        for index in range(bounds[row], bounds[row + 1]):
-            prefetch(longest, places[min(index + 2 * _AHEAD, len(places) - 1)])
-            longest[places[index]] = unit
-            occurrences[unit] += 1 if is_plain else np.int64(repeats[rank_at(blocks, places[index])])
-    return links, occurrences.astype(np.float32)
+    for place, unit in enumerate(longest):
+        prefetch(occurrences, longest[min(place + 2 * _AHEAD, len(longest) - 1)])
+        occurrences[np.uint32(unit)] += np.int64(repeats[rank_at(blocks, place)])
+    for unit in range(len(links) - 1, BREAK, -1):
+        occurrences[links[unit, Link.PREFIX]] += occurrences[unit]
+    occurrences[BREAK] = 0
+    return occurrences.astype(np.float32)
 
 
 @kernel
-def _add_expected_uses(
-    uses: NDArray[np.float64],
+def _add_flows(sums: NDArray[np.float64], units: NDArray[np.uint32], flows: Rows) -> None:
+    for edge, unit in enumerate(units):
+        prefetch(sums, units[min(edge + 4 * _AHEAD, len(units) - 1)])
+        store(sums, unit, 0, quad(sums, unit, 0) + quad(flows, edge, 0))
+
+
+@kernel
+def _expected_uses(
+    units: NDArray[np.uint32],
+    flows: Rows,
     first: int,
     stop: int,
     longest: NDArray[np.int32],
@@ -165,15 +151,19 @@ def _add_expected_uses(
     phrase_cut_odds: NDArray[np.float64],
     by_rarity: NDArray[np.float64],
     cuts: NDArray[np.uint8],
-) -> None:
-    """Forward-backward over each segment: a line, or as much of one as floating point can hold."""
+) -> tuple[int, int]:
+    """Forward-backward over each segment: a line, or as much of one as floating point can hold.
+
+    It goes back from `stop`, and writes each edge's unit and expected uses until there may be no room for more.
+    Returns the place where it stopped, and the number of edges.
+    """
     # By distance from the segment's end: the weight of all paths from a place on, with and without the odds of a cut
     # before it; and the probability of a cut.
     backward, sums, forward = np.ones((3, _LONGEST_SEGMENT + 1, QUAD))
-    edges = np.empty((_LONGEST_SEGMENT * (MAX_ITEMS + 1), _EDGE_COLUMNS), np.uint32)
+    edges = np.empty((_MOST_EDGES, _EDGE_COLUMNS), np.uint32)
     paths, ones = np.empty((len(edges), QUAD)), quad(backward, 0, 0)
-    end = stop
-    while end > first:
+    end, written = stop, 0
+    while end > first and written + _MOST_EDGES <= len(units):
         if longest[end - 1] == BREAK:
             end -= 1
             continue
@@ -186,7 +176,6 @@ def _add_expected_uses(
             for soon in (far, np.uint32(links[np.uint32(near), Link.PREFIX])):
                 prefetch(links, soon)
                 prefetch(weights, soon)
-                prefetch(uses, soon)
             unit, shape, weight = np.uint32(longest[place]), shapes[place], ones * 0
             store(forward, size - 1, 0, weight)
             word_end = size - 1 if shape & ENDS_WORD else word_end
@@ -223,10 +212,12 @@ def _add_expected_uses(
             unit, before, after = edges[at, _Edge.UNIT], edges[at, _Edge.START], edges[at, _Edge.END]
             flow = quad(forward, before, 0) * (quad(paths, edge, 0) / quad(sums, before, 0))
             store(forward, after, 0, quad(forward, after, 0) + flow)
-            store(uses, unit, 0, quad(uses, unit, 0) + rounded_down(flow * whole))
+            store(flows, written, 0, rounded_down(flow * whole))
+            units[np.uint64(written)], written = unit, written + 1
         for before in range(1, size + 1):
             cuts[end - before] = np.uint8(255 * forward[before, Unigram.WORDS])
         end -= size
+    return end, written
 
 
 @inlined

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from shengci.core.kernels import kernel
 from shengci.core.lanes import prefetch
 from shengci.core.mlp import Rows
-from shengci.miner.counting.items import BREAK, MAX_ITEMS
+from shengci.miner.counting.items import MAX_ITEMS
 from shengci.miner.counting.patterns import Patterns
-from shengci.miner.ranking.lattice import Lattice, Link
 from shengci.miner.ranking.outputs import Output
+from shengci.miner.ranking.units import Link, Units
 
 
 class Side(IntEnum):
@@ -41,10 +41,10 @@ class AtGap(IntEnum):
     STARTS = 2
 
 
-NEGLIGIBLE = np.float64(0.05)
+_NEGLIGIBLE = np.float64(0.05)
 """A candidate with no higher score is left out of `best_scores_at_gaps`."""
 
-_COLUMNS = Overlap.TERM_AND_WORD + 1
+OVERLAP_COLUMNS = Overlap.TERM_AND_WORD + 1
 _HEAD, _TAIL = range(2)
 _SAMPLE, _AHEAD = 32, 16
 
@@ -60,6 +60,8 @@ def best_scores_at_gaps(patterns: Patterns, scores: Rows, size: int) -> NDArray[
 def _raise_to_scores(best: NDArray[np.uint8], patterns: Patterns, scores: Rows) -> None:
     lengths, _, bounds, places = patterns
     for row, length in enumerate(lengths):
+        if scores[row, Output.IS_TERM] <= _NEGLIGIBLE:
+            continue
         scaled = np.uint8(255 * scores[row, Output.IS_TERM])
         for index in range(bounds[row], bounds[row + 1]):
             prefetch(best, places[min(index + _AHEAD, len(places) - 1)])
@@ -73,15 +75,16 @@ def _raise_to_scores(best: NDArray[np.uint8], patterns: Patterns, scores: Rows) 
 @kernel
 def overlap_features(
     chosen: Patterns,
+    numbers: NDArray[np.int64],
     all_supports: NDArray[np.int64],
     words: NDArray[np.int32],
     scores: Rows,
     at_gaps: NDArray[np.uint8],
-    lattice: Lattice,
+    units: Units,
 ) -> Rows:
-    (lengths, supports, bounds, places), (longest, links) = chosen, lattice
+    (lengths, supports, bounds, places), (links, suffixes) = chosen, units
     singles = len(links) - len(words)
-    rows = np.zeros((len(lengths), _COLUMNS), np.float32)
+    rows = np.zeros((len(lengths), OVERLAP_COLUMNS), np.float32)
     # For each way to cut the candidate in two, the score of each part, and whether it is a dictionary word.
     halves, known = np.empty((2, MAX_ITEMS), np.float32), np.empty((2, MAX_ITEMS), np.bool_)
     for row, length in enumerate(lengths):
@@ -93,18 +96,18 @@ def overlap_features(
                 rows[row, side * Overlap.RIGHT + Side.CROSSING] += at_gaps[gap, AtGap.SPANS] / (255 * len(sample))
                 rows[row, side * Overlap.RIGHT + Side.ADJACENT] += at_gaps[gap, AtGap.ENDS + side] / (255 * len(sample))
         halves[:], known[:] = 0, False
-        for skipped in range(length - 1):
-            unit, side = longest[places[first] + skipped], min(skipped, 1)
-            while unit != BREAK:
+        for side in range(2):
+            whole = singles + numbers[row]
+            unit = suffixes[whole] if side else links[whole, Link.PREFIX]
+            while unit >= singles:
                 size, part = links[unit, Link.LENGTH], unit - singles
-                if part >= 0 and (skipped + size == length if side else size < length):
-                    cut, at, score = skipped if side else size, side * Overlap.RIGHT, scores[part, Output.IS_TERM]
-                    halves[side, cut], known[side, cut] = score, words[part] > 0
-                    if score > rows[row, at + Side.BEST_PART]:
-                        rows[row, at + Side.BEST_PART] = score
-                        rows[row, at + Side.PART_IS_NAME] = score * scores[part, Output.IS_NAME]
-                        rows[row, at + Side.PART_SHARE] = score * np.log(all_supports[part] / supports[row])
-                unit = links[unit, Link.PREFIX]
+                cut, at, score = length - size if side else size, side * Overlap.RIGHT, scores[part, Output.IS_TERM]
+                halves[side, cut], known[side, cut] = score, words[part] > 0
+                if score > rows[row, at + Side.BEST_PART]:
+                    rows[row, at + Side.BEST_PART] = score
+                    rows[row, at + Side.PART_IS_NAME] = score * scores[part, Output.IS_NAME]
+                    rows[row, at + Side.PART_SHARE] = score * np.log(all_supports[part] / supports[row])
+                unit = suffixes[unit] if side else links[unit, Link.PREFIX]
         for cut in range(2, length - 1):
             both = min(halves[_HEAD, cut], halves[_TAIL, cut])
             rows[row, Overlap.TWO_TERMS] = max(rows[row, Overlap.TWO_TERMS], both)

@@ -124,6 +124,7 @@ def score_candidates(features: WindowFeatures, scorer: MLP, spans: Network) -> S
     own, likely, carried = map(np.concatenate, zip(*features.map_scorer_rows(score, features.unknown), strict=True))
     logits = np.full((len(features.patterns.lengths), len(Output)), -np.inf, np.float32)
     logits[features.unknown], numbers = own, features.unknown[likely]
+    del own
     return Shortlist(
         numbers, features.overlap_rows(numbers, logits), carried, features.span_rows(numbers, spans), logits
     )
