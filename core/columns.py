@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
+from shengci.core.regex import lazy_pattern
+
 # Within a tier no name is likelier than another; an earlier tier wins.
 TEXT_NAMES = (
     "text 文本",
@@ -23,19 +25,19 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 Holds = Literal["prose", "names", "labels", "dates", "numbers", "codes", "links", "nothing"]
 
 _NO_VALUE = frozenset(["", "-", "--", "nan", "nat", "n/a", "#n/a", "na", "null", "none", "\\n", "无"])
-_DECORATION = re.compile(r"[\s_*:\ufeff\u200b-]|\([^()]*\)$")
+_DECORATION = lazy_pattern(r"[\s_*:\ufeff\u200b-]|\([^()]*\)$")
 # One character alone is more often a unit, as in 1月5日.
-_HAN_RUN = re.compile(r"[\u3400-\u9fff]{2,}")
-_NUMBER = re.compile(r"[-+¥￥$<>≤≥]?\d[\d\s.,:/%+~～千万萬亿億kwKW-]*+(?:[元条个件次人分星][\u4e00-\u9fff]{0,2})?")
-_LINK = re.compile(r"[\[\"']*(?:https?:)?//[!-~]+$")
-_SENTENCE = re.compile(r"[，。！？!?]|[的了很是我不吗吧啊].*[的了很是我不吗吧啊]|.[了很吗吧啊]")
+_HAN_RUN = lazy_pattern(r"[\u3400-\u9fff]{2,}")
+_NUMBER = lazy_pattern(r"[-+¥￥$<>≤≥]?\d[\d\s.,:/%+~～千万萬亿億kwKW-]*+(?:[元条个件次人分星][\u4e00-\u9fff]{0,2})?")
+_LINK = lazy_pattern(r"[\[\"']*(?:https?:)?//[!-~]+$")
+_SENTENCE = lazy_pattern(r"[，。！？!?]|[的了很是我不吗吧啊].*[的了很是我不吗吧啊]|.[了很吗吧啊]")
 _PROSE_CHARACTERS, _CHARACTERS_JUDGED = 8, 500
-_TITLE = re.compile("(?:title|标题|標題|^name|^名称|品名称?|(?:product|goods|item|sku)name)$")
-_HEADLINE = re.compile("^(?:note|post|video|笔记|帖子|文章|视频|新闻)?(?:title|标题|標題)$")
-_BODY = re.compile("(?:content|text|内容|內容|正文|文案)$")
-_SUMMARY = re.compile("desc|summary|intro|abstract|描述|简介|摘要|详情|卖点")
-_OF_GOODS = re.compile("product|goods|sku|brand|price|商品|产品|宝贝|品名|品牌|价格|[售单]价")
-_OF_SOMEONE_ELSE = re.compile("user|author|nick|sign|reply|parent|用户|作者|昵称|个人|签名|回复")
+_TITLE = lazy_pattern("(?:title|标题|標題|^name|^名称|品名称?|(?:product|goods|item|sku)name)$")
+_HEADLINE = lazy_pattern("^(?:note|post|video|笔记|帖子|文章|视频|新闻)?(?:title|标题|標題)$")
+_BODY = lazy_pattern("(?:content|text|内容|內容|正文|文案)$")
+_SUMMARY = lazy_pattern("desc|summary|intro|abstract|描述|简介|摘要|详情|卖点")
+_OF_GOODS = lazy_pattern("product|goods|sku|brand|price|商品|产品|宝贝|品名|品牌|价格|[售单]价")
+_OF_SOMEONE_ELSE = lazy_pattern("user|author|nick|sign|reply|parent|用户|作者|昵称|个人|签名|回复")
 
 
 class Column(NamedTuple):

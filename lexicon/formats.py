@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
+from shengci.core.regex import lazy_pattern
 from shengci.lexicon.tags import HANLP_TAGS, KNOWN_TAG
 from shengci.lexicon.terms import Entry
 
@@ -60,10 +61,10 @@ class Format(NamedTuple):
 
 def _matching(pattern: str) -> Callable[[str], list[Entry]]:
     """The pattern has the groups `word`, `tag` and `frequency`, or some of them."""
-    compiled = cache(lambda: re.compile(pattern))  # not at import, which every command waits for
+    compiled = lazy_pattern(pattern)
 
     def read(line: str) -> list[Entry]:
-        if not (match := compiled().fullmatch(line)):
+        if not (match := compiled.fullmatch(line)):
             return []
         parts = match.groupdict()
         # To jieba, a frequency of 0 means "never cut this whole".
@@ -132,12 +133,12 @@ _TAG = r"(?![\d.]+(?![\w.-]))[\w.-]+"
 # It never gives digits back: a row of numbers could otherwise be divided in exponentially many ways.
 _NUMBER = r"[-+]?(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++|%|[万萬亿億]\+?)?"
 _COMMA = f"[,，;{CELL_BREAK}]"
-_LOWER_CASE = re.compile("[a-z]+")
-_SYNONYM = re.compile(rf"(?:=>)?+((?:\\.|(?!=>)[^\\,，\t{CELL_BREAK}])+)")
-_BLANK = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ufeff]")
+_LOWER_CASE = lazy_pattern("[a-z]+")
+_SYNONYM = lazy_pattern(rf"(?:=>)?+((?:\\.|(?!=>)[^\\,，\t{CELL_BREAK}])+)")
+_BLANK = lazy_pattern(r"[\s\x00-\x1f\x7f-\x9f\ufeff]")
 # IK narrows and lower-cases the text that it reads, but not a local dictionary.
 AS_IK_READS = {code: ord(chr(code - 0xFEE0 * (code > 0x7F)).lower()) for code in (*range(128), *range(0xFF01, 0xFF5F))}
-_NOT_IN_IK = re.compile(
+_NOT_IN_IK = lazy_pattern(
     r"[^a-z0-9\u1100-\u11ff\u3040-\u30ff\u3130-\u318f\u31f0-\u31ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff"
     r"\uff5f-\uffef\U00010000-\U0010ffff]"
 )
@@ -149,7 +150,7 @@ FORMATS: dict[LineFormat, Format] = {
     "ik": Format(_WORDS, Writer(lambda word, _: word, _NOT_IN_IK, respelled=lambda word: word.translate(AS_IK_READS))),
     "jieba": Format(
         (Dialect(_matching(r"(?P<word>.+?)(?: (?P<frequency>[0-9]+))?(?: (?P<tag>[a-z]+))?"), " ", ""),),
-        Writer(_write_jieba, re.compile(r"[^\u4e00-\u9fd5a-zA-Z0-9+#&._%-]")),
+        Writer(_write_jieba, lazy_pattern(r"[^\u4e00-\u9fd5a-zA-Z0-9+#&._%-]")),
     ),
     "thuocl": Format((Dialect(_matching(r"(?P<word>[^\t]+?)(?: *\t\s*\d+)?"), "\t"),)),
     "pkuseg": Format(

@@ -11,6 +11,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.regex import lazy_pattern
 from shengci.lexicon.folding import code_points, fold, fold_table, joined_code_points
 
 MASK = "*"
@@ -113,6 +114,7 @@ _SIGNS = {
     "|".join([_WECHAT_ID, _NAMED_ACCOUNT]): rb"v(?:x|ec|eix|:|h|id|(?<=\+v))|ww",
     _ADDRESS: rb"r(?:.?0++h|0000|.?0*+[zp]0)|hl|b|a|p(?:0000|.?0*+[zph]0|.?0++[hl])",
 }
+_COMPILED = [(lazy_pattern(pattern), lazy_pattern(sign)) for pattern, sign in _SIGNS.items()]
 
 
 def masked(texts: Sequence[str]) -> list[str]:
@@ -126,7 +128,7 @@ def masked(texts: Sequence[str]) -> list[str]:
     letters[starts[1:] - 1] = ord("\n")
     signs = letters.tobytes().translate(None, b" ")
     ends = np.flatnonzero(np.frombuffer(signs, np.uint8) == ord("\n"))
-    for pattern, sign in _compiled():
+    for pattern, sign in _COMPILED:
         for number in set(np.searchsorted(ends, [found.start() for found in sign.finditer(signs)]).tolist()):
             result[number] = _starred(result[number], pattern)
     return result
@@ -151,11 +153,6 @@ def _is_card(number: str) -> bool:
     digits = [int(character) for character in reversed(number) if character.isdecimal()]
     total = sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])
     return number.startswith("62") or total % 10 == 0
-
-
-@cache
-def _compiled() -> list[tuple[re.Pattern[str], re.Pattern[bytes]]]:
-    return [(re.compile(pattern), re.compile(sign)) for pattern, sign in _SIGNS.items()]
 
 
 @cache

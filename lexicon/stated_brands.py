@@ -4,15 +4,17 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from shengci.core.regex import lazy_pattern
+
 LONGEST_BRAND = 40
 
 _HAN = "\u3400-\u9fff"
-_HAS_HAN = re.compile(f"[{_HAN}]")
-_BRACKETED = re.compile(r"([^(【\[]*)[(【\[]([^)】\]]*)[)】\]]?")
-_SPACED = re.compile(rf"([{_HAN}·]{{2,}}) ([^{_HAN}]{{3,}})|([^{_HAN}]{{3,}}) ([{_HAN}·]{{2,}})")
-_NOT_WORDING = re.compile(r"[\W_]+")
+_HAS_HAN = lazy_pattern(f"[{_HAN}]")
+_BRACKETED = lazy_pattern(r"([^(【\[]*)[(【\[]([^)】\]]*)[)】\]]?")
+_SPACED = lazy_pattern(rf"([{_HAN}·]{{2,}}) ([^{_HAN}]{{3,}})|([^{_HAN}]{{3,}}) ([{_HAN}·]{{2,}})")
+_NOT_WORDING = lazy_pattern(r"[\W_]+")
 # What sellers write where a form demands a brand and the goods have none, or they will not say.
-_FILLER = re.compile(
+_FILLER = lazy_pattern(
     r"""(?:其[他它]|[无無沒没]有?|暂无|未知|不详|不限|默认|通用|中性|国[产内外]|进口|自[主有营制创家]|[韩日美中英法德泰][国本]
         |[杂白贴]牌|工厂|厂[家牌]|原厂|[定订][制做]|代工|现货|散装|非|多|各种?|任意|随机|未?注册|未(?:填写?|设置|标注)|待定|测试|知名|一线|小众|oem|odm)*
         (?:品牌|牌子?|商标|标)?(?:名称?|信息|数据|直[销供营]|研发|生产|设计)?
@@ -24,12 +26,12 @@ _FILLER = re.compile(
     re.VERBOSE,
 )
 # A brand's range or outlet, as in Nike(儿童).
-_RANGE = re.compile(
+_RANGE = lazy_pattern(
     "[男女童][装鞋包士款]|[儿男女婴]童|[母孕]婴|婴儿|成人|运动|户外|家电|官方|自营|国际|海外购?|正品|.*店"
     "|kids?|baby|(?:wo)?men|official",
     re.IGNORECASE,
 )
-_ID = re.compile(r"[\d\s.,+-]+|(?=.*\d)[0-9a-f-]{16,}|(?:b|br|brand|pp)[_-]?\d{3,}", re.IGNORECASE)
+_ID = lazy_pattern(r"[\d\s.,+-]+|(?=.*\d)[0-9a-f-]{16,}|(?:b|br|brand|pp)[_-]?\d{3,}", re.IGNORECASE)
 
 
 @lru_cache(1 << 14)

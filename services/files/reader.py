@@ -7,15 +7,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from shengci.core.errors import ShengciError
 from shengci.core.plurals import number_of
 from shengci.lexicon.formats import ImportFormat
 from shengci.lexicon.terms import Entry
-from shengci.services.files import alias_lists, dictionaries, texts
+from shengci.services.files import texts
 from shengci.services.files.dates import FileDates, ReadTime
-from shengci.services.files.dictionaries import Dictionary
 from shengci.services.files.grids import ROWS_SHOWN, shown_rows
 from shengci.services.files.layout import FileLayout, Notice
 from shengci.services.files.source import STDIN, BadRow, InputFile, open_source
@@ -23,6 +22,10 @@ from shengci.services.files.texts import Read
 from shengci.services.files.word_lists import LONGEST_ENTRY, refuse_garbled
 from shengci.services.records.decoder import RecordDecoder
 from shengci.services.records.record import Record, Run, as_baseline
+
+if TYPE_CHECKING:
+    from shengci.services.files.alias_lists import AliasList
+    from shengci.services.files.dictionaries import Dictionary
 
 _READ_IN_FOLDERS = re.compile(
     r"\.(te?xt|log|(nd)?json|jsonl|[ct]sv|xls[xm]?|ods|html?|dict?|parquet|ass|srt|vtt|gz|\d+)|", re.IGNORECASE
@@ -173,8 +176,11 @@ def read_dictionaries(
     type_field: str | None = None,
     state_field: str | None = None,
     layouts: list[FileLayout] | None = None,
-) -> Iterator[Dictionary]:
+) -> Iterator["Dictionary"]:
     """Word lists, other tools' dictionaries, tables of terms, or folders of these."""
+    # A command that reads only texts would wait for this import, and for that of `alias_lists`.
+    from shengci.services.files import dictionaries
+
     for file in expand(paths):
         with open_source(file, encoding, layouts=layouts) as source:
             yield from dictionaries.read(source, format, {"term": field, "type": type_field, "state": state_field})
@@ -182,8 +188,10 @@ def read_dictionaries(
 
 def read_alias_lists(
     paths: Iterable[Path], *, encoding: str | None = None, columns: Sequence[str] = ()
-) -> Iterator[alias_lists.AliasList]:
+) -> Iterator["AliasList"]:
     """Synonym files, tables of names, or folders of these."""
+    from shengci.services.files import alias_lists
+
     for file in expand(paths):
         with open_source(file, encoding) as source:
             yield from alias_lists.read(source, columns)

@@ -14,7 +14,6 @@ from itertools import chain
 from pathlib import Path
 
 import msgspec
-from charset_normalizer import from_bytes
 
 from shengci.core.errors import ShengciError
 from shengci.services.files.layout import FileLayout, Notice
@@ -112,6 +111,8 @@ class InputFile:
         # A few words of UTF-8 often pass for GBK too, but GBK never passes for Chinese in UTF-8.
         if "\ufffd" not in (as_utf8 := sample.decode(errors="replace")) and _HAN.search(as_utf8):
             return "utf-8"
+        from charset_normalizer import from_bytes
+
         # Titles full of symbols and emoji look like a mess to the detector, so no amount of mess rules a reading out.
         best = from_bytes(sample, cp_isolation=["utf_8", "gb18030"], threshold=100, preemptive_behaviour=False).best()
         return "gb18030" if best and best.encoding == "gb18030" else "utf-8"

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from shengci.core.columns import plain_name
+from shengci.core.regex import lazy_pattern
 from shengci.lexicon.formats import CELL_BREAK, FORMATS, LAC_MARK, Dialect, LineFormat
 from shengci.lexicon.tags import is_known
 from shengci.lexicon.terms import Entry
@@ -24,45 +25,45 @@ _MARKED_SHARE = 0.9
 _LINES_PER_TYPE = 20
 _LONGEST_WORD, _LONGEST_SYNONYM = 10, 8
 
-_SYLLABLE = re.compile(r"[A-Za-z0-9]+|\w")
+_SYLLABLE = lazy_pattern(r"[A-Za-z0-9]+|\w")
 # Sentences, markup, program text, and the pinyin of an input method's export.
-_NOT_IN_WORDS = re.compile(
+_NOT_IN_WORDS = lazy_pattern(
     r"[，。；]|..[了很吗呢吧啊]..|[\u4e00-\u9fff]\s+[\u4e00-\u9fff]|: |://|[<{}]|= |[a-z]'[a-z]+'[a-z]|^'[a-z]"
     r"|^[\[(]?['\"].*['\"]\]?$|^[\[(]['\"]|[0-9a-f]{32}|\s[BI]-\w+$|^[\u4e00-\u9fff]{2,}(?: [a-z]+)+$"
 )
-_ESCAPED = re.compile(r"\\u[0-9a-fA-F]{4}|%E[4-9]%")
+_ESCAPED = lazy_pattern(r"\\u[0-9a-fA-F]{4}|%E[4-9]%")
 # Chinese in UTF-8 that was once read as Windows-1252, and the bytes of two characters that were read as GBK.
-_READ_AS_1252 = re.compile(r"[\xe4-\xe9][\x80-\xbf\u0152-\u02dc\u2013-\u2122]{2}")
-_READ_AS_GBK = re.compile(rb"(?:\xef\xbb\xbf)?[\0-\x7f]*(?:[\xe4-\xe9][\x80-\xbf]{2}){2}")
+_READ_AS_1252 = lazy_pattern(r"[\xe4-\xe9][\x80-\xbf\u0152-\u02dc\u2013-\u2122]{2}")
+_READ_AS_GBK = lazy_pattern(rb"(?:\xef\xbb\xbf)?[\0-\x7f]*(?:[\xe4-\xe9][\x80-\xbf]{2}){2}")
 _PINYIN = (
     r"(?:(?:[zcs]h|[bpmfdtnlgkhjqxrzcsyw])(?:[iu]?(?:[aeo]ng|[ae][in]|ao|ou|[aeo])|ing?|u[in]|[iu])"
     r"|[nl]ve?|[ae]ng|[ae][in]|ao|ou|er|[aeo])[1-5]?[-_]?"
 )
-_HAN_WORD = re.compile(rf"[\u4e00-\u9fff]{{1,{_LONGEST_WORD}}}")
-_COLUMN_NAME = re.compile(
+_HAN_WORD = lazy_pattern(rf"[\u4e00-\u9fff]{{1,{_LONGEST_WORD}}}")
+_COLUMN_NAME = lazy_pattern(
     r"\w{0,6}(?:名称|名稱|名单|列表|清单|词表|词库|编号|编码)|[a-z]+_name|brands?|(?:品牌|药品|药物|商品|产品|公司|企业|机构"
     r"|店铺|疾病|城市|地区|歌手|作品)名?|[姓人地店药书歌]名|通用名|产地|厂[家商]|规格|型号|品类|单位|来源"
 )
-_ALIAS_COLUMN = re.compile(
+_ALIAS_COLUMN = lazy_pattern(
     r"(?:品牌|brand)?(?:(?:[别別][名称稱]|[同近][义義][词詞]|[简簡俗][称稱]|[缩縮][写寫]|曾用名|其他名称|[英外]文(?:品牌)?(?:名[称稱]?)?)(?:列表)?"
     r"|alias(?:es)?|aliasnames?|synonyms?|aka|(?:other|alt|alternate|alternative|short)names?|abbr(?:eviation)?"
     r"|en(?:glish)?(?:name)?|nameen)\d{0,2}"
 )
-_NAME_COLUMN = re.compile(
+_NAME_COLUMN = lazy_pattern(
     r"(?:品牌|brand)?(?:中文(?:品牌)?(?:名[称稱]?)?|名[称稱]?|全[称稱]|(?:标准|主|原)(?:词|名称?)|词[语条汇]?|关键词|术语"
     r"|terms?|words?|keyword|(?:full|standard|canonical)?name|canonical|(?:cn|zh|chinese)(?:name)?|name(?:cn|zh))?"
 )
-_LONG_NAME = re.compile(r"(?:公司|集团|大学|学院|学校|[中小]学|银行|中心|[局厂院所会馆社]|法|条例|合伙[)）])$")
-_DELIMITER = re.compile(rf"[^\x00-\x7f].*[/|;、=:：]|[\t,{CELL_BREAK}]")
+_LONG_NAME = lazy_pattern(r"(?:公司|集团|大学|学院|学校|[中小]学|银行|中心|[局厂院所会馆社]|法|条例|合伙[)）])$")
+_DELIMITER = lazy_pattern(rf"[^\x00-\x7f].*[/|;、=:：]|[\t,{CELL_BREAK}]")
 # Bullets, item numbers, a count or a weight that comes first, as from `uniq -c`, and the pinyin of Sogou's export.
-_MARKER = re.compile(
+_MARKER = lazy_pattern(
     r"^(?:[-*+]\s|[•●■◆]|[(（]?\d+[)）、]|\d+\.\s|\d+\.(?=[^\x00-\x7f])|[\d.]+\s(?=\s*[^\x00-\x7f])"
     r"|(?:'[a-z]+)+ )\s*"
 )
-_REMARK = re.compile(r"\s(?:#|//)\s.*|、$")
-_HEADING = re.compile(r"\[.*\]|【.*】|.*[:：]")
-_NOUN_TAG_AT_END = re.compile(r"[\s/](n[a-z]*)(?:\s+\d+)?$")
-_NO_FREQUENCY = re.compile(r"\s(?:-\d|\d*\.\d+(?!\S))")
+_REMARK = lazy_pattern(r"\s(?:#|//)\s.*|、$")
+_HEADING = lazy_pattern(r"\[.*\]|【.*】|.*[:：]")
+_NOUN_TAG_AT_END = lazy_pattern(r"[\s/](n[a-z]*)(?:\s+\d+)?$")
+_NO_FREQUENCY = lazy_pattern(r"\s(?:-\d|\d*\.\d+(?!\S))")
 
 
 class _Fit(NamedTuple):

@@ -6,23 +6,24 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 
 from shengci.core.columns import TEXT_NAMES, named, plain_name, text_candidates
+from shengci.core.regex import lazy_pattern
 from shengci.services.records import fields
 from shengci.services.records.changes import Fields, RowChange
 from shengci.services.records.times import is_unset, parse_time
 
 _GOODS = "(?:goods?|item|product|prod|sku|spu|ware|commodit(?:y|ie)|catalog(?:ue)?|listing|offer|商品|产品)s?"
-_TABLE_OF_GOODS = re.compile(rf"(?!.*(?:order|cart)).*{_GOODS}(?:info|main|base|basic|master|表)?\d*")
-_NAME_OF_GOODS = re.compile(f"{_GOODS}(?:name|title)")
-_TABLE_OF_PEOPLE = re.compile(
+_TABLE_OF_GOODS = lazy_pattern(rf"(?!.*(?:order|cart)).*{_GOODS}(?:info|main|base|basic|master|表)?\d*")
+_NAME_OF_GOODS = lazy_pattern(f"{_GOODS}(?:name|title)")
+_TABLE_OF_PEOPLE = lazy_pattern(
     r".*(?:user|member|customer|account|admin|employee|staff|contact|address|consignee|receiver|用户|会员|客户|地址)"
     r"(?:e?s)?(?:info|base|profile|表)?\d*"
 )
-_SHADOW_TABLE = re.compile(r"_.+_(?:gho|ghc|del|new|old)")
-_HEADING = re.compile("title|name|标题|名")
+_SHADOW_TABLE = lazy_pattern(r"_.+_(?:gho|ghc|del|new|old)")
+_HEADING = lazy_pattern("title|name|标题|名")
 _CREATED = "gmtcreate gmtcreated createdate created ctime addtime createat createdon listedat listtime onshelftime"
 _DELETED = "isdeleted isdelete isdel deleted delflag deleteflag deletestatus deletedat deletetime"
 _UNSET = (None, "", 0, "0", "false", "N")
-_PROSE = re.compile("[\u3400-\u9fff]{6}")
+_PROSE = lazy_pattern("[\u3400-\u9fff]{6}")
 _SHORTEST_NAMED_TEXT = 5
 _DAY = 86400
 _MOST_DAYS, _FIRST_MILLISECONDS = 10**5, 10**11

@@ -7,9 +7,10 @@ from datetime import date, datetime, tzinfo
 from functools import lru_cache
 
 from shengci.core.columns import DateOrder
+from shengci.core.regex import lazy_pattern
 
 DATE_ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
-RELATIVE_TIME = re.compile(
+RELATIVE_TIME = lazy_pattern(
     r"\s*(?:[编发][辑布表]于 ?)?(?:刚刚|[今昨前]天|[\d半]{1,3} ?个?(?:秒|分钟|小时|天|周|月|年)前)"
 )
 """As pages show times. They were relative to a moment that the row does not give."""
@@ -20,23 +21,25 @@ _YEAR_2200 = 7_258_118_400
 _FIRST_MILLISECONDS = 10**11
 _LONGEST = 64
 
-_NUMBER = re.compile(r"\d+(\.\d+)?", re.ASCII)
+_NUMBER = lazy_pattern(r"\d+(\.\d+)?", re.ASCII)
 # As written by Go, Java and .NET; MySQL; Excel; SQL Server; and anything that formats epoch second 0.
-_UNSET = re.compile(
+_UNSET = lazy_pattern(
     r"\s*(?:(?:0+(?:\.0+)?|-1|-62135596800(?:000)?)\s*$"
     r"|(?:0001\D0?1\D0?1|0000\D00\D00|1899\D12\D3[01]|1900\D0?1\D0?[01]|1969\D12\D31|1970\D0?1\D0?1|9999\D12\D31)(?!\d))"
 )
-_COMPACT = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)([0-5]\d)?)?")
-_NOT_YEAR_FIRST = re.compile(r"(\d\d?([-/.])\d\d?\2(?:\d{4}|\d\d))(?![\d:])(.*)", re.ASCII)
-_CLOCK = re.compile(
+_COMPACT = lazy_pattern(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:([0-2]\d)([0-5]\d)([0-5]\d)?)?")
+_NOT_YEAR_FIRST = lazy_pattern(r"(\d\d?([-/.])\d\d?\2(?:\d{4}|\d\d))(?![\d:])(.*)", re.ASCII)
+_CLOCK = lazy_pattern(
     r"(凌晨|上午|下午|晚上)? ?(?<![\d:+-])(\d\d?)[:时点](?:(\d\d?)(?:[:分](?:(\d\d?)([.,]\d+)?秒?)?)?)? ?([AP]M)?",
     re.IGNORECASE,
 )
 # What pages put around a date: 发布于, a weekday, a province, 来自 and a phone. dateutil would read GMT+8 as -8.
-_AROUND_DATE = re.compile(
+_AROUND_DATE = lazy_pattern(
     r"^[\u4e00-\u9fff]{2,5}:?|(?:星期|周).|\(.*\)$| 来自.*| [\u4e00-\u9fff]{2,8}$|(?:GMT|UTC)(?=[-+])|(?<=\d) ?[日号]"
 )
-_WHOLE_DATE = re.compile(r" *(?:\d{4}[-/.]\d\d?[-/.]\d|\d{8}T|.*\b(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec))")
+_WHOLE_DATE = lazy_pattern(
+    r" *(?:\d{4}[-/.]\d\d?[-/.]\d|\d{8}T|.*\b(?i:jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec))"
+)
 
 
 def parse_time(value: object, zone: tzinfo) -> float:

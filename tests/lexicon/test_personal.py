@@ -77,7 +77,7 @@ PIECES = [*PERSONAL, *(part for pair in ANNOUNCED for part in pair), *GOODS, *"\
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=4).map("".join), max_size=5))
 def test_the_signs_pass_over_no_text_that_a_pattern_would_mask(texts):
     def tried_on(text):
-        for pattern, _ in personal._compiled():
+        for pattern, _ in personal._COMPILED:
             text = personal._starred(text, pattern)
         return text
 
