@@ -3,18 +3,18 @@
 import ctypes
 import sys
 
-_LEAST_CHARACTERS = 5_000_000
-"""A smaller job frees too little to be worth the time of taking it back."""
+_LEAST_SIZE = 5_000_000
+"""A smaller step frees too little to be worth the time of taking it back."""
 _M_ARENA_MAX = -8
 
 
-def release_freed_memory(characters: int) -> None:
-    """For between the steps of a job on so many characters.
+def release_freed_memory(size: int) -> None:
+    """For after a step that worked on so many characters or places.
 
     glibc keeps freed blocks of up to 32 MB for reuse, but takes larger ones from the system anew. So what one step has
     freed in small pieces would stay in the process beside the next step's large arrays.
     """
-    if characters >= _LEAST_CHARACTERS and (libc := _glibc()):
+    if size >= _LEAST_SIZE and (libc := _glibc()):
         libc.malloc_trim(0)
 
 

@@ -47,7 +47,7 @@ def longer_patterns(
         return
     nodes = _nodes(level, by_rank, items, threads)
     leads = np.concatenate(in_chunks(partial(_leads, level, nodes), len(level.lengths), threads, _RUNS_AT_ONCE))
-    release_freed_memory(len(nodes))
+    release_freed_memory(len(level.places))
     while len(level.lengths) and level.lengths[0] < MAX_ITEMS:
         level, leads = _grown(level, leads, nodes, items, support, threads)
         yield level

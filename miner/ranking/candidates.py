@@ -131,7 +131,7 @@ Prefilter = Callable[[Rows, NDArray[np.int32], int], NDArray[np.bool_]]
 
 
 def find_candidates(window: Window, prefilter: Prefilter) -> tuple[Candidates, NDArray[np.int32]]:
-    """Also the longest unit that starts at each place."""
+    """The candidates, and the longest unit that starts at each place."""
     size = np.float32(np.log(max(int(np.diff(window.texts.batch.starts) @ window.support.weights), 1)))
     levels, kept, longest, pair_pmi = _count_levels(window, prefilter, size)
     chosen, firsts, *columns = zip(*kept, strict=True)
@@ -141,7 +141,6 @@ def find_candidates(window: Window, prefilter: Prefilter) -> tuple[Candidates, N
     words, supports, sizes = (np.concatenate(column)[ranks] for column in columns)
     # In a large window each of these takes tens of megabytes or more, so it is freed before more is allocated.
     del kept, firsts, columns
-    release_freed_memory(len(window.texts.batch.codes))
     as_units = np.empty(len(ranks), np.int32)
     as_units[ranks] = np.arange(singles, singles + len(ranks), dtype=np.int32)
     numbers = np.split(as_units, np.cumsum(found)[:-1])
@@ -159,7 +158,6 @@ def find_candidates(window: Window, prefilter: Prefilter) -> tuple[Candidates, N
     link_units(units.suffixes, suffixes, chosen, numbers)
     link_units(links[:, Link.PREFIX], prefixes, chosen, numbers)
     del suffixes
-    release_freed_memory(len(window.texts.batch.codes))
     unit_of_run = np.concatenate([np.arange(singles, dtype=np.int32), *prefixes])
 
     def renumber(places: slice) -> None:
@@ -172,7 +170,11 @@ def find_candidates(window: Window, prefilter: Prefilter) -> tuple[Candidates, N
 def _count_levels(
     window: Window, prefilter: Prefilter, size: np.float32
 ) -> tuple[list[Level], list[_Kept], NDArray[np.int32], NDArray[np.uint8]]:
-    """Also the longest run at each place, numbered through all the levels; and `Candidates.pair_pmi`."""
+    """Count the runs of each length, and prefilter them.
+
+    Returns the levels, their candidates, the longest run that starts at each place, and `Candidates.pair_pmi`. The runs
+    are numbered from one level on into the next.
+    """
     items, by_length = window.items, _frequent_runs(window)
     runs, supports = next(by_length), np.zeros(len(items.kinds), np.float32)
     supports[items.ids[runs.first_places()]] = np.log(runs.supports)
@@ -196,7 +198,7 @@ def _count_levels(
         sizes = (runs.bounds[chosen + 1] - runs.bounds[chosen]).astype(np.int32)
         kept.append(_Kept(chosen, firsts[chosen], words, runs.supports[chosen], sizes))
         del chunks, work, firsts, numbers
-        release_freed_memory(len(window.texts.batch.codes))
+        release_freed_memory(len(runs.places))
     return levels, kept, longest, pair_pmi
 
 

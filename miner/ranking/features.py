@@ -65,9 +65,8 @@ class WindowFeatures:
         candidates, longest = find_candidates(window, prefilter)
         release_freed_memory(len(window.texts.batch.codes))
         self._candidates, self._usage = candidates, fit_usage(window, candidates, longest)
-        release_freed_memory(len(window.texts.batch.codes))
         self.unknown = np.flatnonzero(candidates.words == 0)
-        lengths = candidates.units.links[len(window.items.kinds) :, Link.LENGTH]
+        lengths = candidates.units.links[len(window.items.kinds) :, Link.LENGTH].copy()
         # A known word is not scored, so it needs no places.
         listed = places_of(longest, candidates.units, candidates.sizes * (candidates.words == 0))
         self.patterns = Patterns(lengths, candidates.supports, *listed)
@@ -105,7 +104,6 @@ class WindowFeatures:
 
     def span_rows(self, chosen: NDArray[np.int64], spans: Network) -> Rows:
         """The span network's shares."""
-        release_freed_memory(len(self.window.texts.batch.codes))
 
         def shares(some: NDArray[np.int64]) -> Rows:
             return span_shares(contexts.sample_uses(self.patterns.take(some), self.window, USES), self.window, spans)

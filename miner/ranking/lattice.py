@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from shengci.core.kernels import inlined, kernel
 from shengci.core.lanes import QUAD, prefetch, quad, rounded_down, store
-from shengci.core.memory import release_freed_memory
 from shengci.core.mlp import Rows
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.miner.counting.items import BREAK, MAX_ITEMS
@@ -54,6 +53,7 @@ _WORD_CUT_ODDS = np.where(np.arange(QUAD) == Unigram.WORDS, _CUT_ODDS, 1)
 _PHRASE_CUT_ODDS = np.where(np.arange(QUAD) == Unigram.PHRASES, _CUT_ODDS, 1)
 _BY_RARITY = np.repeat(_DICTIONARY_WEIGHT * np.exp(-3.5 - np.arange(16))[:, None], QUAD, axis=1)
 # Uses are summed as whole numbers, so that the sums do not depend on how threads share the texts.
+# Times MOST_REPEATS, this is still exact as a float32.
 _WHOLE_USE = 1 << 20
 _LONGEST_SEGMENT = 256
 _MOST_EDGES = _LONGEST_SEGMENT * (MAX_ITEMS + 1)
@@ -101,7 +101,6 @@ def fit_usage(window: Window, candidates: Candidates, longest: NDArray[np.int32]
                 _add_flows(sums, units[:filled], flows)
 
     uses = np.repeat((occurrences / np.where(links[:, Link.LENGTH] == 1, 4, 1)).astype(np.float32)[:, None], QUAD, 1)
-    release_freed_memory(len(window.texts.batch.codes))
     sums, lock = np.empty(uses.shape), Lock()
     for _ in range(_ROUNDS):
         turn_into_weights(uses)

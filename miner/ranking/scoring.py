@@ -47,7 +47,6 @@ class Scored(NamedTuple):
 
 def scored_candidates(features: WindowFeatures, ranker: Ranker, settings: MiningSettings, keep: Keep) -> Scored:
     window, shortlist = features.window, score_candidates(features, ranker.scorer, ranker.spans)
-    release_freed_memory(len(window.texts.batch.codes))
     logits = shortlist.all_logits.copy()
     rescored = in_chunks(
         lambda rows: ranker.rescorer.logits(shortlist.rows(rows)), len(shortlist.numbers), settings.threads

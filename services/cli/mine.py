@@ -160,6 +160,6 @@ def _full_row(term: "Term", zone: ZoneInfo) -> tuple[object, ...]:
     return (
         *(term.text, term.type, round(term.score, 4), term.support, term.promoted, term.algorithm, term.spellings),
         *(format_time(term.first_seen, zone), format_time(term.last_seen, zone)),
-        {name: round(value, 4) for name, value in term.evidence.items()},
+        term.evidence,
         term.examples,
     )

@@ -106,7 +106,8 @@ def _object_reader(first: Any, decoder: RecordDecoder) -> Callable[[list[str]], 
 
     def read_objects(lines: list[str]) -> Run | None:
         with suppress(msgspec.DecodeError, RecursionError, ValueError, OverflowError):
-            rows = list(map(decode, lines))
+            # Given a string, msgspec has Python keep a copy in UTF-8 beside it, which is slower.
+            rows = list(map(decode, map(str.encode, lines)))
             texts = list(map(attrgetter("text"), rows))
             authors = list(map(label_of, map(attrgetter("author"), rows))) if "author" in names else None
             times = list(map(parse_time, map(attrgetter("ts"), rows), repeat(decoder.zone))) if "ts" in names else None

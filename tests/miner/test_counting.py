@@ -14,6 +14,10 @@ from shengci.miner.counting.fpc import frequent_patterns
 from shengci.miner.counting.items import BREAK, MAX_ITEMS, finest_items
 from shengci.miner.counting.mc import MC_ITEMS, combinations
 from shengci.miner.counting.patterns import Support
+from shengci.miner.ranking.candidates import find_candidates
+from shengci.miner.ranking.features import annotated_window
+from shengci.miner.ranking.ranker import load_ranker
+from shengci.miner.ranking.units import Link, places_of
 from shengci.miner.settings import Corpus
 from shengci.miner.texts import distinct_texts
 from tests.texts import listings
@@ -60,6 +64,30 @@ def test_supports_equal_a_brute_force_count(find, longest, seed, monkeypatch):
             if length > 1:
                 found[tuple(items.ids[first : first + length].tolist())] += support
     assert found == brute_force(items, texts.batch.starts, longest, least)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_candidates_keep_their_places_and_parts_though_runs_between_them_are_dropped(seed):
+    rng = np.random.default_rng(seed)
+    lines = ["".join(rng.choice(list("岚朵薇，"), 30, p=[0.6, 0.2, 0.15, 0.05])) for _ in range(60)]
+    texts = distinct_texts(Corpus(lines), "texts")
+    window = annotated_window(texts, Support(texts.weights, 3, False), load_ranker(None).gaps, 1)
+    candidates, longest = find_candidates(window, lambda rows, *_: rng.random(len(rows)) < 0.4)
+    ids, singles, (links, suffixes) = window.items.ids.tolist(), len(window.items.kinds), candidates.units
+    bounds, places = places_of(longest, candidates.units, candidates.sizes)
+    units = {(item,): item for item in range(singles)}
+    for unit, own in enumerate(np.split(places, bounds[1:-1]), singles):
+        run = ids[own[0] : own[0] + links[unit, Link.LENGTH]]
+        assert own.tolist() == [place for place in range(len(ids)) if ids[place : place + len(run)] == run]
+        units[tuple(run)] = unit
+    assert max(map(len, units)) > MC_ITEMS
+    for run, unit in list(units.items())[singles:]:
+        assert links[unit, Link.PREFIX] == next(units[run[:-n]] for n in range(1, len(run)) if run[:-n] in units)
+        assert suffixes[unit] == next(units[run[n:]] for n in range(1, len(run)) if run[n:] in units)
+
+    is_wanted = rng.random(len(candidates.sizes)) < 0.5
+    _, wanted = places_of(longest, candidates.units, candidates.sizes * is_wanted)
+    assert np.array_equal(wanted, places[np.repeat(is_wanted, candidates.sizes)])
 
 
 @pytest.mark.parametrize("algorithm", ["mc", "fpc", "ranked"])
