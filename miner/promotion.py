@@ -5,6 +5,7 @@ channel, which may have a tuning, or want a person's approval.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -263,4 +264,9 @@ def _edges_of(measures: Mapping[str, float]) -> list[float]:
 
 
 def _parts_of(key: str) -> set[str]:
-    return {key[start:end] for start in range(len(key)) for end in range(start + 2, len(key) + 1)} - {key}
+    return set(map(key.__getitem__, _slices_of_parts(len(key))))
+
+
+@cache
+def _slices_of_parts(size: int) -> list[slice]:
+    return [slice(start, start + length) for length in range(2, size) for start in range(size - length + 1)]

@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.groups import ranks_within
-from shengci.miner.products.hashes import Places, Table, best, commonest, counted, least, numbered, paired, tiebreak
+from shengci.core.hashes import Hashes, Places, Table, best, commonest, counted, least, numbered, paired, tiebreak
 from shengci.miner.products.knowledge import Knowledge
 from shengci.miner.products.names import Key
 from shengci.miner.products.register import Register
 from shengci.miner.products.sightings import Flag
-from shengci.miner.products.words import IS_CHINESE, Hashes, keys_of
+from shengci.miner.products.words import IS_CHINESE, keys_of
 
 _LEAST_PAIRED_SHARE = 0.25
 """Of a Latin name's uses. A seller who writes its name beside vivo has far fewer of them, and so has a

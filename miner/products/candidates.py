@@ -5,17 +5,17 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.hashes import Hashes, Places
 from shengci.core.kernels import kernel
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import code_points, fold, string_of
-from shengci.miner.products.hashes import Places
 from shengci.miner.products.identity import Products
 from shengci.miner.products.knowledge import Lookup
 from shengci.miner.products.names import Key, NameField, ParsedNames
 from shengci.miner.products.register import Register
 from shengci.miner.products.rows import TYPES
 from shengci.miner.products.sightings import Flag
-from shengci.miner.products.words import IS_CHINESE, Hashes, keys_of
+from shengci.miner.products.words import IS_CHINESE, keys_of
 
 BRAND, PRODUCT, KIND, RISING = map(TYPES.index, ("brand", "product", "kind", "rising"))
 NOTHING = len(TYPES)

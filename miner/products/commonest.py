@@ -5,8 +5,8 @@ from datetime import UTC
 
 import numpy as np
 
+from shengci.core.hashes import best, tiebreak
 from shengci.miner.products.candidates import NOTHING
-from shengci.miner.products.hashes import best, tiebreak
 from shengci.miner.products.identity import Products
 from shengci.miner.products.knowledge import Knowledge
 from shengci.miner.products.names import Key, NameField

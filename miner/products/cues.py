@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
+from shengci.core.hashes import Places
 from shengci.lexicon.folding import LETTER, Batch, class_table, code_points
 from shengci.lexicon.occurrences import find_all, table_of
 from shengci.lexicon.prefixes import PrefixTable
-from shengci.miner.products.hashes import Places
 
 TRADE, VAGUE, PROSE, FILLER = 1, 2, 4, 8
 _LAUNCH_WORDS = "发布 上市 发售 开售 预售 首销 首发 上架 售价 起售 新品 新款 新机 新车"

@@ -5,9 +5,9 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.hashes import Places, numbered
 from shengci.lexicon.folding import code_points, fold, fold_table, string_of
 from shengci.lexicon.stated_brands import brand_names
-from shengci.miner.products.hashes import Places, numbered
 from shengci.miner.products.identity import Products, products_of
 from shengci.miner.products.names import NameField
 from shengci.miner.products.period import Period

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.hashes import Hashes, Places, Table, least, numbered, paired
 from shengci.miner.products.brands import Brands
-from shengci.miner.products.hashes import Places, Table, least, numbered, paired
 from shengci.miner.products.knowledge import Knowledge
 from shengci.miner.products.names import Key, ParsedNames
 from shengci.miner.products.register import Register
 from shengci.miner.products.rulings import Rulings
 from shengci.miner.products.sightings import Flag, are_titles, last_versions
-from shengci.miner.products.words import Hashes, joined
+from shengci.miner.products.words import joined
 
 _LEAST_SHARE_OF_TITLES = 0.4
 """Of listings, that read as titles. Over nine in ten deals do, and under one headline in five."""

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.cache import Arrays, cached_arrays
+from shengci.core.hashes import Hashes, Places
 from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.folding import code_points
-from shengci.miner.products.hashes import Places
 from shengci.miner.products.words import (
     CHINESE,
     INSIDE,
@@ -20,7 +20,6 @@ from shengci.miner.products.words import (
     NUMBER,
     SPACE,
     Codes,
-    Hashes,
     Marks,
     Words,
     field_bounds,

@@ -3,15 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.hashes import Hashes, Table, least, numbered
 from shengci.lexicon.dictionary import base_dictionary
 from shengci.lexicon.folding import fold
 from shengci.lexicon.stated_brands import brand_names
 from shengci.miner.products.candidates import BRAND, KIND, NOTHING, PRODUCT, RISING, SHORTEST_BRAND, Candidates, Mask
-from shengci.miner.products.hashes import Table, least, numbered
 from shengci.miner.products.knowledge import Knowledge
 from shengci.miner.products.names import Key, NameField
 from shengci.miner.products.sightings import Flag
-from shengci.miner.products.words import IS_CHINESE, NUMBER, Hashes, keys_of
+from shengci.miner.products.words import IS_CHINESE, NUMBER, keys_of
 
 _LONGEST_BARE_NUMBER = 3
 _WELL_KNOWN = 3

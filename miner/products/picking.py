@@ -9,12 +9,12 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.hashes import Places
 from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.folding import code_points, string_of
 from shengci.lexicon.occurrences import find_all
 from shengci.lexicon.titles import title_start
 from shengci.miner.products.cues import FILLER, PROSE, TRADE, VAGUE, cue_table
-from shengci.miner.products.hashes import Places
 from shengci.miner.products.sightings import Flag
 from shengci.miner.products.words import (
     CHINESE,

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.miner.products.hashes import Places
+from shengci.core.hashes import Hashes, Places
 from shengci.miner.products.names import Key, ParsedNames
 from shengci.miner.products.sightings import AT_ONCE, Column, Flag, Sightings
 from shengci.miner.products.traces import Wording
-from shengci.miner.products.words import LINE_FEED, Hashes
+from shengci.miner.products.words import LINE_FEED
 from shengci.miner.settings import Counting
 
 _COLUMNS = {

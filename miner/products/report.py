@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.groups import ranks_within
+from shengci.core.hashes import Places, best, numbered, paired, tiebreak
 from shengci.miner.products import filters
 from shengci.miner.products.candidates import BRAND, KIND, NOTHING, RISING, Candidates
-from shengci.miner.products.hashes import Places, best, numbered, paired, tiebreak
 from shengci.miner.products.identity import Products
 from shengci.miner.products.knowledge import Knowledge
 from shengci.miner.products.names import Key

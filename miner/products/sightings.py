@@ -11,11 +11,11 @@ import numpy as np
 import zstandard
 from numpy.typing import NDArray
 
+from shengci.core.hashes import Hashes, Places, best, least, numbered, paired
 from shengci.lexicon.folding import code_points
-from shengci.miner.products.hashes import Places, best, least, numbered, paired
 from shengci.miner.products.names import Key, NameField, ParsedNames
 from shengci.miner.products.traces import Traces, earliest, traces_of, without_word
-from shengci.miner.products.words import LINE_FEED, SPACE, Hashes, Words
+from shengci.miner.products.words import LINE_FEED, SPACE, Words
 
 PAST = 0
 """The day of a baseline's rows and of a file's undated ones."""
@@ -144,6 +144,9 @@ class Sightings(msgspec.Struct, array_like=True, gc=False):
 
     def in_lots_of(self, size: int) -> Iterator["Sightings"]:
         """With no traces."""
+        if 0 < len(self) <= size:
+            yield Sightings(self.numbers, self.names, self.lines)
+            return
         names, texts = self.name_lines, self.texts
         for start in range(0, len(self), size):
             some = slice(start, start + size)

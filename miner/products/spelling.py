@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shengci.core.groups import ranks_within
+from shengci.core.hashes import Places, best, counted, tiebreak
 from shengci.lexicon.folding import fold
 from shengci.miner.products.candidates import RISING
-from shengci.miner.products.hashes import Places, best, counted, tiebreak
 from shengci.miner.products.identity import Products, row_key
 from shengci.miner.products.names import Key, NameField, ParsedNames
 from shengci.miner.products.register import Register

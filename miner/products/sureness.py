@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.hashes import counted, numbered
 from shengci.lexicon.folding import DIGIT, LETTER, class_table, fold
 from shengci.miner.products.candidates import BRAND, KIND, PRODUCT, Candidates, Mask
-from shengci.miner.products.hashes import counted, numbered
 from shengci.miner.products.names import Key, NameField, cores
 from shengci.miner.products.sightings import Flag
 from shengci.miner.products.words import CHINESE, IS_CHINESE, LETTERS, NUMBER, Words

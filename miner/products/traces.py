@@ -7,10 +7,10 @@ remembered for the channel, and those of one or two words also for the brand of 
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.hashes import Hashes, Places, least, paired
 from shengci.core.kernels import kernel
 from shengci.lexicon.prefixes import EMPTY_PREFIX, extend
-from shengci.miner.products.hashes import Places, least, paired
-from shengci.miner.products.words import CHINESE, INSIDE, LINE_FEED, Codes, Hashes, Marks, Words
+from shengci.miner.products.words import CHINESE, INSIDE, LINE_FEED, Codes, Marks, Words
 
 Traces = NDArray[np.uint64]
 """From the high bits down: a rank, a hash and a day. So when they are sorted, those that matter least come last."""

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shengci.core.hashes import Hashes
 from shengci.core.kernels import inlined, kernel
 from shengci.lexicon.folding import BOUNDARY, DIGIT, HAN, LETTER, class_table, code_points, fold_table
 from shengci.lexicon.prefixes import hash_of
 
 Codes = NDArray[np.uint32]
 Marks = NDArray[np.uint8]
-Hashes = NDArray[np.uint64]
 
 SKIPPED, CHINESE, LETTERS, NUMBER, INSIDE = range(5)
 """A character is in no word, opens one of three sorts, or goes on with the word before it."""

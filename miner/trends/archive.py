@@ -1,8 +1,4 @@
-"""Past texts in memory, indexed so that finding a word costs as much as it has mentions, whatever the archive's size.
-
-Each position links to the previous one that starts with the same two characters: a hash chain, as in zlib. Adding a
-text touches nothing older, and a search runs from the newest text back to where it last stopped.
-"""
+"""Past texts in memory, indexed so that finding a word costs as much as it has mentions, and no more."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -10,14 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.core.kernels import inlined, kernel
-from shengci.lexicon.folding import LETTER, Batch, class_table, code_points, fold_table, string_of
+from shengci.core.hashes import numbered
+from shengci.core.kernels import kernel
+from shengci.core.lanes import prefetch
+from shengci.lexicon.folding import Batch, class_table, code_points, fold_table, string_of
 from shengci.lexicon.occurrences import find_all
-from shengci.lexicon.prefixes import extend
+from shengci.lexicon.prefixes import hash_of
 from shengci.lexicon.snapshot import ABSENT, Snapshot
 from shengci.miner.counting.patterns import bounds_of
 from shengci.miner.settings import Corpus, Counting
 from shengci.miner.texts import fingerprints
+from shengci.miner.trends.chains import empty_chains, find_keys, is_at, link_places
 from shengci.miner.trends.chunks import Chunk, Column, Dating
 from shengci.miner.trends.retention import ChunkInfo
 from shengci.miner.trends.tally import Tally
@@ -25,7 +24,7 @@ from shengci.miner.trends.tally import Tally
 Lines = NDArray[np.int64]
 """Numbers of an archive's lines."""
 
-_BUCKETS, _BLOCK = 1 << 20, 32
+_BUCKETS, _BLOCK, _AHEAD = 1 << 20, 32, 8
 _LINE_FEED = 10
 _CHARACTERS_AT_ONCE = 1 << 20
 _MIX = np.uint64(0x9E3779B97F4A7C15)
@@ -75,7 +74,8 @@ class Archive:
         self._lines, self._line_count = np.zeros(1, _LINE), 1
         self._block_lines = np.zeros(1, np.int32)
         """For each block of positions, the line that its first one is in."""
-        self._heads, self._chain_lengths, self._line_heads, self._item_heads = np.zeros((4, _BUCKETS), np.int32)
+        self._line_heads, self._item_heads = np.zeros((2, _BUCKETS), np.int32)
+        self._chains, self._dropped_characters = empty_chains(), 0
 
     @property
     def lines(self) -> NDArray[Any]:
@@ -108,9 +108,7 @@ class Archive:
         lines["day"], lines["dated"] = days, (columns[Column.DATING] != Dating.NONE) & ~lines["is_deleted"]
         lines["has_own_time"] = columns[Column.DATING] == Dating.OWN
         lines["identity"] = _identities(codes, starts, columns)
-        _link_places(
-            self._codes[: self._filled], first_place, fold_table(), self._heads, self._chain_lengths, self._links
-        )
+        link_places(self._codes[: self._filled], first_place, fold_table(), self._chains, self._links)
         first_block, blocks = -(-first_place // _BLOCK), -(-self._filled // _BLOCK)
         self._block_lines = _with_room(self._block_lines, first_block, blocks)
         block_starts = np.arange(first_block, blocks) * _BLOCK - first_place
@@ -129,13 +127,11 @@ class Archive:
             last_serials[chunk.day, chunk.is_dated] = chunk.serial
         lines["kept"] &= lines["serial"] <= last_serials[lines["day"], lines["has_own_time"].astype(np.int8)]
         self.texts = int(np.count_nonzero(lines["kept"]))
+        self._dropped_characters = int(lines["length"][~lines["kept"]].sum())
 
     def dropped_share(self) -> float:
         """The characters that are passed over, as a share of those that are kept."""
-        if self.texts == self._line_count - 1:
-            return 0.0
-        dropped = int(self.lines["length"][~self.lines["kept"]].sum())
-        return dropped / max(self._filled - dropped, 1)
+        return self._dropped_characters / max(self._filled - self._dropped_characters, 1)
 
     def lacking(self, chunks: Sequence[Chunk]) -> list[Chunk]:
         """Without the lines that it has: the same text by the same author, and of the same day if it is dated."""
@@ -152,9 +148,9 @@ class Archive:
     def mentions(self, keys: Sequence[str], after: Sequence[int] | None = None) -> Mentions:
         """Of each key, in the chunks whose serial number is over the key's in `after`."""
         stops = np.ones(len(keys), np.int64) if after is None else self._places_after(after)
-        index = self._heads, self._chain_lengths, self._links, self._block_lines
-        codes = self._codes[: self._filled]
-        return Mentions(*_find(*Batch.of(keys), stops, codes, fold_table(), class_table(), *index, self.lines))
+        text = self._codes[: self._filled], fold_table(), class_table()
+        found = find_keys(*Batch.of(keys), stops, *text, self._chains, self._links)
+        return Mentions(*_by_line(*found, self._block_lines, self.lines))
 
     def tallies(self, keys: Sequence[str], after: Sequence[int]) -> list[Tally]:
         """Support is counted as mining counts it, but over the whole archive. An item adds to it once, for good."""
@@ -183,8 +179,9 @@ class Archive:
             stop = int(starts[line]) if line < len(starts) else self._filled
             codes = fold_table()[self._codes[start:stop]]
             found = find_all(snapshot.table, codes)
-            text, spans = string_of(codes), found[found[:, 2] > ABSENT, :2].T.tolist()
-            keys.update(map(text.__getitem__, map(slice, *spans)))
+            found = found[found[:, 2] > ABSENT]
+            text, spans = string_of(codes), found[numbered(_hashes_of(codes, found))[1], :2]
+            keys.update(map(text.__getitem__, map(slice, *spans.T.tolist())))
             start = stop
         return keys
 
@@ -235,24 +232,12 @@ def _with_room(array: NDArray[Any], used: int, needed: int) -> NDArray[Any]:
     return larger
 
 
-@inlined
-def _bucket(first: np.uint32, second: np.uint32) -> np.uint64:
-    return extend(np.uint64(first) << np.uint64(32), second) & np.uint64(_BUCKETS - 1)
-
-
 @kernel
-def _link_places(
-    codes: NDArray[np.uint32],
-    start: int,
-    folding: NDArray[np.uint32],
-    heads: NDArray[np.int32],
-    chain_lengths: NDArray[np.int32],
-    links: NDArray[np.int32],
-) -> None:
-    for place in range(start, len(codes) - 1):
-        bucket = _bucket(folding[codes[place]], folding[codes[place + 1]])
-        links[place], heads[bucket] = heads[bucket], place
-        chain_lengths[bucket] += 1
+def _hashes_of(codes: NDArray[np.uint32], spans: NDArray[np.int64]) -> NDArray[np.uint64]:
+    hashes = np.empty(len(spans), np.uint64)
+    for span in range(len(spans)):
+        hashes[span] = hash_of(codes, spans[span, 0], spans[span, 1])
+    return hashes
 
 
 @kernel
@@ -270,68 +255,29 @@ def _first_lines_after(lines: NDArray[Any], serials: NDArray[np.int64]) -> NDArr
     return np.searchsorted(lines["serial"], serials, side="right")
 
 
-@inlined
-def _is_at(
-    key: NDArray[np.uint32],
-    start: int,
-    codes: NDArray[np.uint32],
-    folding: NDArray[np.uint32],
-    classes: NDArray[np.uint8],
-) -> bool:
-    """And not inside a longer run of letters or digits."""
-    if start + len(key) >= len(codes):
-        return False
-    for at in range(len(key)):
-        if folding[codes[start + at]] != key[at]:
-            return False
-    left, right = classes[key[0]], classes[key[-1]]
-    return not (
-        (left >= LETTER and left == classes[folding[codes[start - 1]]])
-        or (right >= LETTER and right == classes[folding[codes[start + len(key)]]])
-    )
-
-
 @kernel
-def _find(
-    keys: NDArray[np.uint32],
-    key_starts: NDArray[np.int64],
-    stops: NDArray[np.int64],
-    codes: NDArray[np.uint32],
-    folding: NDArray[np.uint32],
-    classes: NDArray[np.uint8],
-    heads: NDArray[np.int32],
-    chain_lengths: NDArray[np.int32],
-    links: NDArray[np.int32],
-    block_lines: NDArray[np.int32],
-    lines: NDArray[Any],
+def _by_line(
+    start_bounds: NDArray[np.int64], starts: NDArray[np.int32], block_lines: NDArray[np.int32], lines: NDArray[Any]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
-    bounds = np.zeros(len(stops) + 1, np.int64)
-    found, places, repeats = [0][:0], [0][:0], [0][:0]
-    for number, stop in enumerate(stops):
-        key = keys[key_starts[number] : key_starts[number + 1] - 1]
-        # Follow the shortest of the key's chains. A key of one character has none, and tries every place.
-        offset, place, shortest = 0, len(codes) - 2 if len(key) else 0, len(codes)
-        for at in range(len(key) - 1):
-            bucket = _bucket(key[at], key[at + 1])
-            if chain_lengths[bucket] < shortest:
-                offset, place, shortest = at, heads[bucket], chain_lengths[bucket]
-        while place - offset >= stop:
-            start = place - offset
-            place = links[place] if len(key) > 1 else place - 1
-            if not _is_at(key, start, codes, folding, classes):
-                continue
-            line = int(np.int64(block_lines[start // _BLOCK]))
+    """The Mentions that each key's occurrences make."""
+    bounds, count = np.zeros_like(start_bounds), 0
+    found, places, repeats = np.empty((3, len(starts)), np.int64)
+    for key in range(len(bounds) - 1):
+        for index in range(start_bounds[key], start_bounds[key + 1]):
+            prefetch(block_lines, starts[min(index + 2 * _AHEAD, len(starts) - 1)] // _BLOCK)
+            for ahead in range(3):
+                prefetch(lines, block_lines[starts[min(index + _AHEAD, len(starts) - 1)] // _BLOCK] + ahead)
+            start, line = starts[index], np.int64(block_lines[starts[index] // _BLOCK])
             while start > lines[line].start + lines[line].length:
                 line += 1
-            if len(found) > bounds[number] and found[-1] == line:
-                places[-1] = start
-                repeats[-1] += 1
+            if count > bounds[key] and found[count - 1] == line:
+                places[count - 1] = start
+                repeats[count - 1] += 1
             elif lines[line].kept:
-                found.append(line)
-                places.append(start)
-                repeats.append(1)
-        bounds[number + 1] = len(found)
-    return bounds, np.array(found), np.array(places), np.array(repeats)
+                found[count], places[count], repeats[count] = line, start, 1
+                count += 1
+        bounds[key + 1] = count
+    return bounds, found[:count], places[:count], repeats[:count]
 
 
 @kernel
@@ -348,14 +294,14 @@ def _held_by_item_before(
     """For each mention, whether an earlier line of the same item holds the key too."""
     held = np.zeros(len(found), np.bool_)
     for number in range(len(bounds) - 1):
-        key = keys[key_starts[number] : key_starts[number + 1] - 1]
+        first, size = key_starts[number], key_starts[number + 1] - 1 - key_starts[number]
         for index in range(bounds[number], bounds[number + 1]):
             earlier = lines[found[index]].item_link
             while earlier and not held[index]:
                 line = lines[earlier]
                 if line.item == lines[found[index]].item and line.kept:
                     for start in range(line.start, line.start + line.length):
-                        held[index] |= _is_at(key, start, codes, folding, classes)
+                        held[index] |= is_at(keys, first, size, start, codes, folding, classes)
                 earlier = line.item_link
     return held
 
@@ -377,6 +323,8 @@ def _sum_up(
     for key in range(len(sums)):
         support, first, last, undated = 0, -1, -1, 0
         for index in range(bounds[key], bounds[key + 1]):
+            prefetch(lines, found[min(index + 2 * _AHEAD, len(found) - 1)])
+            prefetch(lines, lines[found[min(index + _AHEAD, len(found) - 1)]].link)
             line = lines[found[index]]
             first = line.first if first < 0 else min(first, line.first)
             if line.dated:

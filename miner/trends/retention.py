@@ -31,13 +31,18 @@ def past_horizon(chunks: Iterable[ChunkInfo], *, days: float, clock: int | None,
     return [chunk for chunk in chunks if not days or ((clock or 0) if chunk.is_dated else today) - chunk.day >= days]
 
 
-def over_cap(chunks: Sequence[ChunkInfo], cap: float) -> list[ChunkInfo]:
-    """Those that must go for the rest to fit. No dated text goes while there is any undated."""
+def over_cap(chunks: Sequence[ChunkInfo], cap: float, spare: float = 0) -> list[ChunkInfo]:
+    """Those that must go for the rest to fit. No dated text goes while there is any undated.
+
+    A day that is cut short loses up to `spare` more. It may still be growing, and would be cut again at every hop.
+    """
     excess, going = sum(chunk.size for chunk in chunks) - cap, list[ChunkInfo]()
     for is_dated in (0, 1):
-        for some in _in_order_of_going([chunk for chunk in chunks if chunk.is_dated == is_dated]):
-            if excess <= 0:
-                return going
+        if excess <= 0:
+            break
+        for some, is_end_of_day in _in_order_of_going([chunk for chunk in chunks if chunk.is_dated == is_dated]):
+            if excess + spare * is_end_of_day <= 0:
+                break
             going += some
             excess -= sum(chunk.size for chunk in some)
     return going
@@ -53,7 +58,7 @@ def to_merge(chunks: Sequence[ChunkInfo]) -> Iterator[list[ChunkInfo]]:
             yield from (run for run in _runs(some) if len(run) >= least)
 
 
-def _in_order_of_going(chunks: list[ChunkInfo]) -> Iterator[list[ChunkInfo]]:
+def _in_order_of_going(chunks: list[ChunkInfo]) -> Iterator[tuple[list[ChunkInfo], bool]]:
     """First the ends of days that are far larger than usual, so that they evict no history. Then the oldest days."""
     days = _by_day(chunks)
     sizes = {day: sum(chunk.size for chunk in some) for day, some in days.items()}
@@ -63,9 +68,9 @@ def _in_order_of_going(chunks: list[ChunkInfo]) -> Iterator[list[ChunkInfo]]:
     allowed = _FLOOD_TIMES_USUAL * max(median(others), median(others[-_RECENT_DAYS:]))
     floods = {day: size for day, size in sizes.items() if size > allowed}
     while floods and floods[day := max(floods, key=floods.__getitem__)] > allowed:
-        yield [last := days[day].pop()]
+        yield [last := days[day].pop()], True
         floods[day] -= last.size
-    yield from days.values()
+    yield from ((some, False) for some in days.values())
 
 
 def _by_day(chunks: Iterable[ChunkInfo]) -> dict[int, list[ChunkInfo]]:

@@ -37,8 +37,9 @@ class Tuning(msgspec.Struct, frozen=True):
         """None where the ranker's word stands. A held term scores under half the threshold; a lifted one, over it."""
         judged: list[Tuned | None] = [None] * len(terms)
         for classifier, promoted in (self.holding, False), (self.lifting, True):
-            rows = [row for row, term in enumerate(terms) if (is_liftable(term) if promoted else term.promoted)]
-            if classifier and rows:
+            if not classifier:
+                continue
+            if rows := [row for row, term in enumerate(terms) if (is_liftable(term) if promoted else term.promoted)]:
                 sure = probability(np.array(classifier.logits([terms[row] for row in rows]))).tolist()
                 for row, share in zip(rows, sure, strict=True):
                     score = threshold + (1 - threshold) * (2 * share - 1) if promoted else threshold * (1 - share)

@@ -15,6 +15,8 @@ from shengci.services.archive.chunk_store import UNDATED, ChunkStore, StoredChun
 
 _MEMORY_SHARE = 0.25
 """Of `maxmemory`. Ingest pauses while Redis is nearly full, so the archive must not be what fills it."""
+_SPARE_SHARE = 1 / 32
+"""Of the cap. Each time that text is dropped, the whole register is searched for it and then loaded again."""
 
 
 def stored_chunk(chunk: Chunk, serial: int = 0) -> StoredChunk:
@@ -39,7 +41,8 @@ def trim(chunks: ChunkStore, epoch: int, *, through: int, zone: tzinfo) -> None:
     infos, calendar = chunks.index(through=through), chunks.calendar()
     days, today = chunks.channel.history / 86400, datetime.now(zone).toordinal()
     going = past_horizon(infos, days=days, clock=clock_day(calendar), today=today)
-    going += over_cap(sorted(set(infos).difference(going)), _cap(chunks))
+    cap = _cap(chunks)
+    going += over_cap(sorted(set(infos).difference(going)), cap, _SPARE_SHARE * cap)
     first_day = bulk_span(calendar)[0] if calendar else 0
     for day, of_day in groupby(going, lambda info: info.day if info.is_dated else UNDATED):
         if not _drop(chunks, epoch, list(of_day), day, is_stray=UNDATED < day < first_day):

@@ -1,5 +1,6 @@
 """The sorted sets that a stored term belongs to, so that a page of any listing costs the same at any size."""
 
+from functools import lru_cache
 from typing import Literal
 
 from shengci.lexicon.terms import State
@@ -15,6 +16,7 @@ UNTALLIED = "untallied"
 SEAM = "\0"
 
 
+@lru_cache(maxsize=1024)
 def listing(order: Order, state: State, kind: str | None = None) -> str:
     return f"{order}:{state}:{kind}" if kind else f"{order}:{state}"
 
@@ -40,14 +42,12 @@ def ranks(stored: StoredTerm | None) -> dict[str, float]:
     """A term's rank in each sorted set that holds its key."""
     if stored is None:
         return {}
-    state, kind, ruling = stored.state, stored.type, stored.ruling
-    orders: dict[Order, float] = {"score": stored.score}
-    if not stored.is_imported:
+    state, kind, ruling, score = stored.state, stored.type, stored.ruling, stored.score
+    found = {listing("score", state): score, listing("score", state, kind): score}
+    if not (ruling and stored.is_imported):
         first_seen = stored.tally.first_seen if stored.tally else None
-        orders["newest"] = first_seen if first_seen is not None else ruling.at if ruling else stored.since
-    found = {listing(order, state): rank for order, rank in orders.items()}
-    if kind:
-        found |= {listing(order, state, kind): rank for order, rank in orders.items()}
+        newest = first_seen if first_seen is not None else ruling.at if ruling else stored.since
+        found[listing("newest", state)] = found[listing("newest", state, kind)] = newest
     if (rank := expiry_rank(stored)) is not None:
         found[EXPIRY] = rank
     if stored.evidence and stored.evidence.is_unconfirmed:

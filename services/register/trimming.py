@@ -27,15 +27,20 @@ class ArchivedLines:
     """Tells which sightings' texts an archive holds: by the same author, and of the same day if they are dated."""
 
     def __init__(self, archive: Archive, zone: tzinfo) -> None:
-        lines, self._zone = archive.lines[archive.lines["kept"]], zone
-        self._held = np.sort(lines["identity"].view(np.int64) + lines["day"] * lines["has_own_time"])
+        lines, self._zone = archive.lines, zone
+        self._held = np.sort((lines["identity"].view(np.int64) + lines["day"] * lines["has_own_time"])[lines["kept"]])
 
     def days(self, lot: Sightings) -> NDArray[np.int64]:
         return np.where(lot.has(Flag.UNDATED), UNDATED, days_of(lot.columns[Column.TIME], self._zone))
 
     def holds(self, lot: Sightings) -> NDArray[np.bool_]:
         wanted = (lot.columns[Column.LINE] ^ (lot.columns[Column.AUTHOR] >> 32)) + self.days(lot)
-        return np.asarray(np.searchsorted(self._held, wanted) < np.searchsorted(self._held, wanted, "right"))
+        # Searches in order stay in the processor's cache.
+        order, is_held = np.argsort(wanted), np.zeros(len(wanted), np.bool_)
+        is_held[order] = np.searchsorted(self._held, wanted[order]) < np.searchsorted(
+            self._held, wanted[order], "right"
+        )
+        return is_held
 
 
 def trim_lots(lots: LotStore, epoch: int, zone: tzinfo) -> None:

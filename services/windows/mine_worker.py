@@ -32,7 +32,7 @@ from shengci.services.windows.committing import Committer
 from shengci.services.windows.job_panes import select_panes
 from shengci.services.windows.jobs import Job, JobQueue, Result
 from shengci.services.windows.keys import LIVE_PANE_SETS
-from shengci.services.windows.panes import Pane, PaneRows, read_panes, sealed_panes, window_corpus
+from shengci.services.windows.panes import PaneRows, read_panes, sealed_panes, window_corpus
 from shengci.services.windows.progress import Progress
 from shengci.services.windows.registering import read_lots
 from shengci.services.windows.sealing import Sealer
@@ -129,43 +129,33 @@ class ChannelMiner:
             read = read_panes(keys, [*context, *fresh])
             corpus = window_corpus(read, context, fresh)
             texts = prepared_texts(corpus, self.mining)
-            # Rows take several times the memory of their text, so only those that are needed after mining are kept.
-            read, fresh_texts = _not_previewed(read, job), corpus.texts[corpus.fresh_from :]
-            del corpus
-            # The strings of 100 MB of text take 400 MB, so they are freed while it is mined, and read again.
-            if is_over_cap := sum(pane.size for pane in fresh) > self.channel.window_cap:
-                del read, fresh_texts
-        result = self._mine_preview(texts) if job.preview else self._mine_window(job, texts, [*context, *fresh])
-        del texts
-        if is_over_cap:
-            read = read_panes(keys, fresh)
-            read, fresh_texts = _not_previewed(read, job), window_corpus(read, [], fresh).texts
+        result = self._first_reading(job, _not_previewed(read, job))
+        del read
         if not job.preview:
             with self._stage("aliases").time():
-                result.aliases = find_aliases(fresh_texts, self.channel.models)
-        self._add_first_reading(result, job, read)
-        return result
-
-    def _mine_preview(self, texts: Texts) -> Result:
-        with self._stage("preview").time():
-            return Result(self._discover(texts, "promoted").terms)
-
-    def _mine_window(self, job: Job, texts: Texts, panes: list[Pane]) -> Result:
-        oldest_end = min([job.through, *(pane.end for pane in panes)])
+                result.aliases = find_aliases(corpus.texts[corpus.fresh_from :], self.channel.models)
+        # Rows and strings take several times the memory of their text, so they are freed before it is mined.
+        del corpus
+        if job.preview:
+            with self._stage("preview").time():
+                result.terms = self._discover(texts, "promoted").terms
+            return result
+        oldest_end = min([job.through, *(pane.end for pane in (*context, *fresh))])
         self.metrics.window_span.labels(self.channel.name).set(job.through - oldest_end + self.channel.hop)
         with self._stage("mine").time():
-            terms, implausible = self._discover(texts)
+            result.terms, result.implausible = self._discover(texts)
         with self._stage("names").time():
-            return Result(terms, usage=usage_in(texts, terms, self.channel.models), implausible=implausible)
+            result.usage = usage_in(texts, result.terms, self.channel.models)
+        return result
 
-    def _add_first_reading(self, result: Result, job: Job, read: PaneRows) -> None:
+    def _first_reading(self, job: Job, read: PaneRows) -> Result:
         """What only the first job that covers a pane does with its rows."""
         zone = self.settings.zone
         with self._stage("products").time():
-            result.lots = read_lots(self.committer.lots, job, read, zone)
-            result.stated = read_stated_brands(read)
+            lots, stated = read_lots(self.committer.lots, job, read, zone), read_stated_brands(read)
         with self._stage("pack").time():
-            result.parts = [part for pane, batches in read.items() for part in packed_parts(pane, batches, zone)]
+            parts = [part for pane, batches in read.items() for part in packed_parts(pane, batches, zone)]
+        return Result(lots=lots, stated=stated, parts=parts)
 
     def _report_behind(self, behind: dict[str, float]) -> None:
         for source in self._behind - behind.keys():

@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from shengci.core.groups import ranks_within
+from shengci.core.hashes import Places
 from shengci.lexicon.folding import Batch, code_points, fold_table, joined_code_points
 from shengci.lexicon.occurrences import find_all
 from shengci.lexicon.stated_brands import brand_names
 from shengci.miner.products.cues import telling_passages
-from shengci.miner.products.hashes import Places
 from shengci.miner.products.names import NameField
 from shengci.miner.products.picking import NameRole, picked
 from shengci.miner.products.sightings import PAST, Column, Flag, Sightings

@@ -47,6 +47,13 @@ def test_over_the_cap_undated_text_goes_first_then_a_floods_end_then_the_oldest_
     assert going[3] == undated[::-1] + flood[:1:-1] + history[:2]
 
 
+def test_only_a_day_that_is_cut_short_gives_up_room_to_spare():
+    history, flood = chunks([(day, [10]) for day in range(14)]), chunks([(14, [10] * 9)], serials=count(100))
+    assert over_cap(history + flood, 230, spare=20) == []
+    assert over_cap(history + flood, 229, spare=20) == flood[:5:-1]
+    assert over_cap(history, 139, spare=20) == history[:1]
+
+
 def test_a_flood_that_runs_past_midnight_evicts_no_history():
     stored = chunks([*((day, [1]) for day in range(14)), (14, [10] * 13), (15, [10] * 13)])
     assert {chunk.day for chunk in over_cap(stored, 128)} == {14, 15}

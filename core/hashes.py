@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from shengci.core.kernels import inlined, kernel
 from shengci.core.lanes import prefetch
-from shengci.miner.products.words import Hashes
 
+Hashes = NDArray[np.uint64]
 Places = NDArray[np.int64]
 
 _AHEAD = 16
