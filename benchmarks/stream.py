@@ -6,6 +6,7 @@ python -m benchmarks.stream --data DIR [--only rates cost ceiling workers latenc
 import json
 import multiprocessing
 import random
+import re
 import signal
 import subprocess
 import tempfile
@@ -42,7 +43,7 @@ from tests import support
 from tests.support import RedisServer, Service, create_topic, eventually
 
 PARTITIONS = 4
-WINDOWS = 12
+WINDOWS, SOAK_WINDOWS = 12, 16
 HOUR = 3600
 START = 1_767_225_600
 TUMBLING = {"SHENGCI_WINDOW": "1h", "SHENGCI_HOP": "1h", "SHENGCI_IDLE": "0s"}
@@ -52,6 +53,10 @@ def seconds_until(condition):
     started = time.perf_counter()
     eventually(condition, 1800)
     return time.perf_counter() - started
+
+
+def peak_memory(pid):
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
 
 
 def consume(address, topic, count, copy_to=None):
@@ -235,15 +240,16 @@ class Bench:
         with self.workers(
             "ingest", "mine", topic=topic, window_cap=f"{cap}MB", window="7d", max_candidates="50000"
         ) as workers:
-            for hour in range(10):
+            for hour in range(SOAK_WINDOWS):
                 self.send(topic, spliced(self.texts, count, rng), START + hour * HOUR, HOUR)
                 sent += count
                 eventually(lambda sent=sent: self.stored() == sent and self.is_mined(), 1800)
                 memory = [worker.metric("process_resident_memory_bytes") for worker in workers]
-                memory.append(self.inbox.redis.info("memory")["used_memory"])
+                memory += peak_memory(workers[1].process.pid), self.inbox.redis.info("memory")["used_memory"]
                 terms = [workers[1].metric("shengci_lexicon_terms", state=state) for state in ("candidate", "active")]
                 rows.append([hour + 1, *(f"{size / 1e6:.0f}" for size in memory), *(f"{n:,.0f}" for n in terms)])
-        print_table([f"Caps of {cap} MB sent", "Ingest, MB", "Mine, MB", "Redis, MB", "Candidates", "Active"], rows)
+        sizes = ["Ingest, MB", "Mine, MB", "Its peak so far", "Redis, MB"]
+        print_table([f"Caps of {cap} MB sent", *sizes, "Candidates", "Active"], rows)
 
 
 def main():
