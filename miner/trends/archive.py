@@ -148,8 +148,8 @@ class Archive:
     def mentions(self, keys: Sequence[str], after: Sequence[int] | None = None) -> Mentions:
         """Of each key, in the chunks whose serial number is over the key's in `after`."""
         stops = np.ones(len(keys), np.int64) if after is None else self._places_after(after)
-        text = self._codes[: self._filled], fold_table(), class_table()
-        found = find_keys(*Batch.of(keys), stops, *text, self._chains, self._links)
+        (folded, starts), codes = Batch.of(keys), self._codes[: self._filled]
+        found = find_keys(folded, starts, stops, codes, fold_table(), class_table(), self._chains, self._links)
         return Mentions(*_by_line(*found, self._block_lines, self.lines))
 
     def tallies(self, keys: Sequence[str], after: Sequence[int]) -> list[Tally]:
