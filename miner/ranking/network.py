@@ -42,25 +42,25 @@ def _outputs(
     slots: NDArray[np.int32], rows: NDArray[np.uint16 | np.uint32], vectors: NDArray[np.int8], heads: NDArray[np.int32]
 ) -> NDArray[np.uint8]:
     width, columns = vectors.shape[1], slots.shape[1]
-    outputs, hidden = np.empty((len(slots), len(heads)), np.uint8), np.empty((1, width), np.int16)
-    found = np.empty(_EXAMPLES_AT_ONCE * columns, np.uint32)
+    outputs, hidden = np.empty((len(slots), len(heads)), np.uint8), np.empty((_EXAMPLES_AT_ONCE, width), np.int16)
+    found, flat = np.empty(_EXAMPLES_AT_ONCE * columns, np.uint32), slots.ravel()
+    # Each step has a loop of its own, so that the processor can work on many examples at once.
     for first in range(0, len(slots), _EXAMPLES_AT_ONCE):
-        some = slots[first : first + _EXAMPLES_AT_ONCE].ravel()
-        # In a loop of their own, many lookups wait for memory at once.
-        for index in range(len(some)):
-            found[index] = rows[np.uint32(some[index])]
+        examples = min(_EXAMPLES_AT_ONCE, len(slots) - first)
+        for index in range(examples * columns):
+            found[index] = rows[np.uint32(flat[np.uint64(first * columns + index)])]
             prefetch(vectors, found[index])
-        for example in range(len(some) // columns):
-            own = found[example * columns :]
+        for example in range(examples):
             for unit in range(0, width, INTEGERS):
-                sums = shorts(vectors, own[0], unit)
+                sums = shorts(vectors, found[np.uint64(example * columns)], unit)
                 for column in range(1, columns):
-                    sums += shorts(vectors, own[np.uint32(column)], unit)
-                store(hidden, 0, unit, at_least(sums, 0))
-            for head in range(len(heads)):
-                products = ints(hidden, 0, 0) * ints(heads, head, 0)
+                    sums += shorts(vectors, found[np.uint64(example * columns + column)], unit)
+                store(hidden, example, unit, at_least(sums, 0))
+        for head in range(len(heads)):
+            for example in range(examples):
+                products = ints(hidden, example, 0) * ints(heads, head, 0)
                 for unit in range(INTEGERS, width, INTEGERS):
-                    products += ints(hidden, 0, unit) * ints(heads, head, unit)
+                    products += ints(hidden, example, unit) * ints(heads, head, unit)
                 logit = int(np.int32(total(products) + heads[head, width]) >> 16)
-                outputs[first + example, head] = min(max(logit + 128, 0), 255)
+                outputs[np.uint64(first + example), head] = min(max(logit + 128, 0), 255)
     return outputs
