@@ -70,9 +70,11 @@ def _line_of(key: str) -> str:
 
 
 class Products:
-    """The sightings that name a product, numbered by product. Each array but the last three has an entry for each."""
+    """The sightings that name a product, numbered by product. Most arrays have an entry for each."""
 
     def __init__(self, register: Register, knowledge: Knowledge) -> None:
+        self.text_counts = register.text_counts()
+        """For every sighting of the register."""
         is_first = ~register.has(Flag.FURTHER | Flag.DELETED | Flag.BASELINE)
         is_title = are_titles(register["flags"], register.keys[Key.KIND] != 0) | (register["item"] != 0)
         weights = register["weight"] * is_first
@@ -90,6 +92,7 @@ class Products:
         self.is_counted &= targets != 0
         self.first_days = least(self.numbers, register["day"][places], len(firsts))
         self.hashes = targets[firsts]
+        """These two have an entry for each product."""
         self.count = int(np.count_nonzero(np.bincount(self.numbers[self.is_counted])))
 
     @classmethod

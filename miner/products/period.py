@@ -37,9 +37,11 @@ class Period(NamedTuple):
 Notice = tuple[NoticeCode, str]
 
 
-def period_of(register: Register, question: ProductQuestion) -> tuple[Period | None, Notice | None]:
+def period_of(
+    register: Register, text_counts: NDArray[np.int64], question: ProductQuestion
+) -> tuple[Period | None, Notice | None]:
     is_text = ~register.has(Flag.FURTHER | Flag.DELETED)
-    days, weights = register["day"][is_text], register["weight"][is_text]
+    days, weights = register["day"][is_text], text_counts[is_text]
     has_own_time, has_baseline = ~register.has(Flag.UNDATED)[is_text], bool(register.has(Flag.BASELINE).any())
     # Beside a baseline every dated listing is news, with a time of its own or not.
     if not (span := span_of(days[days != PAST], has_own_time[days != PAST] | has_baseline)):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shengci.core.hashes import Hashes, Places
+from shengci.core.hashes import Hashes, Places, numbered, paired
 from shengci.miner.products.names import Key, ParsedNames
 from shengci.miner.products.sightings import AT_ONCE, Column, Flag, Sightings
 from shengci.miner.products.traces import Wording
@@ -91,6 +91,14 @@ class Register:
 
     def has(self, flag: Flag) -> NDArray[np.bool_]:
         return np.asarray(self["flags"] & int(flag) != 0)
+
+    def text_counts(self) -> NDArray[np.int64]:
+        """What each sighting adds to the number of its day's texts. As in trends, a text counts once a day."""
+        some, counts = np.flatnonzero(~self.has(Flag.FURTHER | Flag.DELETED)), np.zeros(len(self), np.int64)
+        if self.counting != "messages":
+            some = some[numbered(paired(self["identity"][some], self["day"][some].astype(np.uint64)))[1]]
+        counts[some] = self["weight"][some]
+        return counts
 
     def add(self, lot: Sightings) -> None:
         self.wording.add(np.frombuffer(lot.traces, "<u8"))

@@ -31,7 +31,8 @@ _MANY_NEW_BRANDS, _MOST_NEW_BRANDS, _BRANDS_TO_JUDGE = 0.2, 0.6, 100
 
 
 def product_report(register: Register, question: ProductQuestion, knowledge: Knowledge, zone: tzinfo) -> ProductReport:
-    products, (period, notice) = Products.of(register, knowledge), period_of(register, question)
+    products = Products.of(register, knowledge)
+    period, notice = period_of(register, products.text_counts, question)
     report = ProductReport(days=question.days, known=products.count)
     if period:
         report.texts, (report.start, report.end, report.since) = period.texts, period.dates
@@ -44,7 +45,7 @@ def product_report(register: Register, question: ProductQuestion, knowledge: Kno
         report.code, report.notice = notice
         return report
     period = period or Period(PAST + 1, PAST + 1, PAST + 1, 0, False)
-    periods, volumes = _past_periods(register, period)
+    periods, volumes = _past_periods(register, products, period)
     counts = _counts(register, products, period, [0, 1, *periods])
     is_moving = (counts[0] > 0) & (products.first_days >= period.start) & (not notice)
     rises = _rises(counts, period.texts, volumes, ~is_moving & (not notice))
@@ -85,11 +86,11 @@ def product_report(register: Register, question: ProductQuestion, knowledge: Kno
     return report
 
 
-def _past_periods(register: Register, period: Period) -> tuple[Places, NDArray[np.float64]]:
+def _past_periods(register: Register, products: Products, period: Period) -> tuple[Places, NDArray[np.float64]]:
     """The numbers and the volumes of the last few whole periods that have text enough to compare with."""
     periods, held = (period.end - register["day"]) // period.days, (period.end - period.since + 1) // period.days
-    is_text = (periods > 0) & (periods < held) & ~register.has(Flag.FURTHER | Flag.DELETED)
-    volumes = np.bincount(periods[is_text], register["weight"][is_text])
+    is_past = (periods > 0) & (periods < held)
+    volumes = np.bincount(periods[is_past], products.text_counts[is_past])
     periods = np.flatnonzero(volumes > LEAST_VOLUME_SHARE * period.texts)[:_PAST_PERIODS]
     return periods, volumes[periods].astype(np.float64)
 

@@ -57,7 +57,7 @@ class ProductReport(msgspec.Struct, kw_only=True):
     since: date | None = None
     """The day of the oldest dated text that was ever read."""
     texts: int = 0
-    """In the period."""
+    """In the period. One that comes again on the same day counts once."""
     known: int = 0
     """All the products that the channel has seen. It is filled in whatever the notice."""
     total: int = 0

@@ -402,3 +402,10 @@ def test_gathered_traces_are_the_first_of_all_the_lots(lots):
         for array in arrays:
             gatherer.add(array.tobytes())
         assert gatherer.packed() == traces.earliest(np.concatenate([np.zeros(0, np.uint64), *arrays]))[:5].tobytes()
+
+
+def test_a_text_that_is_sent_again_and_again_counts_once_in_its_period():
+    again = now(*["[b九阳] [k豆浆机]"] * 100, "[b松下] [k电吹风]")
+    found = report(shop(), again)
+    assert (found.texts, found.notice) == (2, None)
+    assert report(shop(), again.without_texts(everything(again)).compacted(0)).texts == 2
