@@ -9,7 +9,7 @@ _M_ARENA_MAX = -8
 
 
 def release_freed_memory(size: int) -> None:
-    """For after a step that worked on so many characters or places.
+    """For after a step that worked on so many characters, bytes or places.
 
     glibc keeps freed blocks of up to 32 MB for reuse, but takes larger ones from the system anew. So what one step has
     freed in small pieces would stay in the process beside the next step's large arrays.

@@ -5,6 +5,7 @@ import zlib
 from datetime import tzinfo
 from typing import get_args
 
+from shengci.core.memory import release_freed_memory
 from shengci.miner.products.rows import News, ProductQuestion
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.register.lot_store import LotStore
@@ -31,6 +32,7 @@ class ProductCounter:
             report = channel_products(self.lexicon, ProductQuestion(limit=1), self.zone)
             counts = {"source": source, "known": report.known} | {news: report.counts.get(news, 0) for news in NEWS}
             self.lots.note_counts(counts)
+            release_freed_memory(sum(lot.size for lot in self.lots.index().lots))
             # The first count also loads the kernels and the register, which says nothing of what the next will cost.
             work = time.thread_time() - started if self._due else 0
             self._due = time.monotonic() + min(_REST_PER_SECOND_OF_WORK * work, _LONGEST_REST)

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from datetime import date, datetime, time
 from functools import partial
 
+from shengci.core.memory import release_freed_memory
 from shengci.miner.promotion import Findings
 from shengci.miner.trends.bulk import clock_day
 from shengci.services.archive.chunk_store import ChunkStore
@@ -56,6 +57,7 @@ class Committer:
         while (job := self.queue.next_to_commit()) and (now := epoch or self.pause.epoch_unless_paused()) is not None:
             with self._working(now, job):
                 self._commit(job)
+            release_freed_memory(job.size)
 
     def tidy(self, *, trims: bool) -> None:
         """While no job is pending: count the terms that people added, tune the ranker, and perhaps trim the archive."""
