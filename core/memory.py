@@ -19,7 +19,7 @@ def release_freed_memory(size: int) -> None:
 
 
 def share_one_heap() -> None:
-    """For a process that only mines. glibc gives each thread a heap, and keeps up to 64 MB free at the end of each."""
+    """For a process that mines. glibc gives each thread a heap, and what one has freed is of no use to the others."""
     if libc := _glibc():
         libc.mallopt(_M_ARENA_MAX, 1)
 

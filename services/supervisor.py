@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from shengci.core.errors import ShengciError
+from shengci.core.memory import share_one_heap
 from shengci.core.plurals import number_of
 from shengci.services.http.guards import check_exposure
 from shengci.services.lexicon_store.trials import Trials
@@ -63,6 +64,8 @@ def run(
     roles = roles_of(settings, [*baseline, *files])
     if "serve" in roles:
         check_exposure(settings)
+    if "mine" in roles:
+        share_one_heap()
     with ExitStack() as stack:
         listener = stack.enter_context(listen(settings, serving="serve" in roles))
         store = stack.enter_context(open_to_write(settings, waits_for_ever=not settings.once))
