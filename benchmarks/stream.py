@@ -185,7 +185,8 @@ class Bench:
         share = -(-len(self.texts) // WINDOWS)
         plans = {
             f"{WINDOWS} small": [self.texts[start : start + share] for start in range(0, len(self.texts), share)],
-            "3 full": [self.texts, *(spliced(self.texts, len(self.texts), rng) for _ in range(2))],
+            "1 full, of the same texts": [self.texts],
+            "3 full, two of them made up": [self.texts, *(spliced(self.texts, len(self.texts), rng) for _ in range(2))],
         }
         for name, windows in plans.items():
             self.inbox.redis.flushall()

@@ -4,7 +4,7 @@ import threading
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import groupby, islice
 from operator import itemgetter
 
@@ -34,7 +34,7 @@ class Compounds:
         self._backwards: Buckets = {}
         self._pending: dict[str, bool] = {}
         self._lock = threading.Lock()
-        self._cached = lru_cache(_CACHED_WORDS)(self._look_up)
+        self._cached = lru_cache(_CACHED_WORDS)(partial(_look_up, self._forwards, self._backwards))
 
     def update(self, entries: Iterable[Entry]) -> None:
         with self._lock:
@@ -52,18 +52,19 @@ class Compounds:
             if self._pending:
                 self._forwards = _changed(self._forwards, self._pending)
                 self._backwards = _changed(self._backwards, {key[::-1]: kept for key, kept in self._pending.items()})
-                self._cached = lru_cache(_CACHED_WORDS)(self._look_up)
+                self._cached = lru_cache(_CACHED_WORDS)(partial(_look_up, self._forwards, self._backwards))
                 self._pending = {}
 
-    def _look_up(self, word: str) -> tuple[Words, Words]:
-        word, (forwards, backwards) = _indexed(word), _dictionary()
-        before = _distinct(_next_tokens(word[::-1], self._backwards, backwards))
-        after = _distinct(_next_tokens(word, self._forwards, forwards))
-        if not (before or after):
-            return (), ()
-        tokens = token_pattern().findall(word)
-        first, last = " ".join(tokens[: LONGEST_GRAM - 1]), " ".join(tokens[1 - LONGEST_GRAM :])
-        return tuple([f"{token[::-1]} {first}" for token in before]), tuple([f"{last} {token}" for token in after])
+
+def _look_up(own_forwards: Buckets, own_backwards: Buckets, word: str) -> tuple[Words, Words]:
+    word, (forwards, backwards) = _indexed(word), _dictionary()
+    before = _distinct(_next_tokens(word[::-1], own_backwards, backwards))
+    after = _distinct(_next_tokens(word, own_forwards, forwards))
+    if not (before or after):
+        return (), ()
+    tokens = token_pattern().findall(word)
+    first, last = " ".join(tokens[: LONGEST_GRAM - 1]), " ".join(tokens[1 - LONGEST_GRAM :])
+    return tuple([f"{token[::-1]} {first}" for token in before]), tuple([f"{last} {token}" for token in after])
 
 
 def _indexed(folded: str) -> str:
