@@ -70,7 +70,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and mining make many objects and few cycles.
     gc.set_threshold(50_000)
-    if only_mines := sys.argv[1:2] == ["mine"]:
+    if sys.argv[1:2] == ["mine"]:
         # A small file is then mined before any search for cycles.
         gc.set_threshold(1_000_000)
         share_one_heap()
@@ -80,12 +80,6 @@ def main() -> None:
     logging.getLogger("shengci").setLevel(logging.INFO)
     try:
         build_app(*sys.argv[1:2])(prog_name="shengci")
-    except SystemExit as done:
-        if only_mines and not done.code:
-            # Nothing is left to close, and taking Python's modules apart would add 4% to a small job.
-            sys.stdout.flush()
-            os._exit(0)
-        raise
     except BrokenPipeError:
         os._exit(128 + signal.SIGPIPE)
     except OSError as error:
