@@ -187,7 +187,7 @@ class Sightings(msgspec.Struct, array_like=True, gc=False):
         return Sightings(columns.tobytes(), self.names, self.lines, self.traces).where(~is_dropped)
 
     def with_most_names(self, most: int) -> tuple["Sightings", int]:
-        """Also how many names are forgotten: those in the fewest texts, and of equals the longest unseen.
+        """Also how many names are forgotten. Those seen last, which may be news, take turns with the commonest.
 
         A catalogue's are all kept. The sightings stay with no name, so that each day has as many texts as before.
         """
@@ -200,7 +200,9 @@ class Sightings(msgspec.Struct, array_like=True, gc=False):
             np.bincount(numbers, columns[Column.TEXTS, some]),
             least(numbers, -columns[Column.DAY, some], len(firsts)),
         )
-        going = some[np.isin(numbers, np.lexsort((hashes[some[firsts]], ages, -texts))[most:])]
+        ties = hashes[some[firsts]]
+        by_age, by_texts = (np.argsort(np.lexsort(keys)) for keys in ((ties, -texts, ages), (ties, ages, -texts)))
+        going = some[np.isin(numbers, np.argsort(np.minimum(2 * by_age, 2 * by_texts + 1))[most:])]
         flags, names = columns[Column.FLAGS, going], self.name_lines
         columns[Column.FLAGS, going] = flags & _FLAGS_OF_ROW | are_titles(flags, has_kind[going]) * Flag.WAS_TITLE
         for place in going.tolist():
@@ -239,8 +241,8 @@ class Sightings(msgspec.Struct, array_like=True, gc=False):
 def are_titles(flags: NDArray[Any], has_kind: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Whether the texts of some sightings read as titles of goods, and not as posts."""
     is_name = flags & int(Flag.OPENS | Flag.MODEL_APART | Flag.GUESSED_BRAND) == Flag.OPENS | Flag.MODEL_APART
-    is_stated = flags & int(Flag.STATED_BRAND | Flag.WAS_TITLE) != 0
-    return np.asarray((has_kind | is_name) & (flags & int(Flag.PROSE) == 0) | is_stated)
+    is_certain = flags & int(Flag.STATED_BRAND | Flag.WAS_TITLE) != 0
+    return np.asarray((has_kind | is_name) & (flags & int(Flag.PROSE) == 0) | is_certain)
 
 
 def last_versions(items: NDArray[Any], versions: NDArray[Any], times: NDArray[np.int64]) -> Places:

@@ -34,17 +34,19 @@ def past_horizon(chunks: Iterable[ChunkInfo], *, days: float, clock: int | None,
 def over_cap(chunks: Sequence[ChunkInfo], cap: float, spare: float = 0) -> list[ChunkInfo]:
     """Those that must go for the rest to fit. No dated text goes while there is any undated.
 
-    A day that is cut short loses up to `spare` more. It may still be growing, and would be cut again at every hop.
+    A day that is cut short may still be growing, and would be cut again at every hop. So it gives up further chunks,
+    as long as they leave no more than `spare` free.
     """
     excess, going = sum(chunk.size for chunk in chunks) - cap, list[ChunkInfo]()
     for is_dated in (0, 1):
         if excess <= 0:
             break
         for some, is_end_of_day in _in_order_of_going([chunk for chunk in chunks if chunk.is_dated == is_dated]):
-            if excess + spare * is_end_of_day <= 0:
+            size = sum(chunk.size for chunk in some)
+            if excess <= 0 and not (is_end_of_day and size - excess <= spare):
                 break
             going += some
-            excess -= sum(chunk.size for chunk in some)
+            excess -= size
     return going
 
 

@@ -33,8 +33,8 @@ DROPS = {
     ),
     "products": (
         logging.WARNING,
-        "rare name of a product was",
-        "rare names of products were",
+        "old and rare name of a product was",
+        "old and rare names of products were",
         "forgotten, over `max_products`",
     ),
 }

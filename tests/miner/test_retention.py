@@ -50,7 +50,8 @@ def test_over_the_cap_undated_text_goes_first_then_a_floods_end_then_the_oldest_
 def test_only_a_day_that_is_cut_short_gives_up_room_to_spare():
     history, flood = chunks([(day, [10]) for day in range(14)]), chunks([(14, [10] * 9)], serials=count(100))
     assert over_cap(history + flood, 230, spare=20) == []
-    assert over_cap(history + flood, 229, spare=20) == flood[:5:-1]
+    assert over_cap(history + flood, 229, spare=20) == flood[:6:-1]
+    assert over_cap(large_and_small := chunks([(1, [99, 10])]), 100, spare=20) == large_and_small[1:]
     assert over_cap(history, 139, spare=20) == history[:1]
 
 

@@ -232,21 +232,21 @@ def test_a_product_is_remembered_but_not_quoted_after_its_text_has_left_the_arch
     assert rows_stored(ours) == len(past_rows()) + 3 > len(stored(ours))
 
 
-def test_past_the_limit_the_rarest_names_are_forgotten_but_their_texts_still_count(shop, monkeypatch):
+def test_past_the_limit_the_old_and_rare_names_are_forgotten_but_their_texts_still_count(shop, monkeypatch):
     ours = shop(history="0s", max_products=len(OLD) + 1)
-    post(ours, [KETTLE], MONDAY)
-    post(ours, [DRYER], MONDAY + DAY)
+    post(ours, [KETTLE, f"{KETTLE} 新装"], MONDAY)
+    post(ours, [DRYER], TODAY + DAY)
     post(ours, [f"格力 KFR-{number}GW 空调" for number in range(100, 400)], MONDAY)
     before = report(with_past(ours))
     monkeypatch.setattr(trimming, "_LEAST_COMPACTED_BYTES", 1)
     ours.miner.committer.tidy(trims=True)
     assert {line.split("\t")[0] for line in stored(ours).name_lines} == {"", "松下", *(t.split()[0] for t in OLD)}
     assert ours.status()["dropped_products"] == 301
-    assert rows_stored(ours) == len(past_rows()) + 302
+    assert rows_stored(ours) == len(past_rows()) + 303
     assert report(ours).texts == before.texts
     # Most of its texts now name nothing, and yet it is still known for a channel of titles.
     ours.post_and_mine(["小熊 DFH-B12E1 电热饭盒"], TODAY + DAY)
-    assert news(ours) == {"小熊": 1}
+    assert news(ours) == {"松下": 1, "小熊": 1}
 
 
 def test_a_register_that_is_replaced_is_freed_at_once(shop):
