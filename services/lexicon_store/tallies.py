@@ -13,7 +13,7 @@ def tallies_of(lexicon: Lexicon, terms: Mapping[str, StoredTerm], active: Contai
     """Each term's tally with all that the archive holds; None for one that no text has mentioned.
 
     The keys that have been `active` were counted in each chunk before it could be dropped.
-    To store them, call it in the same turn or since the last began, so that they count no chunk that a failover lost.
+    To store them, call it within the same turn, so that they count no chunk that a failover has lost.
     """
     pasts = [stored.tally for stored in terms.values()]
     with current_archive(lexicon.store, lexicon.channel) as (archive, is_partial):

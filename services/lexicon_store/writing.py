@@ -75,14 +75,6 @@ class Turn:
             if stored and (kind := stored.type):
                 self.types[kind] += step
 
-    def include(self, other: "Turn") -> None:
-        """Add the writes of one that is never committed itself."""
-        for command, arguments in other.commands.items():
-            self.commands[command] += arguments
-        self.changes += other.changes
-        self.types.update(other.types)
-        self.totals.update(other.totals)
-
     def log(self, key: str, change: Change) -> None:
         """Tell readers of a term's new standing."""
         self.changes.append(change)

@@ -6,8 +6,6 @@ worker can apply. Either way the last step deletes the key that stands for the w
 
 from collections import Counter
 from collections.abc import Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -17,7 +15,6 @@ from shengci.miner.evidence import Evidence, MinedTerm
 from shengci.miner.promotion import Findings, Tuned, advance, keys_needed, previewed, takes_effect, waits_for_review
 from shengci.miner.trends.tally import Tally
 from shengci.miner.tuning.model import Tuning
-from shengci.services.archive.loading import current_archive
 from shengci.services.lexicon_store import indexes
 from shengci.services.lexicon_store.lexicon import Lexicon
 from shengci.services.lexicon_store.stored import Action, Change, StoredTerm
@@ -33,23 +30,6 @@ Updates = list[tuple[str, Evidence | None]]
 """Keys with their new evidence. None expires a candidate."""
 
 _unpack_updates = msgspec.msgpack.Decoder(Updates).decode
-
-
-class _Part(NamedTuple):
-    """All that is read to apply one part."""
-
-    keys: list[str]
-    stored: dict[str, StoredTerm]
-    extended: dict[str, StoredTerm]
-    """With their new evidence. The other keys expire."""
-    tallies: dict[str, Tally | None]
-
-
-class _Draft(NamedTuple):
-    """What applying one part comes to."""
-
-    writes: Turn
-    tallies: dict[str, Tally | None]
 
 
 def plan_name(job: Job) -> str:
@@ -74,29 +54,18 @@ class WindowApplier:
         """For each term that `apply` has written, the last chunk of the archive that its tally counts."""
         self._tallies: dict[str, Tally | None] = {}
         self._has_planned = False
-        self._helper = ThreadPoolExecutor(1)
-        self._next_draft: tuple[bytes, Future[_Draft]] | None = None
-        """Made while Redis takes the part before it. It holds only if that write, with this revision, is the last."""
 
     def apply(self, findings: Findings) -> Counter[str]:
         """The changes that this call made, by action."""
-        counts = Counter[str]()
-        with self._helper:
-            self._helper.submit(self._load_archive)
-            parts = self._work_out(findings)
-            while turn := self.lexicon.write(lambda turn: self._step(turn, parts), replicated=False):
-                if turn.revision == self.revision:
-                    self.revision = turn.next_revision
-                counts.update(change.action for change in turn.changes)
-                self.counted_through |= {key: tally.through for key, tally in self._tallies.items() if tally}
-                if turn.consumed:
-                    break
+        parts, counts = self._work_out(findings), Counter[str]()
+        while turn := self.lexicon.write(lambda turn: self._step(turn, parts), replicated=False):
+            if turn.revision == self.revision:
+                self.revision = turn.next_revision
+            counts.update(change.action for change in turn.changes)
+            self.counted_through |= {key: tally.through for key, tally in self._tallies.items() if tally}
+            if turn.consumed:
+                break
         return counts
-
-    def _load_archive(self) -> None:
-        """Only a head start: if it fails, so will the first tally."""
-        with current_archive(self.lexicon.store, self.channel):
-            pass
 
     def _work_out(self, findings: Findings) -> list[Updates]:
         """Needs no turn: only windows change evidence, and the result is dropped if another worker was first."""
@@ -139,53 +108,34 @@ class WindowApplier:
         is_due, planned = self.redis.pipeline().exists(self.consume).llen(plan).execute()
         if not is_due:
             return None
-        is_ours = turn.revision == self.revision and (self._has_planned or not planned)
         if not planned and len(parts) > 1:
             turn.commands["RPUSH", self.plan], self._has_planned = list(map(pack, parts)), True
-            left = len(parts)
-        elif draft := self._draft_of_next(turn, parts, planned, is_ours=is_ours):
-            turn.include(draft.writes)
-            self._tallies, left = draft.tallies, max(planned - 1, 0)
-            if planned:
-                turn.commands["LPOP", self.plan] = []
-        else:
-            return None
-        if not left:
-            turn.consumed = self.consume
-        elif is_ours:
-            # It is read now, since Redis answers nobody while it takes this turn's writes.
-            self._next_draft = turn.next_revision, self._helper.submit(self._draft, self._read_own(parts[-left]))
-        return turn
-
-    def _draft_of_next(self, turn: Turn, parts: list[Updates], planned: int, *, is_ours: bool) -> _Draft | None:
-        if self._next_draft and self._next_draft[0] == turn.revision:
-            return self._next_draft[1].result()
-        if is_ours:
-            return self._draft(self._read_own(parts[-planned]))
-        if planned and not (packed := self.redis.lindex(self.lexicon.key(self.plan), 0)):
+            return turn
+        if turn.revision == self.revision and (self._has_planned or not planned):
+            part = parts[-planned]
+            stored = {key: self.loaded[key] for key, _ in part if key in self.loaded}
+            stored |= self.lexicon.get([key for key, evidence in part if evidence is None])
+        elif planned and not (packed := self.redis.lindex(plan, 0)):
             # Our turn has run out, and another worker has applied the last part.
             return None
-        part = _unpack_updates(packed) if planned else parts[0]
-        return self._draft(self._read(part, self.lexicon.get([key for key, _ in part])))
-
-    def _read_own(self, part: Updates) -> _Part:
-        stored = {key: self.loaded[key] for key, _ in part if key in self.loaded}
-        return self._read(part, stored | self.lexicon.get([key for key, evidence in part if evidence is None]))
-
-    def _read(self, part: Updates, stored: dict[str, StoredTerm]) -> _Part:
+        else:
+            part = _unpack_updates(packed) if planned else parts[0]
+            stored = self.lexicon.get([key for key, _ in part])
         extended = {key: self._extended(stored.get(key), evidence) for key, evidence in part if evidence}
-        active = {key for key in extended.keys() & stored.keys() if stored[key].state == "active"}
-        return _Part([key for key, _ in part], stored, extended, tallies_of(self.lexicon, extended, active))
-
-    def _draft(self, part: _Part) -> _Draft:
-        writes, advanced = Turn(b""), judged_terms(part.extended, self.tuning, self.channel, self.window_end)
-        for key in part.keys:
+        advanced = judged_terms(extended, self.tuning, self.channel, self.window_end)
+        active = {key for key in advanced.keys() & stored.keys() if stored[key].state == "active"}
+        self._tallies = tallies_of(self.lexicon, advanced, active)
+        for key, _ in part:
             if new := advanced.get(key):
-                new.tally = part.tallies[key]
-                put_logged(writes, key, part.stored.get(key), new, self.window_end)
+                new.tally = self._tallies[key]
+                put_logged(turn, key, stored.get(key), new, self.window_end)
             else:
-                self._expire(writes, key, part.stored.get(key))
-        return _Draft(writes, part.tallies)
+                self._expire(turn, key, stored.get(key))
+        if planned:
+            turn.commands["LPOP", self.plan] = []
+        if planned <= 1:
+            turn.consumed = self.consume
+        return turn
 
     def _expire(self, turn: Turn, key: str, old: StoredTerm | None) -> None:
         if old and old.evidence and indexes.expiry_rank(old) is not None:
