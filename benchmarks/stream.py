@@ -181,23 +181,30 @@ class Bench:
 
     def ceiling(self):
         """The ordered step alone, with its waits for Redis. A channel that is behind gets windows of the full cap."""
-        rows, rng = [], random.Random(0)
-        share = -(-len(self.texts) // WINDOWS)
-        plans = {
-            f"{WINDOWS} small": [self.texts[start : start + share] for start in range(0, len(self.texts), share)],
-            "1 full, of the same texts": [self.texts],
-            "3 full, two of them made up": [self.texts, *(spliced(self.texts, len(self.texts), rng) for _ in range(2))],
+        rng, share = random.Random(0), -(-len(self.texts) // WINDOWS)
+        small = self.commit_times([self.texts[start : start + share] for start in range(0, len(self.texts), share)])
+        full = self.commit_times([self.texts, *(spliced(self.texts, len(self.texts), rng) for _ in range(5))])
+        timed = {
+            f"{WINDOWS} small": [sum(small)],
+            "1 full, of the same texts": full[:1],
+            "Then 2 full, of made-up texts": full[1:3],
+            "Then 3 more, with the archive at its cap": full[3:],
         }
-        for name, windows in plans.items():
-            self.inbox.redis.flushall()
-            miner, seconds = ChannelMiner(self.runtime, self.inbox.channel), 0
-            for hour, texts in enumerate([self.texts[:1000], *windows]):
-                self.post(texts, START + hour * HOUR)
-                while miner.mine_next():
-                    # The first only loads the kernels.
-                    seconds += timings(miner.committer.commit_ready, 1)[0] * bool(hour)
-            rows.append([name, f"{seconds:.1f}", f"{sum(map(len, windows)) / seconds:,.0f}"])
-        print_table(["Windows", "Seconds to commit", "Messages a second"], rows)
+        print_table(
+            ["Windows", "Seconds to commit", "Messages a second"],
+            [[name, f"{sum(s):.1f}", f"{len(self.texts) * len(s) / sum(s):,.0f}"] for name, s in timed.items()],
+        )
+
+    def commit_times(self, windows):
+        self.inbox.redis.flushall()
+        miner, seconds = ChannelMiner(self.runtime, self.inbox.channel), []
+        for hour, texts in enumerate([self.texts[:1000], *windows]):
+            self.post(texts, START + hour * HOUR)
+            while miner.mine_next():
+                pass
+            seconds += timings(miner.committer.commit_ready, 1)
+        # The first only loads the kernels.
+        return seconds[1:]
 
     def post(self, texts, time):
         """And close their window."""
