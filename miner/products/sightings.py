@@ -191,19 +191,17 @@ class Sightings(msgspec.Struct, array_like=True, gc=False):
 
         A catalogue's are all kept. The sightings stay with no name, so that each day has as many texts as before.
         """
-        (hashes, has_kind), columns = self._name_hashes(), self.columns.copy()
+        (hashes, has_kind), columns = self._name_hashes(), self.columns
         some = np.flatnonzero((hashes != 0) & (columns[Column.ITEM] == 0) & ~self.has(Flag.BASELINE))
         numbers, firsts = numbered(hashes[some])
         if len(firsts) <= most:
             return self, 0
-        texts, ages = (
-            np.bincount(numbers, columns[Column.TEXTS, some]),
-            least(numbers, -columns[Column.DAY, some], len(firsts)),
-        )
+        texts = np.bincount(numbers, columns[Column.TEXTS, some])
+        ages = least(numbers, -columns[Column.DAY, some], len(firsts))
         ties = hashes[some[firsts]]
         by_age, by_texts = (np.argsort(np.lexsort(keys)) for keys in ((ties, -texts, ages), (ties, ages, -texts)))
         going = some[np.isin(numbers, np.argsort(np.minimum(2 * by_age, 2 * by_texts + 1))[most:])]
-        flags, names = columns[Column.FLAGS, going], self.name_lines
+        flags, names, columns = columns[Column.FLAGS, going], self.name_lines, columns.copy()
         columns[Column.FLAGS, going] = flags & _FLAGS_OF_ROW | are_titles(flags, has_kind[going]) * Flag.WAS_TITLE
         for place in going.tolist():
             names[place] = _NO_NAME

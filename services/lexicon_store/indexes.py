@@ -44,7 +44,7 @@ def ranks(stored: StoredTerm | None) -> dict[str, float]:
         return {}
     state, kind, ruling, score = stored.state, stored.type, stored.ruling, stored.score
     found = {listing("score", state): score, listing("score", state, kind): score}
-    if not (ruling and stored.is_imported):
+    if not stored.is_imported:
         first_seen = stored.tally.first_seen if stored.tally else None
         newest = first_seen if first_seen is not None else ruling.at if ruling else stored.since
         found[listing("newest", state)] = found[listing("newest", state, kind)] = newest

@@ -94,7 +94,7 @@ class LotStore:
         is_new_edition: bool = False,
         state: Mapping[str, int] = {},
         needs_key: str = "",
-        forgotten: int = 0,
+        totals: Mapping[str, int] = {},
     ) -> RegisterState | None:
         """Make a change in one step, and give the new state.
 
@@ -107,7 +107,7 @@ class LotStore:
             "removed": list(map(index_entry, removed)),
             "added": [index_entry(lot.info) for lot in added],
             "is_new_edition": is_new_edition,
-            "forgotten": forgotten,
+            "totals": totals,
             "state": {field: str(value) for field, value in state.items()},
         }
         if not (revision := int(self._script(msgspec.json.encode(change), *(lot.packed for lot in added)))):

@@ -11,7 +11,7 @@ if change.needs_key ~= '' and redis.call('EXISTS', change.needs_key) == 0 then r
 for _, name in ipairs(change.removed) do redis.call('HDEL', lots, name) end
 for at, name in ipairs(change.added) do redis.call('HSET', lots, name, ARGV[1 + at]) end
 for field, value in pairs(change.state) do redis.call('HSET', state, field, value) end
-if change.forgotten > 0 then redis.call('HINCRBY', KEYS[1] .. 'stream:totals', 'dropped_products', change.forgotten) end
+for name, step in pairs(change.totals) do redis.call('HINCRBY', KEYS[1] .. 'stream:totals', name, step) end
 
 -- Revisions follow the clock, so none is used again after a loss or a restore.
 local clock = redis.call('TIME')

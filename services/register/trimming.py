@@ -37,9 +37,8 @@ class ArchivedLines:
         wanted = (lot.columns[Column.LINE] ^ (lot.columns[Column.AUTHOR] >> 32)) + self.days(lot)
         # Searches in order stay in the processor's cache.
         order, is_held = np.argsort(wanted), np.zeros(len(wanted), np.bool_)
-        is_held[order] = np.searchsorted(self._held, wanted[order]) < np.searchsorted(
-            self._held, wanted[order], "right"
-        )
+        wanted = wanted[order]
+        is_held[order] = np.searchsorted(self._held, wanted) < np.searchsorted(self._held, wanted, "right")
         return is_held
 
 
@@ -93,7 +92,8 @@ def _compact(lots: LotStore, epoch: int, zone: tzinfo) -> None:
     parts = [Sightings(traces=gatherer.packed()), *_folded(whole, clock).in_lots_of(ROWS_AT_ONCE)]
     added = [stored_lot(part, 0, 0, number) for number, part in enumerate(parts)]
     size = {"compacted_size": sum(lot.info.size for lot in added)}
-    lots.write(epoch, state, removed=old, added=left + added, is_new_edition=True, state=size, forgotten=forgotten)
+    totals = {"dropped_products": forgotten} if forgotten else {}
+    lots.write(epoch, state, removed=old, added=left + added, is_new_edition=True, state=size, totals=totals)
 
 
 def _folded(bare: Sightings, clock: int) -> Sightings:
